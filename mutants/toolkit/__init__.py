@@ -1,0 +1,30 @@
+"""Mutants as import-time feature flags, for any Python package.
+
+A mutant starts once for every command of its subject. So this package imports only what a bare interpreter or `json`
+has already paid for: that is why it does without `dataclasses`, `inspect` and, at run time, `typing`.
+"""
+
+from mutants.toolkit.breakage import BROKEN_MARKER, BROKEN_STATUS, exit_as_broken
+from mutants.toolkit.builds import Build, Mutant, Original, Twin, Variant
+from mutants.toolkit.catalogue import Catalogue
+from mutants.toolkit.errors import CatalogueError
+from mutants.toolkit.failures import RefusedAtOpening, Tagged
+from mutants.toolkit.flags import Flag
+from mutants.toolkit.lazy import LazyModule
+
+__all__ = [
+    "BROKEN_MARKER",
+    "BROKEN_STATUS",
+    "Build",
+    "Catalogue",
+    "CatalogueError",
+    "Flag",
+    "LazyModule",
+    "Mutant",
+    "Original",
+    "RefusedAtOpening",
+    "Tagged",
+    "Twin",
+    "Variant",
+    "exit_as_broken",
+]

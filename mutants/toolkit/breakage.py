@@ -1,0 +1,65 @@
+"""Tells a twin that breaks from a flaw that works.
+
+A subject would turn a twin's NameError into an ordinary failure, the suite would fail, and that would pass for a kill.
+So a broken twin ends the process there and then, with a signal that no subject gives.
+"""
+
+from __future__ import annotations
+
+import os
+from types import TracebackType
+
+from mutants.toolkit.seams import is_within
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from mutants.toolkit.builds import Twin
+
+BROKEN_MARKER = "BROKEN BUILD:"
+BROKEN_STATUS = 99  # a "hard error" to Automake's and Meson's test runners
+
+
+def exit_as_broken(problem: str, cause: BaseException | None = None) -> NoReturn:
+    """Writes the marker line to stderr and ends the process, past any handler and from any thread."""
+    try:
+        report = f"\n{BROKEN_MARKER} {problem}\n"  # the subject may have left a line open
+        if cause is not None:
+            from traceback import format_exception
+
+            report += "".join(format_exception(cause))
+        os.write(2, report.encode(errors="backslashreplace"))
+    finally:
+        os._exit(BROKEN_STATUS)
+
+
+class Guard:
+    """Surrounds a twin's code. Lets through what the subject defines or raises, and what is `expected`."""
+
+    def __init__(self, subject: str, twin: Twin, expected: tuple[type[Exception], ...]) -> None:
+        self._subject = subject
+        self._twin = twin
+        self._expected = expected
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if not isinstance(error, Exception) or isinstance(error, self._expected):
+            return
+        if is_within(type(error).__module__, self._subject) or self._raised_by_subject(trace):
+            return
+        exit_as_broken(f"the twin of {self._twin.seam} raised {type(error).__name__}", error)
+
+    def _raised_by_subject(self, trace: TracebackType | None) -> bool:
+        """An error from a library belongs to whichever of the two was the last to have control."""
+        by_subject = False
+        while trace is not None:
+            module = trace.tb_frame.f_globals.get("__name__", "")
+            if module == self._twin.function.__module__:
+                by_subject = False
+            elif is_within(module, self._subject):
+                by_subject = True
+            trace = trace.tb_next
+        return by_subject

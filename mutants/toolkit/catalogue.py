@@ -1,0 +1,136 @@
+"""The builds of one subject: declaring them, finding them, and turning one on."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+
+from mutants.toolkit.builds import Build, Function, Mutant, Raises, Twin, Variant
+from mutants.toolkit.errors import CatalogueError, unknown
+from mutants.toolkit.failures import Reasons, RefusedAtOpening, Tagged
+from mutants.toolkit.flags import Flag
+from mutants.toolkit.names import Names, as_tuple
+from mutants.toolkit.seams import is_within
+
+
+class Catalogue:
+    """The mutants and variants of the package `subject`.
+
+    Every module of `package` is imported at the first look-up, so a new module needs no entry anywhere. `scopes` are
+    the labels that a twin's `only` may use.
+    """
+
+    def __init__(self, subject: str, *, package: str | None = None, scopes: Names = ()) -> None:
+        self.subject = subject
+        self.scopes = as_tuple(scopes)
+        self._undiscovered = package
+        self._builds: dict[str, Build] = {}
+
+    def mutant(
+        self,
+        name: str,
+        *,
+        replaces: str,
+        breaks: Names,
+        fails: Reasons | Tagged | RefusedAtOpening,
+        only: Names = (),
+        raises: Raises = (),
+        on: str | None = None,
+        options: Names = (),
+        tier: str | None = None,
+    ) -> Callable[[Function], Mutant]:
+        """Declares a flawed build, with the decorated function as its first twin."""
+
+        def declare(function: Function) -> Mutant:
+            build = Mutant(name, Twin(function, replaces, only, raises), breaks, on, options, tier, fails)
+            self._add(build)
+            return build
+
+        return declare
+
+    def variant(
+        self,
+        name: str,
+        *,
+        replaces: str,
+        covers: Names,
+        only: Names = (),
+        raises: Raises = (),
+        on: str | None = None,
+        options: Names = (),
+        tier: str | None = None,
+    ) -> Callable[[Function], Variant]:
+        """Declares a legal build, with the decorated function as its first twin."""
+
+        def declare(function: Function) -> Variant:
+            build = Variant(name, Twin(function, replaces, only, raises), covers, on, options, tier)
+            self._add(build)
+            return build
+
+        return declare
+
+    def __iter__(self) -> Iterator[Build]:
+        self._discover()
+        return iter(self._builds.values())
+
+    def __getitem__(self, name: str) -> Build:
+        self._discover()
+        if name not in self._builds:
+            raise unknown("mutant or variant", name, self._builds)
+        return self._builds[name]
+
+    def layers(self, name: str) -> list[Build]:
+        """The variants that a build stands on, lowest first, and then the build."""
+        layers = [self[name]]
+        while layers[0].on is not None:
+            base = self[layers[0].on]
+            if not isinstance(base, Variant):
+                raise CatalogueError(f"{layers[0].name!r} stands on {base.name!r}, which is not a variant")
+            if base in layers:
+                raise CatalogueError(f"the variant {base.name!r} stands on itself")
+            layers.insert(0, base)
+        return layers
+
+    def options(self, name: str) -> list[str]:
+        """The options that the suite needs for a build, with those of the variants beneath it."""
+        return [option for layer in self.layers(name) for option in layer.options]
+
+    def tier(self, name: str) -> str | None:
+        """A build's own tier, or else that of the nearest variant beneath it that has one."""
+        return next((layer.tier for layer in reversed(self.layers(name)) if layer.tier), None)
+
+    def turn_on(self, name: str) -> Flag:
+        """Makes the coming import of the subject yield this build, for the rest of the process."""
+        twins = [twin for layer in self.layers(name) for twin in layer.twins]
+        for twin in twins:
+            if not is_within(twin.seam.module, self.subject):
+                raise CatalogueError(f"the seam {twin.seam} is not in {self.subject!r}")
+            for scope in twin.only:
+                if scope not in self.scopes:
+                    raise unknown("scope", scope, self.scopes)
+        return Flag(self.subject, twins)
+
+    def _add(self, build: Build) -> None:
+        if build.name in self._builds:
+            first, second = (each.twins[0].function.__module__ for each in (self._builds[build.name], build))
+            raise CatalogueError(f"the name {build.name!r} is used twice: in {first} and in {second}")
+        if not build.description and sys.flags.optimize < 2:  # -OO drops docstrings
+            raise CatalogueError(f"the twin of {build.name!r} needs a docstring, which describes the build")
+        self._builds[build.name] = build
+
+    def _discover(self) -> None:
+        if self._undiscovered is not None:
+            _import_all(self._undiscovered)
+            self._undiscovered = None
+
+
+def _import_all(module: str) -> None:
+    """Does what `pkgutil.walk_packages` does, without importing `inspect`. Names that start with `_` are left out."""
+    __import__(module)
+    for directory in getattr(sys.modules[module], "__path__", ()):
+        for entry in sorted(os.listdir(directory)):
+            name = entry.removesuffix(".py")
+            is_module = name != entry or os.path.isfile(os.path.join(directory, entry, "__init__.py"))
+            if is_module and name.isidentifier() and not name.startswith("_"):
+                _import_all(f"{module}.{name}")
