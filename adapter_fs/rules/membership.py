@@ -1,0 +1,83 @@
+"""Entering and leaving a team. The store and the profile change in one commit."""
+
+from __future__ import annotations
+
+from adapter_fs import clock, errors, profiles
+from adapter_fs.rules import access, leases
+from adapter_fs.store import sends, teams
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from adapter_fs.aliases import Json
+    from adapter_fs.invocation import Call
+    from adapter_fs.store.teams import Team
+    from adapter_fs.store.transaction import Transaction
+
+
+def profile_bound() -> errors.ProtocolError:
+    return errors.conflict("profile_bound", "the profile is bound to a team: leave it first")
+
+
+def check_unbound(profile: Json | None) -> None:
+    if profile and profile.get("team_ref"):
+        raise profile_bound()
+
+
+def check_may_join(profile: Json | None, team_ref: str) -> None:
+    """A secret for the team already bound is a rejoin (4.4.10.e)."""
+    if profile and profile.get("team_ref") != team_ref:
+        check_unbound(profile)
+
+
+def ensure_principal(call: Call, store: Transaction, profile: Json) -> str:
+    credential = profiles.load_credential(call)
+    if credential is None:
+        credential = profiles.new_credential(profile, store.now)
+        profiles.save_credential(call, store, credential)
+    return str(credential["principal_ref"])
+
+
+def admit(team: Team, principal_ref: str, label: str | None, earlier: Json | None) -> Json:
+    """A returning member keeps its `joined_at`, and its label unless it gives a new one."""
+    member = {**(earlier or {"principal_ref": principal_ref}), "status": "active"}
+    member.setdefault("joined_at", clock.format_time(team.store.now))
+    if label:
+        member["human_label"] = label
+    team.save_member(member)
+    if earlier is None:
+        sends.save(team, principal_ref, [])  # Spares its first send a search of the team's messages.
+    return member
+
+
+def bind(call: Call, store: Transaction, profile: Json, team_record: Json, member: Json) -> None:
+    binding = {
+        "team_ref": team_record["team_ref"],
+        "team_name": team_record["team_name"],
+        "principal_ref": member["principal_ref"],
+        "human_label": member.get("human_label"),
+    }
+    profiles.save_profile(call, store, {**profile, **binding})
+
+
+def withdraw(call: Call, store: Transaction, profile: Json, principal_ref: str) -> None:
+    """Needs no active membership: a revoked member must still be able to unbind its profile."""
+    team = teams.Team(store, profile["team_ref"])
+    if team.record():
+        revoke(team, principal_ref)
+        close_sessions(team, principal_ref)
+    unbind(call, store, profile)
+
+
+def revoke(team: Team, principal_ref: str) -> None:
+    if member := access.active_member(team, principal_ref):
+        team.save_member({**member, "status": "revoked"})
+
+
+def close_sessions(team: Team, principal_ref: str) -> None:
+    for session in team.sessions():
+        if session["principal_ref"] == principal_ref:
+            leases.close(team, session)
+
+
+def unbind(call: Call, store: Transaction, profile: Json) -> None:
+    profiles.save_profile(call, store, {**profile, "team_ref": None, "team_name": None})

@@ -1,0 +1,108 @@
+"""A team's own record, its members, its sessions and their idempotency keys."""
+
+from __future__ import annotations
+
+from adapter_fs import errors, ids
+from adapter_fs.store import transaction
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from adapter_fs.aliases import Json, Shape
+    from adapter_fs.store.transaction import Transaction
+
+TEAM: Shape = {"team_ref": str, "team_name": str, "join_secret_sha256": str}
+MEMBER: Shape = {"principal_ref": str, "human_label?": str, "status": str, "joined_at": str, "last_seen_at?": str}
+KEY: Shape = {"message_id": str, "fingerprint": str, "recipient_session_id": str, "hop_count": int, "created_at": str}
+SESSION: Shape = {
+    **dict.fromkeys(["session_id", "session_name", "principal_ref", "activity", "inbound"], str),
+    **dict.fromkeys(["lease_until", "last_seen_at", "created_at", "closed_at?"], str),
+    **dict.fromkeys(["session_description?", "harness?", "harness_version?", "workspace_label?", "model?"], str),
+    **dict.fromkeys(["lease_seconds", "context_used_tokens?"], int),
+}
+
+
+def team_refs(store: Transaction) -> list[str]:
+    return [name for name in store.names(f"{store.root}/teams") if ids.is_path_safe(name)]
+
+
+def path_component(identifier: str) -> str:
+    """The file or directory name of an id that `ids.is_path_safe` has passed."""
+    return identifier
+
+
+def checker(shape: Shape, id_member: str, identifier: str) -> Callable[[Json], None]:
+    """A record must also be the one that its path names, on a file system that ignores case too."""
+
+    def check(record: Json) -> None:
+        if record.get("version", 1) != 1:
+            raise ValueError("written in another format version")
+        transaction.check_shape(record, shape)
+        if path_component(record[id_member]) != path_component(identifier):
+            raise ValueError(f"{id_member} is not the one in the path")
+
+    return check
+
+
+class Team:
+    """Each lookup answers None for an id that is unknown, unsafe in a path, or has a damaged record."""
+
+    def __init__(self, store: Transaction, ref: str) -> None:
+        self.store = store
+        self.ref = ref
+        self.directory = f"{store.root}/teams/{path_component(ref)}"
+        self.index_directory = f"{store.root}/index/{path_component(ref)}"
+        self.path = f"{self.directory}/team.json"
+
+    def record(self) -> Json | None:
+        return self.store.read(self.path, self.check_record) if ids.is_path_safe(self.ref) else None
+
+    def check_record(self, record: Json) -> None:
+        if record.get("version", 1) != 1:
+            raise errors.config("unsupported_version", "the team is stored in another format version", path=self.path)
+        checker(TEAM, "team_ref", self.ref)(record)
+
+    def save_record(self, record: Json) -> None:
+        self.store.write(self.path, record)
+
+    def member_path(self, principal_ref: str) -> str:
+        return f"{self.directory}/members/{path_component(principal_ref)}.json"
+
+    def member(self, principal_ref: str) -> Json | None:
+        if not ids.is_path_safe(principal_ref):
+            return None
+        return self.store.read(self.member_path(principal_ref), checker(MEMBER, "principal_ref", principal_ref))
+
+    def members(self) -> list[Json]:
+        return [member for ref in self.store.stems(f"{self.directory}/members") if (member := self.member(ref))]
+
+    def save_member(self, member: Json) -> None:
+        self.store.write(self.member_path(member["principal_ref"]), member)
+
+    def session_path(self, session_id: str) -> str:
+        return f"{self.directory}/sessions/{path_component(session_id)}.json"
+
+    def session(self, session_id: str) -> Json | None:
+        if not ids.is_path_safe(session_id):
+            return None
+        return self.store.read(self.session_path(session_id), checker(SESSION, "session_id", session_id))
+
+    def session_ids(self) -> list[str]:
+        return self.store.stems(f"{self.directory}/sessions")
+
+    def sessions(self) -> list[Json]:
+        return [session for session_id in self.session_ids() if (session := self.session(session_id))]
+
+    def save_session(self, session: Json) -> None:
+        self.store.write(self.session_path(session["session_id"]), session)
+
+    def keys_directory(self, session_id: str) -> str:
+        return f"{self.directory}/idem/{path_component(session_id)}"
+
+    def key_path(self, sender: Json, key: str) -> str:
+        """Keys belong to the sending session (4.5.4.c)."""
+        return f"{self.keys_directory(sender['session_id'])}/{ids.sha256_hex(key)}.json"
+
+    def key_record(self, path: str) -> Json | None:
+        return self.store.read(path, lambda record: transaction.check_shape(record, KEY))

@@ -1,0 +1,1 @@
+"""One function per verb. Each takes the call and returns its result."""

@@ -1,0 +1,173 @@
+"""`team create`, `join`, `leave` and `members`."""
+
+from __future__ import annotations
+
+import os
+
+from adapter_fs import clock, errors, ids, profiles
+from adapter_fs.rules import access, join_secrets, membership
+from adapter_fs.store import disk, teams
+from adapter_fs.wire import render, requests, streams, terminal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from adapter_fs.aliases import Json
+    from adapter_fs.invocation import Call
+    from adapter_fs.store.teams import Team
+
+
+def create(call: Call) -> Json:
+    secret_file = secret_file_of(call)
+    membership.check_unbound(profiles.load_profile(call))
+    request = requests.create_request(with_label_flag(call, create_document(call)))
+    with profiles.locked(call), access.Store(call) as store:
+        profile = profiles.load_profile(call) or profiles.new_profile(store.now)
+        membership.check_unbound(profile)  # Again: another command may have bound it while stdin was read.
+        principal_ref = membership.ensure_principal(call, store, profile)
+        team = teams.Team(store, ids.new_team_ref())
+        secret = join_secrets.mint(team.ref)
+        call.log.hide(join_secrets.split(secret)[1])
+        record = new_team_record(team, request["team_name"], secret, principal_ref)
+        team.save_record(record)
+        member = membership.admit(team, principal_ref, request.get("human_label"), earlier=None)
+        membership.bind(call, store, profile, record, member)
+        if secret_file:
+            write_secret_file(secret_file, secret)  # Before the commit, so that no team is left without a way in.
+    warn_shown_once(call)
+    return render.create_result(record, principal_ref, shown_secret(secret, secret_file))
+
+
+def secret_file_of(call: Call) -> str | None:
+    path = call.flags.get("secret-file")
+    if path is not None and not os.path.isabs(path):
+        raise errors.usage("--secret-file must be an absolute path")
+    return path
+
+
+def create_document(call: Call) -> Json:
+    if "name" in call.flags:
+        return {"team_name": typed_text("team_name", call.flags["name"])}
+    if call.switch("prompt"):
+        terminal.require_terminal()
+        return {"team_name": typed_text("team_name", terminal.ask("Team name")), **ask_label(call)}
+    return streams.read_document()
+
+
+def ask_label(call: Call) -> Json:
+    if "label" in call.flags:
+        return {}
+    return {"human_label": typed_text("human_label", terminal.ask("Your label (optional)"))}
+
+
+def with_label_flag(call: Call, document: Json) -> Json:
+    if "label" not in call.flags:
+        return document
+    return {**document, "human_label": typed_text("human_label", call.flags["label"])}
+
+
+def typed_text(field: str, text: str) -> str:
+    """Text from argv or a terminal has not been through the JSON decoder's UTF-8 check."""
+    try:
+        return os.fsencode(text).decode() if any("\udc80" <= each <= "\udcff" for each in text) else text
+    except UnicodeError:
+        raise errors.invalid(field, "not_utf8", "is not valid UTF-8") from None
+
+
+def new_team_record(team: Team, name: str, secret: str, principal_ref: str) -> Json:
+    return {
+        "team_ref": team.ref,
+        "team_name": name,
+        "join_secret_sha256": join_secrets.digest(secret),
+        "created_by": principal_ref,
+        "created_at": clock.format_time(team.store.now),
+    }
+
+
+def write_secret_file(path: str, secret: str) -> None:
+    try:
+        disk.write_file(path, f"{secret}\n".encode(), sync=True)
+    except OSError:
+        raise errors.config("secret_file_unwritable", "--secret-file cannot be written") from None
+
+
+def shown_secret(secret: str, secret_file: str | None) -> str | None:
+    return None if secret_file else secret
+
+
+def warn_shown_once(call: Call) -> None:
+    """Logged at every level, as losing the secret cannot be undone (4.4.10.j)."""
+    call.log.write("warn", "the join secret is shown only once: keep it safe", always=True)
+
+
+def join(call: Call) -> Json:
+    request = requests.join_request(with_label_flag(call, join_document(call)))
+    secret = request["join_secret"]
+    team_ref = join_secrets.team_ref_of(secret)
+    call.log.hide(secret)
+    membership.check_may_join(profiles.load_profile(call), team_ref)
+    with profiles.locked(call), access.Store(call) as store:
+        profile = profiles.load_profile(call) or profiles.new_profile(store.now)
+        membership.check_may_join(profile, team_ref)
+        team = teams.Team(store, team_ref)
+        record = verify_secret(team, secret)
+        principal_ref = membership.ensure_principal(call, store, profile)
+        earlier = team.member(principal_ref)
+        member = membership.admit(team, principal_ref, request.get("human_label"), earlier)
+        membership.bind(call, store, profile, record, member)
+    return render.join_result(record, principal_ref, rejoined=earlier is not None)
+
+
+def join_document(call: Call) -> Json:
+    if call.switch("prompt"):
+        terminal.require_terminal()
+        return {"join_secret": typed_text("join_secret", terminal.ask_without_echo("Join secret")), **ask_label(call)}
+    return streams.read_document()
+
+
+def verify_secret(team: Team, secret: str) -> Json:
+    record = team.record()
+    if record is None or not join_secrets.matches(secret, record):
+        raise errors.join_refused()
+    return record
+
+
+def leave(call: Call) -> Json:
+    if profiles.require_profile(call).get("team_ref"):
+        profiles.require_credential(call)
+        with profiles.locked(call), access.Store(call) as store:
+            profile, credential = profiles.require_profile(call), profiles.require_credential(call)
+            if team_ref := profile.get("team_ref"):
+                membership.withdraw(call, store, profile, credential["principal_ref"])
+                profiles.save_credential(call, store, {**credential, "last_team_ref": team_ref})
+                return render.leave_result(team_ref, credential["principal_ref"])
+    return leave_again(profiles.require_credential(call))
+
+
+def leave_again(credential: Json) -> Json:
+    if not credential.get("last_team_ref"):
+        raise profiles.no_team_bound()
+    return render.leave_result(credential["last_team_ref"], credential["principal_ref"])
+
+
+def members(call: Call) -> Json:
+    with access.Caller(call, profiles.require_identity(call)) as caller:
+        roster = roster_members(caller.team)
+        owned: dict[str, list[Json]] = {}
+        for session in caller.team.sessions():
+            owned.setdefault(session["principal_ref"], []).append(session)
+    records = [roster_record(member, owned.get(member["principal_ref"], []), caller.now) for member in roster]
+    return render.members_result(caller.team_record, records, caller.now)
+
+
+def roster_members(team: Team) -> list[Json]:
+    return [member for member in team.members() if access.is_active(member)]
+
+
+def roster_record(member: Json, sessions: list[Json], now: int) -> Json:
+    seen = [clock.parse_time(record["last_seen_at"]) for record in (member, *sessions) if "last_seen_at" in record]
+    return render.member_record(member, max(seen, default=None), session_count(sessions, now))
+
+
+def session_count(sessions: list[Json], now: int) -> int:
+    """Offline sessions count too (4.4.10.i)."""
+    return len(sessions)

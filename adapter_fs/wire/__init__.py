@@ -1,0 +1,1 @@
+"""What crosses stdin and stdout: its encoding, the checks on requests, and the shapes of answers."""
