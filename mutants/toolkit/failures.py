@@ -7,8 +7,7 @@ from collections.abc import Collection, Mapping
 from mutants.toolkit.errors import CatalogueError, unknown
 from mutants.toolkit.names import as_tuple
 
-# A mapping's key type is invariant, so a table built outside the call needs its own member of the union.
-Reasons = Mapping[str | tuple[str, ...], str] | Mapping[str, str]
+Reasons = Mapping[str | tuple[str, ...], str]
 TagsByCase = Mapping[str, Collection[str]]
 
 

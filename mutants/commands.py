@@ -1,0 +1,49 @@
+"""The commands of `bap-mutants` that a person types, and which can therefore afford argparse."""
+
+import argparse
+import sys
+
+from mutants.catalogue import CATALOGUE
+from mutants.toolkit import Build, CatalogueError, Mutant
+
+
+def dispatch(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="bap-mutants",
+        description="Broken (mutant) and odd but legal (variant) builds of the reference adapter.",
+        epilog="Try: pytest --adapter='bap-mutants run noack'",
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("list", help="print one line for each build")
+    # Here for its help and its errors: `cli.main` takes every well-formed `run` before this module is imported.
+    run = commands.add_parser("run", help="run one adapter command with a build turned on")
+    run.add_argument("name", metavar="NAME", help="a name from `bap-mutants list`")
+    run.add_argument("arguments", metavar="ARGUMENT", nargs="*", default=[], help="passed to the adapter untouched")
+
+    if parser.parse_args(arguments).command == "run":
+        run.error("NAME must come straight after `run`")
+    try:
+        print_builds()
+    except CatalogueError as error:
+        print(f"bap-mutants: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def print_builds() -> None:
+    builds = sorted(CATALOGUE, key=lambda build: (build.kind, build.name))
+    width = max(len(build.name) for build in builds)
+    for build in builds:
+        print(f"{build.name:<{width}}  {build.kind:<7}  {build.description} [{'; '.join(_facts(build))}]")
+
+
+def _facts(build: Build) -> list[str]:
+    rules = ", ".join(build.rules)
+    facts = [f"breaks {rules}", f"fails {build.fails}"] if isinstance(build, Mutant) else [f"covers {rules}"]
+    if build.on:
+        facts.append(f"on {build.on}")
+    if options := CATALOGUE.options(build.name):
+        facts.append(f"needs {' '.join(options)}")
+    if tier := CATALOGUE.tier(build.name):
+        facts.append(f"tier {tier}")
+    return facts
