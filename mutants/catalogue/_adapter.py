@@ -4,9 +4,10 @@ from mutants.toolkit import LazyModule
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    # mypy sees a submodule only if something imports it. These lead to all the others.
+    # mypy sees a submodule only if it is imported here, or at the top of one that is.
     import adapter_fs
     import adapter_fs.cli
+    import adapter_fs.store.sweep
     import adapter_fs.verbs.describe
     import adapter_fs.verbs.inbox
     import adapter_fs.verbs.profile
