@@ -1,0 +1,63 @@
+"""A session's life: heartbeats, leases and closing."""
+
+from conformance.driver.principal import Principal
+from conformance.driver.world import World
+from conformance.protocol.commands import close, heartbeat, resume, send
+from conformance.protocol.violation import expect, expect_members
+from conformance.runner.case import case
+from conformance.steps.leases import outlive, renewed, short_lived
+from conformance.steps.listing import expect_offline, listed
+from conformance.steps.uniformity import expect_distinct, expect_identical
+
+
+@case("C-13", rules=["4.5.7.a", "4.4.4.a", "4.4.4.c", "4.5.8.c"])
+def only_its_owner_renews_a_session(world: World, alice: Principal, bob: Principal) -> None:
+    """A heartbeat renews the lease and applies a new name, for the session's owner alone."""
+    registered = alice.register()
+    session = registered.session_id
+
+    teammates = bob.refused("4.5.7.a", heartbeat(session), "not_found")
+    nobodys = bob.refused("4.5.7.a", heartbeat(world.unknown_like(session)), "not_found")
+    expect_identical("4.5.7.a", "heartbeats on a teammate's session and on none", teammates, nobodys)
+    expect_distinct("4.5.8.c", nobodys, alice.refused("4.5.8.c", heartbeat(alice.closed_session()), "conflict"))
+
+    answer = renewed(alice, registered.lease_until, lambda: alice.do(heartbeat(session, session_name="renamed")))
+    expect("4.2.d", "`session_id` of the heartbeat", answer.session_id, session)
+    expect("4.4.4.a", "the name after a heartbeat", listed("4.4.3.c", alice, registered).session_name, "renamed")
+
+
+@case("C-14", rules=["4.5.8.a", "4.4.2.b", "4.4.3.c"])
+def a_lease_runs_out(alice: Principal) -> None:
+    """A session whose lease has run out is offline."""
+    session = short_lived(alice)
+
+    outlive(alice, session.lease_until)
+
+    expect_offline(alice, session.session_id, "is past its lease")
+
+
+@case("C-15", rules=["4.5.8.b", "4.5.8.c"])
+def closing_twice_is_closing_once(alice: Principal) -> None:
+    """Closing is idempotent, and a closed session takes no heartbeat."""
+    session = alice.session()
+
+    first = alice.accepted(close(session))
+    expect("4.2.d", "`session_id` of the close", first.result.session_id, session)
+    expect("4.5.8.b", "the result of a second close", alice.do(close(session), "4.5.8.b"), first.result)
+
+    expect_distinct("4.5.8.c", alice.refused("4.5.8.c", heartbeat(session), "conflict"), first)
+
+
+@case("C-31", rules=["4.5.8.c", "4.5.8.d", "4.5.8.f"])
+def a_closed_session_receives_but_does_not_send(world: World, alice: Principal, bob: Principal) -> None:
+    """A send from a closed session is `conflict`; one to a closed session waits there."""
+    alice.refused("4.5.8.c", send(alice.closed_session(), bob.session()), "conflict")
+
+    inbox = bob.closed_session()
+    message = alice.do(send(alice.session(), inbox), "4.5.8.d").message_id
+    expect("4.5.8.d", "the closed session's inbox", bob.inbox(inbox), {message})
+
+    with world.part("resuming the recipient", "4.5.8.f"):
+        world.require("session.resume")
+        expect_members("4.5.8.f", "the resume", bob.do(resume(inbox), "4.5.8.f"), session_id=inbox, resumed=True)
+        expect("4.5.8.f", "the inbox after resuming", bob.inbox(inbox), {message})

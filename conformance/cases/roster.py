@@ -1,0 +1,39 @@
+"""`team members`."""
+
+from conformance.driver.principal import Principal
+from conformance.driver.rebinding import rebound
+from conformance.driver.world import World
+from conformance.protocol.commands import receive, roster
+from conformance.protocol.violation import expect, expect_that
+from conformance.runner.case import case
+from conformance.steps.listing import roster_of, row_of
+from conformance.steps.uniformity import expect_distinct, expect_identical
+
+
+@case("C-43", rules=["4.4.10.h", "4.5.7.b"], needs=["team.roster"])
+def the_roster_is_for_members(world: World, alice: Principal, bob: Principal, carol: Principal) -> None:
+    """The roster lists a team's own members, and only a member can read it."""
+    alice.session()
+    bob.session()
+    not_found = carol.refused("4.5.6.b", receive(world.unknown_like(carol.session())), "not_found")
+
+    rows = roster_of(alice)
+    expect_that("4.4.10.h", "alice's roster", set(rows), "nobody of another team", carol.ref not in rows)
+    for member in (alice, bob):
+        row, subject = row_of(member, rows), f"{member.name}'s row"
+        if member.label:
+            expect("4.4.10.h", f"`human_label` in {subject}", row.human_label, member.label)
+        expect_that("4.4.10.h", subject, row, "a `last_seen_at`, as it has a session", row.last_seen_at is not None)
+        expect_that("4.4.10.h", subject, row, "a `session_count` of 1 or more", row.session_count >= 1)
+    others = set(roster_of(carol))
+    # A team that was set up elsewhere may also hold whoever set it up.
+    known = others & {alice.ref, bob.ref, carol.ref} if world.adapter.setup else others
+    expect("4.4.10.h", "the members of carol's team", known, {carol.ref})
+
+    with world.part("a profile that is bound to a team it never joined", "4.5.7.b"):
+        with rebound(carol, alice.team.ref):
+            real_team = carol.refused("4.5.7.b", roster(), "unauthorized")
+        with rebound(carol, world.unknown_like(alice.team.ref)):
+            no_team = carol.refused("4.5.7.b", roster(), "unauthorized")
+        expect_identical("4.5.7.b", "the rosters of another's team and of no team", real_team, no_team)
+        expect_distinct("4.5.7.b", no_team, not_found)

@@ -1,0 +1,1 @@
+"""Runs an adapter's processes for a case, owns their deadlines, and has every exchange judged."""

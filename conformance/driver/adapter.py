@@ -1,0 +1,44 @@
+"""The adapter under test, as the user described it."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from conformance.driver.launch import RealChild, Starter
+from conformance.protocol.constants import ANSWER_SECONDS, DELIVERY_SECONDS
+
+
+@dataclass(frozen=True)
+class Adapter:
+    argv: tuple[str, ...]
+    cwd: str
+    env: Mapping[str, str] = field(default_factory=dict)
+    shared_env: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    teardown: tuple[str, ...] = ()
+    rebind: tuple[str, ...] = ()
+    timeout: float = ANSWER_SECONDS
+    poll_interval: float = 0.0
+    start: Starter = RealChild
+    """Starts `argv`. The user's own commands always start as real processes."""
+
+    @property
+    def delivery_seconds(self) -> float:
+        """How long a watch may take to emit a message."""
+        return max(DELIVERY_SECONDS, 2 * self.poll_interval)
+
+
+class Tier(enum.IntEnum):
+    """How long a run lets one case wait for time to pass. The value is that many seconds."""
+
+    DEFAULT = 3
+    SLOW = 120
+    SOAK = 900
+
+    @classmethod
+    def needed_for(cls, seconds: float) -> "Tier | None":
+        return next((tier for tier in cls if seconds <= tier), None)
+
+    @property
+    def label(self) -> str:
+        return self.name.lower()

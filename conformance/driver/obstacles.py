@@ -1,0 +1,21 @@
+"""What keeps a case, or part of one, from its subject without the adapter having broken a rule."""
+
+from typing import Literal
+
+Cause = Literal["capability", "tier", "option", "too_slow", "not_set_up"]
+
+
+class Unchecked(Exception):
+    """Left out by design: for want of a capability, a longer tier, an option, or a backend fast enough."""
+
+    def __init__(self, cause: Cause, why: str) -> None:
+        super().__init__(why)
+        self.cause = cause
+
+
+class NotSetUp(Exception):
+    """The case should have run and could not. It leaves the verdict incomplete."""
+
+
+class Unusable(Exception):
+    """The adapter cannot start or gives no readable `describe`, so there is no run."""

@@ -1,0 +1,47 @@
+"""The `describe` that opens a run."""
+
+import shlex
+
+from conformance.driver.adapter import Adapter, Tier
+from conformance.driver.obstacles import Unusable
+from conformance.driver.offer import Offer, read_offer
+from conformance.driver.world import World
+from conformance.protocol import commands
+from conformance.protocol.answers import ending
+from conformance.protocol.decoding import parse_json
+from conformance.protocol.violation import Violation, cut, show
+
+_LONGEST_LINE = 2000
+
+
+def open_run(adapter: Adapter) -> Offer:
+    """Raises Unusable, with all that the author needs to see, if there can be no run."""
+    with World(adapter, Offer(), Tier.DEFAULT) as world:
+        stranger = world.blank("stranger")
+        try:
+            stdout = world.wire.run(stranger.seat, commands.describe()).stdout.data
+            envelope = parse_json(stdout, "stdout of `describe`", rule="4.1.f", expected="exactly one JSON document")
+            return read_offer(envelope, tuple(world.created_files()))
+        except Violation as violation:
+            raise Unusable(_explain(world, violation)) from None
+
+
+def _explain(world: World, violation: Violation) -> str:
+    argv = [*world.adapter.argv, "describe"]
+    exchange = world.wire.transcript.exchanges[-1]
+    started = exchange.status is not None
+    lines = [
+        "The adapter gave no readable `describe`." if started else "The adapter cannot start.",
+        f"  argv:      {show(argv)}",
+        f"  to try it: cd {shlex.quote(world.adapter.cwd)} && {shlex.join(argv)}",
+        f"  problem:   {violation}",
+    ]
+    if exchange.status is not None:
+        lines += [
+            f"  ended:     {exchange.ended_by or ending(exchange.status)}",
+            f"  stdout:    {show(exchange.stdout.data)}",
+            f"  stderr:    {show(exchange.stderr.data)}",
+        ]
+    if violation.hint:
+        lines.append(f"  hint:      {violation.hint}")
+    return "\n".join(cut(line, _LONGEST_LINE) for line in lines)

@@ -1,0 +1,74 @@
+"""The record of what crossed the wire in one case, in bounded memory."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+_TAIL_BYTES = 16 << 10
+
+
+class Capture:
+    """One stream: its start and its end, and the first stretch between them that `is_suspect` picks out."""
+
+    def __init__(self, limit: int, is_suspect: Callable[[bytes], object]) -> None:
+        self.size = 0
+        self.suspect = b""
+        self._limit = limit
+        self._is_suspect = is_suspect
+        self._head = bytearray()
+        self._tail = b""
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        room = self._limit - len(self._head)
+        self._head += chunk[:room]
+        if len(chunk) > room:
+            rest = self._tail + chunk[room:]
+            stretch = rest if self._tail else bytes(self._head[-_TAIL_BYTES:]) + rest
+            if not self.suspect and self._is_suspect(stretch):
+                self.suspect = stretch
+            self._tail = rest[-_TAIL_BYTES:]
+
+    @property
+    def overflowed(self) -> bool:
+        return self.size > self._limit
+
+    @property
+    def data(self) -> bytes:
+        dropped = self.size - len(self._head) - len(self._tail)
+        return bytes(self._head) + (b"\n[... %d bytes cut ...]\n" % dropped if dropped else b"") + self._tail
+
+
+@dataclass(eq=False)
+class Exchange:
+    """One process, from its start to its end."""
+
+    principal: str
+    words: tuple[str, ...]
+    env: Mapping[str, str | None]
+    """How the environment differed from the principal's usual one."""
+    stdout: Capture
+    stderr: Capture
+    stdin: bytes = b""
+    status: int | None = None
+    ended_by: str = ""
+    """Why the suite signalled the process, if it did."""
+    is_adapter: bool = True
+    """False for one of the user's own commands, such as `--adapter-setup`."""
+    started: float = field(default_factory=time.monotonic)
+    ended: float | None = None
+
+    @property
+    def verb(self) -> str:
+        return " ".join(word for word in self.words[:2] if not word.startswith("-"))
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.exchanges: list[Exchange] = []
+        self.in_focus: Exchange | None = None
+        """The exchange that the case looked at last, and so the one to mark if a check fails now."""
+
+    def add(self, exchange: Exchange) -> None:
+        self.exchanges.append(exchange)
+        self.in_focus = exchange

@@ -1,0 +1,175 @@
+"""A running `message watch`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from conformance.driver.obstacles import NotSetUp
+from conformance.driver.process import Process
+from conformance.driver.wire import Wire
+from conformance.protocol import shapes
+from conformance.protocol.answers import Refusal, ending, judge_exit
+from conformance.protocol.commands import encode
+from conformance.protocol.constants import EXIT_AFTER_ERROR_SECONDS, EXIT_STATUS, STOP_SECONDS
+from conformance.protocol.events import EventLog
+from conformance.protocol.violation import Violation, expect, show
+
+ReplyT = TypeVar("ReplyT", shapes.AckedEvent, shapes.Heartbeat)
+
+_FLUSH_HINT = "Does the adapter flush stdout after each event? A pipe is buffered where a terminal is not."
+_WRAPPER_HINT = "Handle SIGTERM before writing `ready`. If the adapter is a shell wrapper, let it `exec` the program."
+
+
+class Watch:
+    def __init__(self, wire: Wire, process: Process) -> None:
+        self.log = EventLog()
+        self._wire = wire
+        self._process = process
+        self._broken: Violation | None = None
+        self._reported = False
+        process.on_stdout = self._feed
+
+    @property
+    def running(self) -> bool:
+        return self._process.running
+
+    def ready(self) -> shapes.ReadyEvent:
+        self._await("4.4.9.b", "`ready`", lambda: self.log.ready, self._wire.adapter.timeout)
+        assert self.log.ready is not None
+        return self.log.ready
+
+    def delivers(self, *message_ids: str, rule: str = "4.4.9.e", patience: float = 1) -> list[shapes.Message]:
+        """Waits for these messages, in any order, and returns every version of them that came."""
+        missing = set(message_ids)
+
+        def all_came() -> bool:
+            missing.difference_update(self.log.emissions)
+            return not missing
+
+        seconds = patience * self._wire.adapter.delivery_seconds
+        self._await(rule, lambda: f"a `message` event for each of {show(missing)}", all_came, seconds)
+        return [message for message in self.log.messages if message.message_id in message_ids]
+
+    def emitted(self) -> set[str]:
+        return set(self.log.emissions)
+
+    def write(self, command: dict[str, object] | bytes, end: bytes = b"\n") -> None:
+        self._process.write((command if isinstance(command, bytes) else encode(command)) + end)
+
+    def reply(self, kind: type[ReplyT], since: int, rule: str = "4.4.9.h") -> ReplyT:
+        """The first reply of this kind after the first `since` replies of any kind."""
+
+        def found() -> list[ReplyT]:
+            return [reply for reply in self.log.replies[since:] if isinstance(reply, kind)]
+
+        name = "`acked`" if kind is shapes.AckedEvent else "`heartbeat_ok`"
+        self._await(rule, name, found, self._wire.adapter.timeout)
+        return found()[0]
+
+    def ack(self, *message_ids: str, rule: str = "4.4.9.h") -> shapes.AckedEvent:
+        since = len(self.log.replies)
+        self.write({"type": "ack", "message_ids": list(message_ids)})
+        return self.reply(shapes.AckedEvent, since, rule)
+
+    def heartbeat(self, rule: str = "4.4.9.h", /, **members: object) -> shapes.Heartbeat:
+        since = len(self.log.replies)
+        self.write({"type": "heartbeat", **members})
+        return self.reply(shapes.Heartbeat, since, rule)
+
+    def lingers(self, seconds: float) -> None:
+        """Lets the watch run on for a time, in which it must not end."""
+        self._wire.reactor.wait(self._is_over, seconds)
+        self._await("4.4.9.d", "a watch that goes on", lambda: not self._is_over(), 0)
+
+    def refusal(self, rule: str, *codes: str, within: float | None = None) -> Refusal:
+        """Waits for the fatal error, and for the exit that must follow it."""
+        wanted = " or ".join(f"`{code}`" for code in codes) or "any code"
+        seconds = self._wire.adapter.timeout if within is None else within
+        self._await(rule, f"an `error` event with {wanted} and `retryable: false`", lambda: self.log.fatal, seconds)
+        refusal = self.log.fatal
+        assert refusal is not None
+        if codes and refusal.error.code not in codes:
+            raise Violation(rule, "the watch's error", expected=wanted, actual=str(refusal))
+        status = self._await_exit("4.4.9.f", "its fatal error", EXIT_AFTER_ERROR_SECONDS)
+        expect(
+            "4.4.9.f", f"the watch's exit status for `{refusal.error.code}`", status, EXIT_STATUS[refusal.error.code]
+        )
+        return replace(refusal, stderr=self._process.exchange.stderr.data)
+
+    def stops_at_eof(self, rule: str = "4.4.9.g") -> None:
+        self._process.close_stdin()
+        self._stops(rule, "the end of stdin")
+
+    def stops_at_sigterm(self) -> None:
+        self._process.terminate("the case asks the watch to stop")
+        self._stops("4.4.9.g", "SIGTERM", _WRAPPER_HINT)
+
+    def stops_at_close(self, /, **members: object) -> None:
+        self.write({"type": "close", **members})
+        self._stops("4.4.9.g", "the `close` command")
+
+    def kill(self) -> None:
+        self._wire.reactor.kill(self._process, "the case kills the watch")
+
+    def judge_unread(self) -> None:
+        """Raises for a broken line that came after the case had last looked."""
+        if not self._reported:
+            self._raise_if_broken()
+
+    def _stops(self, rule: str, cause: str, hint: str = "") -> None:
+        status = self._await_exit(rule, cause, STOP_SECONDS)
+        if status != 0 or self.log.fatal:
+            actual = ending(status) + (f" after {self.log.fatal}" if self.log.fatal else "")
+            raise Violation(rule, f"the watch, after {cause}", expected="exit status 0", actual=actual, hint=hint)
+
+    def _await_exit(self, rule: str, cause: str, seconds: float) -> int:
+        exchange = self._wire.transcript.in_focus = self._process.exchange
+        self._wire.reactor.wait(lambda: self._broken or not self.running, seconds)
+        self._raise_if_broken()
+        if exchange.status is None:
+            self._wire.reactor.kill(self._process, f"no exit within {seconds:g} s of {cause}")
+            expected = f"an exit within {seconds:g} s"
+            raise Violation(rule, f"the watch, after {cause}", expected=expected, actual=exchange.ended_by)
+        self.log.judge_end()
+        return exchange.status
+
+    def _await(self, rule: str, wanted: str | Callable[[], str], came: Callable[[], object], seconds: float) -> None:
+        exchange = self._wire.transcript.in_focus = self._process.exchange
+        self._wire.reactor.wait(lambda: came() or self._is_over(), seconds)
+        self._raise_if_broken()
+        if came():
+            return
+        hint = ""
+        if self.log.fatal:
+            if self.log.fatal.is_throttle:
+                raise NotSetUp(f"the watch was refused by a rate limit: {self.log.fatal}")
+            actual = f"the fatal error {self.log.fatal}"
+        elif exchange.status is not None:
+            judge_exit("the watch", exchange.status)
+            self.log.judge_end()
+            actual = f"an end with {ending(exchange.status)}"
+        else:
+            self._wire.reactor.kill(self._process, f"the awaited event did not come within {seconds:g} s")
+            self.log.judge_end()
+            actual, hint = f"none within {seconds:g} s, so {exchange.ended_by.partition(':')[0]}", _FLUSH_HINT
+            if self.log.last_warning:
+                actual, hint = f"{actual}; its last error was {show(self.log.last_warning)}", ""
+        raise Violation(rule, "the watch", expected=wanted() if callable(wanted) else wanted, actual=actual, hint=hint)
+
+    def _is_over(self) -> bool:
+        return bool(self._broken or self.log.fatal or not self.running)
+
+    def _feed(self, chunk: bytes) -> None:
+        # This runs inside whichever wait is serving the pipes, so the violation is kept for this watch's own next one.
+        if self._broken is None:
+            try:
+                self.log.feed(chunk)
+            except Violation as violation:
+                self._broken = violation
+                self._process.kill("its output broke a rule")
+
+    def _raise_if_broken(self) -> None:
+        if self._broken:
+            self._wire.transcript.in_focus = self._process.exchange
+            self._reported = True
+            raise self._broken

@@ -1,0 +1,140 @@
+"""Starts commands, holds them to their deadlines, and has each answer judged."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from conformance.driver.adapter import Adapter
+from conformance.driver.launch import Launch, RealChild
+from conformance.driver.obstacles import NotSetUp
+from conformance.driver.process import Process, Reactor
+from conformance.driver.seats import Grounds, Seat
+from conformance.driver.transcript import Capture, Exchange, Transcript
+from conformance.protocol.answers import Refusal, Success, ending, judge_answer
+from conformance.protocol.commands import Command, R_co, encode
+from conformance.protocol.constants import MAX_OUTPUT_BYTES
+from conformance.protocol.join_secrets import SecretFinder, team_ref_of
+from conformance.protocol.shapes import TeamCreated
+from conformance.protocol.violation import Violation, show
+
+_KEPT_BYTES = 128 << 10
+# A wrapper may exit before a child of its own has passed the answer on.
+_LATE_OUTPUT_SECONDS = 1.0
+# An adapter that takes a lock before it reads stdin never reaches the barrier, and races from further back.
+_BARRIER_SECONDS = 3.0
+# The user's own commands may run several of the adapter's.
+_HOOK_DEADLINES = 3
+
+
+class Wire:
+    def __init__(self, adapter: Adapter, grounds: Grounds) -> None:
+        self.adapter = adapter
+        self.reactor = Reactor()
+        self.transcript = Transcript()
+        self.secrets = SecretFinder()
+        self._grounds = grounds
+
+    def start(self, seat: Seat, command: Command[Any], *, on_terminal: bool = False) -> Process:
+        """Starts the adapter, and leaves its stdin to the caller."""
+        if command.verb != "describe":
+            self._grounds.share()
+        offered = command.document.get("join_secret")
+        if isinstance(offered, str) and team_ref_of(offered):
+            self.secrets.learn(offered)
+        stdout_limit = _KEPT_BYTES if command.verb == "message watch" else MAX_OUTPUT_BYTES
+        exchange = self._record(seat, command.words, stdout_limit)
+        exchange.env = command.env
+        launch = Launch(self.adapter.argv, command.words, seat.env_with(command.env), self.adapter.cwd, on_terminal)
+        try:
+            return self.reactor.start(self.adapter.start, launch, exchange)
+        except (OSError, ValueError) as error:
+            expected, hint = "a running process", _why_it_may_not_start(self.adapter)
+            raise Violation("4.6.a", f"`{command.verb}`", expected=expected, actual=str(error), hint=hint) from None
+
+    def run(self, seat: Seat, command: Command[Any]) -> Exchange:
+        """Runs a command to its end, without judging what it wrote."""
+        process = self.start(seat, command)
+        process.write(command.stdin)
+        if not command.holds_stdin:
+            process.close_stdin()
+        return self.finish(process, command)
+
+    def ask(self, seat: Seat, command: Command[R_co]) -> Success[R_co] | Refusal:
+        return self.judge(self.run(seat, command), command)
+
+    def race(self, entrants: Sequence[tuple[Seat, Command[R_co]]]) -> list[Success[R_co] | Refusal]:
+        """Starts all, lets each read its input but for the last byte, then releases them together."""
+        running = [(self.start(seat, command), command) for seat, command in entrants]
+        for process, command in running:
+            process.write(command.stdin[:-1])
+        self.reactor.wait(lambda: all(each.has_read_its_input() for each, _ in running), _BARRIER_SECONDS, poll=True)
+        for process, command in running:
+            process.write(command.stdin[-1:])
+        for process, _ in running:
+            process.close_stdin()
+        return [self.judge(self.finish(process, command), command) for process, command in running]
+
+    def finish(self, process: Process, command: Command[Any]) -> Exchange:
+        exchange = self.transcript.in_focus = process.exchange
+        verb, timeout = f"`{command.verb}`", self.adapter.timeout
+        in_time = self.reactor.wait(lambda: not process.running or exchange.stdout.overflowed, timeout)
+        if not in_time:
+            self.reactor.kill(process, f"no exit within the deadline of {timeout:g} s")
+            rule, hint = "4.1.h", "It wrote to stdout and did not exit." if exchange.stdout.size else ""
+            if command.holds_stdin:
+                rule, hint = "4.1.e", "stdin was held open. Does this command wait for its end?"
+            raise Violation(rule, verb, expected=f"an answer within {timeout:g} s", actual=exchange.ended_by, hint=hint)
+        if process.stdout_open and not exchange.stdout.size:
+            self.reactor.wait(lambda: not process.stdout_open or exchange.stdout.overflowed, _LATE_OUTPUT_SECONDS)
+        if exchange.stdout.overflowed:
+            self.reactor.kill(process, "it wrote over 4 MiB to stdout")
+            actual = exchange.ended_by or "over 4 MiB"
+            raise Violation("4.1.f", f"stdout of {verb}", expected="one JSON document", actual=actual)
+        return exchange
+
+    def judge(self, exchange: Exchange, command: Command[R_co]) -> Success[R_co] | Refusal:
+        assert exchange.status is not None
+        if command.verb == "team create":
+            # Before judging, so that the transcript of a malformed answer is masked too.
+            self.secrets.learn_from(exchange.stdout.data)
+        answer = judge_answer(command, exchange.stdout.data, exchange.stderr.data, exchange.status)
+        if isinstance(answer, Success) and isinstance(answer.result, TeamCreated) and answer.result.join_secret:
+            self.secrets.learn(answer.result.join_secret)
+        return answer
+
+    def run_hook(self, option: str, argv: tuple[str, ...], seat: Seat, document: dict[str, object]) -> bytes:
+        """Runs one of the user's own commands in a principal's environment, and returns its stdout."""
+        self._grounds.share()
+        exchange = self._record(seat, (option,), _KEPT_BYTES)
+        exchange.is_adapter = False
+        try:
+            process = self.reactor.start(RealChild, Launch(argv, (), seat.env, self.adapter.cwd), exchange)
+        except OSError as error:
+            raise NotSetUp(f"{option} cannot start as {show(argv)}: {error}") from None
+        process.write(encode(document) + b"\n")
+        process.close_stdin()
+        deadline = _HOOK_DEADLINES * self.adapter.timeout
+        if not self.reactor.wait(lambda: not process.running, deadline):
+            self.reactor.kill(process, f"no exit within {deadline:g} s")
+        self.secrets.learn_from(exchange.stdout.data)
+        if exchange.status != 0:
+            end = exchange.ended_by or ending(exchange.status or 0)
+            raise NotSetUp(f"{option} failed for {seat.name} ({end}); its stderr: {show(exchange.stderr.data)}")
+        return exchange.stdout.data
+
+    def _record(self, seat: Seat, words: tuple[str, ...], stdout_limit: int) -> Exchange:
+        stdout, stderr = Capture(stdout_limit, self.secrets.find), Capture(_KEPT_BYTES, self.secrets.find)
+        exchange = Exchange(seat.name, words, {}, stdout, stderr)
+        self.transcript.add(exchange)
+        return exchange
+
+
+def _why_it_may_not_start(adapter: Adapter) -> str:
+    program = os.path.join(adapter.cwd, adapter.argv[0])
+    if os.path.isfile(program):
+        if "/" not in adapter.argv[0]:
+            return f"A name without a slash is looked up on PATH. Did you mean ./{adapter.argv[0]}?"
+        if not os.access(program, os.X_OK):
+            return "The file is not executable. Run chmod +x on it, or put its interpreter in front."
+        return "The file exists. Does its first line name an interpreter that exists too?"
+    return ""

@@ -1,0 +1,97 @@
+"""What happens once a run: the opening `describe`, gathering the results, and the verdict."""
+
+import time
+from collections.abc import Generator, Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pytest
+
+from conformance.driver.obstacles import Unusable
+from conformance.driver.opening import open_run
+from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT_ATTRIBUTE, SETTINGS
+from conformance.reports.report import Report, build_report
+from conformance.reports.summary import summary_lines, verdict_line
+from conformance.reports.text import one_line, printable
+from conformance.runner.catalogue import all_cases
+from conformance.runner.result import CaseResult
+
+UNUSABLE_ADAPTER_STATUS = 3
+
+
+class Controller:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._settings = config.stash[SETTINGS]
+        self._started = time.monotonic()
+        self._selected: set[str] = set()
+        self._results: dict[str, CaseResult] = {}
+        self._report: Report | None = None
+        self._prepare_report_file()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        try:
+            self._config.stash[OFFER] = open_run(self._settings.adapter)
+        except Unusable as problem:
+            pytest.exit(printable(str(problem)), UNUSABLE_ADAPTER_STATUS)
+
+    def pytest_report_header(self) -> str:
+        offer = self._config.stash[OFFER]
+        return one_line(f"adapter: {offer.name} {offer.version}, run as {self._settings.command}")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[OFFER_INPUT] = msgspec.json.encode(self._config.stash[OFFER])
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._selected.update(item.name for item in session.items)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Iterable[str]) -> None:
+        self._selected.update(node_id.rpartition("::")[2] for node_id in ids)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if encoded := getattr(report, RESULT_ATTRIBUTE, None):
+            result = msgspec.json.decode(encoded, type=CaseResult)
+            # A case that is repeated keeps its worst result.
+            if result.id not in self._results or self._results[result.id].status == "pass":
+                self._results[result.id] = result
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._report = report = build_report(
+            self._settings,
+            self._config.stash[OFFER],
+            list(self._results.values()),
+            left_out=all_cases().keys() - self._selected,
+            unfinished=self._selected - self._results.keys(),
+            seconds=time.monotonic() - self._started,
+        )
+        if self._settings.json_path:
+            Path(self._settings.json_path).write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+        if session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = report.exit_status
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
+        yield
+        if self._report is not None:
+            terminalreporter.section("BAP/1 conformance")
+            for line in summary_lines(self._report):
+                terminalreporter.line(line)
+            colour = "green" if self._report.verdict == "conformant" else "red"
+            terminalreporter.line(verdict_line(self._report), **{colour: True, "bold": True})
+
+    def _prepare_report_file(self) -> None:
+        """Finds out now that it cannot be written, and leaves no earlier run's report to be taken for this one's."""
+        if self._settings.json_path is None:
+            return
+        path = Path(self._settings.json_path)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.is_symlink() and (path.is_file() or not path.exists()):
+                path.touch()
+                path.unlink()
+        except OSError as error:
+            raise pytest.UsageError(f"--bap-json cannot be written: {error}") from None

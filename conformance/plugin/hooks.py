@@ -1,0 +1,91 @@
+"""The hooks that every process of a run needs, xdist's workers included."""
+
+import os
+import signal
+import threading
+from collections.abc import Generator
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from conformance.driver.offer import Offer
+from conformance.plugin.controller import Controller
+from conformance.plugin.items import Topic
+from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT, RESULT_ATTRIBUTE, SETTINGS, is_worker
+from conformance.runner.settings import BadOption, Settings, read_settings
+from pytest_bap import SUITE
+
+_CASES = SUITE / "cases"
+# A worker costs about as much to start as this many cases cost to run.
+_CASES_PER_WORKER = 4
+
+
+@pytest.hookimpl(optionalhook=True, tryfirst=True)
+def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
+    """One more than there are cores, since a case spends part of its time waiting for a watch."""
+    if config.option.help or "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
+        return None
+    workers = min((os.cpu_count() or 1) + 1, len(_read_settings(config).cases) // _CASES_PER_WORKER)
+    return workers if workers > 1 else 0
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.option.help or config.option.version:
+        return
+    config.stash[SETTINGS] = _read_settings(config)
+    _choose_paths(config)
+    _end_in_order_on_sigterm(config)
+    if is_worker(config):
+        offer = config.workerinput[OFFER_INPUT]  # type: ignore[attr-defined]
+        config.stash[OFFER] = msgspec.json.decode(offer, type=Offer)
+    elif not config.option.collectonly:
+        config.pluginmanager.register(Controller(config), "bap-controller")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Dir:
+    """A plain directory: as a package, pytest would import it a second time by its own rules."""
+    return pytest.Dir.from_parent(parent, path=path)
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Topic | None:
+    is_topic = file_path.parent == _CASES and file_path.suffix == ".py"
+    return Topic.from_parent(parent, path=file_path) if is_topic else None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.when == "call" and RESULT in item.stash:
+        setattr(report, RESULT_ATTRIBUTE, msgspec.json.encode(item.stash[RESULT]).decode())
+    return report
+
+
+def _read_settings(config: pytest.Config) -> Settings:
+    try:
+        return read_settings(config.option, str(config.invocation_params.dir))
+    except BadOption as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+def _choose_paths(config: pytest.Config) -> None:
+    if config.args_source is not pytest.Config.ArgsSource.ARGS:
+        config.args = [str(_CASES)]
+    for argument in config.args:
+        if not (config.invocation_params.dir / argument.partition("::")[0]).resolve().is_relative_to(_CASES):
+            raise pytest.UsageError(
+                f"with --adapter, pytest runs the BAP/1 suite and not {argument!r}. If that is part of the adapter's "
+                "command, quote the whole: --adapter='node adapter.js'. To choose cases, use --bap-case."
+            )
+
+
+def _end_in_order_on_sigterm(config: pytest.Config) -> None:
+    """Like Ctrl-C, so that the adapter's processes are ended and the report is written."""
+    if threading.current_thread() is threading.main_thread():
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+        def restore() -> None:
+            signal.signal(signal.SIGTERM, previous)
+
+        config.add_cleanup(restore)

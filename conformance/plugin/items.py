@@ -1,0 +1,47 @@
+"""Each case as a pytest item, named by its id."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from conformance.plugin.state import OFFER, RESULT, SETTINGS
+from conformance.reports.failure import explain
+from conformance.reports.text import one_line, printable
+from conformance.runner.case import Case
+from conformance.runner.run import run_case
+
+# The driver owns the real deadlines. This is for a fault in the driver, and must never end a slow but legal case.
+_BACKSTOP_DEADLINES = 200
+
+
+class Topic(pytest.File):
+    def collect(self) -> Iterator["CaseItem"]:
+        for case in self.config.stash[SETTINGS].cases:
+            if case.topic == self.path.stem:
+                yield CaseItem.from_parent(self, name=case.id, case=case)
+
+
+class CaseItem(pytest.Item):
+    def __init__(self, *, case: Case, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.case = case
+        self.extra_keyword_matches.update([case.body.__name__, *case.rules])
+        if self.config.pluginmanager.hasplugin("timeout") and self.config.getoption("timeout") is None:
+            settings = self.config.stash[SETTINGS]
+            backstop = _BACKSTOP_DEADLINES * settings.adapter.timeout + 4 * settings.tier
+            self.add_marker(pytest.mark.timeout(backstop))
+
+    def runtest(self) -> None:
+        settings = self.config.stash[SETTINGS]
+        result = self.stash[RESULT] = run_case(self.case, settings.adapter, self.config.stash[OFFER], settings.tier)
+        if result.status == "fail":
+            pytest.fail(explain(result, settings), pytrace=False)
+        if result.suite_error:
+            pytest.fail(f"A fault in the suite, not in the adapter:\n{printable(result.suite_error)}", pytrace=False)
+        if result.status == "skip":
+            pytest.skip(one_line(result.reason))
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.case.body.__code__.co_firstlineno - 1, f"{self.case.id}: {self.case.title}"

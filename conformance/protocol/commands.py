@@ -1,0 +1,145 @@
+"""Requests as values: a case builds one, and a principal runs it. Each is valid until a case changes it."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
+
+from conformance.protocol import shapes
+
+R_co = TypeVar("R_co", bound=shapes.Shape, covariant=True)
+
+
+def encode(document: object) -> bytes:
+    """UTF-8 JSON on one line. Some line readers split at U+2028 and U+2029, so those two are escaped."""
+    text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
+    return text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").encode()
+
+
+def padded(document: Mapping[str, object], size: int) -> bytes:
+    """The document with one unknown member that brings it to exactly `size` bytes."""
+    bare = encode({**document, "x_padding": ""})
+    return encode({**document, "x_padding": "p" * (size - len(bare))})
+
+
+def unique(prefix: str) -> str:
+    return f"{prefix}-{os.urandom(6).hex()}"
+
+
+@dataclass(frozen=True)
+class Command(Generic[R_co]):
+    verb: str
+    result: type[R_co]
+    flags: tuple[str, ...] = ()
+    document: Mapping[str, Any] = field(default_factory=dict)
+    takes_input: bool = False
+    rule: str = "4.2.d"
+    """The rule that gives the result's shape."""
+    raw_stdin: bytes | None = None
+    holds_stdin: bool = False
+    env: Mapping[str, str | None] = field(default_factory=dict)
+    """Changes to the principal's environment; None removes a variable."""
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return (*self.verb.split(), *self.flags)
+
+    @property
+    def stdin(self) -> bytes:
+        if self.raw_stdin is not None:
+            return self.raw_stdin
+        return encode(self.document) if self.takes_input else b""
+
+    def with_flags(self, *flags: str) -> Self:
+        return replace(self, flags=(*self.flags, *flags))
+
+    def with_members(self, **members: object) -> Self:
+        return replace(self, document={**self.document, **members})
+
+    def without(self, member: str) -> Self:
+        return replace(self, document={name: value for name, value in self.document.items() if name != member})
+
+    def with_stdin(self, data: bytes) -> Self:
+        return replace(self, raw_stdin=data)
+
+    def with_env(self, **variables: str | None) -> Self:
+        return replace(self, env={**self.env, **variables})
+
+    def holding_stdin(self) -> Self:
+        """stdin is a pipe that nobody writes to or closes."""
+        return replace(self, raw_stdin=b"", holds_stdin=True)
+
+
+def bare(verb: str, *flags: str) -> Command[shapes.AnyResult]:
+    """Any words at all: for the `profile` verbs, and for argv that must be refused."""
+    return Command(verb, shapes.AnyResult, flags)
+
+
+def describe() -> Command[shapes.Description]:
+    return Command("describe", shapes.Description, rule="4.4.1.a")
+
+
+def describe_profile() -> Command[shapes.ProfileDescription]:
+    return Command("describe", shapes.ProfileDescription, rule="4.4.1.a")
+
+
+def register(**members: object) -> Command[shapes.Registration]:
+    required = {
+        "harness": "bap-suite",
+        "harness_version": "1.0",
+        "session_name": unique("session"),
+        "activity": "busy",
+        "inbound": "accept",
+    }
+    return Command("session register", shapes.Registration, (), required | members, takes_input=True, rule="4.4.3.a")
+
+
+def resume(session: str, /, **members: object) -> Command[shapes.Registration]:
+    return register(resume={"session_id": session}, **members)
+
+
+def heartbeat(session: str, /, **members: object) -> Command[shapes.Heartbeat]:
+    return Command("session heartbeat", shapes.Heartbeat, ("--session", session), members, takes_input=True)
+
+
+def list_sessions(*flags: str) -> Command[shapes.SessionList]:
+    return Command("session list", shapes.SessionList, flags)
+
+
+def close(session: str) -> Command[shapes.Closed]:
+    return Command("session close", shapes.Closed, ("--session", session))
+
+
+def send(sender: str, recipient: str, /, **members: object) -> Command[shapes.Sent]:
+    required = {"sender_session_id": sender, "recipient_session_id": recipient, "body": unique("body")}
+    return Command("message send", shapes.Sent, (), required | members, takes_input=True, rule="4.4.7.a")
+
+
+def receive(session: str, *flags: str) -> Command[shapes.Received]:
+    return Command("message receive", shapes.Received, ("--session", session, *flags))
+
+
+def ack(session: str, *message_ids: str) -> Command[shapes.Acknowledged]:
+    document = {"message_ids": list(message_ids)}
+    return Command("message ack", shapes.Acknowledged, ("--session", session), document, takes_input=True)
+
+
+def watch(session: str) -> Command[shapes.AnyResult]:
+    return bare("message watch", "--session", session)
+
+
+def create_team(**members: object) -> Command[shapes.TeamCreated]:
+    return Command("team create", shapes.TeamCreated, (), {"team_name": unique("team"), **members}, takes_input=True)
+
+
+def join_team(secret: str, /, **members: object) -> Command[shapes.TeamJoined]:
+    return Command("team join", shapes.TeamJoined, (), {"join_secret": secret, **members}, takes_input=True)
+
+
+def leave_team() -> Command[shapes.TeamLeft]:
+    return Command("team leave", shapes.TeamLeft)
+
+
+def roster() -> Command[shapes.Roster]:
+    return Command("team members", shapes.Roster)

@@ -1,0 +1,71 @@
+"""Join secrets: their form, and how to spot one where it must not be."""
+
+import base64
+import json
+import os
+import re
+import unicodedata
+
+PREFIX = "brg1."
+# A last part is the adapter's own. A short one could stand anywhere by chance, so it counts only in the whole secret.
+_SHORTEST_TELLING_TAIL = 12
+
+
+def team_ref_of(secret: str) -> str | None:
+    """The team that a well-formed secret names, else None."""
+    team_ref, _, tail = secret.removeprefix(PREFIX).rpartition(".")
+    clean = not any(char.isspace() or unicodedata.category(char) in ("Cc", "Cf") for char in secret)
+    return team_ref if secret.startswith(PREFIX) and team_ref and tail and clean else None
+
+
+def made_up(team_ref: str) -> str:
+    return f"{PREFIX}{team_ref}.{os.urandom(16).hex()}"
+
+
+class SecretFinder:
+    """Knows the secrets of one world, in the spellings that a log or a store gives them."""
+
+    def __init__(self) -> None:
+        self._spellings: set[bytes] = set()
+        self._team_prefixes: set[bytes] = set()
+
+    def learn(self, secret: str) -> None:
+        whole = secret.encode()
+        self._spellings |= {whole, json.dumps(secret)[1:-1].encode(), whole.hex().encode()}
+        # Inside a longer base64 text a secret has one of three spellings, by its offset.
+        for skipped in range(3):
+            rest = whole[skipped:]
+            aligned = rest[: len(rest) // 3 * 3]
+            if len(aligned) > len(PREFIX) + len(team_ref_of(secret) or "") + _SHORTEST_TELLING_TAIL:
+                self._spellings |= {base64.b64encode(aligned), base64.urlsafe_b64encode(aligned)}
+        tail = secret.rpartition(".")[2]
+        if len(tail) >= _SHORTEST_TELLING_TAIL:
+            self._spellings.add(tail.encode())
+
+    def learn_from(self, output: bytes) -> None:
+        """Learns the secret in output that may hold one, even if that output is malformed."""
+        for secret in re.findall(rb'"join_secret"\s*:\s*"(brg1\.[^"\\\s]+\.[^"\\\s]+)"', output):
+            self.learn(secret.decode(errors="replace"))
+
+    def learn_team(self, team_ref: str) -> None:
+        """For a team whose secret the suite was never told."""
+        self._team_prefixes.add(f"{PREFIX}{team_ref}.".encode())
+
+    def find(self, data: bytes) -> bytes | None:
+        for spelling in self._spellings:
+            if spelling in data:
+                return spelling
+        for prefix in self._team_prefixes:
+            for match in re.finditer(re.escape(prefix) + rb"([\w-]{16,})", data) if prefix in data else ():
+                # A placeholder such as `xxxxxxxxxxxxxxxx` or `REDACTED_BY_THE_LOGGER` is no secret.
+                if len(set(match[1])) >= 8 and re.search(rb"\d", match[1]):
+                    return match[0]
+        return None
+
+    def mask(self, text: str) -> str:
+        data = text.encode(errors="backslashreplace")
+        for spelling in sorted(self._spellings, key=len, reverse=True):
+            data = data.replace(spelling, b"[secret]")
+        while found := self.find(data):
+            data = data.replace(found, b"[secret]")
+        return data.decode(errors="replace")

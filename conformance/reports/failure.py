@@ -1,0 +1,92 @@
+"""A failed case, as its adapter's author reads it."""
+
+import re
+import shlex
+import textwrap
+from collections.abc import Iterator
+
+from conformance.driver.adapter import Tier
+from conformance.protocol.answers import ending
+from conformance.protocol.constants import ANSWER_SECONDS
+from conformance.protocol.rules import RULES
+from conformance.protocol.violation import cut
+from conformance.reports.text import printable
+from conformance.runner.result import CaseResult, ExchangeRecord, Failure
+from conformance.runner.settings import Settings
+
+# How many exchanges are shown before an offending one, and how much of each of their streams.
+_LEAD_IN, _LONGEST_LEAD_IN_STREAM = 5, 400
+_INDENT = 12
+_SENSITIVE_NAME = re.compile(r"SECRET|TOKEN|KEY|PASSWORD", re.IGNORECASE)
+
+
+def explain(result: CaseResult, settings: Settings) -> str:
+    blocks = [
+        *("\n".join(_failure(failure)) for failure in result.failures),
+        "\n".join(_transcript(result)),
+        f"Run it again:\n  {rerun_line(result.id, settings)}",
+    ]
+    return printable("\n\n".join(block for block in blocks if block))
+
+
+def rerun_line(case_id: str, settings: Settings) -> str:
+    adapter = settings.adapter
+    options = [("--adapter", settings.command), *(("--adapter-shared-env", name) for name in adapter.shared_env)]
+    hooks = {
+        "--adapter-setup": adapter.setup,
+        "--adapter-teardown": adapter.teardown,
+        "--adapter-rebind": adapter.rebind,
+    }
+    options += [(option, shlex.join(argv)) for option, argv in hooks.items() if argv]
+    options += [("--adapter-timeout", f"{adapter.timeout:g}")] * (adapter.timeout != ANSWER_SECONDS)
+    options += [("--adapter-poll-interval", f"{adapter.poll_interval:g}")] * bool(adapter.poll_interval)
+    words = [f"{option}={shlex.quote(value)}" for option, value in options]
+    for name, value in adapter.env.items():
+        # A CI log is no place for a credential, so the line takes it from the reader's own environment.
+        hidden = _SENSITIVE_NAME.search(name) and name.isidentifier()
+        words.append("--adapter-env=" + (f'{name}="${name}"' if hidden else shlex.quote(f"{name}={value}")))
+    words += [f"--bap-{settings.tier.label}"] * (settings.tier != Tier.DEFAULT)
+    return " ".join(["bap-conformance", *words, f"--bap-case={case_id}"])
+
+
+def _failure(failure: Failure) -> Iterator[str]:
+    yield _labelled(f"Rule {failure.rule}", textwrap.fill(RULES[failure.rule].text, 100), width=16)
+    if failure.part:
+        yield _labelled("  checking", failure.part, width=16)
+    yield _labelled("  in", failure.subject, width=16)
+    yield _labelled("  expected", failure.expected, width=16)
+    yield _labelled("  actual", failure.actual, width=16)
+    if failure.hint:
+        yield _labelled("  hint", failure.hint, width=16)
+
+
+def _transcript(result: CaseResult) -> Iterator[str]:
+    offending = {failure.exchange for failure in result.failures if failure.exchange is not None}
+    anchors = offending or {len(result.transcript) - 1}
+    shown = sorted({index for anchor in anchors for index in range(max(anchor - _LEAD_IN, 0), anchor + 1)})
+    if shown:
+        whole = len(shown) == len(result.transcript)
+        yield "Transcript:" if whole else f"Transcript ({len(shown)} of {len(result.transcript)}; --bap-json has all):"
+    for index in shown:
+        yield from _exchange(index, result.transcript[index], index in offending)
+
+
+def _exchange(index: int, exchange: ExchangeRecord, offending: bool) -> Iterator[str]:
+    changes = [
+        f"-u {name}" if value is None else shlex.quote(f"{name}={value}") for name, value in exchange.env.items()
+    ]
+    env = f"[env {' '.join(changes)}] " if changes else ""
+    end = "did not start" if exchange.exit is None else exchange.ended_by or ending(exchange.exit)
+    command = cut(shlex.join(exchange.argv), _LONGEST_LEAD_IN_STREAM)
+    mark = ">>" if offending else "  "
+    yield f"{mark} {index + 1}. {exchange.principal}$ {env}{command}    ({end}, {exchange.duration_ms} ms)"
+    streams = {"stdin": exchange.stdin, "stdout": exchange.stdout, "stderr": exchange.stderr if offending else ""}
+    for name, text in streams.items():
+        if text:
+            shown = text if offending else cut(text, _LONGEST_LEAD_IN_STREAM)
+            yield _labelled(f"     {name}", shown.removesuffix("\n"), width=_INDENT)
+
+
+def _labelled(label: str, text: str, width: int) -> str:
+    """Every line of the text is indented, so that none can pass for one of ours."""
+    return f"{label:<{width - 1}} " + text.replace("\n", "\n" + " " * width)

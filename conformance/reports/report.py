@@ -1,0 +1,86 @@
+"""The report of a run: what `--bap-json` writes and the terminal summarises."""
+
+import importlib.metadata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+import pytest
+from msgspec import Struct
+
+from conformance.driver.offer import Offer
+from conformance.reports.coverage import RuleCoverage, cover
+from conformance.runner.result import CaseResult, Usage
+from conformance.runner.settings import Settings
+
+Verdict = Literal["conformant", "not conformant", "incomplete"]
+
+
+class AdapterRecord(Struct, frozen=True):
+    name: str
+    version: str
+    command: str
+    argv: tuple[str, ...]
+
+
+class Selection(Struct, frozen=True):
+    patterns: tuple[str, ...]
+    tier: str
+    left_out: tuple[str, ...]
+    """The cases that were not selected."""
+    unfinished: tuple[str, ...]
+    """The selected cases that have no result, because the run ended early."""
+
+
+class Report(Struct, frozen=True):
+    suite_version: str
+    verdict: Verdict | None
+    """None if no case ran."""
+    adapter: AdapterRecord
+    protocol_version: str
+    capabilities: tuple[str, ...]
+    selection: Selection
+    summary: dict[str, int]
+    rules: RuleCoverage
+    usage: Usage
+    duration_ms: int
+    results: tuple[CaseResult, ...]
+
+    @property
+    def exit_status(self) -> pytest.ExitCode:
+        if self.verdict is None:
+            return pytest.ExitCode.NO_TESTS_COLLECTED
+        return pytest.ExitCode.OK if self.verdict == "conformant" else pytest.ExitCode.TESTS_FAILED
+
+
+def build_report(
+    settings: Settings,
+    offer: Offer,
+    results: Sequence[CaseResult],
+    left_out: Collection[str],
+    unfinished: Collection[str],
+    seconds: float,
+) -> Report:
+    statuses = Counter(result.status for result in results)
+    usages = [result.usage for result in results]
+    return Report(
+        suite_version=importlib.metadata.version("bap-conformance"),
+        verdict=_verdict(results, unfinished),
+        adapter=AdapterRecord(offer.name, offer.version, settings.command, settings.adapter.argv),
+        protocol_version=offer.protocol_version,
+        capabilities=offer.capabilities,
+        selection=Selection(settings.patterns, settings.tier.label, tuple(sorted(left_out)), tuple(sorted(unfinished))),
+        summary={"pass": statuses["pass"], "fail": statuses["fail"], "skip": statuses["skip"]},
+        rules=cover(results),
+        usage=Usage(*(sum(getattr(usage, name) for usage in usages) for name in Usage.__struct_fields__)),
+        duration_ms=round(seconds * 1000),
+        results=tuple(sorted(results, key=lambda result: result.id)),
+    )
+
+
+def _verdict(results: Sequence[CaseResult], unfinished: Collection[str]) -> Verdict | None:
+    if any(result.status == "fail" for result in results):
+        return "not conformant"
+    if unfinished or any(result.skipped_for == "not_set_up" for result in results):
+        return "incomplete"
+    return "conformant" if any(result.status == "pass" for result in results) else None

@@ -1,0 +1,54 @@
+"""The lines that end a run."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from conformance.protocol.rules import BINDING
+from conformance.protocol.violation import cut
+from conformance.reports.report import Report
+from conformance.reports.text import one_line
+
+_WIDTH = 118
+
+
+def summary_lines(report: Report) -> Iterator[str]:
+    results = report.results
+    yield from _grouped("Notes", ((note, result.id) for result in results for note in result.notes))
+    skips = [result for result in results if result.status == "skip"]
+    yield from _grouped("Skipped", ((each.reason, each.id) for each in skips if each.skipped_for != "not_set_up"))
+    yield from _grouped("Not set up", ((each.reason, each.id) for each in skips if each.skipped_for == "not_set_up"))
+    yield from _grouped("Broken rules", _broken_rules(report))
+    yield from _grouped("Rules not checked", ((each.why, each.rule) for each in report.rules.unchecked))
+    usage = report.usage
+    yield f"Checked {len(report.rules.checked)} of {len(BINDING)} binding rules."
+    yield f"Used {usage.principals} principals, {usage.teams} teams and {usage.commands} commands."
+
+
+def verdict_line(report: Report) -> str:
+    selection, counts = report.selection, report.summary
+    if report.verdict is None:
+        return "Verdict: none, because no case ran."
+    scope = [f"{counts['pass']} passed", f"{counts['fail']} failed", f"{counts['skip']} skipped"]
+    scope += [f"{len(selection.left_out)} not selected"] * bool(selection.left_out)
+    scope += [f"{len(selection.unfinished)} not reached"] * bool(selection.unfinished)
+    narrowed = " on the selected cases" if selection.left_out and report.verdict == "conformant" else ""
+    return f"Verdict: {report.verdict}{narrowed} ({selection.tier} tier; {', '.join(scope)})"
+
+
+def _broken_rules(report: Report) -> Iterator[tuple[str, str]]:
+    for result in report.results:
+        for rule in dict.fromkeys(failure.rule for failure in result.failures):
+            yield f"rule {rule}", result.id
+
+
+def _grouped(heading: str, entries: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Each distinct text once, after the ids that it is about."""
+    ids_by_text: defaultdict[str, list[str]] = defaultdict(list)
+    for text, id_ in entries:
+        ids_by_text[text].append(id_)
+    if ids_by_text:
+        yield f"{heading}:"
+    for text, ids in ids_by_text.items():
+        line = f"{', '.join(ids)}: {one_line(cut(text, 400))}"
+        yield textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="      ", break_on_hyphens=False)

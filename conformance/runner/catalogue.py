@@ -1,0 +1,32 @@
+"""All the cases, and selection among them."""
+
+import fnmatch
+import functools
+import importlib
+import pkgutil
+from collections.abc import Sequence
+
+import conformance.cases
+from conformance.runner.case import Case
+
+
+@functools.cache
+def all_cases() -> dict[str, Case]:
+    found: dict[str, Case] = {}
+    for topic in pkgutil.iter_modules(conformance.cases.__path__, "conformance.cases."):
+        for case in vars(importlib.import_module(topic.name)).values():
+            if isinstance(case, Case) and found.setdefault(case.id, case) is not case:
+                raise ValueError(f"two cases have the id {case.id}")
+    return dict(sorted(found.items()))
+
+
+def select(patterns: Sequence[str]) -> list[Case]:
+    """The cases that any id or glob matches, whatever its letter case; all of them if there is no pattern."""
+    cases = all_cases()
+    chosen: set[str] = set() if patterns else set(cases)
+    for pattern in patterns:
+        matches = [id_ for id_ in cases if fnmatch.fnmatchcase(id_.upper(), pattern.upper())]
+        if not matches:
+            raise ValueError(f"no case matches {pattern!r}; ids look like C-01, C-19b or X-07")
+        chosen.update(matches)
+    return [case for case in cases.values() if case.id in chosen]

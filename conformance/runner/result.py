@@ -1,0 +1,73 @@
+"""A case's result: plain data with its secrets masked, as it travels between workers and into reports."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from conformance.driver.obstacles import Cause
+
+Status = Literal["pass", "fail", "skip"]
+
+
+class Failure(Struct, frozen=True):
+    rule: str
+    part: str
+    subject: str
+    expected: str
+    actual: str
+    hint: str
+    exchange: int | None
+    """The offending exchange, as an index into the case's transcript."""
+
+    def __str__(self) -> str:
+        part = f" ({self.part})" if self.part else ""
+        return f"{self.rule}{part}: {self.subject}: expected {self.expected}, got {self.actual}"
+
+
+class Gap(Struct, frozen=True):
+    """A case, or a part of one, that was not checked."""
+
+    part: str
+    rules: tuple[str, ...]
+    cause: Cause
+    why: str
+
+
+class ExchangeRecord(Struct, frozen=True):
+    principal: str
+    argv: tuple[str, ...]
+    """What followed the adapter's own command."""
+    env: dict[str, str | None]
+    stdin: str
+    stdout: str
+    stderr: str
+    exit: int | None
+    ended_by: str
+    duration_ms: int
+
+
+class Usage(Struct, frozen=True):
+    principals: int = 0
+    teams: int = 0
+    commands: int = 0
+
+
+class CaseResult(Struct, frozen=True, kw_only=True):
+    id: str
+    title: str
+    rule: str
+    """The first of `rules`."""
+    rules: tuple[str, ...]
+    status: Status
+    duration_ms: int = 0
+    reason: str = ""
+    notes: tuple[str, ...] = ()
+    skipped_for: Cause | None = None
+    failures: tuple[Failure, ...] = ()
+    unchecked: tuple[Gap, ...] = ()
+    suite_error: str = ""
+    """A traceback, if the suite itself broke. That is never held against the adapter."""
+    verbs: tuple[str, ...] = ()
+    usage: Usage = Usage()
+    transcript: tuple[ExchangeRecord, ...] = ()
+    """Kept for a case that failed or could not be set up."""

@@ -1,0 +1,117 @@
+"""Runs one case in a world of its own."""
+
+import inspect
+import time
+import traceback
+from collections.abc import Callable
+
+from conformance.driver.adapter import Adapter, Tier
+from conformance.driver.findings import Omission
+from conformance.driver.obstacles import NotSetUp, Unchecked
+from conformance.driver.offer import Offer
+from conformance.driver.transcript import Exchange
+from conformance.driver.world import EnoughSeen, World
+from conformance.protocol.violation import Violation, cut
+from conformance.runner.case import Case
+from conformance.runner.result import CaseResult, ExchangeRecord, Failure, Gap, Status, Usage
+
+CAST: dict[str, Callable[[World], object]] = {
+    "world": lambda world: world,
+    # Three teammates, a member of another team, and someone with no profile at all.
+    "alice": lambda world: world.member("alice"),
+    "bob": lambda world: world.member("bob"),
+    "dave": lambda world: world.member("dave"),
+    "carol": lambda world: world.member("carol", team="labs"),
+    "stranger": lambda world: world.blank("stranger"),
+}
+
+_LONGEST_VALUE, _LONGEST_STREAM = 700, 4000
+
+
+def run_case(case: Case, adapter: Adapter, offer: Offer, tier: Tier) -> CaseResult:
+    started = time.monotonic()
+    left_out, suite_error = None, ""
+    with World(adapter, offer, tier) as world:
+        try:
+            _play(case, world)
+        except Unchecked as obstacle:
+            left_out = Omission("", case.rules, obstacle.cause, str(obstacle))
+        except NotSetUp as obstacle:
+            left_out = Omission("", case.rules, "not_set_up", str(obstacle))
+        except Exception as error:
+            # After a broken rule, later steps may find less than they were promised.
+            if not world.findings.breaches:
+                suite_error = traceback.format_exc()
+                left_out = Omission("", case.rules, "not_set_up", f"the suite itself failed: {error!r}")
+        world.conclude()
+    return _result(case, world, left_out, suite_error, time.monotonic() - started)
+
+
+def _play(case: Case, world: World) -> None:
+    world.require(*case.needs)
+    world.require_time(case.waits)
+    try:
+        case.body(*[CAST[name](world) for name in inspect.signature(case.body).parameters])
+    except Violation as violation:
+        world.record(violation)
+    except EnoughSeen:
+        pass
+
+
+def _result(case: Case, world: World, left_out: Omission | None, suite_error: str, seconds: float) -> CaseResult:
+    def mask(text: str) -> str:
+        return cut(world.wire.secrets.mask(text), _LONGEST_VALUE)
+
+    findings, exchanges = world.findings, world.wire.transcript.exchanges
+    failures = tuple(
+        Failure(
+            rule=breach.violation.rule.id,
+            part=breach.part,
+            subject=mask(breach.violation.subject),
+            expected=mask(breach.violation.expected),
+            actual=mask(breach.violation.actual),
+            hint=mask(breach.violation.hint),
+            exchange=exchanges.index(breach.exchange) if breach.exchange else None,
+        )
+        for breach in findings.breaches
+    )
+    omissions = [*findings.omissions, left_out] if left_out and not failures else findings.omissions
+    gaps = tuple(Gap(omission.part, omission.rules, omission.cause, mask(omission.why)) for omission in omissions)
+    status: Status = "fail" if failures else "skip" if left_out else "pass"
+    skipped_for = gaps[-1].cause if status == "skip" else None
+    keeps_transcript = bool(failures) or skipped_for == "not_set_up"
+    commands = [exchange for exchange in exchanges if exchange.is_adapter]
+    return CaseResult(
+        id=case.id,
+        title=case.title,
+        rule=case.rules[0],
+        rules=case.rules,
+        status=status,
+        duration_ms=round(seconds * 1000),
+        reason=gaps[-1].why if skipped_for else "; ".join(map(str, failures)),
+        notes=(*map(mask, findings.notes), *(f"Not checked: {gap.part}: {gap.why}" for gap in gaps if gap.part)),
+        skipped_for=skipped_for,
+        failures=failures,
+        unchecked=gaps,
+        suite_error=world.wire.secrets.mask(suite_error),
+        verbs=tuple(sorted({exchange.verb for exchange in commands})),
+        usage=Usage(len(world.principals), len(world.teams), len(commands)),
+        transcript=tuple(_record(each, world.wire.secrets.mask) for each in exchanges if keeps_transcript),
+    )
+
+
+def _record(exchange: Exchange, mask: Callable[[str], str]) -> ExchangeRecord:
+    def text(data: bytes) -> str:
+        return cut(mask(data.decode(errors="backslashreplace")), _LONGEST_STREAM)
+
+    return ExchangeRecord(
+        principal=exchange.principal,
+        argv=tuple(map(mask, exchange.words)),
+        env=dict(exchange.env),
+        stdin=text(exchange.stdin),
+        stdout=text(exchange.stdout.data),
+        stderr=text(exchange.stderr.data),
+        exit=exchange.status,
+        ended_by=exchange.ended_by,
+        duration_ms=round(((exchange.ended or exchange.started) - exchange.started) * 1000),
+    )

@@ -1,0 +1,116 @@
+"""From the options as typed to what a run needs, with an error that names the cause of each bad one."""
+
+import argparse
+import json
+import math
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from conformance.driver.adapter import Adapter, Tier
+from conformance.protocol.constants import ANSWER_SECONDS
+from conformance.runner.case import Case
+from conformance.runner.catalogue import select
+from pytest_bap import OPTIONS
+
+
+class BadOption(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Settings:
+    command: str
+    """`--adapter` as it was typed."""
+    adapter: Adapter
+    tier: Tier
+    patterns: tuple[str, ...]
+    cases: tuple[Case, ...]
+    json_path: str | None
+
+
+def parse_settings(args: Sequence[str], cwd: str) -> Settings:
+    """For a run without pytest."""
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    for name, settings in OPTIONS.items():
+        parser.add_argument(name, **settings)
+    options, unknown = parser.parse_known_args(args)
+    if unknown:
+        raise BadOption(f"not an option of the suite: {unknown[0]}")
+    return read_settings(options, cwd)
+
+
+def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
+    if options.adapter is None:
+        raise BadOption("say which adapter to test: --adapter=CMD")
+    adapter = Adapter(
+        argv=_command("--adapter", options.adapter),
+        cwd=cwd,
+        env=dict(map(_assignment, options.adapter_env or ())),
+        shared_env=tuple(map(_variable_name, options.adapter_shared_env or ())),
+        setup=_command("--adapter-setup", options.adapter_setup),
+        teardown=_command("--adapter-teardown", options.adapter_teardown),
+        rebind=_command("--adapter-rebind", options.adapter_rebind),
+        timeout=_seconds("--adapter-timeout", options.adapter_timeout, ANSWER_SECONDS),
+        poll_interval=_seconds("--adapter-poll-interval", options.adapter_poll_interval, 0),
+    )
+    tier = Tier.SOAK if options.bap_soak else Tier.SLOW if options.bap_slow else Tier.DEFAULT
+    patterns = tuple(word for value in options.bap_case or () for word in value.replace(",", " ").split())
+    if options.bap_case and not patterns:
+        raise BadOption("--bap-case is empty")
+    try:
+        cases = tuple(select(patterns))
+    except ValueError as error:
+        raise BadOption(f"--bap-case: {error}") from None
+    return Settings(options.adapter, adapter, tier, patterns, cases, _output_file("--bap-json", options.bap_json, cwd))
+
+
+def _command(option: str, text: str | None) -> tuple[str, ...]:
+    if text is None:
+        return ()
+    is_json = text.lstrip().startswith("[")
+    try:
+        # A shell leaves `~` alone after `=`, where people expect it expanded.
+        words = json.loads(text) if is_json else [os.path.expanduser(word) for word in shlex.split(text)]
+    except ValueError as error:
+        raise BadOption(f"{option} cannot be read as {'a JSON array' if is_json else 'shell words'}: {error}") from None
+    if not all(isinstance(word, str) for word in words):
+        raise BadOption(f"{option} must be an array of strings")
+    if not words or not words[0]:
+        raise BadOption(f"{option} is empty")
+    return tuple(words)
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise BadOption(f"--adapter-env takes NAME=VALUE, not {text!r}")
+    return name, value
+
+
+def _variable_name(text: str) -> str:
+    if not text or "=" in text:
+        raise BadOption(f"--adapter-shared-env takes a variable's name and sets the value itself, not {text!r}")
+    return text
+
+
+def _seconds(option: str, text: str | None, default: float) -> float:
+    if text is None:
+        return default
+    try:
+        seconds = float(text.removesuffix("s"))
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 86400:
+        raise BadOption(f"{option} takes a number of seconds above 0 and within a day, not {text!r}")
+    return seconds
+
+
+def _output_file(option: str, text: str | None, cwd: str) -> str | None:
+    if text is None:
+        return None
+    path = os.path.join(cwd, os.path.expanduser(text))
+    if os.path.isdir(path):
+        raise BadOption(f"{option} takes a file, and {path} is a directory")
+    return path
