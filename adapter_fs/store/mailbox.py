@@ -123,7 +123,7 @@ def find_received(mailbox: Mailbox, message_id: str) -> Json | None:
 
 
 def bucket_path(mailbox: Mailbox, message_id: str) -> str:
-    return f"{mailbox.index_directory}/acked-{sum(message_id.encode()) % ACKED_BUCKETS}.json"
+    return f"{mailbox.index_directory}/acked-{sum(map(ord, message_id)) % ACKED_BUCKETS}.json"
 
 
 def load_bucket(mailbox: Mailbox, message_id: str) -> dict[str, str]:
