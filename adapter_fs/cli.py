@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 
 
 def main() -> int:
-    return run(sys.argv[1:], dict(os.environ))
+    status = run(sys.argv[1:], dict(os.environ))
+    gc.freeze()  # Spares the interpreter a search for garbage on its way out, about a twentieth of a command.
+    return status
 
 
 def run(arguments: list[str], env: dict[str, str]) -> int:
