@@ -90,7 +90,8 @@ def test_a_later_profile_version_is_refused(alice):
 
 def test_a_team_ref_is_never_a_path(alice):
     edit_profile(alice, team_ref=f"../teams/{alice.team_dir.name}")
-    assert alice.run("team members").error["code"] == "unauthorized"
+    outcome = alice.run("team members")
+    assert (outcome.error["code"], outcome.stderr) == ("unauthorized", "")  # Reading the file would log a mismatch.
 
 
 def test_of_several_creates_on_one_profile_one_wins(blank):

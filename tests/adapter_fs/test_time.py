@@ -1,6 +1,7 @@
 """Retention and windows, on a clock that the test moves."""
 
 import datetime
+import shutil
 
 import pytest
 from hypothesis import given, settings
@@ -36,6 +37,7 @@ def test_an_acknowledged_message_lasts_a_day_from_its_ack(alice, advance):
     advance(3 * DAY)
     alice.ack(a, message)
     advance(DAY - 1)
+    shutil.rmtree(alice.root / "index")  # Forces a sweep, which is not due yet.
     assert alice.ack(a, message)["acked"] == [message]
     advance(HOUR)
     assert alice.ack(a, message)["unknown"] == [message]
