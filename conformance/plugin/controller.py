@@ -1,5 +1,6 @@
 """What happens once a run: the opening `describe`, gathering the results, and the verdict."""
 
+import sys
 import time
 from collections.abc import Generator, Iterable
 from pathlib import Path
@@ -35,7 +36,9 @@ class Controller:
         try:
             self._config.stash[OFFER] = open_run(self._settings.adapter)
         except Unusable as problem:
-            pytest.exit(printable(str(problem)), UNUSABLE_ADAPTER_STATUS)
+            # Not as the reason for the exit, which pytest prints on both streams.
+            print(printable(str(problem)), file=sys.stderr)
+            pytest.exit("no case was run", UNUSABLE_ADAPTER_STATUS)
 
     def pytest_report_header(self) -> str:
         offer = self._config.stash[OFFER]

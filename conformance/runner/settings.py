@@ -79,7 +79,16 @@ def _command(option: str, text: str | None) -> tuple[str, ...]:
         raise BadOption(f"{option} must be an array of strings")
     if not words or not words[0]:
         raise BadOption(f"{option} is empty")
+    if not all(map(_fits_in_argv, words)):
+        raise BadOption(f"{option} holds a character that no command line can: a NUL or half a surrogate pair")
     return tuple(words)
+
+
+def _fits_in_argv(word: str) -> bool:
+    try:
+        return b"\0" not in os.fsencode(word)
+    except UnicodeEncodeError:
+        return False
 
 
 def _assignment(text: str) -> tuple[str, str]:
