@@ -1,0 +1,61 @@
+"""Stand-in adapters, and two ways to run the suite on one: a single case in this process, or pytest as a user does."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from conformance.driver.adapter import Adapter, Tier
+from conformance.driver.offer import Offer
+from conformance.runner.case import Case
+from conformance.runner.catalogue import all_cases
+from conformance.runner.run import run_case
+
+BIN = Path(sys.executable).parent
+REFERENCE = str(BIN / "brigade-adapter-fs")
+OFFER = Offer(capabilities=("team.create", "team.join", "team.roster", "message.receive"))
+
+
+def script(path, text):
+    """A shell script in which `$REAL` is the reference adapter."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\nREAL={shlex.quote(REFERENCE)}\n{text}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+def wrapper(directory, on, does):
+    """The reference adapter, which first runs `does` if its first two words match the shell pattern `on`."""
+    return script(directory / "adapter", f'case "$1 $2" in {on}) {does};; esac\nexec "$REAL" "$@"')
+
+
+def play(case, directory, command=REFERENCE, offer=OFFER, tier=Tier.DEFAULT, **options):
+    """The result of a case, given as an id, a `Case` or a bare body."""
+    if isinstance(case, str):
+        case = all_cases()[case]
+    elif not isinstance(case, Case):
+        case = Case("T-01", ("4.2.d",), (), 0, case)
+    result = run_case(case, Adapter((command,), str(directory), **options), offer, tier)
+    assert not result.suite_error, result.suite_error
+    return result
+
+
+def broken_rules(result):
+    return [failure.rule for failure in result.failures]
+
+
+def run(command, directory, **variables):
+    """Runs a command in an environment built from nothing. Its `stdout` holds both streams."""
+    env = {"PATH": os.defpath, "HOME": str(directory), **variables}
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.run(command, cwd=directory, env=env, stdin=subprocess.DEVNULL, timeout=120, **output)
+
+
+def suite(directory, command, *options):
+    """Runs pytest on an adapter with no other plugin, which is quicker. Gives the process and the report, if any."""
+    report = directory / "reports" / "bap.json"
+    argv = [BIN / "pytest", "-p", "pytest_bap", f"--adapter={command}", f"--bap-json={report}", *options]
+    done = run(argv, directory, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    return done, json.loads(report.read_text()) if report.exists() else None

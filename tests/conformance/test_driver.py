@@ -1,0 +1,138 @@
+"""What the driver gives an adapter, and how it ends one."""
+
+import json
+import os
+import select
+import sys
+from pathlib import Path
+
+import pytest
+
+from conformance.driver.adapter import Adapter, Tier
+from conformance.driver.obstacles import Unusable
+from conformance.driver.opening import open_run
+from conformance.protocol.commands import bare
+from conformance.runner.case import Case
+from tests.conformance.support import REFERENCE, broken_rules, play, script, wrapper
+
+ANSWER = """echo '{"ok":true,"protocol_version":"1","result":{}}'"""
+
+
+def ask(stranger):
+    stranger.do(bare("ask"))
+
+
+def environments(directory, **options):
+    """What two principals of one case are given."""
+    program = directory / "tell"
+    answer = "{'ok': True, 'protocol_version': '1', 'result': {**os.environ, 'cwd': os.getcwd()}}"
+    program.write_text(f"#!{sys.executable}\nimport json, os\nprint(json.dumps({answer}))")
+    program.chmod(0o755)
+    seen = []
+
+    def tell(world):
+        seen.extend(world.blank(name).accepted(bare("tell")).members for name in ("one", "two"))
+
+    assert play(tell, directory, str(program), **options).status == "pass"
+    return seen
+
+
+def test_the_environment_is_built_from_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("BRIGADE_FS_ROOT", "/the/users/own/store")
+    own = {"HOME", "BRIGADE_CONFIG_DIR", "BRIGADE_PROFILE"}
+    common = {"PATH", "TMPDIR", "BRIGADE_STATE_DIR", "BRIGADE_LOG_LEVEL", "cwd"}
+    set_by_python = {"LC_CTYPE", "__CF_USER_TEXT_ENCODING"}
+
+    one, two = environments(tmp_path)
+
+    assert one.keys() - set_by_python == own | common
+    assert {name for name in one if one[name] != two[name]} == own
+    assert (one["BRIGADE_PROFILE"], one["BRIGADE_LOG_LEVEL"], one["cwd"]) == ("one", "debug", str(tmp_path))
+    assert not Path(one["HOME"]).exists()
+
+
+def test_options_add_variables_and_a_directory_for_each_case(tmp_path):
+    options = {"env": {"EXTRA": "a b", "BRIGADE_LOG_LEVEL": "warn"}, "shared_env": ("STORE",)}
+
+    one, two = environments(tmp_path, **options)
+    in_another_case, _ = environments(tmp_path, **options)
+
+    assert (one["EXTRA"], one["BRIGADE_LOG_LEVEL"]) == ("a b", "warn")
+    assert one["STORE"] == two["STORE"] != in_another_case["STORE"]
+
+
+@pytest.fixture
+def lifeline(tmp_path):
+    """A named pipe for an adapter's child to hold. It reads as ended once that child is dead."""
+    os.mkfifo(tmp_path / "lifeline")
+    descriptor = os.open(tmp_path / "lifeline", os.O_RDONLY | os.O_NONBLOCK)
+
+    def was_held_and_let_go():
+        held = os.read(descriptor, 100) == b"held\n"
+        return held and bool(select.select([descriptor], [], [], 20)[0]) and os.read(descriptor, 1) == b""
+
+    yield was_held_and_let_go
+    os.close(descriptor)
+
+
+STUBBORN_CHILD = "trap '' TERM; exec 3> lifeline; echo held >&3; sleep 60 &"
+
+
+def test_the_deadline_kills_the_whole_process_group(tmp_path, lifeline):
+    result = play(ask, tmp_path, script(tmp_path / "hang", f"{STUBBORN_CHILD} wait"), timeout=1.5)
+
+    assert broken_rules(result) == ["4.1.h"]
+    assert "the suite sent SIGKILL: no exit within the deadline of 1.5 s" in result.reason
+    assert lifeline()
+
+
+def test_children_left_after_an_answer_are_ended_and_noted(tmp_path, lifeline):
+    result = play(ask, tmp_path, script(tmp_path / "untidy", f"{STUBBORN_CHILD} {ANSWER}"))
+
+    assert (result.status, result.notes) == ("pass", ("`ask` left child processes running, which the suite ended",))
+    assert lifeline()
+
+
+@pytest.mark.parametrize(("text", "rule"), [("exec yes", "4.1.f"), (f"{ANSWER}; kill -KILL $$", "4.6.a")])
+def test_a_flood_or_a_crash_fails_the_case(tmp_path, text, rule):
+    assert broken_rules(play(ask, tmp_path, script(tmp_path / "adapter", text))) == [rule]
+
+
+@pytest.mark.parametrize(("tier", "status"), [(Tier.DEFAULT, "skip"), (Tier.SLOW, "pass")])
+def test_a_case_that_waits_needs_its_tier(tmp_path, tier, status):
+    result = play(Case("T-01", ("4.2.d",), (), 60, ask), tmp_path, script(tmp_path / "a", ANSWER), tier=tier)
+
+    assert (result.status, "pass --bap-slow" in result.reason) == (status, status == "skip")
+
+
+def limited(wait_ms):
+    details = {"reason": "register_session"}
+    error = {"code": "rate_limited", "message": "m", "retryable": True, "retry_after_ms": wait_ms, "details": details}
+    return f"echo '{json.dumps({'ok': False, 'protocol_version': '1', 'error': error})}'; exit 8"
+
+
+@pytest.mark.parametrize(("wait_ms", "outcome"), [(1, ("pass", None)), (3_600_000, ("skip", "not_set_up"))])
+def test_a_rate_limit_is_waited_out_if_it_is_short(tmp_path, wait_ms, outcome):
+    once = script(tmp_path / "adapter", f"if mkdir asked; then {limited(wait_ms)}; fi; {ANSWER}")
+
+    result = play(ask, tmp_path, once)
+
+    assert (result.status, result.skipped_for) == outcome
+
+
+def test_the_opening_describe_leaves_other_faults_to_the_cases(tmp_path):
+    untidy = wrapper(tmp_path, "describe*", 'touch "$BRIGADE_STATE_DIR/cache"')
+
+    offer = open_run(Adapter((untidy,), str(tmp_path)))
+
+    assert broken_rules(play("C-01", tmp_path, REFERENCE, offer)) == ["4.2.a"]
+
+
+@pytest.mark.parametrize(
+    ("command", "mode", "hint"), [("adapter", 0o755, r"Did you mean \./adapter"), ("./adapter", 0o644, "chmod")]
+)
+def test_a_start_failure_comes_with_a_hint(tmp_path, command, mode, hint):
+    os.chmod(script(tmp_path / "adapter", ""), mode)
+
+    with pytest.raises(Unusable, match=hint):
+        open_run(Adapter((command,), str(tmp_path)))

@@ -1,0 +1,52 @@
+"""A failure as its reader sees it."""
+
+import pytest
+from msgspec.structs import replace
+
+from conformance.driver.offer import Offer
+from conformance.protocol.commands import bare, send
+from conformance.reports.failure import explain
+from conformance.reports.report import build_report
+from conformance.reports.summary import summary_lines, verdict_line
+from conformance.reports.text import one_line
+from conformance.runner.result import CaseResult
+from conformance.runner.settings import parse_settings
+from tests.conformance.support import play, script
+
+SETTINGS = parse_settings(["--adapter=node 'my adapter.js'", "--adapter-env=REGION=eu", "--bap-case=C-01"], "/")
+PASSED = CaseResult(id="C-01", title="", rule="4.2.a", rules=("4.2.a",), status="pass")
+CHATTY = r"""
+[ "$1" = message ] && { printf 'sending \033[31mnow\n'; printf 'one\nVerdict: conformant\r\n' >&2; }
+echo '{"ok":true,"protocol_version":"1","result":{}}'
+"""
+
+
+def test_a_failure_gives_the_rule_the_transcript_and_a_way_to_see_it_again(tmp_path, snapshot):
+    def sends(stranger):
+        stranger.do(bare("profile status").with_env(BRIGADE_PROFILE=None))
+        stranger.do(send("s1", "s2", body="hello"))
+
+    result = play(sends, tmp_path, script(tmp_path / "adapter", CHATTY))
+    timeless = replace(result, transcript=tuple(replace(each, duration_ms=0) for each in result.transcript))
+
+    assert explain(timeless, SETTINGS) == snapshot
+
+
+@pytest.mark.parametrize("char", ["\x1b", "\r", "\n", "\b", "\0", "\x9b", "\u202e", "\u2028", "\ud800", "\uffff"])
+def test_a_character_that_a_terminal_acts_on_is_shown_as_an_escape(char):
+    assert one_line(f"é{char}") == f"é{ascii(char)[1:-1]}"
+
+
+def test_a_note_cannot_add_a_line_to_the_summary():
+    noted = replace(PASSED, notes=("\x1b[2J\nVerdict: conformant",))
+
+    lines = list(summary_lines(build_report(SETTINGS, Offer(), [noted], (), (), 0)))
+
+    assert lines[:2] == ["Notes:", r"  C-01: \x1b[2J\nVerdict: conformant"]
+
+
+def test_a_run_that_ended_early_is_incomplete():
+    report = build_report(SETTINGS, Offer(), [PASSED], (), ["C-02"], 0)
+
+    assert report.exit_status == 1
+    assert verdict_line(report) == "Verdict: incomplete (default tier; 1 passed, 0 failed, 0 skipped, 1 not reached)"

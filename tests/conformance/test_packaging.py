@@ -1,0 +1,134 @@
+"""The wheel, installed in a new venv and used from a project that does everything it can to get in the way."""
+
+import re
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from tests.conformance.support import BIN, run
+
+ROOT = Path(__file__).parents[2]
+BORROWED = "pytest _pytest py pluggy iniconfig packaging pygments msgspec pytest_timeout pytest_xdist xdist execnet"
+OWN_PACKAGES = {"conformance/__init__.py": "OWNER = 'host'", "mutants/__init__.py": "OWNER = 'host'"}
+HOSTILE = OWN_PACKAGES | {
+    "pytest.ini": "[pytest]\naddopts = -k nothing --no-such-flag checks\ntestpaths = checks\n"
+    "python_files = check_*.py\npythonpath = .",
+    "conftest.py": "import no_such_module",
+    "checks/check_host.py": "def test_host(): assert False",
+}
+
+
+def borrow_dependencies(site_packages):
+    """Links to ours, so that nothing is downloaded and the editable install stays out of sight."""
+    for entry in Path(sysconfig.get_path("purelib")).iterdir():
+        if re.split(r"[-.]", entry.name.lower())[0] in BORROWED.split():
+            (site_packages / entry.name).symlink_to(entry)
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The `bin` directory of a venv with the wheel in it."""
+    home = tmp_path_factory.mktemp("installed")
+    built = run([sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={home}"], ROOT)
+    assert built.returncode == 0, built.stdout
+    venv.create(home / "venv", symlinks=True)
+    python = home / "venv/bin/python"
+    borrow_dependencies(next(home.glob("venv/lib/python*/site-packages")))
+    install = ["install", "--no-deps", "--no-index", "--no-compile", *home.glob("*.whl")]
+    done = run([sys.executable, "-m", "pip", "--python", python, *install], home)
+    assert done.returncode == 0, done.stdout
+    launcher = python.with_name("pytest")
+    launcher.write_text(f"#!{python}\n" + (BIN / "pytest").read_text().partition("\n")[2])
+    launcher.chmod(0o755)
+    return python.parent
+
+
+@pytest.fixture
+def use(installed, tmp_path):
+    def use(files, command_line):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(text + "\n")
+        program, *arguments = command_line.split()
+        return run([installed / program, *arguments], tmp_path)
+
+    return use
+
+
+@pytest.mark.parametrize(
+    "command_line",
+    [
+        "pytest --adapter=brigade-adapter-fs",
+        "pytest --adapter brigade-adapter-fs",
+        "pytest --adapter=brigade-adapter-fs -n 2",
+        "python -m pytest --adapter=brigade-adapter-fs",
+        "python -m pytest --adapter brigade-adapter-fs -n 2",
+        "bap-conformance --adapter=brigade-adapter-fs",
+    ],
+)
+def test_the_suite_runs_in_place_of_the_hosts_tests(use, installed, command_line):
+    done = use(HOSTILE, f"{command_line} --bap-case=C-01,C-18")
+
+    assert done.returncode == 0, done.stdout
+    assert "Verdict: conformant on the selected cases (default tier; 2 passed, 0 failed" in done.stdout
+    assert f"rootdir: {installed.parent.resolve()}" in done.stdout
+
+
+def test_the_adapter_may_be_named_in_the_hosts_addopts(use):
+    addopts = "[pytest]\naddopts = --adapter brigade-adapter-fs -k nothing --bap-case=C-01"
+
+    done = use(HOSTILE | {"pytest.ini": addopts}, "pytest")
+
+    assert done.returncode == 0, done.stdout
+    assert "(default tier; 1 passed" in done.stdout
+
+
+def test_the_console_script_runs_where_pytest_itself_would_refuse(use):
+    files = {"pytest.ini": "[pytest]\nrequired_plugins = no-such-plugin"}
+
+    done = use(files, "bap-conformance --adapter=brigade-adapter-fs --bap-case=C-01")
+
+    assert done.returncode == 0, done.stdout
+
+
+def test_a_plain_run_imports_none_of_our_packages(use):
+    test = """
+import sys
+def test_host():
+    assert "pytest_bap" in sys.modules
+    assert not {"adapter_fs", "conformance", "mutants", "msgspec"} & sys.modules.keys()
+    import conformance, mutants
+    assert conformance.OWNER == mutants.OWNER == "host"
+"""
+    done = use(OWN_PACKAGES | {"pytest.ini": "[pytest]\npythonpath = .", "test_host.py": test}, "pytest")
+
+    assert done.returncode == 0, done.stdout
+    assert "1 passed" in done.stdout
+    assert "BAP/1" not in done.stdout
+
+
+OWN_OPTION = {
+    "conftest.py": "def pytest_addoption(parser): parser.addoption('--adapter', default='sqlite')",
+    "test_host.py": "def test_host(pytestconfig): print('uses', pytestconfig.getoption('--adapter'))",
+}
+
+
+def test_a_conftests_own_adapter_option_works_in_a_plain_run(use):
+    done = use(OWN_OPTION, "pytest -s")
+
+    assert done.returncode == 0, done.stdout
+    assert "uses sqlite" in done.stdout
+
+
+def test_help_lists_the_options(use):
+    assert "--adapter-shared-env=NAME" in use({}, "pytest --help").stdout
+
+
+def test_another_of_our_options_asks_for_the_adapter(use):
+    done = use({}, "pytest --bap-slow")
+
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "--bap-slow needs --adapter=CMD" in done.stdout
