@@ -1,0 +1,73 @@
+"""Legal builds that deliver in another order, say more, or take no advice (4.4.9.l, 4.5.2.a, 4.5.10.a)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, variant
+from mutants.toolkit import Original
+
+ON_REFUSAL = "adapter_fs.verbs.watch.commands:on_refusal"
+EMIT_MESSAGES = "adapter_fs.verbs.watch.loop:emit_messages"
+
+
+@variant("chatty-watch", replaces="adapter_fs.verbs.watch.state:emit", covers="4.4.9.l")
+def chatter(original: Original[None], watch: fs.verbs.watch.state.Watch, event: fs.aliases.Json) -> None:
+    """Says `ready` before it checks anything, repeats messages, and adds status, unknown and retryable events."""
+    original(watch, event)
+    original(watch, {"event": "status", "state": "polling"})
+    original(watch, {"event": "status", "state": "reconnecting", "detail": "just in case"})
+    original(watch, {"event": "typing", "message": 7})
+    original(watch, fs.wire.render.error_event(fs.errors.ProtocolError("internal", "a hiccup"), retryable=True))
+    if event["event"] == "message":
+        original(watch, event)
+
+
+@chatter.also(replaces="adapter_fs.verbs.watch.loop:start")
+def say_ready_first(original: Original[object], watch: fs.verbs.watch.state.Watch) -> object:
+    fs.verbs.watch.state.emit(watch, fs.wire.render.ready_event(watch.session_id))
+    return original(watch)
+
+
+@chatter.also(replaces="adapter_fs.verbs.watch.loop:announce_ready")
+def say_ready_only_once(watch: fs.verbs.watch.state.Watch) -> None:
+    pass
+
+
+@variant("fatal-refusals", replaces=ON_REFUSAL, covers="4.4.9.l", raises=OSError)
+def end_on_a_refusal(watch: fs.verbs.watch.state.Watch, error: Exception) -> None:
+    """Ends the watch with an error when it refuses a command."""
+    raise error
+
+
+@variant(
+    "ignores-advice",
+    replaces="adapter_fs.verbs.inbox:next_batch",
+    covers=["J.h", "4.4.9.k", "4.4.9.l", "4.4.10.j", "4.5.10.a"],
+)
+def newest_first(box: fs.store.mailbox.Mailbox, limit: int) -> list[fs.aliases.Json]:
+    """Delivers the newest message first."""
+    return fs.store.mailbox.pending_messages(box)[::-1][:limit]
+
+
+@newest_first.also(replaces=EMIT_MESSAGES)
+def repeat_at_every_poll(
+    original: Original[None], watch: fs.verbs.watch.state.Watch, messages: list[fs.aliases.Json]
+) -> None:
+    """Emits every pending message twice at every poll."""
+    original(watch, messages[::-1] * 2)
+    watch.seen, watch.last_look = set(), None
+
+
+@newest_first.also(replaces=ON_REFUSAL)
+def refuse_in_silence(watch: fs.verbs.watch.state.Watch, error: Exception) -> None:
+    """Does not answer a command that it refuses."""
+
+
+@newest_first.also(replaces="adapter_fs.wire.codec:build_object")
+def let_the_last_member_win(members: list[tuple[str, object]]) -> fs.aliases.Json:
+    """Accepts a repeated member."""
+    return dict(members)
+
+
+@newest_first.also(replaces="adapter_fs.verbs.team:warn_shown_once")
+def give_no_warning(call: fs.invocation.Call) -> None:
+    """Gives no warning about the secret."""
