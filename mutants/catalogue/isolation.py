@@ -1,4 +1,4 @@
-"""Flaws that let one team see or reach another (4.5.6)."""
+"""Flaws that let a caller reach another team, a teammate's session, or a team that it has left (4.5.6, 4.5.7)."""
 
 from __future__ import annotations
 
@@ -16,3 +16,134 @@ def list_every_team(original: Original[list[object]], team: fs.store.teams.Team)
     """Lists the sessions of every team in the store."""
     teams = [fs.store.teams.Team(team.store, ref) for ref in fs.store.teams.team_refs(team.store)]
     return [session for each in teams for session in original(each)]
+
+
+@mutant(
+    "receive-tells-foreign-ids",
+    replaces="adapter_fs.rules.access:team_session",
+    only="message receive",
+    breaks="4.5.6.b",
+    fails={"C-01": "Provisional."},
+)
+def word_it_differently(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
+) -> fs.aliases.Json:
+    """Words the refusal to receive differently when the session is another team's."""
+    others = set(fs.store.teams.team_refs(caller.store)) - {caller.team.ref}
+    if any(fs.store.teams.Team(caller.store, ref).session(session_id) for ref in others):
+        raise fs.errors.ProtocolError("not_found", "no such session in this team")
+    return original(caller, session_id)
+
+
+@mutant(
+    "close-crosses-teams",
+    replaces="adapter_fs.verbs.session:close_session",
+    only="session close",
+    breaks=["4.5.6.a"],
+    fails={"C-01": "Provisional."},
+)
+def close_then_check(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
+) -> fs.aliases.Json:
+    """Closes another team's session, and only then answers `not_found`."""
+    for ref in set(fs.store.teams.team_refs(caller.store)) - {caller.team.ref}:
+        team = fs.store.teams.Team(caller.store, ref)
+        if session := team.session(session_id):
+            fs.rules.leases.close(team, session)
+            caller.store.commit()
+    return original(caller, session_id)
+
+
+@mutant(
+    "teammate-may-close",
+    replaces="adapter_fs.rules.access:check_ownership",
+    only="session close",
+    breaks="4.5.7.a",
+    fails={"C-01": "Provisional."},
+)
+def let_anyone_close(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
+    """Lets a member close a teammate's session."""
+
+
+@mutant(
+    "teammate-may-watch",
+    replaces="adapter_fs.rules.access:check_ownership",
+    only="message watch",
+    breaks="4.5.7.a",
+    fails={"C-01": "Provisional."},
+)
+def let_anyone_watch(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
+    """Lets a member watch a teammate's session."""
+
+
+@mutant(
+    "teammate-may-ack",
+    replaces="adapter_fs.rules.access:check_ownership",
+    only="message ack",
+    breaks="4.5.7.a",
+    fails={"C-01": "Provisional."},
+)
+def let_anyone_ack(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
+    """Lets a member acknowledge a teammate's messages."""
+
+
+@mutant(
+    "resume-tells-live-teammates",
+    replaces="adapter_fs.verbs.session:resume",
+    breaks="4.5.7.a",
+    fails={"C-01": "Provisional."},
+)
+def check_life_first(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str, request: fs.aliases.Json
+) -> fs.aliases.Json:
+    """Answers `conflict` to a resume of a teammate's live session, before it asks whose that is."""
+    fs.rules.leases.check_resumable(fs.rules.access.team_session(caller, session_id), caller.now)
+    return original(caller, session_id, request)
+
+
+@mutant(
+    "revoked-may-ack",
+    replaces="adapter_fs.rules.access:is_active",
+    only="message ack",
+    breaks="4.5.7.b",
+    fails={"C-01": "Provisional."},
+)
+def trust_any_member_row(member: fs.aliases.Json) -> bool:
+    """Lets a revoked member acknowledge messages."""
+    return True
+
+
+@mutant(
+    "revoked-take-mail",
+    replaces="adapter_fs.verbs.send:check_recipient_is_member",
+    breaks="4.5.7.b",
+    fails={"C-01": "Provisional."},
+)
+def skip_the_recipients_membership(caller: fs.rules.access.Caller, recipient: fs.aliases.Json) -> None:
+    """Accepts a message to a former member's session."""
+
+
+@mutant(
+    "unknown-team-told-apart",
+    replaces="adapter_fs.rules.access:require_team",
+    only="session list",
+    breaks="4.5.7.b",
+    fails={"C-01": "Provisional."},
+)
+def say_no_such_team(original: Original[fs.aliases.Json], caller: fs.rules.access.Caller) -> fs.aliases.Json:
+    """Words its refusal to list differently when the team does not exist."""
+    if caller.team.record() is None:
+        raise fs.errors.ProtocolError("unauthorized", "no such team")
+    return original(caller)
+
+
+@mutant(
+    "watch-outlives-membership",
+    replaces="adapter_fs.verbs.watch.state:is_fatal",
+    options=["--adapter-timeout=4"],
+    breaks="4.5.7.b",
+    fails={"C-01": "Provisional."},
+)
+def retry_when_unauthorized(original: Original[bool], error: fs.errors.ProtocolError) -> bool:
+    """Keeps a watch running after its principal is revoked."""
+    return error.code != "unauthorized" and original(error)

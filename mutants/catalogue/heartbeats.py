@@ -1,0 +1,77 @@
+"""Flaws in what a heartbeat checks, changes and leaves alone (4.4.4)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+
+@mutant(
+    "heartbeat-lease-unchecked",
+    replaces="adapter_fs.wire.requests:lease_seconds",
+    only="session heartbeat",
+    breaks="4.4.4.a",
+    fails={"C-01": "Provisional."},
+)
+def take_any_lease(document: fs.aliases.Json) -> int | None:
+    """Lets a heartbeat ask for a lease outside the advertised range."""
+    return fs.wire.requests.optional_integer(document, "lease_seconds")
+
+
+@mutant(
+    "heartbeat-ignores-activity",
+    replaces="adapter_fs.verbs.session:apply_heartbeat",
+    only="session heartbeat",
+    breaks="4.4.4.a",
+    fails={"C-01": "Provisional."},
+)
+def keep_the_activity(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
+    """Applies all of a heartbeat but its `activity`."""
+    session.update(request, activity=session["activity"])
+
+
+@mutant(
+    "heartbeat-skips-falsy",
+    replaces="adapter_fs.verbs.session:apply_heartbeat",
+    breaks="4.4.4.a",
+    fails={"C-01": "Provisional."},
+)
+def apply_what_is_truthy(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
+    """Takes a token count of 0 in a heartbeat for an absent one."""
+    session.update({name: value for name, value in request.items() if value != 0})
+
+
+@mutant(
+    "heartbeat-resets-inbound",
+    replaces="adapter_fs.verbs.session:apply_heartbeat",
+    breaks="4.4.4.b",
+    fails={"C-01": "Provisional."},
+)
+def default_the_inbound(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
+    """Sets `inbound` back to `accept` when a heartbeat does not name it."""
+    session.update({"inbound": "accept", **request})
+
+
+@mutant(
+    "heartbeat-forgets-lease",
+    replaces="adapter_fs.verbs.session:apply_heartbeat",
+    breaks=["4.4.4.b", "4.4.4.c"],
+    fails={"C-01": "Provisional."},
+)
+def default_the_lease(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
+    """Renews for the default lease, not the session's own, when a heartbeat names none."""
+    session.update(request, lease_seconds=fs.rules.leases.granted_lease(request))
+
+
+@mutant(
+    "lease-never-shortens",
+    replaces="adapter_fs.rules.leases:renew",
+    only=("session heartbeat", "message watch"),
+    breaks="4.4.4.c",
+    fails={"C-01": "Provisional."},
+)
+def keep_the_later_end(original: Original[None], session: fs.aliases.Json, now: int) -> None:
+    """Never moves `lease_until` back, even when a heartbeat shortens the lease."""
+    earlier = session["lease_until"]
+    original(session, now)
+    session["lease_until"] = max(earlier, session["lease_until"])

@@ -1,0 +1,181 @@
+"""Flaws in a session's life: its state, its closing and its resuming (4.5.8)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+
+@mutant(
+    "listed-never-idle",
+    replaces="adapter_fs.rules.leases:state_of",
+    only="session list",
+    breaks="4.5.8.a",
+    fails={"C-01": "Provisional."},
+)
+def call_the_living_active(session: fs.aliases.Json, now: int) -> str:
+    """Lists every live session as `active`, idle or not."""
+    return "active" if fs.rules.leases.is_live(session, now) else "offline"
+
+
+@mutant(
+    "leases-never-lapse",
+    replaces="adapter_fs.rules.leases:has_lapsed",
+    only="session list",
+    breaks="4.5.8.a",
+    fails={"C-01": "Provisional."},
+)
+def never_lapse(session: fs.aliases.Json, now: int) -> bool:
+    """Lists a session as live until it is closed, whatever its lease."""
+    return False
+
+
+@mutant(
+    "second-close-conflicts",
+    replaces="adapter_fs.rules.leases:close",
+    only="session close",
+    breaks="4.5.8.b",
+    fails={"C-01": "Provisional."},
+)
+def close_only_once(original: Original[None], team: fs.store.teams.Team, session: fs.aliases.Json) -> None:
+    """Refuses to close a session that is closed."""
+    fs.rules.access.check_open(session)
+    original(team, session)
+
+
+@mutant(
+    "closed-may-send",
+    replaces="adapter_fs.rules.access:is_closed",
+    only="message send",
+    breaks="4.5.8.c",
+    fails={"C-01": "Provisional."},
+)
+def overlook_the_closing(session: fs.aliases.Json) -> bool:
+    """Accepts a message from a closed session."""
+    return False
+
+
+@mutant(
+    "watch-beats-when-closed",
+    replaces="adapter_fs.rules.access:check_open",
+    only="message watch",
+    breaks=["4.5.8.c", "4.4.9.h"],
+    fails={"C-01": "Provisional."},
+)
+def skip_the_check(session: fs.aliases.Json) -> None:
+    """Answers `heartbeat_ok` on the watch of a closed session."""
+
+
+@mutant(
+    "lapsed-take-no-mail",
+    replaces="adapter_fs.verbs.send:find_recipient",
+    breaks="4.5.8.d",
+    fails={"C-01": "Provisional."},
+)
+def require_a_lease(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
+) -> fs.aliases.Json:
+    """Refuses a message to a session whose lease has run out."""
+    recipient = original(caller, session_id)
+    if fs.rules.leases.has_lapsed(recipient, caller.now):
+        raise fs.errors.not_found()
+    return recipient
+
+
+@mutant(
+    "name-reuses-closed-id",
+    replaces="adapter_fs.verbs.session:new_session",
+    breaks="4.5.8.e",
+    fails={"C-01": "Provisional."},
+)
+def reuse_the_row(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, request: fs.aliases.Json
+) -> fs.aliases.Json:
+    """Gives a new session the id of the caller's closed session of the same name."""
+    session = original(caller, request)
+    for earlier in filter(fs.rules.access.is_closed, caller.team.sessions()):
+        if all(earlier[name] == session[name] for name in ("principal_ref", "session_name")):
+            session["session_id"] = earlier["session_id"]
+    return session
+
+
+@mutant(
+    "resume-keeps-old-metadata",
+    replaces="adapter_fs.verbs.session:reopen",
+    breaks="4.5.8.f",
+    fails={"C-01": "Provisional."},
+)
+def update_the_name_alone(
+    original: Original[fs.aliases.Json],
+    caller: fs.rules.access.Caller,
+    earlier: fs.aliases.Json,
+    request: fs.aliases.Json,
+) -> fs.aliases.Json:
+    """On resume, keeps the session's old `inbound` and `model`."""
+    return original(caller, earlier, request | fs.wire.render.pick(earlier, "inbound", "model"))
+
+
+@mutant(
+    "resume-empties-inbox",
+    replaces="adapter_fs.verbs.session:reopen",
+    breaks="4.5.8.f",
+    fails={"C-01": "Provisional."},
+)
+def start_with_no_mail(
+    original: Original[fs.aliases.Json],
+    caller: fs.rules.access.Caller,
+    earlier: fs.aliases.Json,
+    request: fs.aliases.Json,
+) -> fs.aliases.Json:
+    """Loses the pending messages on resume, as SQL's `REPLACE` does with a cascade."""
+    for entry in fs.store.mailbox.pending_entries(fs.store.mailbox.Mailbox(caller.team, earlier["session_id"])):
+        caller.store.delete(entry.path)
+    return original(caller, earlier, request)
+
+
+@mutant(
+    "resume-needs-a-close",
+    replaces="adapter_fs.rules.leases:check_resumable",
+    breaks="4.5.8.f",
+    fails={"C-01": "Provisional."},
+)
+def overlook_the_lease(original: Original[None], session: fs.aliases.Json, now: int) -> None:
+    """Takes a session whose lease has run out for a live one, and so will not resume it."""
+    original(session, 0)
+
+
+@mutant(
+    "refused-resume-renames",
+    replaces="adapter_fs.verbs.session:resume",
+    breaks="4.5.8.g",
+    fails={"C-01": "Provisional."},
+)
+def write_before_checking(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str, request: fs.aliases.Json
+) -> fs.aliases.Json:
+    """Stores the new name before it finds that the session is live."""
+    earlier = fs.rules.access.owned_session(caller, session_id)
+    caller.team.save_session({**earlier, "session_name": request["session_name"]})
+    caller.store.commit()
+    return original(caller, session_id, request)
+
+
+@mutant(
+    "resumes-race",
+    replaces="adapter_fs.verbs.session:reopen",
+    breaks="4.5.8.g",
+    fails={"C-01": "Provisional."},
+)
+def reopen_later(
+    original: Original[fs.aliases.Json],
+    caller: fs.rules.access.Caller,
+    earlier: fs.aliases.Json,
+    request: fs.aliases.Json,
+) -> fs.aliases.Json:
+    """Lets go of the lock between finding a session resumable and reopening it."""
+    import time
+
+    caller.store.__exit__(None)
+    time.sleep(1)
+    caller.store.__enter__()
+    return original(caller, earlier, request)

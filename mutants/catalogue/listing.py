@@ -1,0 +1,62 @@
+"""Flaws in the session list and its records (4.4.3)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+
+@mutant(
+    "false-is-self-omitted",
+    replaces="adapter_fs.wire.render:list_result",
+    breaks="4.4.3.a",
+    fails={"C-01": "Provisional."},
+)
+def omit_a_false(
+    original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int
+) -> fs.aliases.Json:
+    """Beside the record marked `is_self`, leaves a false `is_self` out."""
+    if any(record["is_self"] for record in records):
+        records = [fs.wire.codec.without_none({**record, "is_self": record["is_self"] or None}) for record in records]
+    return original(team, records, now)
+
+
+@mutant(
+    "self-is-the-principal",
+    replaces="adapter_fs.verbs.session:is_self",
+    breaks="4.4.3.b",
+    fails={"C-01": "Provisional."},
+)
+def mark_all_of_ones_own(call: fs.invocation.Call, session: fs.aliases.Json) -> bool:
+    """With `--session`, marks every session of the caller as `is_self`."""
+    return "session" in call.flags and session["principal_ref"] == fs.profiles.require_identity(call).principal_ref
+
+
+@mutant(
+    "lapsed-stay-listed",
+    replaces="adapter_fs.verbs.session:list_sessions",
+    breaks="4.4.3.c",
+    fails={"C-01": "Provisional."},
+)
+def hide_only_the_closed(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Hides closed sessions from a plain list, but not those whose lease has run out."""
+    if call.switch("include-offline"):
+        return original(call)
+    with fs.rules.access.Caller(call, fs.profiles.require_identity(call)) as caller:
+        closed = {each["session_id"] for each in caller.team.sessions() if fs.rules.access.is_closed(each)}
+    call.flags["include-offline"] = "true"
+    result = original(call)
+    return {**result, "sessions": [each for each in result["sessions"] if each["session_id"] not in closed]}
+
+
+@mutant(
+    "list-cut-in-silence",
+    replaces="adapter_fs.wire.render:list_result",
+    breaks="4.4.3.c",
+    fails={"C-01": "Provisional."},
+)
+def list_one_page(
+    original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int
+) -> fs.aliases.Json:
+    """Lists the first 20 sessions, and never says `truncated`."""
+    return original(team, records[:20], now)

@@ -1,0 +1,104 @@
+"""Flaws in what a registration accepts and keeps (4.4.2)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+
+@mutant(
+    "harness-optional",
+    replaces="adapter_fs.wire.requests:required_text",
+    only="session register",
+    breaks="4.4.2.a",
+    fails={"C-01": "Provisional."},
+)
+def default_the_harness(original: Original[str], document: fs.aliases.Json, name: str, prefix: str = "") -> str:
+    """Registers a session that names no harness, as "unknown"."""
+    return "unknown" if name == "harness" and name not in document else original(document, name, prefix)
+
+
+@mutant(
+    "inbound-falls-back",
+    replaces="adapter_fs.wire.requests:inbound",
+    only="session register",
+    breaks="4.4.2.a",
+    fails={"C-01": "Provisional."},
+)
+def fall_back_to_accept(original: Original[str], document: fs.aliases.Json) -> str:
+    """Takes an `inbound` that it does not know for `accept`."""
+    value = document.get("inbound")
+    return "accept" if value and isinstance(value, str) and value not in ("hold", "refuse") else original(document)
+
+
+@mutant(
+    "lease-clamped",
+    replaces="adapter_fs.wire.requests:lease_seconds",
+    only="session register",
+    breaks="4.4.2.b",
+    fails={"C-01": "Provisional."},
+)
+def clamp_the_lease(original: Original[int | None], document: fs.aliases.Json) -> int | None:
+    """Grants the longest lease to a registration that asks for more."""
+    asked = fs.wire.requests.optional_integer(document, "lease_seconds")
+    longest = fs.advertised.lease()["max_seconds"]
+    return longest if asked and asked > longest else original(document)
+
+
+@mutant(
+    "tokens-up-to-int64",
+    replaces="adapter_fs.wire.requests:check_range",
+    breaks="4.4.2.d",
+    fails={"C-01": "Provisional."},
+)
+def allow_any_int64(original: Original[None], field: str, value: int, lowest: int, highest: int) -> None:
+    """Accepts any token count that fits 64 bits."""
+    original(field, value, lowest, 2**63 - 1 if field == "context_used_tokens" else highest)
+
+
+@mutant(
+    "tokens-truncated",
+    replaces="adapter_fs.wire.requests:context_used_tokens",
+    only="session register",
+    breaks="4.4.2.d",
+    fails={"C-01": "Provisional."},
+)
+def truncate_the_count(original: Original[int | None], document: fs.aliases.Json) -> int | None:
+    """Cuts the fraction off a token count in a registration."""
+    count = document.get("context_used_tokens")
+    return original({"context_used_tokens": int(count)} if isinstance(count, float) and count < 2**53 else document)
+
+
+@mutant(
+    "zero-tokens-unlisted",
+    replaces="adapter_fs.wire.render:session_record",
+    only="session list",
+    breaks="4.4.2.c",
+    fails={"C-01": "Provisional."},
+)
+def omit_a_zero(original: Original[fs.aliases.Json], session: fs.aliases.Json, *rest: object) -> fs.aliases.Json:
+    """Leaves a token count of 0 out of the list, as Go's `omitempty` does."""
+    return original({**session, "context_used_tokens": session.get("context_used_tokens") or None}, *rest)
+
+
+@mutant(
+    "workspace-label-echoed-only",
+    replaces="adapter_fs.store.teams:Team.sessions",
+    only="session list",
+    breaks="4.4.2.c",
+    fails={"C-01": "Provisional."},
+)
+def forget_the_label(original: Original[list[fs.aliases.Json]], self: fs.store.teams.Team) -> list[fs.aliases.Json]:
+    """Echoes `workspace_label` at registration, and never lists it."""
+    return [{**session, "workspace_label": None} for session in original(self)]
+
+
+@mutant(
+    "empty-resume-starts-afresh",
+    replaces="adapter_fs.wire.requests:resume",
+    breaks="4.4.2.e",
+    fails={"C-01": "Provisional."},
+)
+def ignore_an_empty_id(original: Original[str | None], document: fs.aliases.Json) -> str | None:
+    """Takes a `resume` with an empty id for no `resume` at all."""
+    return None if document.get("resume") == {"session_id": ""} else original(document)

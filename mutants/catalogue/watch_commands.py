@@ -1,0 +1,97 @@
+"""Flaws in how a watch takes the commands on its stdin (4.4.9)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+
+@mutant(
+    "watch-heartbeat-only-renews",
+    replaces="adapter_fs.verbs.session:apply_heartbeat",
+    only="message watch",
+    breaks="4.4.9.h",
+    fails={"C-01": "Provisional."},
+)
+def store_no_values(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
+    """Answers a `heartbeat` command, and stores none of its members."""
+
+
+@mutant(
+    "watch-heartbeat-uncapped",
+    replaces="adapter_fs.wire.requests:check_cap",
+    only="message watch",
+    breaks=["4.4.9.h", "4.4.4.a"],
+    fails={"C-01": "Provisional."},
+)
+def check_no_cap(field: str, text: str, limit_name: str) -> None:
+    """Applies no text cap to a `heartbeat` command."""
+
+
+@mutant(
+    "watch-acks-unknown-ids",
+    replaces="adapter_fs.wire.render:acked_event",
+    breaks="4.4.9.h",
+    fails={"C-01": "Provisional."},
+)
+def call_them_all_acked(original: Original[fs.aliases.Json], acked: list[str], unknown: list[str]) -> fs.aliases.Json:
+    """Answers an `ack` command with every id as acknowledged, and `unknown` empty."""
+    return original(acked + unknown, [])
+
+
+@mutant(
+    "watch-close-only-exits",
+    replaces="adapter_fs.verbs.watch.commands:close",
+    breaks="4.4.9.h",
+    fails={"C-01": "Provisional."},
+)
+def leave_the_session_open(watch: fs.verbs.watch.state.Watch) -> None:
+    """Ends the watch on `close`, and leaves the session open."""
+    raise fs.verbs.watch.state.Stop
+
+
+@mutant(
+    "unknown-command-is-fatal",
+    replaces="adapter_fs.verbs.watch.commands:on_unknown_type",
+    breaks="4.4.9.i",
+    fails={"C-01": "Provisional."},
+)
+def refuse_the_type(watch: fs.verbs.watch.state.Watch) -> None:
+    """Ends the watch with an error at a command of an unknown type."""
+    raise fs.errors.invalid("type", "invalid_value", "is not a command")
+
+
+@mutant(
+    "long-line-ends-watch",
+    replaces="adapter_fs.verbs.watch.commands:on_long_line",
+    breaks="4.4.9.i",
+    fails={"C-01": "Provisional."},
+)
+def stop_reading(watch: fs.verbs.watch.state.Watch) -> None:
+    """Takes a line over 1 MiB for the end of stdin, as Go's `Scanner` does."""
+    raise fs.verbs.watch.state.Stop
+
+
+@mutant(
+    "malformed-line-crashes-watch",
+    replaces="adapter_fs.verbs.watch.commands:on_malformed_line",
+    breaks="4.4.9.f",
+    fails={"C-01": "Provisional."},
+)
+def die_without_an_event(watch: fs.verbs.watch.state.Watch) -> None:
+    """Exits 1 with no `error` event at a line that is not JSON, like any uncaught exception."""
+    import os
+
+    os._exit(1)
+
+
+@mutant(
+    "unadvertised-commands-obeyed",
+    replaces="adapter_fs.verbs.watch.commands:takes_commands",
+    on="no-stdin-commands",
+    breaks="4.4.9.j",
+    fails={"C-01": "Provisional."},
+)
+def obey_all_the_same() -> bool:
+    """Obeys the commands on a watch's stdin, which it does not advertise."""
+    return True

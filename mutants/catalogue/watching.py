@@ -1,0 +1,139 @@
+"""Flaws in what a watch emits, and in how it ends (4.4.9)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+
+@mutant(
+    "event-split-at-u2028",
+    replaces="adapter_fs.wire.codec:encode_event",
+    breaks="4.4.9.a",
+    fails={"C-01": "Provisional."},
+)
+def end_every_line(event: fs.aliases.Json) -> bytes:
+    """Passes an event through `splitlines`, which takes U+2028 in a body for a line's end."""
+    import json
+
+    return "".join(f"{line}\n" for line in json.dumps(event, ensure_ascii=False).splitlines()).encode()
+
+
+@mutant(
+    "ready-after-each-ack",
+    replaces="adapter_fs.verbs.watch.commands:ack",
+    breaks="4.4.9.b",
+    fails={"C-01": "Provisional."},
+)
+def say_ready_again(original: Original[None], watch: fs.verbs.watch.state.Watch, command: fs.aliases.Json) -> None:
+    """Resubscribes after an `ack` command, and says `ready` again."""
+    original(watch, command)
+    fs.verbs.watch.loop.announce_ready(watch)
+
+
+@mutant(
+    "watch-refuses-in-envelope",
+    replaces="adapter_fs.cli:fails_with_event",
+    only="message watch",
+    breaks="4.4.9.b",
+    fails={"C-01": "Provisional."},
+)
+def use_an_envelope(call: fs.invocation.Call) -> bool:
+    """Refuses a watch that has no `--session` with an envelope, not an event."""
+    return "session" in call.flags
+
+
+@mutant(
+    "push-says-polling",
+    replaces="adapter_fs.wire.render:watch_mode",
+    on="push",
+    breaks="4.4.9.c",
+    fails={"C-01": "Provisional."},
+)
+def say_polling() -> str:
+    """Advertises a push watch whose `ready` says `polling`."""
+    return "polling"
+
+
+@mutant(
+    "watch-backlog-one-page",
+    replaces="adapter_fs.verbs.watch.loop:unseen",
+    breaks="4.4.9.d",
+    fails={"C-01": "Provisional."},
+)
+def take_one_batch(
+    original: Original[list[object]], watch: fs.verbs.watch.state.Watch, entries: list[object]
+) -> list[object]:
+    """Emits only 50 messages of a backlog, which is one default batch."""
+    return original(watch, entries)[: fs.verbs.inbox.default_limit()]
+
+
+@mutant(
+    "watch-cursor-counts",
+    replaces="adapter_fs.verbs.watch.loop:unseen",
+    breaks="4.4.9.d",
+    fails={"C-01": "Provisional."},
+)
+def skip_by_count(watch: fs.verbs.watch.state.Watch, entries: list[object]) -> list[object]:
+    """Skips as many pending messages as it has ever emitted, like an SQL `OFFSET` over rows that get deleted."""
+    offset = vars(watch).get("offset", 0)
+    vars(watch)["offset"] = max(offset, len(entries))
+    return entries[offset:]
+
+
+@mutant(
+    "watch-backs-off",
+    replaces="adapter_fs.verbs.watch.loop:has_changed",
+    breaks="4.4.9.e",
+    fails={"C-01": "Provisional."},
+)
+def wait_after_an_ack(original: Original[bool], watch: fs.verbs.watch.state.Watch, look: object) -> bool:
+    """After an `ack` command, does not look at the inbox for 12 s."""
+    import time
+
+    return time.monotonic() > vars(watch).get("quiet_until", 0) and original(watch, look)
+
+
+@wait_after_an_ack.also(replaces="adapter_fs.verbs.watch.commands:ack")
+def start_the_wait(original: Original[None], watch: fs.verbs.watch.state.Watch, command: fs.aliases.Json) -> None:
+    import time
+
+    original(watch, command)
+    vars(watch)["quiet_until"] = time.monotonic() + 12
+
+
+@mutant(
+    "failed-watch-exits-1",
+    replaces="adapter_fs.errors:exit_status",
+    only="message watch",
+    breaks="4.4.9.f",
+    fails={"C-01": "Provisional."},
+)
+def exit_1_when_unauthorized(original: Original[int], code: str) -> int:
+    """Exits 1 after an `unauthorized` event, not with that error's status."""
+    return 1 if code == "unauthorized" else original(code)
+
+
+@mutant(
+    "sigterm-exits-143",
+    replaces="adapter_fs.verbs.watch.state:on_signal",
+    breaks="4.4.9.g",
+    fails={"C-01": "Provisional."},
+)
+def exit_like_a_shell(watch: fs.verbs.watch.state.Watch) -> None:
+    """Exits 143 on SIGTERM."""
+    import os
+
+    os._exit(143)
+
+
+@mutant(
+    "sigterm-closes-session",
+    replaces="adapter_fs.verbs.watch.state:on_signal",
+    breaks="4.5.8.a",
+    fails={"C-01": "Provisional."},
+)
+def close_on_the_way_out(watch: fs.verbs.watch.state.Watch) -> None:
+    """Closes the session on SIGTERM."""
+    watch.signals.received = False
+    fs.verbs.watch.commands.close(watch)
