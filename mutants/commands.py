@@ -1,10 +1,13 @@
 """The commands of `bap-mutants` that a person types, and which can therefore afford argparse."""
 
 import argparse
+import shlex
 import sys
 
 from mutants.catalogue import CATALOGUE
+from mutants.suite import ConformanceSuite
 from mutants.toolkit import Build, CatalogueError, Mutant
+from mutants.toolkit.matrix import add_check_options, check
 
 
 def dispatch(arguments: list[str]) -> int:
@@ -15,12 +18,17 @@ def dispatch(arguments: list[str]) -> int:
     )
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("list", help="print one line for each build")
+    suite = ConformanceSuite()
+    add_check_options(commands.add_parser("check", help="check that each build fails exactly its cases"), suite)
     # Here for its help and its errors: `cli.main` takes every well-formed `run` before this module is imported.
     run = commands.add_parser("run", help="run one adapter command with a build turned on")
     run.add_argument("name", metavar="NAME", help="a name from `bap-mutants list`")
     run.add_argument("arguments", metavar="ARGUMENT", nargs="*", default=[], help="passed to the adapter untouched")
 
-    if parser.parse_args(arguments).command == "run":
+    options = parser.parse_args(arguments)
+    if options.command == "check":
+        return check(suite, options)
+    if options.command == "run":
         run.error("NAME must come straight after `run`")
     try:
         print_builds()
@@ -43,7 +51,7 @@ def _facts(build: Build) -> list[str]:
     if build.on:
         facts.append(f"on {build.on}")
     if options := CATALOGUE.options(build.name):
-        facts.append(f"needs {' '.join(options)}")
+        facts.append(f"needs {shlex.join(options)}")
     if tier := CATALOGUE.tier(build.name):
         facts.append(f"tier {tier}")
     return facts

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import GenericAlias
 
 from mutants.toolkit.errors import CatalogueError
-from mutants.toolkit.failures import Listed, Reasons, RefusedAtOpening, Tagged
+from mutants.toolkit.failures import Listed, Reasons, RefusedAtOpening, Tagged, by_case
 from mutants.toolkit.names import Names, as_tuple
 from mutants.toolkit.seams import Seam
 
@@ -92,6 +92,13 @@ class Variant(Build):
     """An odd but legal build, which must fail no case. `rules` are the freedoms that it uses."""
 
     kind = "variant"
+
+    def __init__(
+        self, name: str, twin: Twin, rules: Names, on: str | None, options: Names, tier: str | None, not_set_up: Reasons
+    ) -> None:
+        super().__init__(name, twin, rules, on, options, tier)
+        self.not_set_up = by_case(not_set_up)
+        """The cases that its legal strictness keeps from their subject."""
 
 
 class Mutant(Build):

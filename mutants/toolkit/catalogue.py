@@ -13,6 +13,9 @@ from mutants.toolkit.flags import Flag
 from mutants.toolkit.names import Names, as_tuple
 from mutants.toolkit.seams import is_within
 
+PRISTINE = "pristine"
+"""The name of the subject as it is, wherever a build's name is asked for."""
+
 
 class Catalogue:
     """The mutants and variants of the package `subject`.
@@ -24,6 +27,7 @@ class Catalogue:
     def __init__(self, subject: str, *, package: str | None = None, scopes: Names = ()) -> None:
         self.subject = subject
         self.scopes = as_tuple(scopes)
+        self.package = package
         self._undiscovered = package
         self._builds: dict[str, Build] = {}
 
@@ -60,11 +64,12 @@ class Catalogue:
         on: str | None = None,
         options: Names = (),
         tier: str | None = None,
+        not_set_up: Reasons | None = None,
     ) -> Callable[[Function], Variant]:
         """Declares a legal build, with the decorated function as its first twin."""
 
         def declare(function: Function) -> Variant:
-            build = Variant(name, Twin(function, replaces, only, raises), covers, on, options, tier)
+            build = Variant(name, Twin(function, replaces, only, raises), covers, on, options, tier, not_set_up or {})
             self._add(build)
             return build
 
@@ -82,6 +87,8 @@ class Catalogue:
 
     def layers(self, name: str) -> list[Build]:
         """The variants that a build stands on, lowest first, and then the build."""
+        if name == PRISTINE:
+            return []
         layers = [self[name]]
         while layers[0].on is not None:
             base = self[layers[0].on]
@@ -93,8 +100,11 @@ class Catalogue:
         return layers
 
     def options(self, name: str) -> list[str]:
-        """The options that the suite needs for a build, with those of the variants beneath it."""
-        return [option for layer in self.layers(name) for option in layer.options]
+        """The options that the suite needs for a build, with those of the variants beneath it.
+
+        `{build}` becomes the name of the build that declares the option.
+        """
+        return [option.replace("{build}", layer.name) for layer in self.layers(name) for option in layer.options]
 
     def tier(self, name: str) -> str | None:
         """A build's own tier, or else that of the nearest variant beneath it that has one."""
@@ -112,6 +122,8 @@ class Catalogue:
         return Flag(self.subject, twins)
 
     def _add(self, build: Build) -> None:
+        if build.name == PRISTINE:
+            raise CatalogueError(f"the name {PRISTINE!r} stands for the subject as it is")
         if build.name in self._builds:
             first, second = (each.twins[0].function.__module__ for each in (self._builds[build.name], build))
             raise CatalogueError(f"the name {build.name!r} is used twice: in {first} and in {second}")
@@ -121,11 +133,11 @@ class Catalogue:
 
     def _discover(self) -> None:
         if self._undiscovered is not None:
-            _import_all(self._undiscovered)
+            import_all(self._undiscovered)
             self._undiscovered = None
 
 
-def _import_all(module: str) -> None:
+def import_all(module: str) -> None:
     """Does what `pkgutil.walk_packages` does, without importing `inspect`. Names that start with `_` are left out."""
     __import__(module)
     for directory in getattr(sys.modules[module], "__path__", ()):
@@ -133,4 +145,4 @@ def _import_all(module: str) -> None:
             name = entry.removesuffix(".py")
             is_module = name != entry or os.path.isfile(os.path.join(directory, entry, "__init__.py"))
             if is_module and name.isidentifier() and not name.startswith("_"):
-                _import_all(f"{module}.{name}")
+                import_all(f"{module}.{name}")

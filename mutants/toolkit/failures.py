@@ -15,7 +15,7 @@ class Listed:
     """Fails the cases named, and no others."""
 
     def __init__(self, reasons: Reasons) -> None:
-        self.reasons = _by_case(reasons)
+        self.reasons = by_case(reasons)
         if not self.reasons:
             raise CatalogueError("a mutant must fail at least one case")
 
@@ -34,7 +34,7 @@ class Tagged:
     def __init__(self, tag: str, *, because: str, but: Reasons | None = None) -> None:
         self.tag = tag
         self.because = _reason(because, f"the tag {tag!r}")
-        self.spared = _by_case(but or {})
+        self.spared = by_case(but or {})
 
     def among(self, suite: TagsByCase) -> dict[str, str]:
         """The cases of `suite` that must fail, with their reasons."""
@@ -59,16 +59,16 @@ class RefusedAtOpening:
         return "at the opening"
 
 
-def _by_case(reasons: Reasons) -> dict[str, str]:
+def by_case(reasons: Reasons) -> dict[str, str]:
     if not isinstance(reasons, Mapping):
         raise CatalogueError(f"give a mapping from each case to its reason, not {reasons!r}")
-    by_case: dict[str, str] = {}
+    found: dict[str, str] = {}
     for cases, reason in reasons.items():
         for case in as_tuple(cases):
-            if case in by_case:
+            if case in found:
                 raise CatalogueError(f"the case {case!r} is listed twice")
-            by_case[case] = _reason(reason, f"the case {case!r}")
-    return by_case
+            found[case] = _reason(reason, f"the case {case!r}")
+    return found
 
 
 def _reason(text: str, what: str) -> str:

@@ -34,15 +34,18 @@ class Flag:
                 "a catalogue must use it only inside its twins, and in annotations that are not evaluated"
             )
         self.scope: str | None = None
-        self._subject = subject
-        self._twins = twins
+        self.subject = subject
+        self.twins = twins
+        self.replaced: dict[str, Function] = {}
+        """What the subject itself defines at each seam."""
         ImportHook((twin.seam, partial(self._stand_in, twin)) for twin in twins).install()
         _flagged_subjects.add(subject)
 
     def _stand_in(self, twin: Twin, original: Function) -> Function:
+        self.replaced.setdefault(str(twin.seam), original)
         call = partial(twin.function, original) if twin.takes_original else twin.function
         # What one twin raises on purpose may pass through another.
-        guard = Guard(self._subject, twin, tuple(kind for each in self._twins for kind in each.raises))
+        guard = Guard(self.subject, twin, tuple(kind for each in self.twins for kind in each.raises))
 
         @wraps(original)
         def stand_in(*args: object, **kwargs: object) -> object:

@@ -1,0 +1,121 @@
+"""The command line of a check."""
+
+import argparse
+import re
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from mutants.toolkit.builds import Build
+from mutants.toolkit.catalogue import Catalogue
+from mutants.toolkit.errors import CatalogueError, unknown
+from mutants.toolkit.matrix.cache import Cache
+from mutants.toolkit.matrix.checker import BaselineFails, Checker
+from mutants.toolkit.matrix.distribution import Pool, interruptible_once
+from mutants.toolkit.matrix.progress import Progress
+from mutants.toolkit.matrix.suite import Suite
+from mutants.toolkit.matrix.verdicts import Outcome, Verdict
+
+ALL_GOOD, SOME_BAD, NO_CHECK, INTERRUPTED = 0, 1, 2, 130
+
+
+def main(suite: Suite, arguments: Sequence[str] | None = None) -> int:
+    """A whole command, for a project that wants no other."""
+    parser = argparse.ArgumentParser(description="Checks that each build fails exactly the cases that it should.")
+    add_check_options(parser, suite)
+    return check(suite, parser.parse_args(arguments))
+
+
+def add_check_options(parser: argparse.ArgumentParser, suite: Suite) -> None:
+    add = parser.add_argument
+    parser.set_defaults(tiers=[])
+    add("names", metavar="NAME", nargs="*", help="the builds to check, whatever their tier (default: all)")
+    for tier in suite.tiers:
+        add(f"--{tier}", dest="tiers", action="append_const", const=tier, help=f"also the builds up to tier {tier}")
+    add("--exhaustive", action="store_true", help="take no short cut: run every case, with real processes")
+    add("--cache", metavar="DIR", type=Path, help="keep baselines here, and reuse them while the sources are unchanged")
+    add("--shard", metavar="I/N", type=_shard, default=(1, 1), help="check only the I-th of N parts of the builds")
+    add("-n", metavar="N", dest="workers", type=_workers, help="how many cases run at once (default: two a core)")
+    add("--tx", metavar="SPEC", action="append", default=[], help="a pytest-xdist worker, as ssh=HOST; repeatable")
+    add("--timeout", metavar="S", type=_seconds, default=300.0, help="give up on a case after this long (default 300)")
+    add("--json", metavar="FILE", type=Path, help="write the verdicts as JSON")
+
+
+def check(suite: Suite, options: argparse.Namespace) -> int:
+    try:
+        with interruptible_once():
+            return _check(suite, options)
+    except (CatalogueError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return NO_CHECK
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _check(suite: Suite, options: argparse.Namespace) -> int:
+    started = time.monotonic()
+    catalogue = suite.program.read_catalogue()
+    builds, left_out = _choose(suite, catalogue, options)
+    if options.json:
+        options.json.open("a").close()  # A bad path should not come to light only after the run.
+    progress = Progress({case.id: case.title for case in suite.cases()}, len(builds))
+    cache = Cache(options.cache, suite, catalogue) if options.cache else None
+    pool = Pool(suite, options.workers, options.tx)
+    try:
+        Checker(suite, catalogue, pool, progress, cache, options.exhaustive, options.timeout).check(builds)
+    except BaselineFails:
+        print("error: the suite does not pass on the unchanged subject, so no build was checked", file=sys.stderr)
+        status = NO_CHECK
+    else:
+        progress.verdicts += left_out
+        progress.summarise(time.monotonic() - started)
+        status = SOME_BAD if any(verdict.outcome.is_bad for verdict in progress.verdicts) else ALL_GOOD
+    if options.json:
+        report = {
+            "ok": status == ALL_GOOD,
+            "seconds": round(time.monotonic() - started, 2),
+            "baselines": progress.baselines,
+            "builds": sorted(progress.verdicts, key=lambda verdict: verdict.name),
+        }
+        options.json.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    return status
+
+
+def _choose(suite: Suite, catalogue: Catalogue, options: argparse.Namespace) -> tuple[list[Build], list[Verdict]]:
+    """The builds of this shard: those to run, and those that wait for a longer tier."""
+    tiers = [None, *suite.tiers]
+    longest = len(tiers) if options.names else max(map(tiers.index, options.tiers), default=0)
+    builds, left_out = [], []
+    for name in sorted(set(options.names) or {build.name for build in catalogue}):
+        build, tier = catalogue[name], catalogue.tier(name)
+        if tier not in tiers:
+            raise CatalogueError(f"{name}: {unknown('tier', str(tier), suite.tiers)}")
+        if tiers.index(tier) <= longest:
+            builds.append(build)
+        else:
+            left_out.append(Verdict(name=name, outcome=Outcome.NOT_RUN, problem=f"for want of --{tier}"))
+    index, count = options.shard
+    return builds[index - 1 :: count], left_out[index - 1 :: count]
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"takes I/N with I from 1 to N, such as 2/4, not {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def _workers(text: str) -> int | None:
+    if text != "auto" and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"takes a whole number or `auto`, not {text!r}")
+    return None if text == "auto" else int(text)
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"\d{1,6}(\.\d+)?", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"takes a number of seconds above 0, not {text!r}")
+    return float(text)

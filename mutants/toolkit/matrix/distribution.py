@@ -1,0 +1,67 @@
+"""Shares jobs out among pytest-xdist workers, or runs them here if one worker would do."""
+
+import contextlib
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from mutants.toolkit.matrix.jobs import Job, Record, perform
+from mutants.toolkit.matrix.suite import Suite
+
+Deliver = Callable[[str, Record], None]
+
+# Cases spend about half of their time waiting for a poll or a deadline.
+_CASES_PER_CORE = 2
+
+
+@dataclass(frozen=True)
+class Pool:
+    suite: Suite
+    workers: int | None
+    """None picks a number to suit the machine and the jobs."""
+    gateways: Sequence[str] = ()
+    """xdist's `--tx`."""
+
+    def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
+        if not jobs:
+            return
+        jobs = sorted(jobs, key=lambda job: (job.tier is None, -job.seconds))
+        at_once = _CASES_PER_CORE * _cores() if self.workers is None else max(self.workers, 1)
+        # A job in a long tier sleeps, and should not keep a core from the others.
+        sleeping = sum(job.tier is not None for job in jobs) if self.workers is None else 0
+        workers = min(at_once + sleeping, len(jobs))
+        lanes = max(at_once // workers, 1)
+        if workers == 1 and not self.gateways:
+            for job in jobs:
+                deliver(job.name, perform(self.suite, job, lanes))
+        else:
+            from mutants.toolkit.matrix.xdist_plugin import distribute  # Spares a run of one job importing pytest.
+
+            distribute(self.suite, jobs, deliver, self.gateways or [f"{workers}*popen"], lanes)
+
+
+@contextlib.contextmanager
+def interruptible_once() -> Iterator[None]:
+    """Ctrl-C, SIGTERM or a hang-up raises KeyboardInterrupt. A second one does not cut the tidying up short."""
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise KeyboardInterrupt
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(signal.SIGHUP)
+    earlier = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items() if not received else ():
+            signal.signal(number, handler)
+
+
+def _cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1

@@ -1,0 +1,74 @@
+"""What a check prints: a line for each baseline and build as it ends, and a summary."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from mutants.toolkit.matrix.verdicts import Outcome, Verdict
+
+_LONGEST_LINE = 400
+_MOST_LINES_OF_A_PROBLEM = 30
+
+
+class Progress:
+    def __init__(self, titles: Mapping[str, str], builds: int) -> None:
+        self.baselines: list[Verdict] = []
+        self.verdicts: list[Verdict] = []
+        self._titles = titles
+        self._builds = builds
+
+    def baselines_begin(self, count: int) -> None:
+        if count:
+            _say(f"Tracing {count} baseline{'s' * (count > 1)} of {len(self._titles)} cases.")
+
+    def baseline(self, verdict: Verdict, from_cache: int) -> None:
+        self.baselines.append(verdict)
+        cached = f", {from_cache} from the cache" if from_cache else ""
+        timed = f", {verdict.seconds:.1f} s" if from_cache < verdict.cases_run else ""
+        _say(f"baseline {verdict.name}: {verdict.outcome.value} ({verdict.cases_run} cases{cached}{timed})")
+        self._explain(verdict)
+
+    def verdict(self, verdict: Verdict) -> None:
+        self.verdicts.append(verdict)
+        count = f"[{len(self.verdicts):>{len(str(self._builds))}}/{self._builds}]"
+        facts = f"failed {len(verdict.failed)} of {verdict.cases_run} cases run, {verdict.seconds:.1f} s"
+        _say(f"{count} {verdict.name}: {verdict.outcome.value} ({facts})")
+        self._explain(verdict)
+
+    def summarise(self, seconds: float) -> None:
+        _say("")
+        for outcome in Outcome:
+            names = sorted(verdict.name for verdict in self.verdicts if verdict.outcome is outcome)
+            if names and outcome.is_bad:
+                print(f"{outcome.value}: {' '.join(names)}")
+        left_out: dict[str, list[str]] = {}
+        for verdict in self.verdicts:
+            if verdict.outcome is Outcome.NOT_RUN:
+                left_out.setdefault(verdict.problem, []).append(verdict.name)
+        for why, names in left_out.items():
+            print(f"not run, {why}: {' '.join(names)}")
+        counts = Counter(verdict.outcome for verdict in self.verdicts)
+        totals = ", ".join(f"{counts[outcome]} {outcome.value}" for outcome in Outcome if counts[outcome])
+        _say(f"{totals or 'No builds'} in {seconds:.1f} s")
+
+    def _explain(self, verdict: Verdict) -> None:
+        for line in self._details(verdict):
+            _say(f"    {line}")
+
+    def _details(self, verdict: Verdict) -> Iterator[str]:
+        not_set_up = {case: why for case, why in verdict.not_set_up.items() if case not in verdict.missed}
+        for label, reasons in (("missed", verdict.missed), ("extra", verdict.extra), ("not set up", not_set_up)):
+            for case, reason in reasons.items():
+                yield f"{label} {case}  {self._titles.get(case, '')}".rstrip()
+                yield f"    {' '.join(reason.split())}"
+        for rule in verdict.uncited_rules:
+            yield f"it breaks {rule}, but no failing case cites that rule or is about it"
+        lines = verdict.problem.splitlines()
+        if len(lines) > _MOST_LINES_OF_A_PROBLEM:
+            lines[1:-_MOST_LINES_OF_A_PROBLEM] = ["..."]
+        yield from lines
+
+
+def _say(line: str) -> None:
+    """A reason may quote a subject's output, which must not drive the terminal."""
+    plain = "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in line)
+    print(plain if len(plain) <= _LONGEST_LINE else plain[:_LONGEST_LINE] + "...", flush=True)
