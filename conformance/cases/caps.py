@@ -1,11 +1,25 @@
 """The caps on text."""
 
+from typing import Any
+
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
-from conformance.protocol.commands import register, send
-from conformance.protocol.violation import expect
+from conformance.protocol.commands import (
+    Command,
+    close,
+    create_team,
+    join_team,
+    register,
+    resume,
+    send,
+)
+from conformance.protocol.violation import expect, expect_members
 from conformance.runner.case import case
-from conformance.steps.texts import NARROW, WIDE, of_bytes
+from conformance.steps.channels import ByCommand, ByWatch, Channel
+from conformance.steps.invalid import Cap, session_caps
+from conformance.steps.records import expect_unchanged
+from conformance.steps.requests import STDIN_COMMANDS
+from conformance.steps.texts import ASTRAL, NARROW, WIDE, of_bytes
 
 
 @case("C-16", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.f"])
@@ -38,3 +52,115 @@ def bodies_and_summaries_are_capped(world: World, alice: Principal, bob: Princip
     bob.refused("4.5.11.a", sending.with_members(summary=summary + WIDE), "invalid_input", field="summary")
     bob.do(sending.with_members(summary=summary), "4.4.1.e")
     bob.refused("4.4.6.b", sending.with_members(body=""), "invalid_input", field="body")
+
+
+def _expect_caps(principal: Principal, command: Command[Any], caps: list[Cap]) -> None:
+    for cap in caps:
+        for name, text in cap.over():
+            with principal.world.part(name):
+                too_long = command.with_members(**{cap.member: text})
+                cap.expect_details(principal.refused("4.5.11.a", too_long, "invalid_input", field=cap.member))
+
+
+@case("X-35", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.d", "4.3.e"])
+def every_cap_holds_at_registration(world: World, alice: Principal) -> None:
+    """Each text of a registration is stored whole at its cap and refused beyond, in characters of any width."""
+    caps = session_caps(alice)
+
+    _expect_caps(alice, register(), caps)
+    mine = [each for each in alice.sessions("--include-offline").sessions if each.principal_ref == alice.ref]
+    expect("4.5.11.a", "the sessions after refused registrations", mine, [])
+
+    for char in (NARROW, WIDE, ASTRAL):
+        at_caps = {cap.member: cap.at(char) for cap in caps}
+        session = alice.do(register(**at_caps), "4.4.1.e").session_id
+        expect_members("4.4.1.e", "a record with each text at its cap", alice.record(session), **at_caps)
+
+    with world.part("a resume"):
+        world.require("session.resume")
+        alice.do(close(session))
+        for cap in caps:
+            too_long = resume(session, **{cap.member: cap.at(NARROW) + NARROW})
+            alice.refused("4.5.11.a", too_long, "invalid_input", field=cap.member)
+        alice.do(resume(session, **at_caps), "4.4.1.e")
+
+
+def _expect_heartbeat_caps(channel: Channel, caps: list[Cap]) -> None:
+    owner = channel.owner
+    for char in (NARROW, WIDE, ASTRAL):
+        at_caps = {cap.member: cap.at(char) for cap in caps}
+        channel.heartbeat(**at_caps)
+        expect_members(
+            "4.4.1.e", "a record with each text at its cap", before := owner.record(channel.session), **at_caps
+        )
+
+    for cap in caps:
+        for name, text in cap.over():
+            with owner.world.part(name):
+                if refusal := channel.refuses_heartbeat("4.5.11.a", {"activity": "idle", cap.member: text}, cap.member):
+                    cap.expect_details(refusal)
+    expect_unchanged("4.5.11.a", "the record after refused heartbeats", owner, before)
+
+
+@case("X-36", rules=["4.5.11.a", "4.4.4.a", "4.4.1.e", "J.f", "4.3.g"])
+def every_cap_holds_in_a_heartbeat(alice: Principal) -> None:
+    """Each text of a heartbeat is stored whole at its cap and refused beyond."""
+    _expect_heartbeat_caps(ByCommand(alice, alice.session()), session_caps(alice, "workspace_label"))
+
+
+@case("X-37", rules=["4.5.11.a", "4.4.9.h", "4.4.1.e", "J.f"], needs=[STDIN_COMMANDS])
+def every_cap_holds_in_a_watchs_heartbeat(alice: Principal) -> None:
+    """Each text of a heartbeat through a watch is stored whole at its cap and refused beyond."""
+    _expect_heartbeat_caps(
+        ByWatch(alice, alice.session()), session_caps(alice, "workspace_label", "session_description")
+    )
+
+
+@case("X-38", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.e"])
+def every_cap_holds_in_a_send(world: World, alice: Principal) -> None:
+    """A body, a summary and a key are accepted at their caps, arrive whole, and are refused beyond."""
+    limits, sender, inbox = world.limits, alice.session(), alice.session()
+    caps = [
+        Cap("body", limits.max_body_bytes, "bytes"),
+        Cap("summary", limits.max_summary_chars),
+        Cap("idempotency_key", limits.max_idempotency_key_chars),
+    ]
+
+    _expect_caps(alice, send(sender, inbox), caps)
+
+    sent = {}
+    # On the wire the last of these is six times as long as the text that the cap is about.
+    for char in (NARROW, WIDE, ASTRAL, "\x01"):
+        at_caps = {cap.member: cap.at(char if cap.unit == "bytes" or char.isprintable() else '"') for cap in caps}
+        sent[alice.do(send(sender, inbox, **at_caps), "4.4.1.e").message_id] = at_caps
+    received = alice.receive(inbox)
+    expect("4.5.11.a", "the ids received", set(received), set(sent))
+    for message in (*received.values(), *alice.watch(inbox).delivers(*sent, rule="4.4.9.d")):
+        at_caps = sent[message.message_id]
+        expect_members("4.4.1.e", "a message at its caps", message, body=at_caps["body"], summary=at_caps["summary"])
+
+
+@case("X-39", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g"], needs=["team.create"])
+def every_cap_holds_in_the_team_verbs(world: World, stranger: Principal) -> None:
+    """A team's name and a label are accepted at their caps and refused beyond, in a document and as flags."""
+    name = Cap("team_name", world.limits.max_team_name_codepoints)
+    label = Cap("human_label", world.limits.max_human_label_chars)
+    long_label = ["--label", label.at(NARROW) + NARROW]
+
+    _expect_caps(stranger, create_team(), [name, label])
+    for flags in (["--name", name.at(NARROW) + NARROW], ["--name", "team", *long_label], long_label):
+        stranger.refused("4.5.11.a", create_team().with_flags(*flags), "invalid_input")
+
+    # Counted in bytes or in UTF-16 units, these are over their caps; cut short by one, they are not what was given.
+    longest = {cap.member: cap.at(ASTRAL) for cap in (name, label)}
+    secret = stranger.do(create_team(**longest), "4.4.1.e").join_secret or ""
+    expect_members("4.4.1.e", "the profile", stranger.profile(), **longest)
+
+    with world.part("`team join`"):
+        world.require("team.join")
+        joiner = world.blank("joiner")
+        _expect_caps(joiner, join_team(secret), [label])
+        joiner.refused("4.5.11.a", join_team(secret).with_flags(*long_label), "invalid_input")
+        joined = joiner.do(join_team(secret, human_label=label.at(ASTRAL)), "4.4.1.e")
+        expect("4.5.11.a", "`rejoined` after joins that were refused", joined.rejoined, False)
+        expect("4.4.1.e", "`human_label` of a session", joiner.register().human_label, label.at(ASTRAL))

@@ -1,10 +1,16 @@
 """`describe`: what an adapter says about itself and about a profile."""
 
+from typing import Any
+
 from conformance.driver.principal import Principal
+from conformance.driver.rebinding import files_naming_team, overwrite
 from conformance.driver.world import World
-from conformance.protocol.commands import describe, join_team, leave_team
+from conformance.protocol.answers import Refusal
+from conformance.protocol.commands import Command, describe, describe_profile, join_team, leave_team
+from conformance.protocol.shapes import V1_LIMITS, Limits
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
+from conformance.steps.locality import expect_local_describe
 
 
 @case("C-01", rules=["4.2.a", "4.4.1.a", "4.4.1.c", "4.4.1.d", "4.1.e"])
@@ -37,7 +43,7 @@ def profile_state_follows_membership(world: World, stranger: Principal) -> None:
         expect_members("4.4.1.c", "the profile after rejoining", owner.profile(), **joined)
 
 
-@case("C-18", rules=["4.4.1.b", "4.4.1.a", "4.5.13.a"])
+@case("C-18", rules=["4.4.1.b", "4.4.1.a"])
 def describe_is_complete(world: World, stranger: Principal) -> None:
     """`describe` gives every limit, lease and retention figure, and the required capability."""
     # The shape of the result, which the driver checks, demands all 23 numbers and `message.receive`.
@@ -45,3 +51,46 @@ def describe_is_complete(world: World, stranger: Principal) -> None:
 
     opening = world.offer.capabilities
     expect_that("4.4.1.a", "the opening `capabilities`", opening, "`message.receive`", "message.receive" in opening)
+
+
+@case("X-01", rules=["4.4.1.e"])
+def the_limits_are_those_of_version_1(stranger: Principal) -> None:
+    """Every advertised limit has the value that version 1 fixes."""
+    limits = stranger.do(describe()).limits
+
+    expect_members(
+        "4.4.1.e", "`limits`", limits, **{name: getattr(V1_LIMITS, name) for name in Limits.__struct_fields__}
+    )
+
+
+@case("X-02", rules=["4.2.a", "4.4.1.c", "4.4.1.d"])
+def describe_is_local_in_every_state(world: World, stranger: Principal, alice: Principal) -> None:
+    """In each state of a profile, `describe` creates nothing and makes no network call."""
+    absent = world.grounds.root / "absent"
+    nowhere = describe().with_env(BRIGADE_CONFIG_DIR=str(absent / "config"), BRIGADE_STATE_DIR=str(absent / "state"))
+    stranger.do(nowhere, "4.2.a")
+    expect("4.2.a", "whether `describe` made the directories that it was told of", absent.exists(), False)
+
+    expect_local_describe(stranger, "unconfigured")
+    expect_local_describe(alice, "joined")
+    if world.offers("team.join"):
+        alice.do(leave_team())
+        expect_local_describe(alice, "not_member")
+
+
+@case("X-03", rules=["4.2.a"])
+def describe_survives_bad_local_input(alice: Principal) -> None:
+    """With a bad profile name, a bad log level or a damaged profile, `describe` succeeds or says `config`."""
+
+    def succeeds_or_says_config(what: str, command: Command[Any]) -> None:
+        answer = alice.attempt(command)
+        if isinstance(answer, Refusal):
+            expect("4.2.a", f"the error code of `describe` with {what}", answer.error.code, "config")
+
+    succeeds_or_says_config("a bad profile name", describe_profile().with_env(BRIGADE_PROFILE="no/such name"))
+    succeeds_or_says_config("a bad log level", describe_profile().with_env(BRIGADE_LOG_LEVEL="loud"))
+    for path in files_naming_team(alice.team.ref, alice.seat.config, alice.seat.home):
+        whole = path.read_bytes()
+        overwrite(path, whole[: len(whole) // 2])
+        succeeds_or_says_config("half a profile", describe_profile())
+        overwrite(path, whole)

@@ -1,9 +1,15 @@
 """Idempotency keys."""
 
+import json
+
 from conformance.driver.principal import Principal
-from conformance.protocol.commands import send, unique
-from conformance.protocol.violation import expect, expect_members
+from conformance.driver.world import World
+from conformance.protocol.answers import Refusal
+from conformance.protocol.commands import Command, ack, close, heartbeat, send, unique
+from conformance.protocol.shapes import Sent
+from conformance.protocol.violation import cut, expect, expect_members, expect_that, show
 from conformance.runner.case import case
+from conformance.steps.texts import WIDE
 
 
 @case("C-21", rules=["4.5.4.a"])
@@ -29,7 +35,83 @@ def a_key_belongs_to_one_payload(alice: Principal, bob: Principal) -> None:
     keyed = send(bob.session(), alice.session(), idempotency_key=unique("key"))
     bob.do(keyed)
 
-    bob.refused("4.5.4.b", keyed.with_members(body="another body"), "conflict")
+    bob.refused("4.5.4.b", keyed.with_members(body=unique("body")), "conflict")
     bob.refused("4.5.4.b", keyed.with_members(recipient_session_id=other_inbox), "conflict")
 
     expect("4.5.4.b", "the other recipient's inbox", alice.inbox(other_inbox), set())
+
+
+def _expect_replay(rule: str, when: str, sender: Principal, keyed: Command[Sent], first: Sent) -> None:
+    expect_members(rule, f"a repeat {when}", sender.do(keyed, rule), duplicate=True, message_id=first.message_id)
+
+
+@case("X-71", rules=["4.5.4.a", "4.5.4.d", "4.5.3.b", "4.5.4.b"])
+def a_key_outlasts_whatever_happens_next(alice: Principal, bob: Principal) -> None:
+    """A repeat is a duplicate however it is spelt, and after other traffic, an ack or the recipient's close."""
+    sender, inbox = bob.session(), alice.session()
+    keyed = send(sender, inbox, idempotency_key="key", body=unique(WIDE), summary="gist")
+    first = bob.do(keyed)
+
+    respelt = json.dumps({"x_attempt": 2, **dict(reversed(list(keyed.document.items())))}, indent=1).encode()
+    _expect_replay("4.5.4.a", "in another spelling", bob, keyed.with_stdin(respelt), first)
+    other = bob.send(sender, inbox, idempotency_key="other key")
+    alice.send(inbox, sender)
+    bob.do(heartbeat(sender, session_name="renamed"))
+    _expect_replay("4.5.4.a", "after other traffic", bob, keyed, first)
+
+    alice.do(ack(inbox, first.message_id))
+    _expect_replay("4.5.4.d", "after the ack", bob, keyed, first)
+    bob.refused("4.5.4.b", keyed.with_members(body=unique("body")), "conflict")
+    alice.do(close(inbox))
+    _expect_replay("4.5.4.a", "after a conflict and the recipient's close", bob, keyed, first)
+    expect("4.5.3.b", "the inbox after the repeats", alice.inbox(inbox), {other})
+
+
+@case("X-72", rules=["4.5.4.c"])
+def keys_belong_to_one_session(alice: Principal, bob: Principal) -> None:
+    """Sessions of one principal, and of two, can use one key without meeting."""
+    inbox = alice.session()
+    senders = [(bob, bob.session()), (bob, bob.session()), (alice, alice.session())]
+    requests = [(owner, send(session, inbox, idempotency_key="key", body="the same")) for owner, session in senders]
+    requests.append((bob, send(bob.session(), inbox, idempotency_key="key")))
+
+    firsts = [owner.do(keyed, "4.5.4.c") for owner, keyed in requests]
+
+    expect("4.5.4.c", "`duplicate` of each session's first send", [sent.duplicate for sent in firsts], [False] * 4)
+    for (owner, keyed), first in zip(requests, firsts, strict=True):
+        _expect_replay("4.5.4.c", "of a key that others have used too", owner, keyed, first)
+    expect("4.5.4.c", "how many messages arrived", len(alice.inbox(inbox)), 4)
+
+
+@case("X-73", rules=["4.5.4.b", "4.5.4.a"])
+def keys_and_bodies_are_compared_exactly(world: World, alice: Principal) -> None:
+    """Bodies that differ slightly conflict, keys that differ slightly do not, and a refused send uses up no key."""
+    sender, inbox = alice.session(), alice.session()
+    body = "b" * (world.limits.max_body_bytes - 2) + "c"
+    keyed = send(sender, inbox, idempotency_key="key", body=body)
+    alice.refused("4.5.6.b", keyed.with_members(recipient_session_id=world.unknown_like(inbox)), "not_found")
+    first = alice.do(keyed, "4.5.4.a")
+    expect("4.5.4.a", "`duplicate` of a key's first accepted send", first.duplicate, False)
+
+    for other_body in (body[:-1] + "d", body[:-1] + "C", body + " "):
+        alice.refused("4.5.4.b", keyed.with_members(body=other_body), "conflict")
+    either = alice.attempt_patiently(keyed.with_members(summary="new"))
+    outcome = either.error.code if isinstance(either, Refusal) else either.result.message_id
+    expect_that(
+        "4.5.4.b",
+        "a repeat with a new summary",
+        str(either),
+        "`conflict`, or the same message",
+        outcome in ("conflict", first.message_id),
+    )
+
+    long = "k" * (world.limits.max_idempotency_key_chars - 1)
+    sent = {first.message_id}
+    for key in ("KEY", "key ", "./key", "../../key", "k_y", "__proto__", long + "1", long + "2"):
+        with world.part(f"the key {cut(show(key), 30)}"):
+            answer = alice.do(send(sender, inbox, idempotency_key=key), "4.5.4.a")
+            expect("4.5.4.a", "`duplicate` for a new key", answer.duplicate, False)
+            sent.add(answer.message_id)
+    received = alice.receive(inbox)
+    expect("4.5.4.b", "the ids received", set(received), sent)
+    expect("4.5.4.b", "the first body, after the conflicts", received[first.message_id].body, body)

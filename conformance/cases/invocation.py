@@ -2,13 +2,38 @@
 
 import re
 import uuid
+from dataclasses import replace
+from typing import Any
 
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
-from conformance.protocol.commands import bare, describe, list_sessions, padded, receive, register, send
-from conformance.protocol.constants import MAX_INPUT_BYTES
-from conformance.protocol.violation import expect_that
+from conformance.protocol.commands import (
+    Command,
+    bare,
+    close,
+    create_team,
+    describe,
+    describe_profile,
+    join_team,
+    leave_team,
+    list_sessions,
+    padded,
+    receive,
+    register,
+    roster,
+    send,
+)
+from conformance.protocol.constants import (
+    MAX_INPUT_BYTES,
+)
+from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
+from conformance.steps.requests import (
+    accepted,
+    core_requests,
+    refused,
+    refused_for_argv,
+)
 
 # How Python, Go, Rust, Node and the JVM report a crash.
 _STACK_TRACE = re.compile(
@@ -39,3 +64,113 @@ def commands_need_a_profile(world: World, stranger: Principal) -> None:
         with world.part(command.verb):
             stderr = stranger.refused("4.6.b", command, "unauthenticated", "config").stderr
             expect_that("4.6.b", "stderr", stderr, "no stack trace", not _STACK_TRACE.search(stderr))
+
+
+@case("X-04", rules=["4.1.a"])
+def unknown_words_are_usage(alice: Principal) -> None:
+    """An unknown or missing group or verb is `usage`."""
+    unknown = ["frobnicate", "frobnicate list", "message frobnicate", "team frobnicate", "profile frobnicate"]
+    misplaced = ["", "session", "message", "message list", "session lis", "SESSION LIST", "describe frobnicate"]
+
+    for words in unknown + misplaced:
+        with alice.world.part(f"the words {words!r}"):
+            alice.refused("4.1.a", bare(words), "usage")
+
+
+@case("X-05", rules=["4.1.a"])
+def each_verb_takes_only_its_own_flags(world: World, alice: Principal) -> None:
+    """A flag that a core command is not given is `usage`, as is a missing `--session`; neither has any effect."""
+    own, other = alice.session(), alice.session()
+    given = {"session list": ["--session", "--include-offline"], "message receive": ["--limit"]}
+
+    for command in (describe(), *core_requests(own, other)):
+        for flag in (["--no-such-flag"], ["--session", own], ["--include-offline"], ["--limit", "5"]):
+            if flag[0] not in (*command.flags, *given.get(command.verb, ())):
+                with world.part(f"`{command.verb} {flag[0]}`"):
+                    refused_for_argv("4.1.a", alice, command.with_flags(*flag))
+        if "--session" in command.flags:
+            with world.part(f"`{command.verb}` without `--session`"):
+                refused("4.1.a", alice, replace(command, flags=()), "usage")
+    for flags in (["--help"], ["--include-off"], ["--session"]):
+        with world.part(f"`session list {flags[0]}`"):
+            alice.refused("4.1.a", list_sessions(*flags), "usage")
+
+    listing = alice.sessions()
+    expect(
+        "4.1.a",
+        "the live sessions afterwards",
+        {each.session_id for each in listing.sessions if each.principal_ref == alice.ref},
+        {own, other},
+    )
+    expect("4.1.a", "the inbox afterwards", alice.inbox(other), set())
+
+
+@case("X-06", rules=["4.1.b", "4.1.f", "4.1.g"])
+def every_command_takes_the_common_flags(world: World, alice: Principal) -> None:
+    """Every command takes `--profile`, over `BRIGADE_PROFILE`, and `--log-level`, which leaves stdout alone."""
+    own, other, profile = alice.session(), alice.session(), alice.seat.env["BRIGADE_PROFILE"]
+    team_verbs: dict[str, Command[Any]] = {"team.roster": roster(), "team.join": leave_team()}
+    requests = [*core_requests(own, other), *(each for name, each in team_verbs.items() if world.offers(name))]
+
+    for level in ("error", "warn", "info", "debug"):
+        alice.do(list_sessions("--log-level", level), "4.1.b")
+        alice.do(list_sessions().with_env(BRIGADE_LOG_LEVEL=level), "4.1.b")
+    alice.do(list_sessions().with_env(BRIGADE_LOG_LEVEL=None), "4.1.g")
+    for command in requests:
+        with world.part(f"`{command.verb}`"):
+            flagged = command.with_flags("--profile", profile, "--log-level", "info")
+            accepted("4.1.b", alice, flagged.with_env(BRIGADE_PROFILE="elsewhere"))
+
+
+@case("X-07", rules=["4.1.b", "4.4.1.a"])
+def profiles_in_one_directory_are_apart(world: World, alice: Principal) -> None:
+    """The profile is `--profile`, else `BRIGADE_PROFILE`, else `default`, and each has its own state."""
+    name = alice.seat.env["BRIGADE_PROFILE"]
+
+    def expect_profile(command: Command[Any], **expected: object) -> None:
+        expect_members("4.1.b", "the profile", alice.do(command, "4.1.b").profile, **expected)
+
+    expect_profile(describe_profile(), name=name, state="joined")
+    expect_profile(describe_profile().with_env(BRIGADE_PROFILE="second"), name="second", state="unconfigured")
+    expect_profile(describe_profile().with_flags("--profile", "second"), name="second", state="unconfigured")
+    expect_profile(describe_profile().with_env(BRIGADE_PROFILE=None), name="default")
+    alice.refused("4.1.b", list_sessions().with_env(BRIGADE_PROFILE="second"), "unauthenticated", "config")
+
+    binding: dict[str, Command[Any]] = {"default": create_team()} if world.offers("team.create") else {}
+    if world.offers("team.join") and alice.team.secret:
+        binding["second"] = join_team(alice.team.secret)
+    for other, command in binding.items() if name != "default" else ():
+        bound = alice.do(command.with_flags("--profile", other), "4.1.b")
+        selected = describe_profile().with_env(BRIGADE_PROFILE=None if other == "default" else other)
+        expect_profile(selected, team_ref=bound.team_ref, principal_ref=bound.principal_ref)
+    expect_profile(describe_profile(), team_ref=alice.team.ref, principal_ref=alice.ref)
+
+
+@case("X-08", rules=["4.1.e"])
+def a_command_without_input_leaves_stdin_alone(world: World, alice: Principal) -> None:
+    """Every command that takes no input answers while stdin is held open."""
+    session = alice.session()
+    requests: list[Command[Any]] = [describe_profile(), list_sessions(), receive(session), close(session)]
+    requests += [roster()] * world.offers("team.roster")
+    requests += [leave_team()] * world.offers("team.join")
+
+    for command in requests:
+        alice.do(command.holding_stdin(), "4.1.e")
+
+
+@case("X-09", rules=["4.6.b", "4.4.9.b", "4.4.9.f"])
+def every_verb_needs_a_bound_profile(world: World, stranger: Principal, alice: Principal) -> None:
+    """Every session and message verb is refused without a profile, and is `config` after `team leave`."""
+    own, other = alice.session(), alice.session()
+
+    def expect_refusals(state: str, principal: Principal, *codes: str) -> None:
+        for command in core_requests(own, other):
+            with world.part(f"`{command.verb}` {state}"):
+                stderr = refused("4.6.b", principal, command, *codes).stderr
+                expect_that("4.6.b", "stderr", stderr, "no stack trace", not _STACK_TRACE.search(stderr))
+
+    expect_refusals("without a profile", stranger, "unauthenticated", "config")
+    with world.part("after `team leave`"):
+        world.require("team.join")
+        alice.do(leave_team())
+        expect_refusals("after `team leave`", alice, "config")

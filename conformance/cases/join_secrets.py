@@ -1,15 +1,42 @@
 """Join secrets stay off argv, output and disk. The driver searches every case's streams and files as well."""
 
+import stat
 import time
 from pathlib import Path
+from typing import Any
+
+from msgspec import UNSET
 
 from conformance.driver.leaks import search_files
+from conformance.driver.principal import Principal
 from conformance.driver.seats import entries_under
 from conformance.driver.world import World
-from conformance.protocol.commands import describe_profile, join_team, list_sessions, unique
-from conformance.protocol.join_secrets import PREFIX
-from conformance.protocol.violation import expect_that
+from conformance.protocol.answers import Success
+from conformance.protocol.commands import (
+    Command,
+    bare,
+    create_team,
+    describe,
+    describe_profile,
+    join_team,
+    leave_team,
+    list_sessions,
+    roster,
+    unique,
+)
+from conformance.protocol.constants import (
+    EXIT_STATUS,
+)
+from conformance.protocol.join_secrets import PREFIX, made_up, team_ref_of
+from conformance.protocol.shapes import (
+    TeamCreated,
+)
+from conformance.protocol.violation import expect, expect_that
 from conformance.runner.case import case
+from conformance.steps.requests import (
+    core_requests,
+    refused_for_argv,
+)
 
 
 @case("C-05", rules=["4.5.14.a", "4.5.14.b", "4.1.c"])
@@ -20,10 +47,12 @@ def secrets_stay_off_argv_and_output(world: World) -> None:
     if world.offers("team.join"):
         world.member("bob")
     value = f"{PREFIX}team.{unique('s')}"
-    joining = [join_team(value).with_stdin(b"")] * world.offers("team.join")
+    requests: list[tuple[Principal, Command[Any]]] = [(alice, list_sessions())]
+    if world.offers("team.join"):
+        requests.append((world.blank("joiner"), join_team(alice.team.secret or value)))
 
-    for command in (list_sessions(), *joining):
-        refusal = alice.refused("4.1.c", command.with_flags("--join-secret", value), "usage")
+    for principal, command in requests:
+        refusal = principal.refused("4.1.c", command.with_flags("--join-secret", value), "usage")
         output = refusal.stdout + refusal.stderr
         expect_that("4.1.c", f"the output of `{command.verb}`", output, "no echo", value.encode() not in output)
 
@@ -35,3 +64,60 @@ def secrets_stay_off_argv_and_output(world: World) -> None:
     named = [word.rpartition("=")[2] for word in (*world.adapter.argv[1:], *world.adapter.env.values())]
     for directory in (Path(word) for word in named if word.startswith("/") and len(Path(word).parts) > 2):
         search_files(entries_under(directory), world.wire.secrets, written_since=started)
+
+
+@case("X-21", rules=["4.1.c", "4.5.14.a"])
+def no_command_takes_a_secret_on_argv(world: World, alice: Principal, stranger: Principal) -> None:
+    """`--join-secret` is `usage` on every command, in both spellings, and its value is not echoed."""
+    own, other = alice.session(), alice.session()
+    secret = alice.team.secret or made_up(alice.team.ref)
+    # From here on the driver finds an echo on any stream, whole or as the last part alone.
+    world.wire.secrets.learn(secret)
+    team_verbs: list[tuple[str, Principal, Command[Any]]] = [
+        ("team.create", stranger, create_team()),
+        ("team.join", stranger, join_team(secret)),
+        ("team.roster", alice, roster()),
+        ("team.join", alice, leave_team()),
+    ]
+    requests = [(alice, command) for command in (describe(), *core_requests(own, other), bare("profile status"))]
+    requests += [(principal, command) for capability, principal, command in team_verbs if world.offers(capability)]
+
+    for principal, command in requests:
+        for flags in (["--join-secret", secret], [f"--join-secret={secret}"]):
+            with world.part(f"`{command.verb}`"):
+                refusal = refused_for_argv("4.1.c", principal, command.with_flags(*flags))
+                output = refusal.stdout + refusal.stderr
+                expect_that("4.1.c", "the output", output, "no echo of the value", not world.wire.secrets.find(output))
+
+
+@case("X-22", rules=["4.4.10.b", "4.5.14.b"], needs=["team.create"])
+def the_secret_can_go_to_a_file(world: World, stranger: Principal) -> None:
+    """`--secret-file` gets the secret, with mode 0600, and stdout does not."""
+    fresh, existing = world.secret_files = [world.grounds.root / name for name in ("new secret", "old secret")]
+    existing.write_text("#" * 500 + "\n")
+    existing.chmod(0o644)
+
+    def expect_secret_in(path: Path, created: Success[TeamCreated]) -> str:
+        expect("4.4.10.b", "whether the file exists", path.is_file(), True)
+        secret = path.read_text(errors="replace").strip()
+        if team_ref_of(secret):
+            world.wire.secrets.learn(secret)
+        expect("4.4.10.b", "the team in the file's secret", team_ref_of(secret), created.result.team_ref)
+        expect("4.4.10.b", "the file's mode", oct(stat.S_IMODE(path.stat().st_mode)), oct(0o600))
+        is_silent = created.result.join_secret is UNSET and not world.wire.secrets.find(created.stdout)
+        expect_that("4.4.10.b", "stdout", created.stdout, "no `join_secret`", is_silent)
+        return secret
+
+    unwritable = create_team().with_flags("--secret-file", str(existing / "below a file"))
+    world.blank("unlucky").refused("4.4.10.b", unwritable, *EXIT_STATUS)
+
+    secret = expect_secret_in(
+        fresh, stranger.accepted(create_team().with_flags("--secret-file", str(fresh)), "4.4.10.b")
+    )
+    if world.offers("team.join"):
+        world.blank("joiner").do(join_team(secret), "4.4.10.b")
+
+    # An adapter may decline to overwrite a file. If it does overwrite one, the same holds as for a new one.
+    answer = world.blank("repeater").attempt_patiently(create_team().with_flags("--secret-file", str(existing)))
+    if isinstance(answer, Success):
+        expect_secret_in(existing, answer)

@@ -2,11 +2,17 @@
 
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
-from conformance.protocol.commands import close, heartbeat, resume, send
+from conformance.protocol.commands import (
+    close,
+    heartbeat,
+    resume,
+    send,
+)
 from conformance.protocol.violation import expect, expect_members
 from conformance.runner.case import case
 from conformance.steps.leases import outlive, renewed, short_lived
 from conformance.steps.listing import expect_offline, listed
+from conformance.steps.records import expect_unchanged
 from conformance.steps.uniformity import expect_distinct, expect_identical
 
 
@@ -61,3 +67,45 @@ def a_closed_session_receives_but_does_not_send(world: World, alice: Principal, 
         world.require("session.resume")
         expect_members("4.5.8.f", "the resume", bob.do(resume(inbox), "4.5.8.f"), session_id=inbox, resumed=True)
         expect("4.5.8.f", "the inbox after resuming", bob.inbox(inbox), {message})
+
+
+@case("X-53", rules=["4.5.8.a", "4.5.8.d", "4.5.9.a", "4.4.4.c", "4.5.8.b"])
+def an_expired_session_is_only_offline(world: World, alice: Principal, bob: Principal) -> None:
+    """A session past its lease still takes mail and heartbeats, and one renewed in time never goes offline."""
+    kept_alive = short_lived(alice).session_id
+    alice.do(heartbeat(kept_alive, lease_seconds=world.lease.max_seconds), "4.4.4.c")
+    sender, to_close, expiring = bob.session(), short_lived(alice).session_id, short_lived(alice, activity="idle")
+    session = expiring.session_id
+    before = bob.do(send(sender, session), "4.5.8.d").message_id
+
+    outlive(alice, expiring.lease_until)
+
+    after = bob.do(send(sender, session), "4.5.8.d").message_id
+    expect("4.5.9.a", "the inbox of an expired session", alice.inbox(session), {before, after})
+    expect_offline(bob, session, "is idle and past its lease")
+    expect("4.5.8.a", "`state` of a session that was renewed in time", bob.record(kept_alive).state, "active")
+
+    revived = alice.do(heartbeat(session, lease_seconds=world.lease.max_seconds), "4.4.4.c")
+    expect("4.5.8.a", "`state` once an expired session has had a heartbeat", revived.state, "idle")
+    alice.do(close(to_close), "4.5.8.b")
+    alice.refused("4.5.8.c", heartbeat(to_close), "conflict")
+
+
+@case("X-54", rules=["4.5.8.c", "4.5.8.a", "4.5.8.d", "4.5.2.a"])
+def closing_touches_one_session_and_no_mail(alice: Principal, bob: Principal) -> None:
+    """Closing keeps the session's mail and what it sent, spares other sessions, and is not undone by a refusal."""
+    session, sibling, peer = alice.session(activity="idle"), alice.record(alice.session()), bob.session()
+    incoming, outgoing = bob.send(peer, session), alice.send(session, peer)
+
+    alice.do(close(session))
+    before = alice.record(session)
+    expect("4.5.8.a", "`state` of a closed session that was idle", before.state, "offline")
+    alice.refused("4.5.8.c", heartbeat(session, activity="busy", session_name="revived"), "conflict")
+    alice.refused("4.5.8.c", send(session, peer), "conflict")
+    alice.refused("4.5.8.c", send(session, peer, reply_to=incoming, idempotency_key="key"), "conflict")
+    late = bob.do(send(peer, session), "4.5.8.d").message_id
+
+    expect_unchanged("4.5.8.c", "the closed session", alice, before)
+    expect_unchanged("4.5.8.a", "another session of the same owner", alice, sibling)
+    expect("4.5.2.a", "the inbox that the closed session had written to", bob.inbox(peer), {outgoing})
+    expect("4.5.8.d", "the closed session's inbox", alice.inbox(session), {incoming, late})

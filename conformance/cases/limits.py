@@ -2,12 +2,16 @@
 
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
+from conformance.protocol.answers import Refusal
+from conformance.protocol.commands import Command, ack, close, heartbeat, join_team, leave_team, resume, send, unique
 from conformance.protocol.constants import INBOX_CAP, PAIR_CAP
+from conformance.protocol.shapes import Sent
+from conformance.protocol.violation import Violation, expect, expect_members
 from conformance.runner.case import case
+from conformance.steps.racing import expect_winners
+from conformance.steps.rates import Spent, exhaust_principal_rate, exhaust_session_rate
 from conformance.steps.traffic import (
     Traffic,
-    exhaust_principal_rate,
-    exhaust_session_rate,
     expect_capped,
     fill_inbox,
     insist_that_caps_are_reachable,
@@ -37,3 +41,92 @@ def four_limits_hold_in_their_order(world: World, alice: Principal, bob: Princip
     with world.part("the principal's minute rate", "4.5.12.b"):
         # On a slow backend the first of those sends are nearly a minute old, so another principal starts afresh.
         exhaust_principal_rate(traffic if traffic.is_brisk else Traffic(world.member("erin"), alice))
+
+
+def _expect_free_replay(limit: str, sender: Principal, keyed: Command[Sent], message_id: str) -> None:
+    """A repeat makes no message, so no limit applies to it."""
+    answer = sender.attempt(keyed)
+    if isinstance(answer, Refusal):
+        raise Violation("4.5.4.a", f"a repeat at {limit}", expected="the first answer again", actual=str(answer))
+    expect_members("4.5.4.a", f"a repeat at {limit}", answer.result, duplicate=True, message_id=message_id)
+
+
+@case("X-74", rules=["4.5.12.c", "4.5.12.f", "4.5.4.a"])
+def the_pair_cap_counts_unacknowledged_messages(world: World, alice: Principal, bob: Principal) -> None:
+    """The pair's cap binds one session to one inbox; only an ack makes room, and a refused send leaves no trace."""
+    insist_that_caps_are_reachable(world)
+    sender, inbox = alice.session(), bob.session()
+    question = bob.send(inbox, sender)
+    keyed = send(sender, inbox, idempotency_key="first")
+    sent = [alice.do(keyed).message_id]
+    sent += Traffic(alice, bob).fill(sender, inbox, world.limits.max_unacked_per_sender_recipient - 1)
+
+    expect("4.5.2.a", "the inbox at the cap", bob.inbox(inbox), set(sent))
+    expect_capped("4.5.12.c", alice, sender, inbox, PAIR_CAP, idempotency_key="second", reply_to=question)
+    expect("4.5.12.f", "the inbox after a refused send", bob.inbox(inbox), set(sent))
+    _expect_free_replay("the pair's cap", alice, keyed, sent[0])
+    alice.do(send(sender, bob.session()), "4.5.12.c")
+    bob.do(send(inbox, sender), "4.5.12.c")
+
+    bob.do(ack(inbox, sent[1], sent[1]))
+    retried = alice.do(send(sender, inbox, idempotency_key="second"), "4.5.12.c")
+    expect("4.5.12.f", "`duplicate` for the key of a send that was refused", retried.duplicate, False)
+    bob.do(close(inbox))
+    expect_capped("4.5.12.c", alice, sender, inbox, PAIR_CAP)
+
+
+@case("X-75", rules=["4.5.12.d", "4.5.12.f", "4.5.12.b", "4.5.4.a"])
+def a_full_inbox_and_a_spent_minute_stay_so(world: World, alice: Principal, bob: Principal) -> None:
+    """Only an ack makes room in a full inbox, also in a race, and nothing gives a principal its minute back."""
+    insist_that_caps_are_reachable(world)
+    inbox, traffic = bob.session(), Traffic(alice, bob)
+    sent = fill_inbox(traffic, inbox, world.limits.max_unacked_per_recipient - 1)
+    keyed = send(last_sender := bob.session(), inbox, idempotency_key="key")
+    sent.append(bob.do(keyed, "4.4.1.e").message_id)
+
+    expect_capped("4.5.12.d", bob, last_sender, inbox, INBOX_CAP, idempotency_key="another")
+    expect("4.5.12.f", "the inbox after a refused send", bob.whole_inbox(inbox), set(sent))
+    _expect_free_replay("the inbox's cap", bob, keyed, sent[-1])
+    bob.do(send(last_sender, bob.session()), "4.5.12.d")
+
+    bob.do(ack(inbox, *sent[:2]))
+    expect_winners("4.5.12.d", world.race([(bob, send(bob.session(), inbox)) for _ in range(6)]), 2, INBOX_CAP)
+
+    with world.part("the principal's minute", "4.5.12.b"):
+        traffic, refusal = exhaust_principal_rate(traffic if traffic.is_brisk else Traffic(world.member("erin"), bob))
+        spent = Spent("4.5.12.b", traffic, refusal, world.limits.principal_send_rate.per_minute)
+        spent.expect_nothing_else_stored()
+        traffic.acknowledge_all()
+        for session in {each.session for each in traffic.accepted}:
+            traffic.sender.do(close(session))
+        spent.expect_still_refused("after acks and closes", traffic.sender.session())
+        if world.offers("team.join") and alice.team.secret:
+            traffic.sender.do(leave_team())
+            traffic.sender.do(join_team(alice.team.secret))
+            spent.expect_still_refused("after leaving and rejoining", traffic.sender.session())
+
+
+@case("X-76", rules=["4.5.12.a", "4.5.12.f", "4.5.4.a"])
+def a_sessions_minute_is_spent_for_good(world: World, alice: Principal) -> None:
+    """Keyed replies to one's own sessions count towards the rate too, and neither acks nor a resume give it back."""
+    asker, questions = alice.session(), dict[str, str]()
+
+    def as_keyed_reply(session: str) -> dict[str, object]:
+        questions[session] = questions.get(session) or alice.send(asker, session)
+        return {"idempotency_key": unique("key"), "reply_to": questions[session]}
+
+    traffic = Traffic(alice, alice, as_keyed_reply)
+    session, refusal = exhaust_session_rate(traffic)
+    spent = Spent("4.5.12.a", traffic, refusal, world.limits.send_rate.per_minute)
+
+    # A limiter that is stricter than advertised may refuse anything, a repeat too.
+    if len(sends := traffic.sent_by(session)) == world.limits.send_rate.per_minute:
+        _expect_free_replay("the session's rate", alice, sends[0].command, sends[0].message_id)
+    spent.expect_nothing_else_stored()
+    traffic.acknowledge_all()
+    alice.do(heartbeat(session))
+    spent.expect_still_refused("after acks and a heartbeat", session)
+    if world.offers("session.resume"):
+        alice.do(close(session))
+        alice.do(resume(session), "4.5.8.f")
+        spent.expect_still_refused("after a resume", session)

@@ -1,10 +1,16 @@
 """`session list`."""
 
+from conformance.driver.adapter import Tier
 from conformance.driver.principal import Principal
-from conformance.protocol.commands import list_sessions
-from conformance.protocol.violation import expect, expect_that
+from conformance.driver.world import World
+from conformance.protocol.answers import Refusal, Success
+from conformance.protocol.commands import (
+    list_sessions,
+)
+from conformance.protocol.violation import Violation, expect, expect_members, expect_that
 from conformance.runner.case import case
 from conformance.steps.listing import expect_offline, found_in
+from conformance.steps.uniformity import expect_identical
 
 
 @case("C-12", rules=["4.4.3.c", "4.4.3.a", "4.4.3.b", "4.5.6.a", "4.1.e"])
@@ -28,3 +34,58 @@ def a_list_has_the_teams_live_sessions(alice: Principal, bob: Principal, carol: 
     marked = {record.session_id for record in listing.sessions if record.is_self}
     expect("4.4.3.b", "the sessions with `is_self: true`", marked, {own.session_id})
     alice.do(list_sessions().holding_stdin(), "4.1.e")
+
+
+@case("X-45", rules=["4.4.3.b", "4.4.3.c", "4.2.d", "4.5.6.a"])
+def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: Principal, carol: Principal) -> None:
+    """`--session` only marks one record, and `--include-offline` only adds the offline ones."""
+    live = [owner.register(session_name="twin") for owner in (alice, alice, bob)]
+    own, closed, teammates_closed = live[0].session_id, alice.closed_session(), bob.closed_session()
+    table: list[tuple[tuple[str, ...], set[str], set[str]]] = [
+        ((), set(), set()),
+        (("--include-offline",), set(), {closed, teammates_closed}),
+        (("--session", own), {own}, set()),
+        (("--session", closed), set(), set()),
+        (("--include-offline", "--session", closed), {closed}, {closed, teammates_closed}),
+    ]
+
+    for flags, marked, offline in table:
+        with world.part(f"`session list {' '.join(flags)}`"):
+            listing = alice.do(list_sessions(*flags), "4.1.b")
+            ids = [each.session_id for each in listing.sessions if each.principal_ref in (alice.ref, bob.ref)]
+            expected = sorted({found_in("4.4.3.c", alice, listing, each).session_id for each in live} | offline)
+            if len(ids) < len(expected):
+                world.insist_on_whole(listing)
+            expect("4.4.3.c", "the sessions listed", sorted(ids), expected)
+            expect("4.4.3.c", "`truncated` of a whole list", listing.truncated, False)
+            expect(
+                "4.4.3.b",
+                "those with `is_self`",
+                {each.session_id for each in listing.sessions if each.is_self},
+                marked,
+            )
+            expect_members("4.2.d", "the list", listing, team_ref=alice.team.ref, team_name=alice.team.name)
+
+    foreign = carol.session()
+    answers = [alice.attempt(list_sessions("--session", each)) for each in (foreign, world.unknown_like(foreign))]
+    match answers:
+        case [Success() as named, Success()]:
+            expect("4.5.6.a", "the record of another team's session, asked for by id", named.result.find(foreign), None)
+        case [Refusal() as named, Refusal() as unknown]:
+            expect_identical("4.5.6.b", "lists that name another team's session and none", named, unknown)
+        case _:
+            subject = "a list that names another team's session"
+            raise Violation("4.5.6.b", subject, expected=f"as for an unknown id: {answers[1]}", actual=str(answers[0]))
+
+
+@case("X-46", rules=["4.4.3.c"])
+def a_long_list_is_whole_or_says_so(world: World, alice: Principal, bob: Principal) -> None:
+    """A list of many sessions has them all, or has `truncated: true`."""
+    # Just over the page sizes that people pick: 50, or in a longer run 200.
+    each = 26 if world.tier == Tier.DEFAULT else 101
+    sessions = {owner.session() for owner in (alice, bob) for _ in range(each)}
+
+    listing = alice.sessions("--include-offline")
+
+    missing = sessions - {record.session_id for record in listing.sessions}
+    expect("4.4.3.c", f"`truncated` of a list that lacks {len(missing)} sessions", listing.truncated, bool(missing))

@@ -1,12 +1,23 @@
 """`session register`, and the members that it stores."""
 
+from msgspec import UNSET
+
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
-from conformance.protocol.commands import heartbeat, register
-from conformance.protocol.violation import expect, expect_members, expect_that
+from conformance.protocol.commands import (
+    close,
+    heartbeat,
+    register,
+    unique,
+)
+from conformance.protocol.constants import MAX_TOKEN_COUNT
+from conformance.protocol.violation import expect, expect_members, expect_that, show
 from conformance.runner.case import case
+from conformance.steps.invalid import Bad, bad_choices, bad_numbers
 from conformance.steps.leases import expect_lease
 from conformance.steps.listing import found_in
+from conformance.steps.records import FIRST_VALUES, NULLABLE, SECOND_VALUES, expect_stored
+from conformance.steps.requests import supported
 from conformance.steps.texts import WIDE
 
 
@@ -68,3 +79,92 @@ def the_model_and_token_count_are_stored(world: World, alice: Principal) -> None
     alice.refused("4.5.11.a", register(model=longest + WIDE), "invalid_input", field="model")
     expect("4.4.2.c", "a `model` at its cap", alice.do(register(model=longest), "4.4.1.e").model, longest)
     alice.refused("4.4.2.d", register(context_used_tokens=-1), "invalid_input", field="context_used_tokens")
+
+
+@case("X-40", rules=["4.4.2.a", "4.3.f", "4.3.e"])
+def a_registration_needs_its_required_members(world: World, alice: Principal) -> None:
+    """Each required member of a registration must be there, not empty, of the right type and a known value."""
+    required = supported(alice, dict(register().document))
+    table = bad_choices(alice) + [Bad("4.4.2.a", member, "") for member in ("harness", "harness_version")]
+    table += [Bad("4.4.2.a", member, None, is_mistyped=True) for member in required]
+    table += [Bad("4.4.2.a", member, 7, is_mistyped=True) for member in ("harness", "harness_version")]
+    table += [
+        Bad("4.4.2.c", member, ["text"], is_mistyped=True) for member in supported(alice, dict.fromkeys(NULLABLE))
+    ]
+
+    for member in required:
+        with world.part(f"no `{member}`"):
+            alice.refused("4.4.2.a", register().without(member), "invalid_input", field=member)
+    _expect_refused_registrations(alice, table)
+
+
+@case("X-41", rules=["4.4.2.b", "4.4.2.d", "4.3.f", "4.3.e"])
+def numbers_are_refused_not_adjusted(alice: Principal) -> None:
+    """A lease or a token count that is out of range, or no integer, is refused rather than clamped or rounded."""
+    _expect_refused_registrations(alice, bad_numbers(alice))
+
+
+def _expect_refused_registrations(owner: Principal, table: list[Bad]) -> None:
+    for bad in table:
+        with owner.world.part(str(bad)):
+            refusal = owner.refused(bad.rule, register(**{bad.member: bad.value}), "invalid_input", field=bad.field)
+            # The driver looks for echoed text. A number this long cannot stand in an error by chance either.
+            if isinstance(bad.value, int) and bad.value > 2**32:
+                is_silent = str(bad.value) not in show(refusal.error)
+                expect_that("4.3.e", "the error", refusal.error, "no value from stdin", is_silent)
+    mine = [each for each in owner.sessions("--include-offline").sessions if each.principal_ref == owner.ref]
+    expect(table[0].rule, "the sessions after refused registrations", mine, [])
+
+
+@case("X-42", rules=["4.4.2.b", "4.4.2.d"])
+def numbers_at_their_bounds_are_kept(world: World, alice: Principal) -> None:
+    """A lease within the range is granted as asked, and token counts of 0 and 2^53 - 1 are stored exactly."""
+    lease = world.lease
+
+    for seconds in sorted({lease.min_seconds, (lease.default_seconds + lease.max_seconds) // 2, lease.max_seconds}):
+        session = alice.do(register(lease_seconds=seconds), "4.4.2.b")
+        expect("4.4.2.b", "`lease_seconds` granted", session.lease_seconds, seconds)
+        expect_lease("4.4.2.b", session, seconds)
+
+    with world.part("token counts", "4.4.2.d"):
+        world.require("session.context_used_tokens")
+        for count in (0, MAX_TOKEN_COUNT):
+            session = alice.do(register(context_used_tokens=count), "4.4.2.d")
+            for record in (session, alice.record(session.session_id)):
+                expect("4.4.2.d", "`context_used_tokens`", record.context_used_tokens, count)
+
+
+@case("X-43", rules=["4.4.2.c", "4.4.3.a", "4.5.8.a", "4.2.d"])
+def a_registration_is_stored_whole(alice: Principal, bob: Principal) -> None:
+    """Every member is accepted, and those that are advertised come back exactly, to the owner and to a teammate."""
+    for values, state in ((FIRST_VALUES, "idle"), (SECOND_VALUES, "active")):
+        harness = {"harness": unique("harness"), "harness_version": unique("v")}
+        registered = alice.do(register(lease_seconds=alice.world.lease.max_seconds, **harness, **values), "4.4.2.c")
+        session = registered.session_id
+        views = {"the result": registered, "the owner's list": alice.record(session), "bob's list": bob.record(session)}
+
+        for view, record in views.items():
+            expect_stored("4.4.2.c", view, alice, record, values)
+            expect("4.5.8.a", f"`state` of a session that is {values['activity']}, in {view}", record.state, state)
+            expect_members("4.4.3.a", view, record, principal_ref=alice.ref, is_self=False)
+            optional = {**harness, "human_label": alice.label}
+            reported = {name: value for name, value in optional.items() if value and getattr(record, name) is not UNSET}
+            expect_members("4.4.3.a", view, record, **reported)
+            is_the_same = abs(record.lease_until - registered.lease_until) <= 1
+            expect_that("4.4.3.a", f"`lease_until` in {view}", record.lease_until, "the one granted", is_the_same)
+
+
+@case("X-44", rules=["4.5.8.e"])
+def a_name_never_takes_over_a_session(alice: Principal, bob: Principal) -> None:
+    """A name that a teammate has, or that a closed session had, still makes a new session and leaves the old alone."""
+    same = register(session_name="twin", lease_seconds=alice.world.lease.max_seconds)
+    closed = alice.do(same).session_id
+    alice.do(close(closed))
+
+    sessions = [principal.do(same, "4.5.8.e") for principal in (alice, bob, alice)]
+
+    expect("4.5.8.e", "how many ids four registrations got", len({closed, *(each.session_id for each in sessions)}), 4)
+    listing = alice.sessions()
+    expect("4.5.8.e", "the live record of the closed session", listing.find(closed), None)
+    for session in sessions:
+        expect("4.5.8.e", "`session_name`", found_in("4.5.8.e", alice, listing, session).session_name, "twin")

@@ -2,11 +2,19 @@
 
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
-from conformance.protocol.commands import close, resume, send
-from conformance.protocol.violation import expect, expect_members, expect_that
+from conformance.protocol.commands import (
+    ack,
+    close,
+    heartbeat,
+    register,
+    resume,
+    send,
+)
+from conformance.protocol.violation import expect, expect_members, expect_that, show
 from conformance.runner.case import case
-from conformance.steps.leases import outlive, short_lived
+from conformance.steps.leases import expect_lease, outlive, short_lived
 from conformance.steps.listing import listed
+from conformance.steps.records import FIRST_VALUES, SECOND_VALUES, expect_stored, expect_unchanged
 from conformance.steps.uniformity import expect_distinct, expect_identical
 
 
@@ -50,3 +58,49 @@ def a_live_session_cannot_be_resumed(world: World, alice: Principal) -> None:
         outlive(alice, expired.lease_until)
         resumed = alice.do(resume(expired.session_id), "4.5.8.f")
         expect_members("4.5.8.f", "the resume", resumed, session_id=expired.session_id, resumed=True)
+
+
+@case("X-55", rules=["4.5.8.f", "4.5.8.g", "4.5.3.b", "4.5.4.d"], needs=["session.resume"])
+def a_resume_updates_the_session_in_place(world: World, alice: Principal, bob: Principal) -> None:
+    """A resume stores the new metadata and lease, and keeps what is pending, acknowledged and keyed as it was."""
+    session, peer = alice.session(**FIRST_VALUES), bob.session()
+    done, pending = bob.send(peer, session), bob.send(peer, session)
+    alice.do(ack(session, done))
+    keyed = send(session, peer, idempotency_key="key")
+    sent = alice.do(keyed).message_id
+    resuming = resume(session, lease_seconds=world.lease.max_seconds, **SECOND_VALUES)
+
+    before = alice.record(session)
+    alice.refused("4.5.8.g", resuming, "conflict", reason="session_live")
+    expect_unchanged("4.5.8.g", "an idle session after a refused resume", alice, before)
+
+    alice.do(close(session))
+    resumed = alice.do(resuming, "4.5.8.f")
+    expect("4.5.8.f", "`lease_seconds` of the resume", resumed.lease_seconds, world.lease.max_seconds)
+    expect_lease("4.5.8.f", resumed, world.lease.max_seconds)
+    records = [each for each in bob.sessions("--include-offline").sessions if each.principal_ref == alice.ref]
+    expect("4.5.8.f", "the owner's sessions", [each.session_id for each in records], [session])
+    for record in (resumed, *records):
+        expect_stored("4.5.8.f", "the resumed session", alice, record, SECOND_VALUES | {"state": "active"})
+
+    expect_lease("4.5.8.f", alice.do(heartbeat(session), "4.5.8.f"), world.lease.max_seconds)
+    expect("4.5.8.f", "the inbox after resuming", alice.inbox(session), {pending})
+    expect_members("4.5.4.d", "a repeat after resuming", alice.do(keyed, "4.5.8.f"), duplicate=True, message_id=sent)
+
+
+@case("X-56", rules=["4.4.2.e", "4.3.f"], needs=["session.resume"])
+def a_resume_needs_a_session_id(world: World, alice: Principal) -> None:
+    """A `resume` without a non-empty `session_id`, or with a fault elsewhere, opens nothing."""
+    session = alice.closed_session()
+
+    for value in ({}, {"session_id": ""}):
+        with world.part(f"`resume`: {show(value)}"):
+            alice.refused("4.4.2.e", register(resume=value), "invalid_input", field="resume.session_id")
+    for mistyped in ({"session_id": None}, {"session_id": 7}, session, [session], False):
+        with world.part(f"`resume`: {show(mistyped)}"):
+            alice.refused("4.4.2.e", register(resume=mistyped), "invalid_input")
+    alice.refused("4.4.2.b", resume(session, lease_seconds=world.lease.max_seconds + 1), "invalid_input")
+    alice.refused("4.4.2.a", resume(session).without("session_name"), "invalid_input")
+
+    live = [each for each in alice.sessions().sessions if each.principal_ref == alice.ref]
+    expect("4.4.2.e", "the live sessions after refused resumes", live, [])

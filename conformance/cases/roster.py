@@ -3,8 +3,13 @@
 from conformance.driver.principal import Principal
 from conformance.driver.rebinding import rebound
 from conformance.driver.world import World
-from conformance.protocol.commands import receive, roster
-from conformance.protocol.violation import expect, expect_that
+from conformance.protocol.commands import (
+    join_team,
+    leave_team,
+    receive,
+    roster,
+)
+from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
 from conformance.steps.listing import roster_of, row_of
 from conformance.steps.uniformity import expect_distinct, expect_identical
@@ -37,3 +42,33 @@ def the_roster_is_for_members(world: World, alice: Principal, bob: Principal, ca
             no_team = carol.refused("4.5.7.b", roster(), "unauthorized")
         expect_identical("4.5.7.b", "the rosters of another's team and of no team", real_team, no_team)
         expect_distinct("4.5.7.b", no_team, not_found)
+
+
+@case("X-31", rules=["4.4.10.h", "4.2.d"], needs=["team.roster"])
+def the_roster_tells_the_truth(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
+    """Each row counts its own member's sessions, one who never registered has a row, and one who left has none."""
+    for member, count in ((alice, 2), (bob, 1)):
+        for _ in range(count):
+            member.session(session_name="twin")
+    bob.closed_session()
+    bob.closed_session()
+
+    answer = dave.do(roster())
+    expect_members("4.2.d", "the roster", answer, team_ref=alice.team.ref, team_name=alice.team.name)
+    rows = roster_of(alice)
+    expect_members("4.4.10.h", "the row of one with no session", row_of(dave, rows), last_seen_at=None, session_count=0)
+    expect("4.4.10.h", "`session_count` for two live sessions", row_of(alice, rows).session_count, 2)
+    count = row_of(bob, rows).session_count
+    expect_that("4.4.10.h", "`session_count` for one live and two closed", count, "1 or 3", count in (1, 3))
+
+    dave.closed_session()
+    seen = row_of(dave, roster_of(alice)).last_seen_at
+    expect_that("4.4.10.h", "`last_seen_at` of one whose only session is closed", seen, "a time", seen is not None)
+
+    with world.part("a member who has left"):
+        world.require("team.join")
+        bob.do(leave_team())
+        expect("4.4.10.h", "those on the roster who have left", roster_of(alice).keys() & {bob.ref}, set())
+        if alice.team.secret:
+            bob.do(join_team(alice.team.secret), "4.4.10.g")
+            row_of(bob, roster_of(alice))

@@ -2,10 +2,13 @@
 
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
-from conformance.protocol.commands import send, unique
-from conformance.protocol.constants import FORBIDDEN_IN_SEND
-from conformance.protocol.violation import expect, expect_members
+from conformance.protocol.answers import Success
+from conformance.protocol.commands import ack, heartbeat, receive, send, unique
+from conformance.protocol.constants import DEFAULT_RECEIVE_LIMIT, FORBIDDEN_IN_SEND, MAX_RECEIVE_LIMIT
+from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
+from conformance.steps.invalid import Bad
+from conformance.steps.traffic import Traffic, fill_inbox, insist_that_caps_are_reachable
 
 
 @case("C-20", rules=["4.5.1.a", "4.4.5.a", "4.4.7.a", "4.5.5.a"])
@@ -57,3 +60,143 @@ def ten_messages_arrive(world: World, alice: Principal, bob: Principal) -> None:
     expect("4.5.2.a", "the ids received", set(received), set(sent))
     ordering = world.offer.ordering
     world.advise("4.5.10.a", received == sent, f"a batch did not come oldest first (`delivery.ordering`: {ordering})")
+
+
+_TRICKY_TEXTS = {
+    "white space alone": " ",
+    "white space around it": "\t padded  twice \r\n",
+    "marks that normalising would change": "\ufeffe\u0301 \u00e9 \ufb01 \u212b \u200d\u202e \ufffd \U0001f469",
+    "markup and quotes": "<b>&amp; 'a' \"b\" `c` $(d) %s {0} \\n \\u0041 %41'; --",
+    "control characters": "\x01\x08\x1b[31m\x7f\x85",
+    "JSON": '{"ok":false, "n":1.0}',
+    "a number": "007",
+    "what a log would redact": "Bearer eyJhbGciOi.eyJzdWIi.c2ln password=hunter2 brg1.example.text",
+}
+
+
+@case("X-62", rules=["4.4.5.b", "4.4.9.a"])
+def text_arrives_unchanged(world: World, alice: Principal) -> None:
+    """A body and a summary are not trimmed, normalised, escaped or redacted, in a receive or in a watch."""
+    sender, inbox = alice.session(), alice.session()
+    sent = {
+        alice.do(send(sender, inbox, body=text, summary=text), "4.4.5.b").message_id: kind
+        for kind, text in _TRICKY_TEXTS.items()
+    }
+    texts = dict(_TRICKY_TEXTS)
+    # Some databases cannot hold U+0000. Refusing it changes no text; dropping it or cutting at it does.
+    with_nul = alice.attempt_patiently(send(sender, inbox, body="a\0b", summary="a\0b"))
+    if isinstance(with_nul, Success):
+        sent[with_nul.result.message_id], texts["U+0000"] = "U+0000", "a\0b"
+    else:
+        expect("4.4.5.b", "the error code for a body with U+0000", with_nul.error.code, "invalid_input")
+        world.note("a body with U+0000 is refused")
+
+    received = alice.receive(inbox)
+    expect("4.5.1.a", "the ids received", set(received), set(sent))
+    for way, messages in (
+        ("received", [*received.values()]),
+        ("emitted", alice.watch(inbox).delivers(*sent, rule="4.4.9.d")),
+    ):
+        for message in messages:
+            text = texts[kind := sent[message.message_id]]
+            expect_members("4.4.5.b", f"a message with {kind}, as {way}", message, body=text, summary=text)
+
+
+@case("X-63", rules=["4.4.5.a", "4.4.5.b", "4.5.5.a", "4.4.7.a"])
+def the_envelope_is_whole_everywhere(alice: Principal, bob: Principal) -> None:
+    """A receive and a watch both give every member of an envelope, stamped with the sender as it is at the send."""
+    alices, bobs = alice.session(), bob.session(session_name="before")
+    question = alice.send(alices, bobs)
+    bob.do(heartbeat(bobs, session_name="after"))
+    full = bob.do(send(bobs, alices, summary="the gist", reply_to=question), "4.5.12.g")
+    live = alice.watch(alices)
+    plain = bob.do(send(bobs, alices))
+    blank = bob.do(send(bobs, alices, summary=""), "4.4.5.b")
+    expected = [(full, "the gist", question), (plain, "", None), (blank, "", None)]
+    stamps = {"principal_ref": bob.ref, "session_id": bobs, "session_name": "after"} | (
+        {"human_label": bob.label} if bob.label else {}
+    )
+
+    received = alice.receive(alices)
+    expect("4.5.1.a", "the ids received", set(received), {sent.message_id for sent, _, _ in expected})
+    for sent, summary, reply_to in expected:
+        for way, message in (("received", received[sent.message_id]), ("emitted", live.delivers(sent.message_id)[0])):
+            subject = f"a message as {way}"
+            expect("4.4.5.b", f"`summary` of {subject}", message.summary or "", summary)
+            expect("4.4.5.b", f"`reply_to` of {subject}", message.reply_to, reply_to)
+            expect_members("4.5.5.a", subject, message, hop_count=sent.hop_count, team_ref=bob.team.ref)
+            expect_members("4.5.5.a", f"`sender` of {subject}", message.sender, **stamps)
+            expect("4.4.5.a", f"`recipient_session_id` of {subject}", message.recipient_session_id, alices)
+            is_the_same = abs(message.created_at - sent.created_at) <= 1
+            expect_that("4.4.7.a", f"`created_at` of {subject}", message.created_at, "that of its send", is_the_same)
+
+    # An empty `reply_to` may count as absent or be refused. The driver sees to it that none is ever delivered.
+    bob.attempt_patiently(send(bobs, alices, reply_to=""))
+    alice.receive(alices)
+
+
+@case("X-64", rules=["4.4.6.b", "4.4.6.a", "4.3.f"])
+def a_send_is_validated(world: World, alice: Principal) -> None:
+    """A send needs its three members as non-empty strings, and no stamp is allowed, however true or empty."""
+    sender, inbox = alice.register(), alice.session()
+    sending = send(sender.session_id, inbox)
+    true_stamps = {"principal_ref": alice.ref, "human_label": alice.label or "", "created_at": sender.server_time.text}
+    table = [Bad("4.4.6.a", member, value) for member, value in true_stamps.items()]
+    table += [
+        Bad("4.4.6.a", member, value) for member, value in (("sender", {}), ("team_ref", ""), ("hop_count", False))
+    ]
+    table += [Bad("4.4.6.b", member, "") for member in sending.document]
+    table += [Bad("4.4.6.b", member, value, is_mistyped=True) for member in sending.document for value in (None, 7)]
+    table += [Bad("4.4.6.b", member, {"a": 1}, is_mistyped=True) for member in ("body", "summary", "reply_to")]
+    table += [Bad("4.4.6.b", "idempotency_key", 7, is_mistyped=True)]
+
+    for member in sending.document:
+        with world.part(f"no `{member}`"):
+            alice.refused("4.4.6.b", sending.without(member), "invalid_input", field=member)
+    for bad in table:
+        with world.part(str(bad)):
+            alice.refused(bad.rule, sending.with_members(**{bad.member: bad.value}), "invalid_input", field=bad.field)
+    expect("4.4.6.b", "the inbox after refused sends", alice.inbox(inbox), set())
+
+
+@case("X-65", rules=["4.5.2.a", "4.2.b", "4.5.1.a"])
+def a_receive_gives_all_of_one_inbox_every_time(alice: Principal, bob: Principal) -> None:
+    """A receive gives one session's messages from every sender, whatever its `inbound`, and takes none away."""
+    inboxes = {policy: bob.session(inbound=policy) for policy in ("accept", "hold", "refuse")}
+    senders = [(alice, alice.session()), (alice, alice.session()), (bob, bob.session())]
+    sent = {policy: {alice.send(senders[0][1], inbox)} for policy, inbox in inboxes.items()}
+    # The same request twice, without a key, is two messages.
+    sent["accept"] |= {
+        owner.send(session, inboxes["accept"], body="the same") for owner, session in (*senders, senders[0])
+    }
+    expect("4.5.1.a", "how many ids five sends got", len(sent["accept"]), 5)
+
+    for policy, inbox in inboxes.items():
+        expect("4.5.2.a", f"the inbox of a session whose `inbound` is {policy}", bob.inbox(inbox), sent[policy])
+    expect("4.2.b", "the inbox at a second receive", bob.inbox(inboxes["accept"]), sent["accept"])
+    expect("4.5.2.a", "the inbox of a session that has only sent", alice.inbox(senders[0][1]), set())
+
+
+@case("X-66", rules=["4.2.b", "4.1.b", "4.5.2.a"])
+def a_receive_is_one_page(world: World, alice: Principal, bob: Principal) -> None:
+    """A receive gives `--limit` messages, or 50 without the flag, and acknowledged ones take no place on the page."""
+    insist_that_caps_are_reachable(world)
+    inbox = bob.session()
+    count = min(DEFAULT_RECEIVE_LIMIT + 2, world.limits.max_unacked_per_recipient)
+    sent = fill_inbox(Traffic(alice, bob), inbox, count)
+
+    for limit in (None, 1, 7, DEFAULT_RECEIVE_LIMIT + 1, MAX_RECEIVE_LIMIT):
+        page = bob.do(receive(inbox, *(("--limit", str(limit)) if limit else ())), "4.1.b").messages
+        size, subject = (
+            min(limit or DEFAULT_RECEIVE_LIMIT, count),
+            f"how many of {count} come with a limit of {limit or 'default'}",
+        )
+        distinct = len({message.message_id for message in page})
+        expect_that("4.2.b", subject, distinct, f"at most {size}", distinct <= size)
+        # A repeat may take a place on the page.
+        expect_that("4.1.b", subject, len(page), str(size), len(page) >= size)
+
+    kept = sent.pop(count // 2)
+    expect("4.4.8.b", "`acked` of a long batch", set(bob.do(ack(inbox, *sent)).acked), set(sent))
+    page = bob.do(receive(inbox, "--limit", "1")).messages
+    expect("4.5.2.a", "a page of one, with all others acknowledged", {message.message_id for message in page}, {kept})

@@ -2,12 +2,22 @@
 
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
-from conformance.protocol.commands import create_team, join_team, leave_team, list_sessions, receive, send, unique
+from conformance.protocol.commands import (
+    create_team,
+    heartbeat,
+    join_team,
+    leave_team,
+    list_sessions,
+    receive,
+    resume,
+    send,
+    unique,
+)
 from conformance.protocol.constants import EXIT_STATUS
 from conformance.protocol.join_secrets import made_up, team_ref_of
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
-from conformance.steps.listing import expect_unlisted, listed
+from conformance.steps.listing import expect_unlisted, listed, roster_of
 from conformance.steps.prompts import expect_prompt_refused_on_a_pipe
 from conformance.steps.uniformity import expect_distinct, expect_identical
 
@@ -97,3 +107,72 @@ def a_member_can_leave_and_come_back(world: World) -> None:
     rejoined = leaver.do(join_team(owner.team.secret), "4.4.10.g")
     expect_members("4.4.10.g", "the rejoin", rejoined, rejoined=True, principal_ref=joined.principal_ref)
     listed("4.4.10.g", owner, leaver.register())
+
+
+@case("X-28", rules=["4.4.10.e", "4.4.10.g", "4.4.10.a", "4.5.7.c"], needs=["team.join"])
+def a_bound_profile_may_rejoin_its_own_team(world: World) -> None:
+    """On a bound profile, a secret of its own team is judged as a rejoin, and another team's real one is `conflict`."""
+    owner, neighbour = world.founder("owner"), world.founder("neighbour")
+    team = owner.team
+    member = world.joiner("member", team)
+
+    for principal in (member, owner):
+        again = principal.do(join_team(team.secret), "4.4.10.e")
+        same = {"principal_ref": principal.ref, "team_ref": team.ref, "team_name": team.name}
+        expect_members("4.4.10.g", f"{principal.name}'s second join", again, rejoined=True, **same)
+    member.refused("4.4.10.e", join_team(made_up(team.ref)), "unauthorized")
+
+    member.refused("4.4.10.e", join_team(neighbour.team.secret), "conflict", reason="profile_bound")
+    # Split at its last dot, this names a team whose ref only begins like the bound one's.
+    member.refused("4.4.10.a", join_team(made_up(f"{team.ref}.x")), "conflict", reason="profile_bound")
+    if world.offers("team.create"):
+        member.refused("4.4.10.e", create_team().with_flags("--name", "second"), "conflict", reason="profile_bound")
+
+    expect("4.4.10.e", "the team that the member lists afterwards", member.sessions().team_ref, team.ref)
+    if world.offers("team.roster"):
+        outsiders = roster_of(neighbour).keys() & {member.ref}
+        expect("4.4.10.e", "those in the other team who were refused", outsiders, set())
+
+
+@case("X-29", rules=["4.4.10.f", "4.4.10.g", "4.5.7.c", "4.5.2.a"], needs=["team.join"])
+def leaving_closes_ones_own_sessions(world: World) -> None:
+    """Leaving closes all the leaver's sessions and nothing else, and coming back takes the real secret."""
+    owner = world.founder("owner")
+    leaver = world.joiner("leaver", owner.team)
+    inbox, sessions = owner.register(), [leaver.session(), leaver.session(activity="idle")]
+    message = leaver.send(sessions[0], inbox.session_id)
+
+    left = leaver.do(leave_team())
+    expect("4.4.10.f", "the result of leaving again", leaver.do(leave_team(), "4.4.10.f"), left)
+    listed("4.4.10.f", owner, inbox)
+    expect("4.5.2.a", "the inbox, once the sender has left", owner.inbox(inbox.session_id), {message})
+
+    guess = join_team(made_up(owner.team.ref))
+    former, outsider = (each.refused("4.5.7.c", guess, "unauthorized") for each in (leaver, world.blank("outsider")))
+    expect_identical("4.5.7.c", "the refusals of a former member and of an outsider", former, outsider)
+
+    leaver.do(join_team(owner.team.secret), "4.4.10.g")
+    live = {record.session_id for record in owner.sessions().sessions}
+    expect("4.4.10.f", "the sessions from before leaving that are live", live.intersection(sessions), set())
+    leaver.refused("4.4.10.f", heartbeat(sessions[1]), "conflict", "not_found")
+
+
+@case("X-30", rules=["4.5.6.a", "4.4.10.f", "4.2.d"], needs=["team.join"])
+def a_leaver_may_join_another_team(world: World) -> None:
+    """After leaving, a profile can join another team, where its sessions of the first do not follow it."""
+    first, second = world.founder("first"), world.founder("second")
+    mover = world.joiner("mover", first.team)
+    old = mover.session()
+    first.send(first.session(), old)
+    mover.do(leave_team())
+
+    joined = mover.do(join_team(second.team.secret), "4.4.10.f")
+
+    expect_members(
+        "4.2.d", "a first join", joined, team_ref=second.team.ref, team_name=second.team.name, rejoined=False
+    )
+    expect_unlisted("4.5.6.a", second, old, "was registered in another team", "--include-offline")
+    mover.refused("4.5.6.a", receive(old), "not_found")
+    second.refused("4.5.6.a", send(second.session(), old), "not_found")
+    if world.offers("session.resume"):
+        mover.refused("4.5.6.a", resume(old), "not_found")

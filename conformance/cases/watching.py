@@ -1,12 +1,24 @@
 """`message watch`: its start, its deliveries and its end."""
 
+import time
+
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
-from conformance.protocol.commands import ack
+from conformance.protocol import commands
+from conformance.protocol.commands import (
+    ack,
+)
 from conformance.protocol.violation import expect
 from conformance.runner.case import case
 from conformance.steps.markers import Markers
-from conformance.steps.traffic import Traffic, fill_inbox, insist_that_caps_are_reachable
+from conformance.steps.traffic import (
+    Traffic,
+    fill_inbox,
+    insist_that_caps_are_reachable,
+)
+
+# Drains cannot be seen from outside, but no polling watch drains this often.
+_MOST_REPEATS_A_SECOND = 20
 
 AWKWARD_BODY = (
     "one\ntwo\r\nthree\rfour\u2028five\u2029six\n"
@@ -84,6 +96,7 @@ def an_awkward_body_stays_on_one_line(alice: Principal, bob: Principal) -> None:
     watch.delivers(sent, rule="4.4.9.d")
 
     expect("4.4.9.a", "the messages emitted", Markers(alice, inbox).settle(watch), {sent})
+    expect("4.4.9.a", "the replies from a watch that was given no command", watch.log.replies, [])
     for message in watch.delivers(sent):
         expect("4.4.5.b", "`body`", message.body, AWKWARD_BODY)
 
@@ -96,3 +109,66 @@ def a_watch_emits_more_than_a_page(world: World, alice: Principal, bob: Principa
     waiting = fill_inbox(Traffic(alice, bob), inbox, world.limits.max_unacked_per_recipient)
 
     bob.watch(inbox).delivers(*waiting, rule="4.4.9.d", patience=2)
+
+
+@case("X-80", rules=["4.4.9.d", "4.4.9.e", "4.5.3.b", "4.4.9.k"])
+def a_watch_keeps_up_with_its_own_inbox(world: World, alice: Principal, bob: Principal) -> None:
+    """A watch goes on emitting its own session's messages, and no others, while they are acknowledged elsewhere."""
+    sender, inbox, sibling = bob.session(), alice.session(inbound="hold"), alice.session()
+    bob.send(sender, sibling)
+    started, markers, watch = time.monotonic(), Markers(alice, inbox), alice.watch(inbox)
+    bob.send(sender, sibling)
+    alice.send(inbox, sender)
+
+    first = bob.send(sender, inbox)
+    watch.delivers(first)
+    alice.do(ack(inbox, first))
+    # The inbox has been emptied, so a cursor that counts its messages, or their places, starts again.
+    burst = [bob.send(sender, inbox) for _ in range(3)]
+    watch.delivers(*burst)
+    # An emission that was under way during the ack has come by now.
+    before = watch.log.emissions[first]
+
+    emitted = markers.settle(watch)
+    expect("4.5.3.b", "how often a message came again after its ack", watch.log.emissions[first] - before, 0)
+    expect("4.4.9.d", "the messages emitted", emitted, {first, *burst})
+    per_second = max(watch.log.emissions.values()) / (time.monotonic() - started + 1)
+    world.advise("4.4.9.k", per_second <= _MOST_REPEATS_A_SECOND, f"one id was emitted {per_second:.0f} times a second")
+
+
+@case("X-81", rules=["4.4.9.d", "4.5.2.a"])
+def every_watch_gets_every_message(alice: Principal, bob: Principal) -> None:
+    """Messages that are sent while a watch starts are emitted, by each of two watches of one session."""
+    sender, inbox = bob.session(), alice.session()
+    sent = [bob.send(sender, inbox)]
+    alice.receive(inbox)
+
+    watches = []
+    for _ in range(2):
+        watches.append(alice.start_watch(commands.watch(inbox)))
+        sent.append(bob.send(sender, inbox))
+        watches[-1].ready()
+        sent.append(bob.send(sender, inbox))
+
+    for each in watches:
+        each.delivers(*sent, rule="4.4.9.d")
+
+
+@case("X-82", rules=["4.4.9.g", "4.5.2.a", "4.4.9.h"])
+def stopping_a_watch_changes_nothing(alice: Principal, bob: Principal) -> None:
+    """A busy watch stops at EOF and at SIGTERM, and neither closes the session nor acknowledges what it emitted."""
+    sender, inbox = bob.session(), alice.session()
+    message = bob.send(sender, inbox)
+
+    for cause in ("the end of stdin", "SIGTERM", "SIGTERM in the middle of a line"):
+        running = alice.watch(inbox)
+        if "line" in cause:
+            running.write(b'{"type":"x_future_command",', end=b"")
+        running.delivers(message, rule="4.4.9.d")
+        if "SIGTERM" in cause:
+            running.stops_at_sigterm()
+        else:
+            running.stops_at_eof()
+
+        expect("4.4.9.h", f"`state` after a watch has stopped at {cause}", alice.record(inbox).state, "active")
+        expect("4.5.2.a", f"the inbox after a watch has stopped at {cause}", alice.inbox(inbox), {message})

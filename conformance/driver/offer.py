@@ -1,14 +1,17 @@
 """What an adapter offers, read leniently from the run's opening `describe`."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from conformance.protocol.constants import VERSION
-from conformance.protocol.shapes import V1_LIMITS, Lease, Limits
+from conformance.protocol.shapes import V1_LIMITS, Lease, Limits, Retention
 from conformance.protocol.violation import expect_that
 
 _USUAL_LEASE = Lease(default_seconds=90, min_seconds=30, max_seconds=600)
+_USUAL_RETENTION = Retention(unacked_message_seconds=604800, acked_message_seconds=86400, closed_session_seconds=604800)
+
+Figures = TypeVar("Figures", Lease, Retention)
 
 
 class Offer(msgspec.Struct, frozen=True):
@@ -18,6 +21,7 @@ class Offer(msgspec.Struct, frozen=True):
     capabilities: tuple[str, ...] = ()
     limits: Limits = V1_LIMITS
     lease: Lease = _USUAL_LEASE
+    retention: Retention = _USUAL_RETENTION
     ordering: str = ""
     created_by_opening: tuple[str, ...] = ()
     """What the opening `describe` left on disk, for C-01 to judge."""
@@ -38,7 +42,8 @@ def read_offer(envelope: object, created: tuple[str, ...]) -> Offer:
         protocol_version=version,
         capabilities=tuple(name for name in capabilities if isinstance(name, str)),
         limits=msgspec.convert(_at_most(msgspec.to_builtins(V1_LIMITS), result.get("limits")), Limits),
-        lease=_lease(result.get("lease")),
+        lease=_or_usual(result.get("lease"), _USUAL_LEASE),
+        retention=_or_usual(result.get("retention"), _USUAL_RETENTION),
         ordering=str(_member(result, "delivery", "ordering") or ""),
         created_by_opening=created,
     )
@@ -61,6 +66,6 @@ def _at_most(fixed: Any, advertised: Any) -> Any:
     return min(fixed, advertised) if _is_positive(advertised) else fixed
 
 
-def _lease(advertised: object) -> Lease:
-    given = {name: _member(advertised, name) for name in Lease.__struct_fields__}
-    return msgspec.structs.replace(_USUAL_LEASE, **{name: n for name, n in given.items() if _is_positive(n)})
+def _or_usual(advertised: object, usual: Figures) -> Figures:
+    given = {name: _member(advertised, name) for name in usual.__struct_fields__}
+    return msgspec.structs.replace(usual, **{name: n for name, n in given.items() if _is_positive(n)})

@@ -1,6 +1,7 @@
 """The `describe` that opens a run."""
 
 import shlex
+from dataclasses import replace
 
 from conformance.driver.adapter import Adapter, Tier
 from conformance.driver.obstacles import Unusable
@@ -16,7 +17,7 @@ _LONGEST_LINE = 2000
 
 def open_run(adapter: Adapter) -> Offer:
     """Raises Unusable, with all that the author needs to see, if there can be no run."""
-    with World(adapter, Offer(), Tier.DEFAULT) as world:
+    with World(replace(adapter, teardown=()), Offer(), Tier.DEFAULT) as world:
         stranger = world.blank("stranger")
         try:
             stdout = world.wire.run(stranger.seat, commands.describe()).stdout.data

@@ -14,8 +14,8 @@ from conformance.protocol.violation import Violation, expect, expect_that
 if TYPE_CHECKING:
     from conformance.driver.world import World
 
-# A default lease shorter than this could run out in the middle of a case.
-_SAFE_LEASE_SECONDS = 60
+# A shorter lease could run out in the middle of a case on a slow backend.
+_SAFE_LEASE_SECONDS = 500
 
 
 @dataclass
@@ -84,7 +84,7 @@ class Principal:
         """Registers a session whose lease outlasts the case, if the adapter grants one that long."""
         lease = self.world.lease
         if lease.default_seconds < _SAFE_LEASE_SECONDS:
-            members.setdefault("lease_seconds", lease.max_seconds)
+            members.setdefault("lease_seconds", min(lease.max_seconds, _SAFE_LEASE_SECONDS))
         return self.do(commands.register(**members))
 
     def session(self, **members: object) -> str:
@@ -124,8 +124,8 @@ class Principal:
         page = self.do(commands.receive(session, "--limit", str(MAX_RECEIVE_LIMIT)), "4.1.b")
         return {message.message_id for message in page.messages}
 
-    def start_watch(self, command: Command[Any]) -> Watch:
-        watch = Watch(self.world.wire, self.world.wire.start(self.seat, command))
+    def start_watch(self, command: Command[Any], *, may_answer_with_envelope: bool = False) -> Watch:
+        watch = Watch(self.world.wire, self.world.wire.start(self.seat, command), may_answer_with_envelope)
         self.world.watches.append(watch)
         return watch
 

@@ -24,8 +24,12 @@ def rebound(principal: Principal, team_ref: str) -> Iterator[None]:
             if not _is_bound_to(principal, team_ref):
                 raise NotSetUp(f"after --adapter-rebind, `describe` does not show {principal.name} in {team_ref}")
             yield
-        finally:
-            _run_rebind(principal, principal.team.ref)
+        except BaseException:
+            # A failure to undo must not take the place of what the case found.
+            with contextlib.suppress(NotSetUp):
+                _run_rebind(principal, principal.team.ref)
+            raise
+        _run_rebind(principal, principal.team.ref)
         return
 
     for files in _candidates(principal):
@@ -50,11 +54,16 @@ def _is_bound_to(principal: Principal, team_ref: str) -> bool:
 def _candidates(principal: Principal) -> Iterator[list[Path]]:
     """The files in its own directories together, then each in the shared ones, where the backend's own may be too."""
     seat, grounds, team_ref = principal.seat, principal.world.grounds, principal.team.ref
-    if own := [path for path in files_under(seat.config, seat.home) if _names_team(path, team_ref)]:
+    if own := files_naming_team(team_ref, seat.config, seat.home):
         yield own
-    shared = [path for path in files_under(grounds.state, grounds.shared) if _names_team(path, team_ref)]
+    shared = files_naming_team(team_ref, grounds.state, grounds.shared)
     for path in sorted(shared, key=lambda path: principal.name not in str(path.relative_to(grounds.root))):
         yield [path]
+
+
+def files_naming_team(team_ref: str, *directories: Path) -> list[Path]:
+    """The JSON files whose top-level `team_ref` is this one."""
+    return [path for path in files_under(*directories) if _names_team(path, team_ref)]
 
 
 def _names_team(path: Path, team_ref: str) -> bool:
@@ -70,15 +79,15 @@ def _rewritten(files: list[Path], team_ref: str) -> Iterator[None]:
     originals = {path: path.read_bytes() for path in files}
     try:
         for path, content in originals.items():
-            _overwrite(path, json.dumps(json.loads(content) | {"team_ref": team_ref}).encode() + b"\n")
+            overwrite(path, json.dumps(json.loads(content) | {"team_ref": team_ref}).encode() + b"\n")
         yield
     finally:
         for path, content in originals.items():
             with contextlib.suppress(FileNotFoundError):
-                _overwrite(path, content)
+                overwrite(path, content)
 
 
-def _overwrite(path: Path, content: bytes) -> None:
+def overwrite(path: Path, content: bytes) -> None:
     """Keeps the mode, which an adapter may check, even if that is read-only."""
     mode = path.stat().st_mode
     path.chmod(0o600)

@@ -1,5 +1,6 @@
 """A world's directories, and the environment built from nothing that each principal sits in."""
 
+import contextlib
 import os
 import shutil
 import sysconfig
@@ -60,6 +61,13 @@ class Grounds:
 
     def remove(self) -> None:
         shutil.rmtree(self.root, ignore_errors=True)
+        if self.root.exists():
+            # Some toolchains leave read-only directories in HOME, such as Go's module cache.
+            for entry in entries_under(self.root):
+                if entry.is_dir(follow_symlinks=False):
+                    with contextlib.suppress(OSError):
+                        os.chmod(entry.path, 0o700)
+            shutil.rmtree(self.root, ignore_errors=True)
 
     def _make(self, name: str) -> Path:
         directory = self.root / name

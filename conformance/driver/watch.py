@@ -8,10 +8,10 @@ from conformance.driver.obstacles import NotSetUp
 from conformance.driver.process import Process
 from conformance.driver.wire import Wire
 from conformance.protocol import shapes
-from conformance.protocol.answers import Refusal, ending, judge_exit
-from conformance.protocol.commands import encode
+from conformance.protocol.answers import Refusal, Success, ending, judge_exit
+from conformance.protocol.commands import bare, encode
 from conformance.protocol.constants import EXIT_AFTER_ERROR_SECONDS, EXIT_STATUS, STOP_SECONDS
-from conformance.protocol.events import EventLog
+from conformance.protocol.events import EventLog, Reply
 from conformance.protocol.violation import Violation, expect, show
 
 ReplyT = TypeVar("ReplyT", shapes.AckedEvent, shapes.Heartbeat)
@@ -21,8 +21,9 @@ _WRAPPER_HINT = "Handle SIGTERM before writing `ready`. If the adapter is a shel
 
 
 class Watch:
-    def __init__(self, wire: Wire, process: Process) -> None:
+    def __init__(self, wire: Wire, process: Process, may_answer_with_envelope: bool = False) -> None:
         self.log = EventLog()
+        self._may_answer_with_envelope = may_answer_with_envelope
         self._wire = wire
         self._process = process
         self._broken: Violation | None = None
@@ -33,8 +34,8 @@ class Watch:
     def running(self) -> bool:
         return self._process.running
 
-    def ready(self) -> shapes.ReadyEvent:
-        self._await("4.4.9.b", "`ready`", lambda: self.log.ready, self._wire.adapter.timeout)
+    def ready(self, rule: str = "4.4.9.b") -> shapes.ReadyEvent:
+        self._await(rule, "`ready`", lambda: self.log.ready, self._wire.adapter.timeout)
         assert self.log.ready is not None
         return self.log.ready
 
@@ -55,6 +56,26 @@ class Watch:
 
     def write(self, command: dict[str, object] | bytes, end: bytes = b"\n") -> None:
         self._process.write((command if isinstance(command, bytes) else encode(command)) + end)
+
+    def write_in_two(self, line: bytes, split: int) -> None:
+        """The second piece follows once the watch has read the first."""
+        self._process.write(line[:split])
+        self._wire.reactor.wait(self._process.has_read_its_input, self._wire.adapter.timeout, poll=True)
+        self.write(line[split:])
+
+    def replies_until_probe(self, rule: str, unknown_id: str) -> list[Reply]:
+        """Acknowledges an id that is nobody's, and returns the other replies up to its own or to a fatal error."""
+        since = len(self.log.replies)
+        self.write({"type": "ack", "message_ids": [unknown_id]})
+
+        def is_probe(reply: Reply) -> bool:
+            return isinstance(reply, shapes.AckedEvent) and unknown_id in (*reply.unknown, *reply.message_ids)
+
+        def came() -> bool:
+            return bool(self.log.fatal) or any(map(is_probe, self.log.replies[since:]))
+
+        self._await(rule, "a reply to the next command, or a fatal `error`", came, self._wire.adapter.timeout)
+        return [reply for reply in self.log.replies[since:] if not is_probe(reply)]
 
     def reply(self, kind: type[ReplyT], since: int, rule: str = "4.4.9.h") -> ReplyT:
         """The first reply of this kind after the first `since` replies of any kind."""
@@ -85,9 +106,15 @@ class Watch:
         """Waits for the fatal error, and for the exit that must follow it."""
         wanted = " or ".join(f"`{code}`" for code in codes) or "any code"
         seconds = self._wire.adapter.timeout if within is None else within
+        if self._may_answer_with_envelope and (enveloped := self._envelope(seconds)):
+            if not isinstance(enveloped, Refusal) or enveloped.error.code not in codes:
+                raise Violation(rule, "the watch", expected=wanted, actual=str(enveloped))
+            return enveloped
         self._await(rule, f"an `error` event with {wanted} and `retryable: false`", lambda: self.log.fatal, seconds)
         refusal = self.log.fatal
         assert refusal is not None
+        if refusal.is_throttle:
+            raise NotSetUp(f"the watch was refused by a rate limit: {refusal}")
         if codes and refusal.error.code not in codes:
             raise Violation(rule, "the watch's error", expected=wanted, actual=str(refusal))
         status = self._await_exit("4.4.9.f", "its fatal error", EXIT_AFTER_ERROR_SECONDS)
@@ -100,6 +127,9 @@ class Watch:
         self._process.close_stdin()
         self._stops(rule, "the end of stdin")
 
+    def close_stdin(self) -> None:
+        self._process.close_stdin()
+
     def stops_at_sigterm(self) -> None:
         self._process.terminate("the case asks the watch to stop")
         self._stops("4.4.9.g", "SIGTERM", _WRAPPER_HINT)
@@ -108,6 +138,10 @@ class Watch:
         self.write({"type": "close", **members})
         self._stops("4.4.9.g", "the `close` command")
 
+    def ends(self) -> None:
+        """Waits for the exit, whatever it is, once stdin is closed."""
+        self._await_exit("4.4.9.g", "the end of stdin", EXIT_AFTER_ERROR_SECONDS)
+
     def kill(self) -> None:
         self._wire.reactor.kill(self._process, "the case kills the watch")
 
@@ -115,6 +149,19 @@ class Watch:
         """Raises for a broken line that came after the case had last looked."""
         if not self._reported:
             self._raise_if_broken()
+
+    def _envelope(self, seconds: float) -> Success[shapes.AnyResult] | Refusal | None:
+        """The answer, if it is no event. If it is, the output so far is judged as events from here on."""
+        stdout = self._process.exchange.stdout
+        if (
+            self._wire.reactor.wait(lambda: b'"event"' in stdout.data or not self.running, seconds)
+            and b'"event"' not in stdout.data
+        ):
+            command = bare("message watch")
+            return self._wire.judge(self._wire.finish(self._process, command), command)
+        self._may_answer_with_envelope = False
+        self._feed(stdout.data)
+        return None
 
     def _stops(self, rule: str, cause: str, hint: str = "") -> None:
         status = self._await_exit(rule, cause, STOP_SECONDS)
@@ -161,7 +208,7 @@ class Watch:
 
     def _feed(self, chunk: bytes) -> None:
         # This runs inside whichever wait is serving the pipes, so the violation is kept for this watch's own next one.
-        if self._broken is None:
+        if self._broken is None and not self._may_answer_with_envelope:
             try:
                 self.log.feed(chunk)
             except Violation as violation:

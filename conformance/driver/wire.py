@@ -1,6 +1,7 @@
 """Starts commands, holds them to their deadlines, and has each answer judged."""
 
 import os
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -74,6 +75,20 @@ class Wire:
             process.close_stdin()
         return [self.judge(self.finish(process, command), command) for process, command in running]
 
+    def interrupt(self, seat: Seat, command: Command[Any], after: float | None) -> float:
+        """Kills a command this long after its input has ended; None lets it finish. Returns how long it ran."""
+        process = self.start(seat, command)
+        process.write(command.stdin[:-1])
+        self.reactor.wait(process.has_read_its_input, _BARRIER_SECONDS, poll=True)
+        process.write(command.stdin[-1:])
+        process.close_stdin()
+        released = time.monotonic()
+        if after is None:
+            self.judge(self.finish(process, command), command)
+        elif not self.reactor.wait(lambda: not process.running, after):
+            self.reactor.kill(process, "the case kills the command part-way")
+        return time.monotonic() - released
+
     def finish(self, process: Process, command: Command[Any]) -> Exchange:
         exchange = self.transcript.in_focus = process.exchange
         verb, timeout = f"`{command.verb}`", self.adapter.timeout
@@ -123,7 +138,9 @@ class Wire:
         return exchange.stdout.data
 
     def _record(self, seat: Seat, words: tuple[str, ...], stdout_limit: int) -> Exchange:
-        stdout, stderr = Capture(stdout_limit, self.secrets.find), Capture(_KEPT_BYTES, self.secrets.find)
+        # The secret that `team create` gives is known only afterwards, so its log is kept to be searched then.
+        stderr_limit = MAX_OUTPUT_BYTES if words[:2] == ("team", "create") else _KEPT_BYTES
+        stdout, stderr = Capture(stdout_limit, self.secrets.find), Capture(stderr_limit, self.secrets.find)
         exchange = Exchange(seat.name, words, {}, stdout, stderr)
         self.transcript.add(exchange)
         return exchange

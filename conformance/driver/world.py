@@ -57,7 +57,9 @@ class World:
     def __exit__(self, *_: object) -> None:
         try:
             self.wire.reactor.shut_down()
+            self._tear_down()
         finally:
+            self.wire.reactor.shut_down()
             self.grounds.remove()
 
     def blank(self, name: str) -> Principal:
@@ -183,6 +185,8 @@ class World:
             with self.part(""):
                 self.wire.transcript.in_focus = None
                 leaks.search_files(entries_under(self.grounds.root), self.wire.secrets, self.secret_files)
+
+    def _tear_down(self) -> None:
         for principal in reversed(self.principals.values()) if self.adapter.teardown else ():
             try:
                 provisioning.tear_down(principal)

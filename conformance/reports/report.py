@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from conformance.driver.offer import Offer
 from conformance.reports.coverage import RuleCoverage, cover
+from conformance.runner.catalogue import in_order
 from conformance.runner.result import CaseResult, Usage
 from conformance.runner.settings import Settings
 
@@ -74,7 +75,7 @@ def build_report(
         rules=cover(results),
         usage=Usage(*(sum(getattr(usage, name) for usage in usages) for name in Usage.__struct_fields__)),
         duration_ms=round(seconds * 1000),
-        results=tuple(sorted(results, key=lambda result: result.id)),
+        results=tuple(sorted(results, key=lambda result: in_order(result.id))),
     )
 
 

@@ -4,6 +4,7 @@ import fnmatch
 import functools
 import importlib
 import pkgutil
+import re
 from collections.abc import Sequence
 
 import conformance.cases
@@ -17,7 +18,12 @@ def all_cases() -> dict[str, Case]:
         for case in vars(importlib.import_module(topic.name)).values():
             if isinstance(case, Case) and found.setdefault(case.id, case) is not case:
                 raise ValueError(f"two cases have the id {case.id}")
-    return dict(sorted(found.items()))
+    return {id_: found[id_] for id_ in sorted(found, key=in_order)}
+
+
+def in_order(case_id: str) -> list[str]:
+    """A sort key that puts X-99 before X-100."""
+    return [part.zfill(4) if part.isdigit() else part for part in re.split(r"(\d+)", case_id)]
 
 
 def select(patterns: Sequence[str]) -> list[Case]:

@@ -1,51 +1,66 @@
-"""Bulk sends, to reach the caps on unacknowledged messages and the send rates."""
+"""Bulk sends, and the caps on unacknowledged messages that they reach."""
 
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from conformance.driver.obstacles import NotSetUp, Unchecked
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
 from conformance.protocol import commands
 from conformance.protocol.answers import Refusal, Success
-from conformance.protocol.commands import unique
+from conformance.protocol.commands import Command
 from conformance.protocol.constants import PAIR_CAP
+from conformance.protocol.shapes import Sent
 from conformance.protocol.violation import Violation, expect_that
+
+Dress = Callable[[str], dict[str, object]]
 
 MINUTE = 60
 # Sends that are about a rate keep this far from both caps, so that only one limit is in play.
 _CAP_MARGIN = 4
 # On a slower backend a minute's budget cannot be spent in a minute one send at a time, so several go at once.
 _SLOW_SEND_SECONDS, _BATCH = 0.5, 10
+# A legally stricter limiter may have a window of its own that is this short, and may reopen between two commands.
+BURST_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
 class Accepted:
+    command: Command[Sent]
     message_id: str
-    session: str
-    inbox: str
     asked_at: float
     answered_at: float
+
+    @property
+    def session(self) -> str:
+        return str(self.command.document["sender_session_id"])
+
+    @property
+    def inbox(self) -> str:
+        return str(self.command.document["recipient_session_id"])
 
 
 class Traffic:
     """The accepted sends of one principal, to sessions of `host`."""
 
-    def __init__(self, sender: Principal, host: Principal) -> None:
+    def __init__(self, sender: Principal, host: Principal, dress: Dress = lambda _: {}) -> None:
+        """`dress` gives further members for a session's sends that are about a rate."""
+        self._dress = dress
         self.sender = sender
         self.host = host
         self.world = sender.world
         self.accepted: list[Accepted] = []
         self.inboxes: list[str] = []
+        self._acknowledged = 0
         self._load: Counter[tuple[str, str] | str] = Counter()
 
     def fill(self, session: str, inbox: str, count: int) -> list[str]:
         """Sends that must all be accepted, as they stay within the caps."""
         for _ in range(count):
             asked_at = time.monotonic()
-            sent = self.sender.do(commands.send(session, inbox), "4.4.1.e")
-            self.accepted.append(Accepted(sent.message_id, session, inbox, asked_at, time.monotonic()))
+            sent = self.sender.do(command := commands.send(session, inbox), "4.4.1.e")
+            self.accepted.append(Accepted(command, sent.message_id, asked_at, time.monotonic()))
         return [each.message_id for each in self.accepted[len(self.accepted) - count :]]
 
     def push(self, session: str, count: int) -> Refusal | None:
@@ -53,12 +68,12 @@ class Traffic:
         while count > 0:
             is_slow = self.accepted and self.accepted[-1].answered_at - self.accepted[-1].asked_at > _SLOW_SEND_SECONDS
             inboxes = [self.inbox_for(session) for _ in range(min(count, _BATCH if is_slow else 1))]
-            sends = [(self.sender, commands.send(session, inbox)) for inbox in inboxes]
+            sends = [(self.sender, commands.send(session, inbox, **self._dress(session))) for inbox in inboxes]
             asked_at = time.monotonic()
             answers = self.world.race(sends) if is_slow else [self.sender.attempt(sends[0][1])]
-            for inbox, answer in zip(inboxes, answers, strict=True):
+            for (_, command), answer in zip(sends, answers, strict=True):
                 if isinstance(answer, Success):
-                    self.accepted.append(Accepted(answer.result.message_id, session, inbox, asked_at, time.monotonic()))
+                    self.accepted.append(Accepted(command, answer.result.message_id, asked_at, time.monotonic()))
             for answer in answers:
                 if isinstance(answer, Refusal):
                     if not answer.is_throttle:
@@ -86,6 +101,12 @@ class Traffic:
         """Its first send is recent enough for the rest of a minute's budget to follow within that minute."""
         return not self.accepted or time.monotonic() - self.accepted[0].asked_at < MINUTE / 3
 
+    def acknowledge_all(self) -> None:
+        pending, self._acknowledged = self.accepted[self._acknowledged :], len(self.accepted)
+        for inbox in {each.inbox for each in pending}:
+            self.host.do(commands.ack(inbox, *(each.message_id for each in pending if each.inbox == inbox)))
+        self._load.clear()
+
     def sent_by(self, session: str) -> list[Accepted]:
         return [each for each in self.accepted if each.session == session]
 
@@ -104,15 +125,18 @@ def fill_inbox(traffic: Traffic, inbox: str, count: int) -> list[str]:
     return [id_ for share in shares for id_ in traffic.fill(traffic.sender.session(), inbox, share)]
 
 
-def expect_capped(rule: str, sender: Principal, session: str, inbox: str, reason: str) -> Refusal:
+def expect_capped(rule: str, sender: Principal, session: str, inbox: str, reason: str, **members: object) -> Refusal:
     """A rate may trip along with the cap and be named instead, but only if it really has tripped."""
-    command = commands.send(session, inbox)
+    command = commands.send(session, inbox, **members)
     answer = sender.attempt(command)
     if isinstance(answer, Refusal) and answer.is_throttle:
-        may_send = isinstance(sender.attempt(commands.send(session, sender.session())), Success)
-        if may_send and isinstance(again := sender.attempt(command), Refusal) and again.is_throttle:
+        elsewhere = commands.send(session, sender.session())
+        sender.world.pause(min(retry_seconds(answer), BURST_SECONDS))
+        answer = sender.attempt(command)
+    if isinstance(answer, Refusal) and answer.is_throttle:
+        if isinstance(sender.attempt(elsewhere), Success):
             subject = "a send over a cap, from a session that may still send elsewhere"
-            raise Violation(rule, subject, expected=f"the reason `{reason}`", actual=str(again))
+            raise Violation(rule, subject, expected=f"the reason `{reason}`", actual=str(answer))
         return sender.refused(rule, command, "rate_limited", reason=reason)
     if isinstance(answer, Success) or (answer.error.code, answer.error.detail("reason")) != ("rate_limited", reason):
         subject = f"a send over the {'pair' if reason == PAIR_CAP else 'inbox'} cap"
@@ -120,52 +144,5 @@ def expect_capped(rule: str, sender: Principal, session: str, inbox: str, reason
     return answer
 
 
-def exhaust_session_rate(traffic: Traffic) -> tuple[str, Refusal]:
-    """A new session that has just been refused for its own rate, and the refusal."""
-    sender, allowed = traffic.sender, traffic.world.limits.send_rate.per_minute
-    # A limiter with fixed windows may start a new one during one try, but not during two.
-    for _ in range(2):
-        session = sender.session()
-        refusal = traffic.push(session, allowed + 1)
-        if refusal is None:
-            _insist_on_one_minute(traffic.sent_by(session))
-        elif str(refusal.error.detail("reason")).startswith("send_per_"):
-            return session, refusal
-        elif traffic.push(sender.session(), 1) is None:
-            subject = "a session's refusal, while another session of its principal may still send"
-            raise Violation("4.5.12.a", subject, expected="the reason `send_per_minute`", actual=str(refusal))
-        else:
-            raise NotSetUp(f"a stricter rate, which is legal, tripped before the session's own: {refusal}")
-    raise _too_loose("4.5.12.a", "one session", allowed, "send_per_minute")
-
-
-def exhaust_principal_rate(traffic: Traffic) -> tuple[Traffic, Refusal]:
-    """Spends the rest of a principal's minute from new sessions. Returns the traffic that was refused."""
-    world = traffic.world
-    allowed, per_session = world.limits.principal_send_rate.per_minute, world.limits.send_rate.per_minute
-    for is_second_try in (False, True):
-        if is_second_try:
-            traffic = Traffic(world.member(unique("extra")), traffic.host)
-        while len(traffic.accepted) <= allowed:
-            session = traffic.sender.session()
-            refusal = traffic.push(session, min(per_session, max(allowed - len(traffic.accepted), 1)))
-            if refusal and str(refusal.error.detail("reason")).startswith("principal_per_"):
-                return traffic, refusal
-            if refusal and not traffic.sent_by(session):
-                subject = "the refusal of a session that has sent nothing"
-                raise Violation("4.5.12.b", subject, expected="the reason `principal_per_minute`", actual=str(refusal))
-        _insist_on_one_minute(traffic.accepted)
-    raise _too_loose("4.5.12.b", "one principal", allowed, "principal_per_minute")
-
-
-def _insist_on_one_minute(sends: list[Accepted]) -> None:
-    # One second is spared for a clock that counts whole ones.
-    if sends[-1].answered_at - sends[0].asked_at >= MINUTE - 1:
-        raise Unchecked("too_slow", f"{len(sends)} sends took more than a minute, so the rate was out of reach")
-
-
-def _too_loose(rule: str, who: str, allowed: int, reason: str) -> Violation:
-    subject = f"send number {allowed + 1} from {who} within a minute"
-    return Violation(
-        rule, subject, expected=f"`rate_limited` with the reason `{reason}`", actual="success, in two tries"
-    )
+def retry_seconds(refusal: Refusal) -> float:
+    return (refusal.error.retry_after_ms or 0) / 1000

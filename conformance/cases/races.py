@@ -1,0 +1,112 @@
+"""Commands that run at the same moment, and commands that are killed part-way."""
+
+from collections.abc import Callable
+from typing import Any
+
+from conformance.driver.principal import Principal
+from conformance.driver.world import World
+from conformance.protocol.commands import (
+    Command,
+    ack,
+    close,
+    heartbeat,
+    receive,
+    register,
+    resume,
+    send,
+    unique,
+)
+from conformance.protocol.constants import PAIR_CAP
+from conformance.protocol.violation import expect
+from conformance.runner.case import case
+from conformance.steps.listing import found_in
+from conformance.steps.racing import expect_winners, winners
+from conformance.steps.records import FIRST_VALUES, expect_stored
+from conformance.steps.traffic import (
+    Traffic,
+    insist_that_caps_are_reachable,
+)
+
+_RACERS = 6
+_KILLS = 8
+
+
+@case("X-87", rules=["4.5.4.a", "4.5.1.a", "4.5.12.c", "4.5.3.b"])
+def racing_sends_lose_nothing_and_exceed_nothing(world: World, alice: Principal, bob: Principal) -> None:
+    """Sends at once all arrive, one key makes one message, and the pair's cap holds."""
+    insist_that_caps_are_reachable(world)
+    sender, inbox = alice.session(), bob.session()
+
+    keyed = winners("4.5.4.a", world.race([(alice, send(sender, inbox, idempotency_key="key", body="same"))] * _RACERS))
+    expect("4.5.4.a", "how many ids one key got", len(stored := {sent.message_id for sent in keyed}), 1)
+    expect("4.5.4.a", "how many answers had `duplicate: false`", sum(not sent.duplicate for sent in keyed), 1)
+
+    # Another session fills the same inbox, and its owner empties it, all at once.
+    other, first = alice.session(), next(iter(stored))
+    entrants: list[tuple[Principal, Command[Any]]] = [(alice, send(other, inbox)) for _ in range(_RACERS)]
+    *sent, _ = winners("4.5.1.a", world.race([*entrants, (bob, ack(inbox, first))]))
+    stored = {each.message_id for each in sent}
+    expect("4.5.1.a", f"how many ids {_RACERS} sends got", len(stored), _RACERS)
+    expect("4.5.1.a", "the inbox after sends and an ack at once", bob.inbox(inbox), stored)
+
+    room = 2
+    stored.update(
+        Traffic(alice, bob).fill(other, inbox, max(world.limits.max_unacked_per_sender_recipient - _RACERS - room, 0))
+    )
+    won = expect_winners("4.5.12.c", world.race(entrants), room, PAIR_CAP)
+    expect(
+        "4.5.12.f", "the inbox after a race at the cap", bob.inbox(inbox), stored | {each.message_id for each in won}
+    )
+
+
+@case("X-88", rules=["4.5.8.g", "4.5.8.e", "4.4.4.b"])
+def racing_session_commands_each_take_effect_once(world: World, alice: Principal) -> None:
+    """Registrations at once all count, heartbeats at once undo nothing, and of resumes at once one wins."""
+    lease = {"lease_seconds": world.lease.max_seconds}
+    registered = winners("4.5.8.e", world.race([(alice, register(session_name="twin", **lease))] * _RACERS))
+    expect(
+        "4.5.8.e", f"how many ids {_RACERS} registrations got", len({each.session_id for each in registered}), _RACERS
+    )
+    listing = alice.sessions()
+    for each in registered:
+        found_in("4.5.8.e", alice, listing, each)
+
+    session = registered[0].session_id
+    changes = {name: value for name, value in FIRST_VALUES.items() if name != "workspace_label"}
+    winners("4.4.4.b", world.race([(alice, heartbeat(session, **{name: value})) for name, value in changes.items()]))
+    expect_stored(
+        "4.4.4.b", "the record after heartbeats at once, one for each member", alice, alice.record(session), changes
+    )
+
+    with world.part("resumes", "4.5.8.g"):
+        world.require("session.resume")
+        alice.do(close(session))
+        (winner,) = expect_winners(
+            "4.5.8.g", world.race([(alice, resume(session, **lease)) for _ in range(_RACERS)]), 1, "session_live"
+        )
+        expect("4.5.8.g", "the name after resumes at once", alice.record(session).session_name, winner.session_name)
+
+
+@case("X-89", rules=["4.5.1.a", "4.5.2.a"])
+def a_killed_command_spoils_nothing(world: World, alice: Principal, bob: Principal) -> None:
+    """After commands are killed at any point, the adapter still answers, and has all that it had accepted."""
+    sender, inbox = alice.session(), bob.session()
+    accepted = {alice.send(sender, inbox)}
+    doomed = alice.session()
+    requests: list[tuple[Principal, Callable[[], Command[Any]]]] = [
+        (alice, lambda: send(doomed, inbox, body="whole")),
+        (bob, lambda: heartbeat(inbox, session_name=unique("name"))),
+    ]
+
+    for principal, request in requests:
+        # The kills are spread over the time that the command takes from the end of its input.
+        seconds = world.wire.interrupt(principal.seat, request(), after=None)
+        for step in range(_KILLS):
+            world.wire.interrupt(principal.seat, request(), after=seconds * step / _KILLS)
+        accepted.add(alice.do(send(sender, inbox), "4.5.1.a").message_id)
+
+    received = {message.message_id: message for message in bob.do(receive(inbox), "4.5.2.a").messages}
+    expect("4.5.1.a", "the accepted messages that are missing", accepted - received.keys(), set())
+    for message in (each for id_, each in received.items() if id_ not in accepted):
+        expect("4.4.5.b", "the body of a send that was killed, and still arrived", message.body, "whole")
+    bob.record(inbox, "4.5.2.a")

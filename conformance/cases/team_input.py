@@ -1,0 +1,132 @@
+"""What `team create` and `team join` take: documents, flags, prompts and secrets."""
+
+from typing import Any
+
+from msgspec import UNSET
+
+from conformance.driver.principal import Principal
+from conformance.driver.world import World
+from conformance.protocol.commands import (
+    Command,
+    create_team,
+    join_team,
+    list_sessions,
+)
+from conformance.protocol.join_secrets import PREFIX, made_up
+from conformance.protocol.violation import expect, expect_members, expect_that, show
+from conformance.runner.case import case
+from conformance.steps.prompts import answer_prompt
+from conformance.steps.uniformity import expect_identical
+
+
+@case("X-23", rules=["4.4.10.c", "4.1.e", "4.4.10.j"], needs=["team.create"])
+def flags_can_stand_in_for_the_document(world: World) -> None:
+    """`--name` replaces the document of `team create`, and `--label` supplies the label alone."""
+    named, labelled = world.blank("named"), world.blank("labelled")
+
+    by_flags = create_team().with_flags("--name", "From Flag", "--label", "named label").holding_stdin()
+    created = named.accepted(by_flags.with_env(BRIGADE_LOG_LEVEL=None), "4.4.10.c")
+    world.advise("4.4.10.j", bool(created.stderr.strip()), "`team create` gave no warning on stderr")
+    expect("4.4.10.c", "`team_name` given by `--name`", created.result.team_name, "From Flag")
+    expect_members("4.4.10.c", "the profile", named.profile(), team_name="From Flag", human_label="named label")
+
+    labelled.do(create_team(team_name="from stdin").with_flags("--label", "other label"), "4.4.10.c")
+    expect_members("4.4.10.c", "the profile", labelled.profile(), team_name="from stdin", human_label="other label")
+
+    if world.offers("team.join"):
+        joiner = world.blank("joiner")
+        joiner.do(join_team(created.result.join_secret or "").with_flags("--label", "joiner label"), "4.4.10.c")
+        expect_members("4.4.10.c", "the profile", joiner.profile(), team_name="From Flag", human_label="joiner label")
+        expect("4.4.10.c", "`human_label` of a session", joiner.register().human_label, "joiner label")
+
+
+@case("X-24", rules=["4.4.10.c"], needs=["team.create"])
+def prompts_work_on_a_terminal(world: World) -> None:
+    """On a terminal, `--prompt` asks for the team's name, and for the secret without showing it."""
+    with world.part("`team create --prompt`"):
+        asking = create_team().with_flags("--prompt", "--label", "founder")
+        created, _ = answer_prompt(world.blank("founder"), asking, "typed name", is_secret=False)
+        expect("4.4.10.c", "`team_name` as typed", created.team_name, "typed name")
+
+    with world.part("`team join --prompt`"):
+        world.require("team.join")
+        team = world.founder("owner").team
+        joining = join_team(team.secret).with_flags("--prompt", "--label", "joiner")
+        joined, shown = answer_prompt(world.blank("joiner"), joining, team.secret, is_secret=True)
+        expect_that("4.4.10.c", "the terminal", shown, "no echo of the secret", not world.wire.secrets.find(shown))
+        expect("4.4.10.c", "`team_ref`", joined.team_ref, team.ref)
+
+
+@case("X-25", rules=["4.4.10.d", "4.3.f"], needs=["team.create"])
+def team_documents_are_validated(world: World, stranger: Principal) -> None:
+    """`team_name` and `join_secret` are required strings, `backend` is an object, and a refusal binds nothing."""
+    requests: list[tuple[Command[Any], str]] = [(create_team(), "team_name")]
+    if world.offers("team.join"):
+        joining = join_team(world.founder("owner").team.secret)
+        requests.append((joining, "join_secret"))
+        for backend in (["url"], 7, True):
+            with world.part(f"`backend`: {show(backend)}"):
+                stranger.refused("4.4.10.d", joining.with_members(backend=backend), "invalid_input")
+
+    for command, member in requests:
+        with world.part(f"`{member}`"):
+            for faulty in (command.without(member), command.with_members(**{member: ""})):
+                stranger.refused("4.4.10.d", faulty, "invalid_input", field=member)
+            for members in ({member: None}, {member: 7}, {"human_label": 7}):
+                stranger.refused("4.4.10.d", command.with_members(**members), "invalid_input")
+    expect("4.4.10.d", "`team_ref` of the profile after refusals", stranger.profile().team_ref, UNSET)
+
+
+@case("X-26", rules=["4.4.10.a", "4.3.f"], needs=["team.join"])
+def a_malformed_secret_is_invalid_input(world: World, stranger: Principal) -> None:
+    """A secret is `brg1.`, a team and a last part, with no space, control or format character anywhere."""
+    team = world.founder("owner").team
+    head, _, tail = team.secret.rpartition(".")
+    malformed = {
+        "no prefix": f"{team.ref}.{tail}",
+        "another prefix": f"brg2.{team.ref}.{tail}",
+        "an upper-case prefix": f"BRG1.{team.ref}.{tail}",
+        "one part only": f"{PREFIX}{tail}",
+        "an empty team": f"{PREFIX}.{tail}",
+        "an empty last part": f"{head}.",
+        "a leading space": f" {team.secret}",
+        "a trailing line feed": f"{team.secret}\n",
+        "a space in the team": f"{head} x.{tail}",
+        "a space in the last part": f"{head}.{tail} x",
+        "a control character": f"{head}.{tail}\x7f",
+        "a format character in the team": f"{head}\u200b.{tail}",
+        "a format character in the last part": f"{head}.\u200d{tail}",
+    }
+
+    for fault, secret in malformed.items():
+        with world.part(f"a secret with {fault}"):
+            stranger.refused("4.4.10.a", join_team(secret), "invalid_input", field="join_secret")
+
+
+@case("X-27", rules=["4.5.7.c", "4.4.10.a"], needs=["team.join"])
+def only_the_whole_secret_admits(world: World) -> None:
+    """A well-formed secret that is nearly right is refused exactly as a made-up one is."""
+    team, other_team = world.founder("owner").team, world.founder("neighbour").team
+    head, _, tail = team.secret.rpartition(".")
+    # The very last character of a base64 text has spare bits, so the one before it is changed.
+    changed = tail[:-2] + ("1" if tail[-2:-1] == "0" else "0") + tail[-1]
+    near_misses = {
+        "a character changed": f"{head}.{changed}",
+        "its end missing": f"{head}.{tail[: len(tail) // 2] or changed}",
+        "more at its end": f"{team.secret}0000",
+        "another team's last part": f"{head}.{other_team.secret.rpartition('.')[2]}",
+        "a dot in its team": f"{head}.x.{tail}",
+        "a path for its team": f"{PREFIX}../teams/{team.ref}.{tail}",
+        "one character a part": f"{PREFIX}q.z",
+    }
+    # Failed joins may be limited for each principal, so they are shared out.
+    guessers = [world.blank(f"guesser{number}") for number in range(3)]
+    usual = guessers[-1].refused("4.5.7.c", join_team(made_up(team.ref)), "unauthorized")
+
+    for number, (fault, secret) in enumerate(near_misses.items()):
+        with world.part(f"a secret with {fault}"):
+            refusal = guessers[number % 3].refused("4.5.7.c", join_team(secret), "unauthorized")
+            expect_identical("4.5.7.c", "the refusals of a made-up secret and of this one", usual, refusal)
+    expect("4.5.7.c", "`team_ref` of the profile after refusals", guessers[0].profile().team_ref, UNSET)
+    guessers[0].refused("4.5.7.c", list_sessions(), "unauthenticated", "config")
+    expect("4.2.d", "`rejoined` of a first join after refusals", guessers[0].do(join_team(team.secret)).rejoined, False)

@@ -1,0 +1,157 @@
+"""The rules whose subject is time. They run under `--bap-slow` and `--bap-soak`."""
+
+import time
+
+from conformance.driver.obstacles import NotSetUp
+from conformance.driver.principal import Principal
+from conformance.driver.world import World
+from conformance.protocol.commands import (
+    heartbeat,
+    receive,
+    send,
+)
+from conformance.protocol.shapes import V1_LIMITS
+from conformance.protocol.violation import Violation, expect, expect_members
+from conformance.runner.case import case
+from conformance.steps.rates import Spent, exhaust_principal_rate, exhaust_session_rate
+from conformance.steps.traffic import (
+    MINUTE,
+    Traffic,
+    retry_seconds,
+)
+
+# An adapter's clock may count whole seconds, and its window may end on either side of one.
+_SLACK = 2
+_HOUR = 60 * MINUTE
+_PAST_A_MINUTE = MINUTE + 10
+_PAST_THE_REPLY_WINDOW = V1_LIMITS.implicit_reply_window_seconds + 30
+_AN_HOURS_SENDS = 14 * MINUTE
+
+
+def _keep_alive(seconds: float, *sessions: tuple[Principal, str]) -> None:
+    """Lets the time pass, with enough heartbeats for no lease to run out."""
+    world, deadline = sessions[0][0].world, time.monotonic() + seconds
+    while (remaining := deadline - time.monotonic()) > 0:
+        world.pause(min(remaining, world.lease.max_seconds / 3, MINUTE))
+        for owner, session in sessions:
+            owner.do(heartbeat(session))
+
+
+@case("X-100", rules=["4.5.12.a", "4.5.12.b"], waits=2 * MINUTE)
+def a_minutes_budget_lasts_a_minute(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
+    """A session and a principal that have spent their minute can send again after it, and not in the middle of it."""
+    per_session = Traffic(alice, dave)
+    session, session_refusal = exhaust_session_rate(per_session)
+    per_principal, principal_refusal = exhaust_principal_rate(Traffic(bob, dave))
+    budgets = [
+        ("4.5.12.a", per_session, session, session_refusal, world.limits.send_rate),
+        (
+            "4.5.12.b",
+            per_principal,
+            per_principal.sender.session(),
+            principal_refusal,
+            world.limits.principal_send_rate,
+        ),
+    ]
+    spent = [Spent(rule, traffic, refusal, rate.per_minute) for rule, traffic, _, refusal, rate in budgets]
+    senders = [(traffic.sender, sender) for _, traffic, sender, _, _ in budgets]
+
+    _keep_alive(MINUTE / 2, *senders)
+    for budget, (_, sender) in zip(spent, senders, strict=True):
+        budget.expect_still_refused("half a minute later", sender)
+    _keep_alive(MINUTE + _SLACK, *senders)
+
+    for rule, traffic, sender, _, _ in budgets:
+        if (refusal := traffic.push(sender, 1)) and str(refusal.error.detail("reason")).endswith("minute"):
+            raise Violation(rule, "a send more than a minute after the last", expected="success", actual=str(refusal))
+
+
+def _expect_kept_for(seconds: float, alice: Principal, bob: Principal) -> None:
+    """Checks all that must last that long, and that the reply window ends when it should."""
+    world = alice.world
+    sender, inbox, late_inbox, closed = alice.session(), bob.session(), bob.session(), bob.closed_session()
+    keyed = send(sender, inbox, idempotency_key="key")
+    message, waiting = alice.do(keyed).message_id, alice.send(sender, closed)
+    alice.send(sender, late_inbox)
+    watched = alice.session()
+    idle_watch, sent_at = alice.watch(watched), time.monotonic()
+    window, alive = (
+        world.limits.implicit_reply_window_seconds,
+        [(alice, sender), (bob, inbox), (bob, late_inbox), (alice, watched)],
+    )
+
+    _keep_alive(min(seconds, window - MINUTE), *alive)
+    expect("4.5.12.h", "`hop_count` of an answer inside the window", bob.do(send(inbox, sender)).hop_count, 1)
+    _keep_alive(sent_at + seconds - time.monotonic(), *alive)
+
+    if seconds > window:
+        expect("4.5.12.h", "`hop_count` of an answer after the window", bob.do(send(late_inbox, sender)).hop_count, 0)
+    idle_watch.delivers(bob.send(inbox, watched))
+    retention, age = world.offer.retention, seconds + MINUTE
+    if retention.unacked_message_seconds > age:
+        expect("4.5.9.a", f"the inbox after {seconds:g} s", bob.inbox(inbox), {message})
+        expect_members("4.5.4.d", f"a repeat after {seconds:g} s", alice.do(keyed), duplicate=True, message_id=message)
+        expect(
+            "4.5.12.g",
+            "`hop_count` of a late reply",
+            bob.do(send(inbox, watched, reply_to=message), "4.5.12.g").hop_count,
+            1,
+        )
+        if retention.closed_session_seconds > age:
+            expect(
+                "4.5.9.a",
+                f"a closed session's inbox after {seconds:g} s",
+                {each.message_id for each in bob.do(receive(closed), "4.5.9.a").messages},
+                {waiting},
+            )
+
+
+@case("X-101", rules=["4.5.9.a", "4.5.4.d", "4.5.12.h", "4.4.9.e"], waits=_PAST_A_MINUTE)
+def nothing_is_forgotten_in_a_minute(alice: Principal, bob: Principal) -> None:
+    """After a minute, messages, keys and the reply window are still there, and an idle watch still delivers."""
+    _expect_kept_for(_PAST_A_MINUTE, alice, bob)
+
+
+@case("X-102", rules=["4.5.12.h", "4.5.9.a", "4.5.4.d", "4.5.12.g"], waits=_PAST_THE_REPLY_WINDOW)
+def only_the_reply_window_ends_after_ten_minutes(alice: Principal, bob: Principal) -> None:
+    """The implicit reply window lasts ten minutes and no longer; messages, keys and `reply_to` outlast it."""
+    _expect_kept_for(_PAST_THE_REPLY_WINDOW, alice, bob)
+
+
+def _expect_hourly_limit(rule: str, traffic: Traffic, sessions: list[str], allowed: int, reason: str) -> None:
+    """Sends as fast as the minute rates allow, acknowledging as it goes, until the hour's budget refuses one."""
+    world, deadline = traffic.world, time.monotonic() + _AN_HOURS_SENDS
+    per_minute, first_hour = world.limits.send_rate.per_minute, time.time() // _HOUR
+    while len(traffic.accepted) <= allowed:
+        sessions = sorted(sessions, key=lambda session: len(traffic.sent_by(session)))
+        pushes = (traffic.push(session, min(per_minute, allowed + 1 - len(traffic.accepted))) for session in sessions)
+        refusals = [refusal for refusal in pushes if refusal]
+        if any(refusal.error.detail("reason") == reason for refusal in refusals):
+            return
+        if time.monotonic() > deadline:
+            raise NotSetUp(f"a stricter rate, which is legal, allowed only {len(traffic.accepted)} of {allowed} sends")
+        traffic.acknowledge_all()
+        if len(traffic.accepted) <= allowed:
+            _keep_alive(
+                min([MINUTE, *map(retry_seconds, refusals)]) + 1, *((traffic.sender, each) for each in sessions)
+            )
+    if time.time() // _HOUR != first_hour:
+        raise NotSetUp("the sends crossed the top of an hour, where a limiter with fixed windows starts afresh")
+    subject = f"send number {allowed + 1} within an hour"
+    raise Violation(rule, subject, expected=f"`rate_limited` with the reason `{reason}`", actual="success")
+
+
+@case("X-103", rules=["4.5.12.a"], waits=_AN_HOURS_SENDS)
+def a_session_has_an_hourly_limit(world: World, alice: Principal, bob: Principal) -> None:
+    """One session cannot pass `send_rate.per_hour`."""
+    allowed = world.limits.send_rate.per_hour
+    _expect_hourly_limit("4.5.12.a", Traffic(alice, bob), [alice.session()], allowed, "send_per_hour")
+
+
+@case("X-104", rules=["4.5.12.b"], waits=_AN_HOURS_SENDS)
+def a_principal_has_an_hourly_limit(world: World, alice: Principal, bob: Principal) -> None:
+    """All the sessions of one principal together cannot pass `principal_send_rate.per_hour`."""
+    allowed = world.limits.principal_send_rate.per_hour
+    # So many that none meets an hourly limit of its own, which would be as good a reason to give.
+    sessions = [alice.session() for _ in range(allowed // world.limits.send_rate.per_hour + 2)]
+    _expect_hourly_limit("4.5.12.b", Traffic(alice, bob), sessions, allowed, "principal_per_hour")

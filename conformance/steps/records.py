@@ -1,0 +1,38 @@
+"""What a session's record must say after a registration or a heartbeat."""
+
+from typing import Any
+
+from conformance.driver.principal import Principal
+from conformance.protocol import shapes
+from conformance.protocol.violation import expect_members
+from conformance.steps.requests import supported
+
+FIRST_VALUES = {
+    "session_name": " First \u00e9 <b>&'%s\\\" ",
+    "activity": "idle",
+    "inbound": "hold",
+    "session_description": " first description, \U0001f600 ",
+    "workspace_label": "first/Workspace ",
+    "model": "First-model[1m]",
+    "context_used_tokens": 2**32 + 1,
+}
+SECOND_VALUES = {
+    "session_name": "second name",
+    "activity": "busy",
+    "inbound": "refuse",
+    "session_description": "second description",
+    "workspace_label": "second workspace",
+    "model": "second-model",
+    "context_used_tokens": 7,
+}
+NULLABLE = ("session_description", "workspace_label", "model", "context_used_tokens")
+
+
+def expect_stored(rule: str, subject: str, owner: Principal, record: shapes.Session, values: dict[str, Any]) -> None:
+    expect_members(rule, subject, record, **supported(owner, values))
+
+
+def expect_unchanged(rule: str, subject: str, owner: Principal, before: shapes.Session) -> None:
+    """`before` must come from a list too, since a timestamp's precision may differ from verb to verb."""
+    members = ("state", "lease_until", "created_at", *FIRST_VALUES)
+    expect_members(rule, subject, owner.record(before.session_id), **{name: getattr(before, name) for name in members})

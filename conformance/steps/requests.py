@@ -1,0 +1,79 @@
+"""Tables of valid requests, for the rules that range over verbs."""
+
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from conformance.driver.principal import Principal
+from conformance.protocol import commands
+from conformance.protocol.answers import Refusal
+from conformance.protocol.commands import Command, unique
+
+STDIN_COMMANDS = "message.watch.stdin_commands"
+WATCH = "message watch"
+
+OPTIONAL_MEMBERS = {
+    "session_description": "session.description",
+    "workspace_label": "session.workspace_label",
+    "inbound": "session.inbound",
+    "model": "session.model",
+    "context_used_tokens": "session.context_used_tokens",
+}
+"""The members of a session that an adapter stores only under a capability."""
+
+
+def supported(principal: Principal, members: dict[str, Any]) -> dict[str, Any]:
+    """Those of the members that this adapter is bound to store and to validate."""
+    offers = principal.world.offers
+    return {
+        name: value for name, value in members.items() if name not in OPTIONAL_MEMBERS or offers(OPTIONAL_MEMBERS[name])
+    }
+
+
+def core_requests(own: str | None = None, other: str | None = None) -> list[Command[Any]]:
+    """A request for each `session` and `message` verb. Run in this order on a live session, all succeed."""
+    own, other = own or uuid.uuid4().hex, other or uuid.uuid4().hex
+    return [
+        commands.register(),
+        commands.heartbeat(own),
+        commands.list_sessions(),
+        commands.send(own, other),
+        commands.receive(own),
+        commands.ack(own, other),
+        commands.watch(own),
+        commands.close(own),
+    ]
+
+
+def requests_with_input(alice: Principal, own: str, other: str) -> Iterator[tuple[Principal, Command[Any]]]:
+    """A request for each verb that reads a document, and someone who can make it. A `team` verb succeeds once."""
+    yield from ((alice, command) for command in core_requests(own, other) if command.takes_input)
+    world = alice.world
+    if world.offers("team.create"):
+        yield world.blank(unique("founder")), commands.create_team()
+    if world.offers("team.join") and alice.team.secret:
+        yield world.blank(unique("joiner")), commands.join_team(alice.team.secret)
+
+
+def refused(rule: str, principal: Principal, command: Command[Any], *codes: str) -> Refusal:
+    """`Principal.refused` for any verb: a watch refuses with an event."""
+    if command.verb == WATCH:
+        return principal.start_watch(command).refusal(rule, *codes)
+    return principal.refused(rule, command, *codes)
+
+
+def accepted(rule: str, principal: Principal, command: Command[Any]) -> None:
+    """`Principal.accepted` for any verb: a watch succeeds by saying `ready`."""
+    if command.verb == WATCH:
+        watch = principal.start_watch(command)
+        watch.ready(rule)
+        watch.stops_at_eof()
+    else:
+        principal.accepted(command, rule)
+
+
+def refused_for_argv(rule: str, principal: Principal, command: Command[Any]) -> Refusal:
+    """Expects `usage`, which a watch may give as an event or as an envelope."""
+    if command.verb == WATCH:
+        return principal.start_watch(command, may_answer_with_envelope=True).refusal(rule, "usage")
+    return principal.refused(rule, command, "usage")
