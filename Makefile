@@ -6,7 +6,9 @@ READY := .venv/.installed
 ADAPTER ?= $(BIN)/brigade-adapter-fs
 export ADAPTER
 
-.PHONY: conformance test lint matrix docs clean
+ORIGINALS := noack list send caporder
+
+.PHONY: conformance test lint matrix soundness bench docs clean
 
 conformance: $(READY)
 	$(BIN)/bap-conformance --adapter="$$ADAPTER" $(ARGS)
@@ -19,15 +21,30 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not on PATH: workflows not checked"; fi
 
-matrix: $(READY)
-	$(BIN)/pytest -n auto tests/mutants/test_failure_sets.py
+matrix: $(READY) | build
+	rm -rf build/baselines
+	$(BIN)/bap-mutants check --cache build/baselines --json build/matrix.json $(ARGS)
+	$(BIN)/bap-mutants check --cache build/baselines --compare build/matrix.json --exhaustive $(ORIGINALS)
+
+# The second half of `matrix` alone: the short cuts change no verdict.
+soundness: $(READY) | build
+	$(BIN)/bap-mutants check --cache build/baselines --json build/originals.json $(ORIGINALS)
+	$(BIN)/bap-mutants check --cache build/baselines --compare build/originals.json --exhaustive $(ORIGINALS)
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.matrix
 
 docs: $(READY)
 	$(BIN)/python -m conformance.protocol.manual > docs/protocol.md
+	$(BIN)/python -m mutants.ledger > docs/ledger.md
 
 clean:
-	rm -rf .venv dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	rm -rf .venv build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+
+build:
+	mkdir build && echo '*' > build/.gitignore
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv

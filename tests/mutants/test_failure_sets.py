@@ -1,15 +1,16 @@
-"""The suite fails each of the four original mutants on exactly its cases, with every command a real process."""
+"""The suite fails each of the four original mutants on exactly its cases among the 46.
 
-import json
-import shlex
+The commands are forked here, which keeps `make test` cheap. `make matrix` runs them as real processes too.
+"""
 
 import pytest
 
 from mutants.catalogue import CATALOGUE
-from mutants.toolkit import BROKEN_MARKER
-from tests.mutants.conftest import BIN, MUTANTS, run
+from mutants.suite import ConformanceSuite
+from mutants.toolkit.matrix.jobs import Job, perform
 
-CORE_CASES = 46
+SUITE = ConformanceSuite()
+CORE_CASES = tuple(case.id for case in SUITE.cases() if case.id.startswith("C-"))
 FAILURE_SETS = {
     "noack": {"C-29b", "C-30", "C-36", "C-41"},
     "list": {"C-12", "C-26"},
@@ -18,22 +19,58 @@ FAILURE_SETS = {
 }
 
 
+def run(build, cases, mode="forked", options=()):
+    job = Job(name=build, build=build, options=options, tier=None, mode=mode, cases=cases, timeout=200)
+    return perform(SUITE, job, lanes=2)
+
+
 @pytest.mark.parametrize("name", FAILURE_SETS)
-def test_a_mutant_fails_exactly_its_cases(tmp_path, name):
-    report = tmp_path / "report.json"
-    adapter = shlex.join([*MUTANTS, "run", name])
-    options = [f"--adapter={adapter}", "--bap-case=C-*", f"--bap-json={report}", f"--basetemp={tmp_path / 'worlds'}"]
+def test_a_mutant_fails_exactly_its_cases(name):
+    record = run(name, CORE_CASES)
 
-    done = run([BIN / "pytest", *options], cwd=tmp_path, timeout=280)
-
-    assert done.returncode == 1, done.stdout + done.stderr
-    assert BROKEN_MARKER not in done.stdout + report.read_text()
-    results = json.loads(report.read_text())["results"]
-    not_passed = {row["id"]: row["status"] for row in results if row["status"] != "pass"}
-    assert not_passed == dict.fromkeys(FAILURE_SETS[name], "fail"), done.stdout
-    assert len(results) == CORE_CASES
+    assert len(record.cases) == 46, record
+    not_passed = {case: each.result.status for case, each in record.cases.items() if each.result.status != "pass"}
+    assert not_passed == dict.fromkeys(FAILURE_SETS[name], "fail")
 
 
 @pytest.mark.parametrize("name", FAILURE_SETS)
 def test_the_catalogue_declares_the_same_core_cases(name):
     assert {case for case in CATALOGUE[name].fails.reasons if case.startswith("C-")} == FAILURE_SETS[name]
+
+
+def test_real_processes_run_the_build_too():
+    record = run("noack", ("C-12", "C-30"), "real")
+
+    assert {case: each.result.status for case, each in record.cases.items()} == {"C-12": "pass", "C-30": "fail"}
+    assert "4.5.3.b" in record.cases["C-30"].result.rules
+
+
+def test_a_baseline_gives_the_tags_and_the_reach():
+    cases = run("pristine", ("C-01", "C-30"), "traced").cases
+
+    assert {"all", "member", "runs:message ack", "topic:acknowledging"} <= set(cases["C-30"].result.tags)
+    assert "runs:message ack" not in cases["C-01"].result.tags
+    assert cases["C-30"].reach["adapter_fs.store.mailbox:move_to_acked"] == ["message ack"]
+
+
+def test_a_command_in_the_options_is_run_and_its_failure_is_no_kill():
+    record = run("pristine", ("C-30",), options=("--adapter-setup", "{python} -c 'exit(7)'"))
+
+    assert record.cases["C-30"].result.status == "not set up"
+    assert "7" in record.cases["C-30"].result.reason
+
+
+def test_a_broken_build_inside_such_a_command_is_a_crash():
+    record = run("pristine", ("C-30",), options=("--adapter-setup={python} -m mutants run no-such-build",))
+
+    assert record.crash.startswith("C-30: BROKEN BUILD:")
+
+
+def test_a_bad_option_is_a_crash():
+    assert "not an option of the suite: --nope" in run("pristine", (), options=("--nope",)).crash
+
+
+def test_a_deadline_needs_no_baseline_of_its_own():
+    options = ["--adapter-timeout", "2", "--adapter-env", "A=b", "--adapter-timeout=3"]
+
+    assert SUITE.options_that_matter(options) == ["--adapter-env", "A=b"]

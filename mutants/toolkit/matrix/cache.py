@@ -33,16 +33,17 @@ class Cache:
         self._paths: dict[Setting, Path] = {}
         cases = suite.cases()
         self._digests = {case.id: _digest(case.files) for case in cases}
-        # A module that declares builds counts only for the baselines of its variants. So writing a mutant costs none.
-        declaring = {path for build in catalogue for path in self._files_of(build.name)}
+        package = catalogue.package or suite.program.catalogue.partition(":")[0]
+        in_catalogue = _files(_locations(package))
+        # A variant depends on its own modules and on any that declare nothing. So writing a mutant costs no baseline.
+        self._helpers = in_catalogue - {path for build in catalogue for path in self._files_of(build.name)}
         shared = [
             *_locations(catalogue.subject),
-            *_locations(catalogue.package or suite.program.catalogue.partition(":")[0]),
             *_locations("mutants.toolkit"),
-            Path(inspect.getfile(type(suite))),
+            *(Path(inspect.getfile(each)) for each in (type(suite), suite.program.read_scope_of())),
             *suite.sources(),
         ]
-        self._shared = _digest(_files(shared) - declaring - _files(path for case in cases for path in case.files))
+        self._shared = _digest(_files(shared) - _files(path for case in cases for path in case.files))
 
     def load(self, setting: Setting) -> Record:
         """The cases that are still valid, which may be none."""
@@ -67,7 +68,8 @@ class Cache:
     def _path(self, setting: Setting) -> Path:
         # Worked out once, before the run: a file that is edited meanwhile must not lend its new digest to old results.
         if setting not in self._paths:
-            key = msgspec.json.encode([sys.version, self._shared, _digest(self._files_of(setting.build)), setting])
+            own = self._files_of(setting.build)
+            key = msgspec.json.encode([sys.version, self._shared, _digest(own and own | self._helpers), setting])
             self._paths[setting] = self._directory / f"{setting.build}-{hashlib.sha256(key).hexdigest()[:20]}.json"
         return self._paths[setting]
 

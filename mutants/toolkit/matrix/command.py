@@ -22,6 +22,13 @@ from mutants.toolkit.matrix.verdicts import Outcome, Verdict
 ALL_GOOD, SOME_BAD, NO_CHECK, INTERRUPTED = 0, 1, 2, 130
 
 
+class Report(msgspec.Struct):
+    ok: bool
+    seconds: float
+    baselines: list[Verdict]
+    builds: list[Verdict]
+
+
 def main(suite: Suite, arguments: Sequence[str] | None = None) -> int:
     """A whole command, for a project that wants no other."""
     parser = argparse.ArgumentParser(description="Checks that each build fails exactly the cases that it should.")
@@ -41,6 +48,7 @@ def add_check_options(parser: argparse.ArgumentParser, suite: Suite) -> None:
     add("-n", metavar="N", dest="workers", type=_workers, help="how many cases run at once (default: two a core)")
     add("--tx", metavar="SPEC", action="append", default=[], help="a pytest-xdist worker, as ssh=HOST; repeatable")
     add("--timeout", metavar="S", type=_seconds, default=300.0, help="give up on a case after this long (default 300)")
+    add("--compare", metavar="FILE", type=_earlier, help="each build must also fail what it did in this --json file")
     add("--json", metavar="FILE", type=Path, help="write the verdicts as JSON")
 
 
@@ -73,14 +81,11 @@ def _check(suite: Suite, options: argparse.Namespace) -> int:
     else:
         progress.verdicts += left_out
         progress.summarise(time.monotonic() - started)
-        status = SOME_BAD if any(verdict.outcome.is_bad for verdict in progress.verdicts) else ALL_GOOD
+        agrees = options.compare is None or progress.compare(options.compare.builds)
+        status = ALL_GOOD if agrees and not any(each.outcome.is_bad for each in progress.verdicts) else SOME_BAD
     if options.json:
-        report = {
-            "ok": status == ALL_GOOD,
-            "seconds": round(time.monotonic() - started, 2),
-            "baselines": progress.baselines,
-            "builds": sorted(progress.verdicts, key=lambda verdict: verdict.name),
-        }
+        verdicts = sorted(progress.verdicts, key=lambda verdict: verdict.name)
+        report = Report(status == ALL_GOOD, round(time.monotonic() - started, 2), progress.baselines, verdicts)
         options.json.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
     return status
 
@@ -100,6 +105,13 @@ def _choose(suite: Suite, catalogue: Catalogue, options: argparse.Namespace) -> 
             left_out.append(Verdict(name=name, outcome=Outcome.NOT_RUN, problem=f"for want of --{tier}"))
     index, count = options.shard
     return builds[index - 1 :: count], left_out[index - 1 :: count]
+
+
+def _earlier(path: str) -> Report:
+    try:
+        return msgspec.json.decode(Path(path).read_bytes(), type=Report)
+    except (OSError, msgspec.DecodeError) as error:
+        raise argparse.ArgumentTypeError(f"takes a file that --json wrote, and {path} is not one: {error}") from None
 
 
 def _shard(text: str) -> tuple[int, int]:

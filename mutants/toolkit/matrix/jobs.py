@@ -17,6 +17,9 @@ from mutants.toolkit.matrix.lanes import Overdue, run_in_lanes
 from mutants.toolkit.matrix.suite import Refused, Result, Session, Suite
 from mutants.toolkit.processes.launcher import BrokenBuild, Launcher, Mode, launch
 
+OPENING = "the opening"
+"""Stands where a case id would, for what the suite does before any case."""
+
 _RAM_DISK = "/dev/shm"
 # Above the default tier any case may sleep for a while.
 _LANES_IN_A_LONG_TIER = 8
@@ -58,11 +61,11 @@ class Record(Struct, kw_only=True):
 def perform(suite: Suite, job: Job, lanes: int) -> Record:
     record, started = Record(), time.monotonic()
     try:
-        with _scratch() as scratch, launch(suite.program, job.build, job.mode, job.timeout) as launcher:
+        with _scratch() as scratch, launch(suite.program, job.build, job.mode) as launcher:
             record.traced, record.called_at_import = list(launcher.traced), list(launcher.called_at_import)
             options = [option.replace("{python}", shlex.quote(sys.executable)) for option in job.options]
             try:
-                with suite.open(launcher, options, job.tier) as session:
+                with _open_in_time(suite, launcher, options, job) as session:
                     record.opening = session.opening
                     _run_cases(suite, job, session, launcher, scratch, lanes, record)
             except Refused as refusal:
@@ -77,6 +80,17 @@ def perform(suite: Suite, job: Job, lanes: int) -> Record:
         record.crash = traceback.format_exc()
     record.seconds = time.monotonic() - started
     return record
+
+
+@contextlib.contextmanager
+def _open_in_time(suite: Suite, launcher: Launcher, options: list[str], job: Job) -> Iterator[Session]:
+    with contextlib.ExitStack() as stack:
+
+        def enter(_: str) -> Session:
+            return stack.enter_context(suite.open(launcher, options, job.tier))
+
+        [(_, session)] = run_in_lanes(enter, [OPENING], [], 0, job.timeout)
+        yield session
 
 
 def _run_cases(

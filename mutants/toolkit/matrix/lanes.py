@@ -41,9 +41,11 @@ def run_in_lanes(
             threading.Thread(target=work, args=(cases,), daemon=True).start()
         remaining = len(sleepers) + len(others)
         while remaining:
-            case, deadline = min(deadlines.copy().items(), key=lambda item: item[1], default=("", 0))
+            # A case that has yet to begin cannot be due before this.
+            soonest = time.monotonic() + timeout
+            case, deadline = min(deadlines.copy().items(), key=lambda item: item[1], default=("", soonest))
             try:
-                outcome = ended.get(timeout=max(deadline - time.monotonic(), 0) if case else timeout)
+                outcome = ended.get(timeout=max(deadline - time.monotonic(), 0))
             except queue.Empty:
                 if case in deadlines:
                     raise Overdue(f"{case}: still running after {timeout:g} s") from None

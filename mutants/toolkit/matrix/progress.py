@@ -1,7 +1,7 @@
 """What a check prints: a line for each baseline and build as it ends, and a summary."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from mutants.toolkit.matrix.verdicts import Outcome, Verdict
 
@@ -49,6 +49,19 @@ class Progress:
         counts = Counter(verdict.outcome for verdict in self.verdicts)
         totals = ", ".join(f"{counts[outcome]} {outcome.value}" for outcome in Outcome if counts[outcome])
         _say(f"{totals or 'No builds'} in {seconds:.1f} s")
+
+    def compare(self, earlier: Sequence[Verdict]) -> bool:
+        """Says whether each build that ran failed the same cases as in an earlier run."""
+        before = {verdict.name: verdict.failed for verdict in earlier if verdict.outcome is not Outcome.NOT_RUN}
+        differences = []
+        for verdict in (verdict for verdict in self.verdicts if verdict.outcome is not Outcome.NOT_RUN):
+            if verdict.name not in before:
+                differences.append(f"{verdict.name}: the earlier run did not check it")
+            elif cases := sorted(set(verdict.failed) ^ set(before[verdict.name])):
+                differences.append(f"{verdict.name}: only one of the two runs failed {', '.join(cases)}")
+        for line in differences or ["Each build failed the same cases as in the earlier run."]:
+            _say(line)
+        return not differences
 
     def _explain(self, verdict: Verdict) -> None:
         for line in self._details(verdict):

@@ -8,10 +8,9 @@ from msgspec import Struct
 from mutants.toolkit.builds import Build, Mutant, Variant
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.failures import RefusedAtOpening
-from mutants.toolkit.matrix.jobs import Record
+from mutants.toolkit.matrix.jobs import OPENING, Record
 from mutants.toolkit.matrix.suite import Result
 
-OPENING = "the opening"
 _UNREACHED = "it does not reach any twin of this build, so it was not run"
 
 

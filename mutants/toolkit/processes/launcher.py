@@ -18,6 +18,8 @@ from mutants.toolkit.processes.program import Program
 
 Mode = Literal["forked", "traced", "real"]
 
+_IMPORT_SECONDS = 120
+
 
 class BrokenBuild(Exception):
     """The build or its fork server broke, which says nothing about the suite."""
@@ -118,7 +120,7 @@ class Launcher:
 
 
 @contextlib.contextmanager
-def launch(program: Program, build: str, mode: Mode, patience: float = 60) -> Iterator[Launcher]:
+def launch(program: Program, build: str, mode: Mode) -> Iterator[Launcher]:
     """Starts a fork server. Leaving the block ends it and every command that it started."""
     python = [sys.executable, "-P", "-m"]
     arguments = [program.encode(), build]
@@ -137,7 +139,7 @@ def launch(program: Program, build: str, mode: Mode, patience: float = 60) -> It
         )
     with server, ours:
         try:
-            ours.settimeout(patience)
+            ours.settimeout(_IMPORT_SECONDS)
             (traced, called_at_import), _ = messages.receive(ours)
             ours.settimeout(None)
         except EOFError:

@@ -143,10 +143,8 @@ def main(mode: str, *arguments: str) -> None:
         become, survey = lambda words, _: os.execv(arguments[0], [*arguments, *words]), ([], [])
     else:
         become, survey = warm_up(Program.decode(arguments[0]), arguments[1], tracing=mode == "traced")
-    # Otherwise every child would inherit what the import printed, and a collection would copy all of the heap.
-    sys.stdout.flush()
-    gc.collect()
-    gc.freeze()
+    sys.stdout.flush()  # Or every child would inherit what the import printed.
+    gc.freeze()  # Or a child's first collection would copy all of the heap.
     channel = socket.socket(fileno=0)
     messages.send(channel, survey)
     Server(channel, become).serve()

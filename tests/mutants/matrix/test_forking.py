@@ -1,0 +1,82 @@
+"""A forked command looks from outside like a real process."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from mutants.toolkit.matrix import BrokenBuild, Program
+from mutants.toolkit.processes.launcher import launch
+
+PROGRAM = Program(catalogue="kiosk_flaws:catalogue", main="kiosk.cli:main")
+SOURCES = {
+    "streams": "print(sys.stdin.read().upper(), end=''); print('log', end='', file=sys.stderr)",
+    "surroundings": "print(sorted(os.environ.items()), os.getcwd(), ascii(sys.argv[1:]), 'é')",
+    "session": "print(os.getsid(0) == os.getpgrp() == os.getpid())",
+    "descriptors": "print(os.open(os.devnull, os.O_RDONLY), len(os.listdir('/dev/fd')))",
+    "signals": "import signal; print([signal.getsignal(n) for n in (2, 13, 15, 17)], signal.set_wakeup_fd(-1))",
+    "status": "sys.exit(259)",
+    "message": "sys.exit('no tea')",
+    "killed": "os.kill(os.getpid(), 15)",
+    "at exit": "import atexit; atexit.register(print, 'bye')",
+    "thread": "import threading; threading.Timer(0.05, print, ['late']).start()",
+    "exception": "1 / 0",
+    "interrupt": "raise KeyboardInterrupt",
+}
+
+
+@pytest.fixture
+def launcher(project, monkeypatch):
+    monkeypatch.syspath_prepend(project.directory)
+    with launch(PROGRAM, "pristine", "forked") as launcher:
+        yield launcher
+
+
+def test_it_does_what_a_real_process_does(launcher, project):
+    def seen(done):
+        return done.returncode, done.stdout, done.stderr.splitlines()[-1:]
+
+    real_command = [sys.executable, "-c", "import sys, kiosk.cli; sys.exit(kiosk.cli.main())"]
+    surroundings = {"env": {"TEA": "grün"}, "cwd": project.directory}
+    for name, source in SOURCES.items():
+        forked = launcher.run(["python", source], stdin=b"tea", **surroundings)
+        command = [*real_command, "python", source]
+        real = subprocess.run(command, input=b"tea", capture_output=True, start_new_session=True, **surroundings)
+        assert seen(forked) == seen(real), name
+
+
+def test_its_group_can_be_killed_straight_after_the_start(launcher):
+    with open(os.devnull, "r+") as null:
+        for _ in range(20):
+            child = launcher.start(["python", "import time; time.sleep(60)"], (null.fileno(),) * 3, env={}, cwd="/")
+            assert child.poll() is None
+            os.killpg(child.pid, signal.SIGTERM)
+            assert child.wait() == -signal.SIGTERM
+
+
+def test_a_terminal_becomes_its_controlling_one(launcher):
+    ours, theirs = os.openpty()
+    with open(ours), open(theirs):
+        source = "sys.exit(os.tcgetpgrp(os.open('/dev/tty', os.O_RDWR)) != os.getpid())"
+        assert launcher.start(["python", source], (theirs,) * 3, env={}, cwd="/", on_terminal=True).wait() == 0
+
+
+def test_a_long_request_arrives_whole(launcher):
+    env = {f"V{number}": "x" * 100_000 for number in range(5)}
+    assert launcher.run(["python", "print(len(os.environ['V4']))"], env=env, cwd="/").stdout == b"100000\n"
+
+
+def test_what_cannot_start_raises_what_popen_raises(launcher):
+    with pytest.raises(FileNotFoundError):
+        launcher.run(["buy"], env={}, cwd="/no/such/directory")
+    with pytest.raises(ValueError, match="null byte"):
+        launcher.run(["b\0y"], env={}, cwd="/")
+    assert launcher.run(["buy"], env={}, cwd="/").stdout == b"10\n"
+
+
+def test_a_dead_server_is_not_taken_for_an_exit_status(launcher):
+    for arguments in (["python", "os.kill(os.getppid(), 9)"], ["buy"]):
+        with pytest.raises(BrokenBuild):
+            launcher.run(arguments, env={}, cwd="/")

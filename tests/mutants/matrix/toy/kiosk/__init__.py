@@ -1,0 +1,1 @@
+"""A toy subject for the matrix. It knows nothing of BAP/1."""
