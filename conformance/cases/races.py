@@ -1,6 +1,6 @@
 """Commands that run at the same moment, and commands that are killed part-way."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 from conformance.driver.principal import Principal
@@ -87,26 +87,27 @@ def racing_session_commands_each_take_effect_once(world: World, alice: Principal
         expect("4.5.8.g", "the name after resumes at once", alice.record(session).session_name, winner.session_name)
 
 
-@case("X-89", rules=["4.5.1.a", "4.5.2.a"])
-def a_killed_command_spoils_nothing(world: World, alice: Principal, bob: Principal) -> None:
-    """After commands are killed at any point, the adapter still answers, and has all that it had accepted."""
+def _kill_each(principal: Principal, timed: Command[Any], doomed: Sequence[Command[Any]]) -> None:
+    """The kills are spread over the time that a like command takes from the end of its input."""
+    wire = principal.world.wire
+    seconds = wire.interrupt(principal.seat, timed, after=None)
+    for step, command in enumerate(doomed):
+        wire.interrupt(principal.seat, command, after=seconds * step / len(doomed))
+
+
+@case("X-89", rules=["4.5.1.a", "4.5.2.a", "4.5.4.a", "4.4.4.c"])
+def a_killed_command_spoils_nothing(alice: Principal, bob: Principal) -> None:
+    """After commands are killed at any point, they can be repeated, and each message is there whole and once."""
     sender, inbox = alice.session(), bob.session()
-    accepted = {alice.send(sender, inbox)}
-    doomed = alice.session()
-    requests: list[tuple[Principal, Callable[[], Command[Any]]]] = [
-        (alice, lambda: send(doomed, inbox, body="whole")),
-        (bob, lambda: heartbeat(inbox, session_name=unique("name"))),
-    ]
+    bodies = {alice.send(alice.session(), inbox, body="from before"): "from before"}
+    sends = [send(sender, inbox, body=f"whole {n}", idempotency_key=f"key {n}") for n in range(_KILLS + 1)]
 
-    for principal, request in requests:
-        # The kills are spread over the time that the command takes from the end of its input.
-        seconds = world.wire.interrupt(principal.seat, request(), after=None)
-        for step in range(_KILLS):
-            world.wire.interrupt(principal.seat, request(), after=seconds * step / _KILLS)
-        accepted.add(alice.do(send(sender, inbox), "4.5.1.a").message_id)
+    _kill_each(alice, sends[0], sends[1:])
+    bodies |= {alice.do(keyed, "4.5.4.a").message_id: f"whole {n}" for n, keyed in enumerate(sends)}
+    _kill_each(bob, heartbeat(inbox), [heartbeat(inbox, session_name=unique("name")) for _ in range(_KILLS)])
 
-    received = {message.message_id: message for message in bob.do(receive(inbox), "4.5.2.a").messages}
-    expect("4.5.1.a", "the accepted messages that are missing", accepted - received.keys(), set())
-    for message in (each for id_, each in received.items() if id_ not in accepted):
-        expect("4.4.5.b", "the body of a send that was killed, and still arrived", message.body, "whole")
+    received = {message.message_id: message.body for message in bob.do(receive(inbox), "4.5.2.a").messages}
+    expect("4.5.1.a", "the accepted messages that are missing", bodies.keys() - received.keys(), set())
+    expect("4.5.4.a", "the messages, after each killed send was repeated with its key", received, bodies)
+    bob.do(heartbeat(inbox), "4.4.4.c")
     bob.record(inbox, "4.5.2.a")
