@@ -1,8 +1,9 @@
-"""Flaws in acknowledging (4.5.3)."""
+"""Flaws in receiving and acknowledging (4.2.b, 4.4.8, 4.5.2, 4.5.3)."""
 
 from __future__ import annotations
 
 from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
 
 
 @mutant(
@@ -19,3 +20,136 @@ def acknowledge_nothing(
     mailbox: fs.store.mailbox.Mailbox, entry: fs.store.mailbox.Entry, message: fs.aliases.Json
 ) -> None:
     """Reports a message as acknowledged and leaves it in the inbox."""
+
+
+@mutant(
+    "receive-acks",
+    replaces="adapter_fs.verbs.inbox:next_batch",
+    breaks=["4.2.b", "4.5.2.a"],
+    fails={"X-65": "It receives twice, and the second time the messages are gone."},
+)
+def pop_the_batch(
+    original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int
+) -> list[fs.aliases.Json]:
+    """Acknowledges the messages that it returns, as a queue's pop does."""
+    batch = original(box, limit)
+    fs.verbs.inbox.acknowledge(box, [message["message_id"] for message in batch])
+    return batch
+
+
+@mutant(
+    "limit-plus-one",
+    replaces="adapter_fs.verbs.inbox:receive_limit",
+    breaks="4.2.b",
+    fails={"X-66": "It counts a page of a fuller inbox."},
+)
+def fetch_one_more(original: Original[int], call: fs.invocation.Call) -> int:
+    """Fetches one message more than the limit, to see if there are more, and returns it too."""
+    return original(call) + 1
+
+
+@mutant(
+    "closed-senders-mail-hidden",
+    replaces="adapter_fs.verbs.inbox:next_batch",
+    breaks="4.5.2.a",
+    fails={"X-75": "It reads an inbox after its senders have closed."},
+)
+def join_with_open_senders(
+    original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int
+) -> list[fs.aliases.Json]:
+    """Leaves out a message whose sending session has closed since, as an inner join would."""
+    still_open = {each["session_id"] for each in box.team.sessions() if not fs.rules.access.is_closed(each)}
+    return [message for message in original(box, limit) if message["sender"]["session_id"] in still_open]
+
+
+@mutant(
+    "second-ack-unknown",
+    replaces="adapter_fs.verbs.inbox:was_acknowledged",
+    breaks=["4.5.3.a", "4.4.8.b"],
+    fails={("C-30", "X-67", "X-68"): "It acknowledges a message twice."},
+)
+def forget_the_acknowledged(box: fs.store.mailbox.Mailbox, message_id: str) -> bool:
+    """Reports an id that was acknowledged before as unknown."""
+    return False
+
+
+@mutant(
+    "any-id-acked",
+    replaces="adapter_fs.verbs.inbox:was_acknowledged",
+    breaks="4.4.8.b",
+    fails={("C-30", "X-67", "X-68"): "It acknowledges an id that is not the session's."},
+)
+def assume_it_was_acknowledged(box: fs.store.mailbox.Mailbox, message_id: str) -> bool:
+    """Takes any id that is not pending for one acknowledged before."""
+    return True
+
+
+@mutant(
+    "unknown-id-undoes-batch",
+    replaces="adapter_fs.verbs.inbox:was_acknowledged",
+    breaks=["4.4.8.b", "4.5.3.b"],
+    fails={("X-67", "X-68"): "It acknowledges a batch with unknown ids in the middle, and reads the inbox."},
+)
+def roll_back_on_a_miss(original: Original[bool], box: fs.store.mailbox.Mailbox, message_id: str) -> bool:
+    """Rolls the batch back at an unknown id, and still reports the ids before it as acknowledged."""
+    known = original(box, message_id)
+    if not known:
+        box.store.discard()
+    return known
+
+
+@mutant(
+    "ack-reaches-other-inboxes",
+    replaces="adapter_fs.verbs.inbox:was_acknowledged",
+    breaks="4.4.8.b",
+    fails={("X-67", "X-68"): "It names another session's message, and then looks for it there."},
+)
+def update_by_id_alone(original: Original[bool], box: fs.store.mailbox.Mailbox, message_id: str) -> bool:
+    """Reports another session's message as unknown, and acknowledges it all the same."""
+    mailbox = fs.store.mailbox
+    for other in (mailbox.Mailbox(box.team, session_id) for session_id in box.team.session_ids()):
+        if (entry := mailbox.find_pending(other, message_id)) and (message := other.read(entry)):
+            mailbox.move_to_acked(other, entry, message)
+    return original(box, message_id)
+
+
+@mutant(
+    "ack-is-a-cursor",
+    replaces="adapter_fs.store.mailbox:move_to_acked",
+    breaks=["4.4.8.b", "4.5.2.a"],
+    fails={
+        ("X-67", "X-68"): "It acknowledges one message from the middle, and reads the inbox.",
+        "X-66": "It acknowledges all but one from the middle, and expects that one.",
+        "X-74": "It acknowledges the second message, and expects room for just one.",
+    },
+)
+def acknowledge_all_before(
+    original: Original[None], mailbox: fs.store.mailbox.Mailbox, entry: fs.store.mailbox.Entry, message: fs.aliases.Json
+) -> None:
+    """Acknowledges every older message along with the one named, as an offset in a log does."""
+    for older in fs.store.mailbox.pending_entries(mailbox):
+        if older.seq <= entry.seq:
+            original(mailbox, older, mailbox.read(older))
+
+
+@mutant(
+    "ack-of-nothing",
+    replaces="adapter_fs.wire.requests:message_ids",
+    breaks="4.4.8.a",
+    fails={("X-69", "X-70"): "It sends an empty list, and expects a refusal."},
+)
+def accept_an_empty_list(original: Original[list[str]], document: fs.aliases.Json) -> list[str]:
+    """Accepts an empty `message_ids`."""
+    return [] if document.get("message_ids") == [] else original(document)
+
+
+@mutant(
+    "ack-of-empty-id",
+    replaces="adapter_fs.wire.requests:check_message_id",
+    breaks="4.4.8.a",
+    fails={("X-69", "X-70"): "It sends an empty id, and expects a refusal."},
+)
+def accept_an_empty_id(original: Original[None], element: object) -> None:
+    """Checks that each id is a string, but not that it is non-empty."""
+    if element != "":
+        original(element)

@@ -1,8 +1,10 @@
-"""Flaws in the rates, the caps and the hop count (4.5.12)."""
+"""Flaws in the rates and the caps on unacknowledged messages (4.5.12.a to f, 4.6.c)."""
 
 from __future__ import annotations
 
 from mutants.catalogue import fs, mutant
+from mutants.catalogue._messages import deliver_anyway
+from mutants.toolkit import Original
 
 
 @mutant(
@@ -15,3 +17,154 @@ def check_inbox_cap_first(pending: list[fs.aliases.Json], sender: fs.aliases.Jso
     """Checks the inbox's cap before the pair's."""
     fs.rules.throttle.check_inbox_cap(pending)
     fs.rules.throttle.check_pair_cap(pending, sender)
+
+
+@mutant(
+    "caporder-managed",
+    on="managed-elsewhere",
+    replaces="adapter_fs.rules.throttle:check_unacked_caps",
+    breaks="4.5.12.e",
+    fails={"C-28": "It fills both caps with principals that `--adapter-setup` made."},
+)
+def check_inbox_cap_first_when_managed(pending: list[fs.aliases.Json], sender: fs.aliases.Json) -> None:
+    """Checks the inbox's cap before the pair's, where membership is managed elsewhere."""
+    check_inbox_cap_first.twins[0].function(pending, sender)
+
+
+@mutant(
+    "session-rate-plus-one",
+    replaces="adapter_fs.rules.throttle:check_session_minute",
+    breaks="4.5.12.a",
+    fails={("C-28", "X-76"): "It sends one more than a session's minute allows."},
+)
+def allow_the_session_one_more(original: Original[None], times: list[int], now: int) -> None:
+    """Lets a session send one message more in a minute than it advertises."""
+    original(times[1:], now)
+
+
+@mutant(
+    "no-principal-rate",
+    replaces="adapter_fs.rules.throttle:check_principal_minute",
+    breaks="4.5.12.b",
+    fails={("C-28", "X-75"): "It sends one more than a principal's minute allows."},
+)
+def skip_the_principals_minute(times: list[int], now: int) -> None:
+    """Has no limit per minute on a principal's sessions together."""
+
+
+@mutant(
+    "ack-refunds-rate",
+    replaces="adapter_fs.store.mailbox:move_to_acked",
+    breaks=["4.5.12.a", "4.5.12.b"],
+    fails={("X-75", "X-76"): "It spends a minute's sends, acknowledges them, and tries another."},
+)
+def refund_the_send(
+    original: Original[None], mailbox: fs.store.mailbox.Mailbox, entry: fs.store.mailbox.Entry, message: fs.aliases.Json
+) -> None:
+    """Counts only unacknowledged messages toward the rates."""
+    original(mailbox, entry, message)
+    principal_ref, sent_at = message["sender"]["principal_ref"], fs.clock.parse_time(message["created_at"])
+    sends = fs.store.sends.recent_sends(mailbox.team, principal_ref)
+    fs.store.sends.save(mailbox.team, principal_ref, [send for send in sends if send[0] != sent_at])
+
+
+@mutant(
+    "pair-cap-plus-one",
+    replaces="adapter_fs.rules.throttle:check_pair_cap",
+    breaks="4.5.12.c",
+    fails={("C-28", "X-74", "X-87"): "It sends one more than the pair's cap."},
+)
+def allow_the_pair_one_more(original: Original[None], pending: list[fs.aliases.Json], sender: fs.aliases.Json) -> None:
+    """Lets one session leave one message more in an inbox than the cap."""
+    original([each for each in pending if each["sender"]["session_id"] == sender["session_id"]][1:], sender)
+
+
+@mutant(
+    "inbox-cap-plus-one",
+    replaces="adapter_fs.rules.throttle:check_inbox_cap",
+    breaks="4.5.12.d",
+    fails={("C-28", "X-75"): "It sends one more than the inbox's cap."},
+)
+def allow_the_inbox_one_more(original: Original[None], pending: list[fs.aliases.Json]) -> None:
+    """Lets an inbox hold one message more than the cap."""
+    original(pending[1:])
+
+
+@mutant(
+    "caps-give-no-delay",
+    replaces="adapter_fs.rules.throttle:cap_retry_after_ms",
+    breaks="4.5.12.f",
+    fails={("C-28", "X-74", "X-75", "X-87"): "It trips a cap, and the driver reads the delay of every refusal."},
+)
+def suggest_no_delay() -> int:
+    """Gives no `retry_after_ms` for a full inbox or pair, as it cannot know one."""
+    return 0
+
+
+@mutant(
+    "limited-but-delivered",
+    replaces="adapter_fs.verbs.send:accept",
+    breaks="4.5.12.f",
+    fails={("X-75", "X-76"): "It reads the inboxes after a rate has refused a send."},
+)
+def insert_then_check(
+    original: Original[fs.aliases.Json],
+    caller: fs.rules.access.Caller,
+    sender: fs.aliases.Json,
+    recipient: fs.aliases.Json,
+    request: fs.aliases.Json,
+) -> fs.aliases.Json:
+    """Keeps a message that it refuses for a rate, as an insert before the check does with no rollback."""
+    try:
+        return original(caller, sender, recipient, request)
+    except fs.errors.ProtocolError as refusal:
+        if "_per_" in refusal.details.get("reason", ""):
+            deliver_anyway(caller, sender, request, hops=0)
+        raise
+
+
+@mutant(
+    "own-limit-reason",
+    replaces="adapter_fs.errors:rate_limited",
+    breaks="4.6.c",
+    fails={("C-28", "X-75"): "It trips the principal's rate, and the driver reads the reason."},
+)
+def rename_the_reason(
+    original: Original[fs.errors.ProtocolError], reason: str, retry_after_ms: int
+) -> fs.errors.ProtocolError:
+    """Calls the principal's limit `principal_rate`."""
+    return original("principal_rate" if reason.startswith("principal") else reason, retry_after_ms)
+
+
+@mutant(
+    "minute-never-reopens",
+    replaces="adapter_fs.rules.throttle:check_session_minute",
+    breaks="4.5.12.a",
+    tier="slow",
+    fails={"X-100": "It spends a session's minute, and sends again when that is over."},
+)
+def count_every_send(original: Original[None], times: list[int], now: int) -> None:
+    """Counts all of a session's sends toward this minute's limit."""
+    original([now] * len(times), now)
+
+
+@mutant(
+    "no-session-hour",
+    replaces="adapter_fs.rules.throttle:check_session_hour",
+    breaks="4.5.12.a",
+    tier="soak",
+    fails={"X-103": "It sends one more than a session's hour allows."},
+)
+def skip_the_sessions_hour(times: list[int], now: int) -> None:
+    """Has no hourly limit on a session."""
+
+
+@mutant(
+    "no-principal-hour",
+    replaces="adapter_fs.rules.throttle:check_principal_hour",
+    breaks="4.5.12.b",
+    tier="soak",
+    fails={"X-104": "It sends one more than a principal's hour allows."},
+)
+def skip_the_principals_hour(times: list[int], now: int) -> None:
+    """Has no hourly limit on a principal."""

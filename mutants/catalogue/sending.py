@@ -1,8 +1,9 @@
-"""Flaws in who may send, and as whom (4.4.6, 4.5.7)."""
+"""Flaws in what a send accepts, stamps and delivers (4.4.5 to 4.4.7, 4.5.5, 4.5.7)."""
 
 from __future__ import annotations
 
 from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
 
 
 @mutant(
@@ -21,3 +22,95 @@ def trust_the_sender(document: fs.aliases.Json) -> None:
 @trust_the_sender.also(replaces="adapter_fs.rules.access:check_ownership", only="message send")
 def skip_ownership(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
     """Takes a teammate's session for the caller's own."""
+
+
+@mutant(
+    "null-sender-accepted",
+    replaces="adapter_fs.wire.requests:refuse_forbidden_members",
+    breaks="4.4.6.a",
+    fails={"C-23": "It sends each forbidden member as null too."},
+)
+def overlook_nulls(original: Original[None], document: fs.aliases.Json) -> None:
+    """Takes a forbidden member that is null for an absent one, as a pointer in a Go struct does."""
+    original(fs.wire.codec.without_none(document))
+
+
+@mutant(
+    "empty-body-accepted",
+    replaces="adapter_fs.wire.requests:body",
+    breaks="4.4.6.b",
+    fails={"X-64": "It sends an empty body, and expects a refusal."},
+)
+def accept_an_empty_body(original: Original[str], document: fs.aliases.Json) -> str:
+    """Checks that the body is there, but not that it is non-empty."""
+    return "" if document.get("body") == "" else original(document)
+
+
+@mutant(
+    "body-trimmed",
+    replaces="adapter_fs.wire.requests:body",
+    breaks="4.4.5.b",
+    fails={
+        "X-62": "It sends bodies with white space around them.",
+        "X-73": "It expects a conflict for a body that differs by a final space.",
+    },
+)
+def trim_the_body(original: Original[str], document: fs.aliases.Json) -> str:
+    """Trims the white space around a body."""
+    return original(document).strip()
+
+
+@mutant(
+    "summary-normalised",
+    replaces="adapter_fs.wire.requests:summary",
+    breaks="4.4.5.b",
+    fails={"X-62": "It sends a summary with a combining accent."},
+)
+def compose_the_summary(original: Original[str | None], document: fs.aliases.Json) -> str | None:
+    """Stores a summary in Unicode's composed form."""
+    import unicodedata
+
+    summary = original(document)
+    return summary and unicodedata.normalize("NFC", summary)
+
+
+@mutant(
+    "watch-drops-reply-to",
+    replaces="adapter_fs.wire.render:message_envelope",
+    only="message watch",
+    breaks="4.4.5.b",
+    fails={"X-63": "It reads a reply from a watch."},
+)
+def leave_out_reply_to(original: Original[fs.aliases.Json], message: fs.aliases.Json) -> fs.aliases.Json:
+    """Leaves `reply_to` out of an envelope."""
+    return original({**message, "reply_to": None})
+
+
+@mutant(
+    "hops-not-delivered",
+    replaces="adapter_fs.wire.render:message_envelope",
+    breaks=["4.4.5.a", "4.5.5.a"],
+    fails={("X-63", "X-79"): "It compares a received reply's hop count with the one that was sent."},
+)
+def deliver_no_hops(original: Original[fs.aliases.Json], message: fs.aliases.Json) -> fs.aliases.Json:
+    """Tells the sender the right hop count, and the recipient 0."""
+    return original({**message, "hop_count": 0})
+
+
+@mutant(
+    "stamp-keeps-first-name",
+    replaces="adapter_fs.verbs.session:apply_heartbeat",
+    breaks="4.5.5.a",
+    fails={"X-63": "It renames the sender, and then reads the name on its next message."},
+)
+def remember_the_first_name(original: Original[None], session: fs.aliases.Json, request: fs.aliases.Json) -> None:
+    """Stamps a message with the name that its session had at registration, though it was renamed before the send."""
+    session.setdefault("first_name", session["session_name"])
+    original(session, request)
+
+
+@remember_the_first_name.also(replaces="adapter_fs.verbs.send:stamp_sender")
+def stamp_the_first_name(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, sender: fs.aliases.Json
+) -> fs.aliases.Json:
+    return original(caller, {**sender, "session_name": sender.get("first_name", sender["session_name"])})

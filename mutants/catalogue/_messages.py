@@ -1,0 +1,14 @@
+"""What the twins of several topics do to a mailbox."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs
+
+
+def deliver_anyway(
+    caller: fs.rules.access.Caller, sender: fs.aliases.Json, request: fs.aliases.Json, hops: int
+) -> None:
+    """Commits the message, so that the refusal which follows does not undo it."""
+    inbox = fs.store.mailbox.Mailbox(caller.team, request["recipient_session_id"])
+    fs.store.mailbox.deliver(inbox, fs.verbs.send.build_message(caller, sender, request, hops))
+    caller.store.commit()

@@ -1,0 +1,129 @@
+"""Flaws in idempotency keys (4.5.4)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+KEY_PATH = "adapter_fs.store.teams:Team.key_path"
+FINGERPRINT = "adapter_fs.verbs.send:fingerprint"
+
+
+@mutant(
+    "keys-per-principal",
+    replaces=KEY_PATH,
+    breaks="4.5.4.c",
+    fails={"X-72": "It uses one key from two sessions of a principal."},
+)
+def share_keys_among_sessions(
+    original: Original[str], team: fs.store.teams.Team, sender: fs.aliases.Json, key: str
+) -> str:
+    """Gives all the sessions of a principal one set of keys."""
+    return original(team, {"session_id": sender["principal_ref"]}, key)
+
+
+@mutant(
+    "keys-ignore-case",
+    replaces=KEY_PATH,
+    breaks=["4.5.4.a", "4.5.4.b"],
+    fails={"X-73": "It uses `key` and then `KEY`, for two messages."},
+)
+def fold_the_key(original: Original[str], team: fs.store.teams.Team, sender: fs.aliases.Json, key: str) -> str:
+    """Takes keys that differ only in case for one, as MySQL's default collation does."""
+    return original(team, sender, key.lower())
+
+
+@mutant(
+    "key-ignores-recipient",
+    replaces=FINGERPRINT,
+    breaks="4.5.4.b",
+    fails={"C-22": "It repeats a key and a body with another recipient."},
+)
+def compare_bodies_only(original: Original[str], request: fs.aliases.Json) -> str:
+    """Takes the same key and body, sent to another session, for a duplicate."""
+    return original({**request, "recipient_session_id": ""})
+
+
+@mutant(
+    "key-dies-with-ack",
+    replaces="adapter_fs.store.teams:Team.key_record",
+    only="message send",
+    breaks=["4.5.4.a", "4.5.4.d"],
+    fails={"X-71": "It repeats a request after its message was acknowledged."},
+)
+def look_among_the_pending(
+    original: Original[fs.aliases.Json | None], team: fs.store.teams.Team, path: str
+) -> fs.aliases.Json | None:
+    """Forgets a key once its message is acknowledged."""
+    first = original(team, path)
+    if first is None:
+        return None
+    inbox = fs.store.mailbox.Mailbox(team, first["recipient_session_id"])
+    return first if fs.store.mailbox.find_pending(inbox, first["message_id"]) else None
+
+
+@mutant(
+    "duplicate-rate-limited",
+    replaces="adapter_fs.verbs.send:find_replay",
+    breaks="4.5.4.a",
+    fails={"X-76": "It repeats a request from a session whose minute is spent."},
+)
+def limit_before_looking(
+    original: Original[fs.aliases.Json | None],
+    caller: fs.rules.access.Caller,
+    sender: fs.aliases.Json,
+    request: fs.aliases.Json,
+) -> fs.aliases.Json | None:
+    """Checks the rates before it looks for the key, so that a repeat can be refused."""
+    if first := original(caller, sender, request):
+        earlier = fs.store.sends.recent_sends(caller.team, sender["principal_ref"])
+        fs.rules.throttle.check_rates(earlier, sender["session_id"], caller.now)
+    return first
+
+
+@mutant(
+    "duplicate-answer-short",
+    replaces="adapter_fs.wire.render:send_result",
+    breaks="4.4.7.a",
+    fails={
+        (
+            "C-21",
+            "X-71",
+            "X-72",
+            "X-74",
+            "X-75",
+            "X-76",
+            "X-79",
+            "X-87",
+            "X-89",
+        ): "It repeats a keyed request, and the driver checks the members of every answer."
+    },
+)
+def answer_a_repeat_briefly(
+    original: Original[fs.aliases.Json], message: fs.aliases.Json, duplicate: bool
+) -> fs.aliases.Json:
+    """Leaves `hop_count` out of the answer to a repeat."""
+    result = original(message, duplicate)
+    if duplicate:
+        del result["hop_count"]
+    return result
+
+
+@mutant(
+    "refusal-uses-up-key",
+    replaces="adapter_fs.verbs.send:accept",
+    breaks=["4.5.1.a", "4.5.12.f"],
+    fails={"X-74": "It retries a keyed send that the pair's cap refused."},
+)
+def claim_the_key_first(
+    original: Original[fs.aliases.Json],
+    caller: fs.rules.access.Caller,
+    sender: fs.aliases.Json,
+    recipient: fs.aliases.Json,
+    request: fs.aliases.Json,
+) -> fs.aliases.Json:
+    """Records the key before it checks the limits, so that the retry of a refused send is a duplicate of nothing."""
+    if "idempotency_key" in request:
+        fs.verbs.send.remember_key(caller, sender, request, fs.verbs.send.build_message(caller, sender, request, 0))
+        caller.store.commit()
+    return original(caller, sender, recipient, request)

@@ -1,0 +1,140 @@
+"""Flaws that show only when commands run at once, or when one is killed part-way (4.5.1, 4.5.4, 4.5.12.c)."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+BEAT = "adapter_fs.verbs.session:beat"
+# Each window is held open this long, so that a racer or a kill is sure to land in it.
+WINDOW_SECONDS = 0.4
+
+_started_at: list[int] = []
+
+
+def let_others_in(store: fs.store.transaction.Transaction) -> None:
+    fs.store.lock.release(store.lock)
+    time.sleep(WINDOW_SECONDS)
+    store.lock = fs.store.lock.acquire(f"{store.root}/.lock")
+
+
+def note_the_start(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    _started_at.append(fs.clock.now())
+    return original(call)
+
+
+def arrived_meanwhile(entry: fs.store.mailbox.Entry) -> bool:
+    return entry.seq > _started_at[-1]
+
+
+@mutant(
+    "key-race",
+    replaces="adapter_fs.store.teams:Team.key_record",
+    only="message send",
+    breaks="4.5.4.a",
+    fails={"X-87": "Its racing sends share a key, and each finds it unused."},
+)
+def look_up_without_the_lock(
+    original: Original[fs.aliases.Json | None], team: fs.store.teams.Team, path: str
+) -> fs.aliases.Json | None:
+    """Holds no lock between finding a key unused and storing it."""
+    record = original(team, path)
+    if record is None:
+        let_others_in(team.store)
+    return record
+
+
+@mutant(
+    "cap-race",
+    replaces="adapter_fs.store.mailbox:pending_messages",
+    only="message send",
+    breaks="4.5.12.c",
+    fails={("X-75", "X-87"): "It races more sends than a cap has room for, and none counts the others."},
+)
+def count_in_a_snapshot(mailbox: fs.store.mailbox.Mailbox) -> list[fs.aliases.Json]:
+    """Counts an inbox as it was when the command started, as a snapshot with no lock does."""
+    entries = [entry for entry in fs.store.mailbox.pending_entries(mailbox) if not arrived_meanwhile(entry)]
+    return [message for entry in entries if (message := mailbox.read(entry))]
+
+
+count_in_a_snapshot.also(replaces="adapter_fs.verbs.send:send")(note_the_start)
+
+
+@mutant(
+    "ack-overwrites-inbox",
+    replaces="adapter_fs.verbs.inbox:acknowledge",
+    only="message ack",
+    breaks=["4.5.1.a", "4.5.2.a"],
+    fails={"X-87": "It races sends with an ack, which writes back an inbox without them."},
+)
+def write_back_a_stale_inbox(
+    original: Original[object], box: fs.store.mailbox.Mailbox, message_ids: list[str]
+) -> object:
+    """Reads an inbox and writes it back with no lock, losing what arrived in between."""
+    let_others_in(box.store)
+    for entry in filter(arrived_meanwhile, fs.store.mailbox.pending_entries(box)):
+        box.store.delete(entry.path)
+    return original(box, message_ids)
+
+
+write_back_a_stale_inbox.also(replaces="adapter_fs.verbs.inbox:ack")(note_the_start)
+
+
+@mutant(
+    "kill-leaves-lock",
+    replaces=BEAT,
+    only="session heartbeat",
+    breaks="4.4.4.c",
+    fails={"X-89": "It kills heartbeats part-way, and the next one finds the lock file."},
+)
+def lock_with_a_file(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str, request: fs.aliases.Json
+) -> fs.aliases.Json:
+    """Locks a session with a file that a killed command leaves behind."""
+    path = f"{caller.store.root}/{fs.ids.sha256_hex(session_id)}.lock"
+    if os.path.exists(path):
+        raise fs.store.lock.timed_out(path)
+    fs.store.disk.write_file(path, b"", sync=False)
+    try:
+        result = original(caller, session_id, request)
+        time.sleep(WINDOW_SECONDS / 4)
+        return result
+    finally:
+        os.unlink(path)
+
+
+@mutant(
+    "kill-tears-record",
+    replaces=BEAT,
+    only="session heartbeat",
+    breaks="4.5.1.a",
+    fails={"X-89": "It kills heartbeats part-way, and the session is gone with its messages."},
+)
+def rewrite_in_place(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str, request: fs.aliases.Json
+) -> fs.aliases.Json:
+    """Truncates a session's file before it writes the new record."""
+    result = original(caller, session_id, request)
+    os.truncate(caller.team.session_path(session_id), 0)
+    time.sleep(WINDOW_SECONDS / 4)
+    return result
+
+
+@mutant(
+    "kill-loses-key",
+    replaces="adapter_fs.store.teams:Team.key_path",
+    only="message send",
+    breaks="4.5.4.a",
+    fails={"X-89": "It repeats keyed sends that were killed, and gets two messages for one key."},
+)
+def store_the_key_afterwards(
+    original: Original[str], team: fs.store.teams.Team, sender: fs.aliases.Json, key: str
+) -> str:
+    """Stores a message and then its key, in two steps."""
+    if team.store.files:
+        team.store.commit()
+        time.sleep(WINDOW_SECONDS / 2)
+    return original(team, sender, key)

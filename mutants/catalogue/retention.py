@@ -1,0 +1,68 @@
+"""Flaws that lose messages or keys too soon, or let a lease last too long (4.5.1, 4.5.4.d, 4.5.9)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+SHORT_LIFE_SECONDS = 50
+
+
+def is_old(record: fs.aliases.Json, now: int) -> bool:
+    return now - fs.clock.parse_time(record["created_at"]) > SHORT_LIFE_SECONDS * fs.clock.SECOND
+
+
+@mutant(
+    "close-empties-inbox",
+    replaces="adapter_fs.rules.leases:close",
+    breaks="4.5.9.a",
+    fails={"X-71": "It reads an inbox after its session has closed."},
+)
+def cascade_to_the_inbox(original: Original[None], team: fs.store.teams.Team, session: fs.aliases.Json) -> None:
+    """Deletes a session's unacknowledged messages when it closes."""
+    original(team, session)
+    for entry in fs.store.mailbox.pending_entries(fs.store.mailbox.Mailbox(team, session["session_id"])):
+        team.store.delete(entry.path)
+
+
+@mutant(
+    "messages-expire-early",
+    replaces="adapter_fs.verbs.inbox:next_batch",
+    breaks="4.5.9.a",
+    tier="slow",
+    fails={"X-101": "It receives a message that is 70 s old."},
+)
+def drop_old_messages(
+    original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int
+) -> list[fs.aliases.Json]:
+    """Loses an unacknowledged message within a minute."""
+    return [message for message in original(box, limit) if not is_old(message, box.store.now)]
+
+
+@mutant(
+    "keys-expire-early",
+    replaces="adapter_fs.store.teams:Team.key_record",
+    only="message send",
+    breaks="4.5.4.d",
+    tier="slow",
+    fails={"X-101": "It repeats a request after 70 s."},
+)
+def drop_old_keys(
+    original: Original[fs.aliases.Json | None], team: fs.store.teams.Team, path: str
+) -> fs.aliases.Json | None:
+    """Forgets a key within a minute, while its message is still there."""
+    record = original(team, path)
+    return None if record and is_old(record, team.store.now) else record
+
+
+@mutant(
+    "long-lease-never-ends",
+    on="long-leases",
+    replaces="adapter_fs.rules.leases:has_lapsed",
+    breaks="4.5.8.a",
+    tier="slow",
+    fails={"C-14": "It waits out the shortest lease."},
+)
+def never_lapse(session: fs.aliases.Json, now: int) -> bool:
+    """Never lets a lease run out, where the shortest takes 30 s to show it."""
+    return False
