@@ -35,6 +35,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--bap-case": {"metavar": "IDS", "action": "append", "help": "run only these cases: ids or globs, as C-12,C-2*"},
     "--bap-slow": {"action": "store_true", "help": "also run the cases that wait up to 2 minutes"},
     "--bap-soak": {"action": "store_true", "help": "also run the cases that wait up to 15 minutes"},
+    "--bap-explore": {"metavar": "SECONDS", "help": "also try random command sequences for this long"},
+    "--bap-explore-seed": {"metavar": "N", "help": "play the sequences of the run that printed this seed"},
     "--bap-json": {"metavar": "FILE", "help": "write the report as JSON"},
 }
 

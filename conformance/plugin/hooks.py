@@ -11,6 +11,7 @@ import pytest
 
 from conformance.driver.offer import Offer
 from conformance.plugin.controller import Controller
+from conformance.plugin.exploring import Explorer
 from conformance.plugin.items import Topic
 from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT, RESULT_ATTRIBUTE, SETTINGS, is_worker
 from conformance.runner.settings import BadOption, Settings, read_settings
@@ -49,7 +50,10 @@ def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Dir
     return pytest.Dir.from_parent(parent, path=path)
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Topic | None:
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
+    # The explorer is no case and has no file among them, so it comes along with the one that no topic has.
+    if file_path == _CASES / "__init__.py" and parent.config.stash[SETTINGS].explore:
+        return Explorer.from_parent(parent, path=SUITE / "explorer" / "search.py")
     is_topic = file_path.parent == _CASES and file_path.suffix == ".py"
     return Topic.from_parent(parent, path=file_path) if is_topic else None
 

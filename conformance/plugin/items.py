@@ -10,6 +10,7 @@ from conformance.plugin.state import OFFER, RESULT, SETTINGS
 from conformance.reports.failure import explain
 from conformance.reports.text import one_line, printable
 from conformance.runner.case import Case
+from conformance.runner.result import CaseResult
 from conformance.runner.run import run_case
 
 # The driver owns the real deadlines. This is for a fault in the driver, and must never end a slow but legal case.
@@ -23,25 +24,38 @@ class Topic(pytest.File):
                 yield CaseItem.from_parent(self, name=case.id, case=case)
 
 
-class CaseItem(pytest.Item):
-    def __init__(self, *, case: Case, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.case = case
-        self.extra_keyword_matches.update([case.body.__name__, *case.rules])
+class ResultItem(pytest.Item):
+    """An item that gives one row of the report."""
+
+    def produce(self) -> CaseResult:
+        raise NotImplementedError
+
+    def set_backstop(self, waits: float) -> None:
         if self.config.pluginmanager.hasplugin("timeout") and self.config.getoption("timeout") is None:
-            settings = self.config.stash[SETTINGS]
-            backstop = _BACKSTOP_DEADLINES * settings.adapter.timeout + 4 * settings.tier
+            backstop = _BACKSTOP_DEADLINES * self.config.stash[SETTINGS].adapter.timeout + waits
             self.add_marker(pytest.mark.timeout(backstop))
 
     def runtest(self) -> None:
         settings = self.config.stash[SETTINGS]
-        result = self.stash[RESULT] = run_case(self.case, settings.adapter, self.config.stash[OFFER], settings.tier)
+        result = self.stash[RESULT] = self.produce()
         if result.status == "fail":
             pytest.fail(explain(result, settings), pytrace=False)
         if result.suite_error:
             pytest.fail(f"A fault in the suite, not in the adapter:\n{printable(result.suite_error)}", pytrace=False)
         if result.status == "skip":
             pytest.skip(one_line(result.reason))
+
+
+class CaseItem(ResultItem):
+    def __init__(self, *, case: Case, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.case = case
+        self.extra_keyword_matches.update([case.body.__name__, *case.rules])
+        self.set_backstop(4 * self.config.stash[SETTINGS].tier)
+
+    def produce(self) -> CaseResult:
+        settings = self.config.stash[SETTINGS]
+        return run_case(self.case, settings.adapter, self.config.stash[OFFER], settings.tier)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self.case.body.__code__.co_firstlineno - 1, f"{self.case.id}: {self.case.title}"

@@ -1,5 +1,6 @@
 """A failed case, as its adapter's author reads it."""
 
+import math
 import re
 import shlex
 import textwrap
@@ -11,7 +12,7 @@ from conformance.protocol.constants import ANSWER_SECONDS
 from conformance.protocol.rules import RULES
 from conformance.protocol.violation import cut
 from conformance.reports.text import printable
-from conformance.runner.result import CaseResult, ExchangeRecord, Failure
+from conformance.runner.result import CaseResult, ExchangeRecord, Exploration, Failure
 from conformance.runner.settings import Settings
 
 # How many exchanges are shown before an offending one, and how much of each of their streams.
@@ -23,8 +24,9 @@ _SENSITIVE_NAME = re.compile(r"SECRET|TOKEN|KEY|PASSWORD", re.IGNORECASE)
 def explain(result: CaseResult, settings: Settings) -> str:
     blocks = [
         *("\n".join(_failure(failure)) for failure in result.failures),
+        "\n".join(_sequence(result.exploration)),
         "\n".join(_transcript(result)),
-        f"Run it again:\n  {rerun_line(result.id, settings)}",
+        f"Run it again:\n  {rerun_line(result.id, settings)}{_explore_options(result.exploration, settings)}",
     ]
     return printable("\n\n".join(block for block in blocks if block))
 
@@ -47,6 +49,20 @@ def rerun_line(case_id: str, settings: Settings) -> str:
         words.append("--adapter-env=" + (f'{name}="${name}"' if hidden else shlex.quote(f"{name}={value}")))
     words += [f"--bap-{settings.tier.label}"] * (settings.tier != Tier.DEFAULT)
     return " ".join(["bap-conformance", *words, f"--bap-case={case_id}"])
+
+
+def _explore_options(exploration: Exploration | None, settings: Settings) -> str:
+    if exploration is None or settings.explore is None:
+        return ""
+    # With time to spare, so that a slower run gets as far.
+    seconds = max(settings.explore.seconds, math.ceil(2 * exploration.search_ms / 1000))
+    return f" --bap-explore={seconds:g} --bap-explore-seed={exploration.seed}"
+
+
+def _sequence(exploration: Exploration | None) -> Iterator[str]:
+    if exploration is not None:
+        yield f"Sequence (seed {exploration.seed}; s1 is a session's id, m1 a message's):"
+        yield from (f"  {number:>3}. {step}" for number, step in enumerate(exploration.steps, 1))
 
 
 def _failure(failure: Failure) -> Iterator[str]:

@@ -52,6 +52,14 @@ class Usage(Struct, frozen=True):
     commands: int = 0
 
 
+class Exploration(Struct, frozen=True):
+    seed: int
+    search_ms: int
+    """How long the search went on, without the shrinking."""
+    steps: tuple[str, ...]
+    """The shrunk sequence, if one broke a rule."""
+
+
 class CaseResult(Struct, frozen=True, kw_only=True):
     id: str
     title: str
@@ -71,3 +79,5 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     usage: Usage = Usage()
     transcript: tuple[ExchangeRecord, ...] = ()
     """Kept for a case that failed or could not be set up."""
+    exploration: Exploration | None = None
+    """Only in the explorer's result."""

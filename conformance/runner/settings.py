@@ -1,6 +1,7 @@
 """From the options as typed to what a run needs, with an error that names the cause of each bad one."""
 
 import argparse
+import importlib.util
 import json
 import math
 import os
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from conformance.driver.adapter import Adapter, Tier
+from conformance.explorer.request import EXPLORE_ID, ExploreRequest
 from conformance.protocol.constants import ANSWER_SECONDS
 from conformance.runner.case import Case
 from conformance.runner.catalogue import select
@@ -28,6 +30,7 @@ class Settings:
     patterns: tuple[str, ...]
     cases: tuple[Case, ...]
     json_path: str | None
+    explore: ExploreRequest | None = None
 
 
 def parse_settings(args: Sequence[str], cwd: str) -> Settings:
@@ -59,11 +62,29 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     patterns = tuple(word for value in options.bap_case or () for word in value.replace(",", " ").split())
     if options.bap_case and not patterns:
         raise BadOption("--bap-case is empty")
+    explore = _explore_request(options, patterns)
+    case_patterns = [pattern for pattern in patterns if pattern.lower() != EXPLORE_ID]
     try:
-        cases = tuple(select(patterns))
+        cases = tuple(select(case_patterns)) if case_patterns or not patterns else ()
     except ValueError as error:
         raise BadOption(f"--bap-case: {error}") from None
-    return Settings(options.adapter, adapter, tier, patterns, cases, _output_file("--bap-json", options.bap_json, cwd))
+    json_path = _output_file("--bap-json", options.bap_json, cwd)
+    return Settings(options.adapter, adapter, tier, patterns, cases, json_path, explore)
+
+
+def _explore_request(options: argparse.Namespace, patterns: Sequence[str]) -> ExploreRequest | None:
+    seed = options.bap_explore_seed
+    if options.bap_explore is None:
+        if seed is not None or EXPLORE_ID in map(str.lower, patterns):
+            option = f"--bap-case={EXPLORE_ID}" if seed is None else "--bap-explore-seed"
+            raise BadOption(f"{option} needs --bap-explore=SECONDS, which says how long to search")
+        return None
+    if seed is not None and not (seed.isascii() and seed.isdigit() and len(seed) <= 20):
+        raise BadOption(f"--bap-explore-seed takes the whole number that an earlier run printed, not {seed!r}")
+    seconds = _seconds("--bap-explore", options.bap_explore, 0)
+    if importlib.util.find_spec("hypothesis") is None:
+        raise BadOption("--bap-explore needs hypothesis: pip install 'bap-conformance[explore]'")
+    return ExploreRequest(seconds, None if seed is None else int(seed))
 
 
 def _command(option: str, text: str | None) -> tuple[str, ...]:

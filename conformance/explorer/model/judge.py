@@ -1,0 +1,57 @@
+"""The model's entry point: one exchange in, and either a violation or the next state."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from conformance.explorer.model import inboxes, sending, sessions, teams
+from conformance.explorer.model.faults import Fault, judge_acceptance, judge_refusal, standing_faults
+from conformance.explorer.model.state import Call, State
+from conformance.protocol import shapes
+from conformance.protocol.answers import Refusal
+from conformance.protocol.violation import expect_members, show
+
+
+class Verb(NamedTuple):
+    faults: Callable[[State, Call], Iterable[Fault]]
+    on_success: Callable[[State, Call, Any], None]
+    success_rule: str
+    needs_membership: bool = True
+
+
+def _no_faults(_state: State, _call: Call) -> Iterable[Fault]:
+    return ()
+
+
+def _watching(state: State, call: Call, ready: shapes.ReadyEvent) -> None:
+    expect_members("4.2.d", "`ready`", ready, session_id=call.flag("--session"))
+    state.sessions[ready.session_id].has_worked = True
+
+
+_VERBS = {
+    "session register": Verb(sessions.register_faults, sessions.registered, "4.4.2.a"),
+    "session heartbeat": Verb(sessions.heartbeat_faults, sessions.heartbeaten, "4.4.4.a"),
+    "session close": Verb(sessions.owner_faults, sessions.closed, "4.5.8.b"),
+    "session list": Verb(_no_faults, sessions.listed, "4.4.3.c"),
+    "message send": Verb(sending.send_faults, sending.sent, "4.5.1.a"),
+    "message receive": Verb(sessions.owner_faults, inboxes.received, "4.5.2.a"),
+    "message ack": Verb(inboxes.ack_faults, inboxes.acknowledged, "4.4.8.b"),
+    "message watch": Verb(sessions.owner_faults, _watching, "4.4.9.b"),
+    "team members": Verb(_no_faults, teams.roster_read, "4.4.10.h"),
+    "team leave": Verb(_no_faults, teams.left, "4.4.10.f", needs_membership=False),
+    "team join": Verb(teams.join_faults, teams.joined, "4.4.10.g", needs_membership=False),
+}
+
+
+def faults_of(state: State, call: Call) -> list[Fault]:
+    verb = _VERBS[call.command.verb]
+    return [*(standing_faults(call) if verb.needs_membership else ()), *verb.faults(state, call)]
+
+
+def judge(state: State, call: Call, answer: shapes.Shape | Refusal) -> None:
+    """Raises Violation for an answer that the contract does not allow. A refusal never changes what is stored."""
+    verb, faults = _VERBS[call.command.verb], faults_of(state, call)
+    if isinstance(answer, Refusal):
+        judge_refusal(state, call, faults, answer, "4.5.8.f" if call.document.get("resume") else verb.success_rule)
+    else:
+        judge_acceptance(call, faults, f"success: {show(answer)}")
+        verb.on_success(state, call, answer)

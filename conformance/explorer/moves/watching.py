@@ -1,0 +1,45 @@
+"""One watch from its start to its end."""
+
+from conformance.explorer.model.state import Session
+from conformance.explorer.model.validation import IN_HEARTBEAT
+from conformance.explorer.moves.dealer import Dealer, Steps, acking, full_listing, on
+from conformance.explorer.moves.messages import awkward_members
+from conformance.explorer.moves.refusals import bad_heartbeat_members
+from conformance.explorer.moves.values import legal_members
+from conformance.explorer.steps import Name, Unknown
+from conformance.protocol.commands import ack, close, heartbeat, receive, watch
+
+_IN_WATCH_HEARTBEAT = tuple(member for member in IN_HEARTBEAT if member != "session_description")
+
+
+def follow(dealer: Dealer) -> Steps:
+    session, sender = yield from dealer.pair()
+    backlog = yield from dealer.pending(session, 2)
+    if dealer.chance(0.5):
+        yield acking(session, backlog[0])
+    yield on(session, watch)
+    yield on(session, watch, act="await_watch")
+    yield dealer.sending(sender, session, **awkward_members(dealer))
+    yield on(session, watch, act="await_watch")
+    takes_commands = dealer.state.offers("message.watch.stdin_commands")
+    if takes_commands:
+        yield from _command(dealer, session, sender)
+    if takes_commands and dealer.chance(0.4):
+        yield on(session, close, act="tell_watch")
+    else:
+        yield on(session, watch, act="stop_watch")
+    yield on(session, receive)
+    yield full_listing(session.owner.name)
+
+
+def _command(dealer: Dealer, session: Session, other: Session) -> Steps:
+    """These start no process, so they cost next to nothing."""
+    own = [Name(message.name) for message in session.inbox.values()]
+    strays = [Unknown(own[0]), *(Name(message.name) for message in other.pending[:1])]
+    yield on(session, ack, *dealer.some(own[:-1], 0.7), *strays, act="tell_watch")
+    yield on(session, heartbeat, act="tell_watch", **legal_members(dealer, _IN_WATCH_HEARTBEAT, 0.8))
+    yield on(session, heartbeat, act="tell_watch", **dict.fromkeys(dealer.some(_IN_WATCH_HEARTBEAT)))
+    if dealer.chance(0.7):
+        for members in dealer.hand("bad watch heartbeat", bad_heartbeat_members(dealer, _IN_WATCH_HEARTBEAT), 8):
+            yield on(session, heartbeat, act="tell_watch", **members)
+        yield on(session, ack, *dealer.deal("bad watch ack", [[], [own[-1], ""]]), act="tell_watch")

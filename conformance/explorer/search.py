@@ -1,0 +1,116 @@
+"""A whole exploration: walks until the budget is spent or a rule is broken, and then shrinks."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from conformance.driver.adapter import Adapter, Tier
+from conformance.driver.obstacles import NotSetUp
+from conformance.driver.offer import Offer
+from conformance.driver.world import World
+from conformance.explorer.budget import Budget
+from conformance.explorer.machine import Guide
+from conformance.explorer.request import EXPLORE_ID, EXPLORE_TITLE
+from conformance.explorer.shrink import shrink
+from conformance.explorer.steps import Step
+from conformance.explorer.walk import Walk, WalkOver
+from conformance.runner.case import Case
+from conformance.runner.result import CaseResult, Exploration, Usage
+from conformance.runner.run import run_case
+
+# In steps. The first walks are short, as a fault that is everywhere is then quick to shrink.
+_FIRST_WALK, _LONGEST_WALK = 40, 160
+_SHORTEST_HORIZON = 5
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    result: CaseResult
+    steps: Sequence[Step]
+
+    @property
+    def rule(self) -> str | None:
+        return self.result.failures[0].rule if self.result.failures else None
+
+
+@dataclass
+class _Walker:
+    adapter: Adapter
+    offer: Offer
+    results: list[CaseResult] = field(default_factory=list)
+
+    def walk(self, budget: Budget, lead: Callable[[Walk], None]) -> _Outcome:
+        """Runs as a case does, so that it gets the same world, the same last checks and the same masking."""
+        steps: list[Step] = []
+
+        def body(world: World) -> None:
+            walk = Walk(world, budget, steps)
+            if walk.state.horizon < _SHORTEST_HORIZON:
+                raise NotSetUp("the advertised retention is too short to know what is still stored")
+            with contextlib.suppress(WalkOver):
+                lead(walk)
+
+        self.results.append(run_case(Case(EXPLORE_ID, ("",), (), 0, body), self.adapter, self.offer, Tier.DEFAULT))
+        return _Outcome(self.results[-1], steps)
+
+
+def explore(adapter: Adapter, offer: Offer, seed: int, budget: Budget, shrink_seconds: float) -> CaseResult:
+    started = time.monotonic()
+    walker, guide = _Walker(adapter, offer), Guide(seed, offer)
+    length, steps = _FIRST_WALK, 0
+    while True:
+        last = walker.walk(budget, lambda walk: guide.lead(walk, length))  # noqa: B023 (it is called at once)
+        length, steps = min(2 * length, _LONGEST_WALK), steps + len(last.steps)
+        if last.result.status != "pass" or budget.is_spent:
+            break
+    walks, searched = len(walker.results), budget.spent_seconds
+    notes = [f"Played {steps} steps in {walks} sequence{'s' * (walks != 1)} in {searched:.0f} s, from the seed {seed}."]
+    notes += dict.fromkeys(note for result in walker.results for note in result.notes)
+
+    result = last.result
+    shown: tuple[str, ...] = ()
+    if last.rule:
+        shrunk, remark = _shrunk(walker, last, Budget(shrink_seconds))
+        result, shown = shrunk.result, tuple(map(str, shrunk.steps))
+        notes.append(remark)
+    elif result.status == "skip" and walks > 1 and not result.suite_error:
+        notes.append(f"The search ended early: {result.reason}")
+        result = walker.results[0]
+    usages = [each.usage for each in walker.results]
+    return replace(
+        result,
+        title=EXPLORE_TITLE,
+        # What a search reaches is chance, so it vouches for no rule.
+        rule=last.rule or "",
+        rules=(),
+        unchecked=(),
+        notes=tuple(notes),
+        duration_ms=round((time.monotonic() - started) * 1000),
+        verbs=tuple(sorted({verb for each in walker.results for verb in each.verbs})),
+        usage=Usage(*(sum(getattr(usage, name) for usage in usages) for name in Usage.__struct_fields__)),
+        exploration=Exploration(seed, round(searched * 1000), shown),
+    )
+
+
+def _shrunk(walker: _Walker, found: _Outcome, budget: Budget) -> tuple[_Outcome, str]:
+    best = found
+
+    def replay(steps: Sequence[Step]) -> Sequence[Step] | None:
+        nonlocal best
+
+        def play_all(walk: Walk) -> None:
+            for step in steps:
+                walk.play(step)
+
+        outcome = walker.walk(budget, play_all)
+        if outcome.rule != found.rule:
+            return None
+        best = outcome
+        return outcome.steps
+
+    is_finished = shrink(found.steps, replay, lambda: budget.is_spent)
+    limit = "" if is_finished else f", and stopped at its limit of {budget.seconds:g} s"
+    return best, f"Shrinking took the sequence from {len(found.steps)} steps to {len(best.steps)}{limit}."

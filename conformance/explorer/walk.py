@@ -1,0 +1,218 @@
+"""Plays steps in one world, and shows every answer to the model."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from conformance.driver.obstacles import NotSetUp, Unchecked
+from conformance.driver.watch import Watch
+from conformance.driver.world import HOME_TEAM, World
+from conformance.explorer.budget import Budget
+from conformance.explorer.model import inboxes, teams
+from conformance.explorer.model.faults import judge_acceptance
+from conformance.explorer.model.judge import faults_of, judge
+from conformance.explorer.model.state import Call, Member, Session, Span, Standing, State, Team
+from conformance.explorer.steps import Name, Step, Unknown
+from conformance.protocol import shapes
+from conformance.protocol.answers import Refusal
+from conformance.protocol.commands import Command
+from conformance.steps.revocation import revoke
+
+FOREIGNER, FOREIGN_TEAM = "carol", "labs"
+
+
+class WalkOver(Exception):
+    """The budget is spent, or the walk has outlasted what the model knows."""
+
+
+class _Unbound(Exception):
+    """A step uses a name that no earlier step of this walk has made."""
+
+
+@dataclass
+class _OpenWatch:
+    watch: Watch
+    session: Session
+    acked_before: set[str]
+    judged: int = 0
+
+
+class Walk:
+    def __init__(self, world: World, budget: Budget, played: list[Step]) -> None:
+        self.state = State(world.offer)
+        self.steps = played
+        """Those that were played. After a violation, the last one is where it showed."""
+        self._world = world
+        self._budget = budget
+        self._started = time.monotonic()
+        self._counted = 0
+        self._open: _OpenWatch | None = None
+        self._revoked: set[str] = set()
+
+    def play(self, step: Step) -> None:
+        """Skips a step that makes no sense here, as the one that it depends on was refused or left out."""
+        if self._budget.is_spent:
+            raise WalkOver
+        try:
+            command = step.bind(self._value_of)
+        except _Unbound:
+            return
+        self.steps.append(step)
+        try:
+            if not self._act(step, self._member(step.actor), command):
+                self.steps.pop()
+            self._judge_emissions()
+        finally:
+            started = len(self._world.wire.transcript.exchanges)
+            self._budget.spent_commands += started - self._counted
+            self._counted = started
+
+    def _act(self, step: Step, actor: Member, command: Command[Any]) -> bool:
+        session = self.state.sessions.get("".join(command.flags[1:2]))
+        if step.act == "revoke" or command.verb == "team leave":
+            return self._leave(step, actor, command)
+        if step.act == "outlive":
+            return session is not None and self._outlive(session)
+        if step.act == "run" and command.verb == "message watch":
+            return self._start_watch(actor, command)
+        if step.act == "run":
+            if command.verb == "session close" and self._open and self._open.session is session:
+                # No rule says what becomes of a watch whose session is closed under it.
+                self._stop_watch()
+            self._run(step, actor, command)
+        elif not self._open or self._open.session is not session:
+            return False
+        elif step.act == "tell_watch":
+            self._tell_watch(self._open, actor, command)
+        elif step.act == "await_watch":
+            self._open.watch.delivers(*(message.id for message in self._open.session.pending), rule="4.4.9.d")
+        else:
+            self._stop_watch()
+        return True
+
+    def _run(self, step: Step, actor: Member, command: Command[Any]) -> None:
+        started = time.monotonic()
+        answer = self._world.principals[actor.name].attempt(command)
+        self._judge(
+            self._call(actor, command, started, step.makes), answer if isinstance(answer, Refusal) else answer.result
+        )
+
+    def _call(self, actor: Member, command: Command[Any], started: float, makes: str = "") -> Call:
+        if (now := time.monotonic()) - self._started > self.state.horizon:
+            raise WalkOver
+        return Call(actor, command, Span(started, now), makes)
+
+    def _judge(self, call: Call, answer: shapes.Shape | Refusal) -> None:
+        if isinstance(answer, Refusal) and answer.error.code == "unavailable":
+            raise NotSetUp(f"{call.subject} answered `unavailable`, after which nobody knows what is stored")
+        judge(self.state, call, answer)
+
+    def _leave(self, step: Step, actor: Member, command: Command[Any]) -> bool:
+        # What becomes of a team without members is the adapter's business.
+        if self.state.active_members(actor.team) == [actor] or actor.standing == "revoked":
+            return False
+        if step.act == "run":
+            self._stop_watch()
+            self._run(step, actor, command)
+            return True
+        if actor.standing != "active" or actor.name in self._revoked:
+            return False
+        self._revoked.add(actor.name)
+        self._judge_emissions()
+        standing: Standing = "revoked"
+        try:
+            revoke(self._world.principals[actor.name])
+        except Unchecked:
+            # The copy shared its profile with the original, so this was an ordinary leave.
+            standing = "left"
+        teams.withdraw(self.state, actor, standing)
+        if self._open and self._open.session.owner is actor:
+            watch, self._open = self._open.watch, None
+            if standing == "revoked":
+                watch.refusal("4.5.7.b", "unauthorized")
+            watch.kill()
+        return True
+
+    def _outlive(self, session: Session) -> bool:
+        if session.has_worked or session.lease_seconds > self._world.tier:
+            return False
+        self._world.pause(max(session.surely_lapsed_after - time.monotonic(), 0))
+        return True
+
+    def _start_watch(self, actor: Member, command: Command[Any]) -> bool:
+        started = time.monotonic()
+        call = self._call(actor, command, started)
+        session = self.state.owned(actor, call.flag("--session"))
+        if session and session.closed:
+            return False
+        self._stop_watch()
+        watch = self._world.principals[actor.name].start_watch(command)
+        if session is None:
+            refusal = watch.refusal(faults_of(self.state, call)[0].rule)
+            self._judge(self._call(actor, command, started), refusal)
+        else:
+            ready = watch.ready()
+            self._judge(self._call(actor, command, started), ready)
+            self._open = _OpenWatch(watch, session, {each.id for each in session.inbox.values() if each.acked})
+        return True
+
+    def _tell_watch(self, opened: _OpenWatch, actor: Member, command: Command[Any]) -> None:
+        watch, started = opened.watch, time.monotonic()
+        call, kind = self._call(actor, command, started), command.verb.split()[-1]
+        answer: shapes.Shape
+        if kind == "close":
+            watch.stops_at_close()
+            answer = shapes.Closed(opened.session.id, "offline")
+        elif faults := faults_of(self.state, call):
+            watch.write({"type": kind, **command.document})
+            for reply in watch.replies_until_probe(faults[0].rule, self._unknown_message(opened.session)):
+                judge_acceptance(call, faults, f"the watch's reply {reply}")
+            if watch.log.fatal:
+                watch.refusal(faults[0].rule)
+                self._open = None
+            return
+        elif kind == "ack":
+            acked = watch.ack(*command.document["message_ids"])
+            answer = shapes.Acknowledged(acked.message_ids, acked.unknown)
+        else:
+            answer = watch.heartbeat("4.4.9.h", **command.document)
+        self._judge(self._call(actor, command, started), answer)
+        if kind == "close":
+            self._judge_emissions()
+            self._open = None
+
+    def _unknown_message(self, session: Session) -> str:
+        return self._world.unknown_like(self.state.messages[-1].id if self.state.messages else session.id)
+
+    def _stop_watch(self) -> None:
+        if self._open:
+            self._open.watch.stops_at_eof()
+            self._judge_emissions()
+            self._open = None
+
+    def _judge_emissions(self) -> None:
+        if opened := self._open:
+            # An emission that crossed an acknowledgement on its way is legal.
+            deliverable = opened.session.inbox.keys() - opened.acked_before
+            for envelope in opened.watch.log.messages[opened.judged :]:
+                inboxes.judge_envelope(f"the watch of {opened.session.name}", opened.session, envelope, deliverable)
+                opened.judged += 1
+
+    def _member(self, name: str) -> Member:
+        """Principals are made when a step first needs them, so a short sequence has little to set up."""
+        if name not in self.state.members:
+            principal = self._world.member(name, FOREIGN_TEAM if name == FOREIGNER else HOME_TEAM)
+            made = principal.team
+            team = self.state.teams.setdefault(made.key, Team(made.ref, made.name, made.secret))
+            team.ever_joined.add(name)
+            self.state.members[name] = Member(name, principal.ref, team, principal.label)
+        return self.state.members[name]
+
+    def _value_of(self, name: Name) -> str:
+        state = self.state
+        values = {key: team.secret for key, team in state.teams.items()}
+        values |= {session.name: session.id for session in state.sessions.values()}
+        values |= {message.name: message.id for message in state.messages}
+        if not (value := values.get(name)):
+            raise _Unbound
+        return self._world.unknown_like(value) if isinstance(name, Unknown) else value
