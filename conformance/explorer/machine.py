@@ -1,4 +1,4 @@
-"""The state machine that strings moves together. No other module imports hypothesis."""
+"""The state machine that strings moves together."""
 
 import contextlib
 import random
@@ -10,6 +10,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 from conformance.driver.offer import Offer
+from conformance.explorer.backend import backend_of
 from conformance.explorer.model.state import State
 from conformance.explorer.moves.dealer import Dealer, GiveUp
 from conformance.explorer.moves.repertoire import MOVES, Move, sweep
@@ -56,10 +57,11 @@ class Guide:
                 endings.append(ending)
 
         machine = _machine(take_turn, self._charged.__contains__)
+        settings = hypothesis.settings(_SETTINGS, backend=backend_of(self._dealer.dice))
         with _nothing_written_here():
             while not is_over():
                 seeded = hypothesis.seed(self._dealer.dice.getrandbits(64))(machine)
-                run_state_machine_as_test(seeded, settings=_SETTINGS)
+                run_state_machine_as_test(seeded, settings=settings)
         if endings:
             raise endings[0]
         for step in sweep(walk.state):
