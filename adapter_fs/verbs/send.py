@@ -20,9 +20,10 @@ def send(call: Call) -> Json:
     with access.Caller(call, identity) as caller:
         sender = find_sender(caller, request["sender_session_id"])
         check_sender_open(sender)
-        recipient = find_recipient(caller, request["recipient_session_id"])
+        # Before the recipient, who may have left since: a repeat is a duplicate all the same (4.5.4.a).
         if first := find_replay(caller, sender, request):
             return render.send_result(first, duplicate=True)
+        recipient = find_recipient(caller, request["recipient_session_id"])
         return render.send_result(accept(caller, sender, recipient, request), duplicate=False)
 
 

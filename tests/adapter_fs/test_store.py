@@ -181,6 +181,18 @@ def test_payloads_that_differ_only_in_where_a_nul_falls_conflict(alice):
     assert outcome.refusal == ("conflict", "idempotency_key_reused")
 
 
+def test_a_repeat_is_a_duplicate_even_after_its_recipient_has_left(principal):
+    alice, bob = principal("alice"), principal("bob")
+    bob.join(alice.create().secret)
+    sender, inbox = alice.register(), bob.register()
+    first = alice.send(sender, inbox, idempotency_key="key")
+    assert bob.run("team leave").result["left"]
+
+    again = alice.try_send(sender, inbox, idempotency_key="key").result
+
+    assert (again["duplicate"], again["message_id"]) == (True, first)
+
+
 def test_a_session_id_is_never_a_path(alice):
     session = alice.register()
     outcome = alice.run("session close --session", f"../sessions/{session}")

@@ -139,6 +139,21 @@ def test_sigterm_ends_a_watch_that_is_waiting_for_the_lock(alice):
         assert (child.wait(), child.stdout.read()) == (0, b"")
 
 
+@pytest.mark.parametrize("command", ["heartbeat", "close"])
+def test_a_watch_that_is_told_to_end_does_not_wait_out_the_lock(alice, command):
+    child = start_watch(alice, alice.register())
+    child.stdin.write(lines({"type": "heartbeat"}, b""))
+    child.stdin.flush()
+    assert next_event(child)["event"] == "heartbeat_ok"
+    with FileLock(alice.root / ".lock"):
+        child.stdin.write(lines({"type": command}, b""))
+        child.stdin.flush()
+        if command != "close":
+            child.stdin.close()
+        # Waiting out the lock would have given an `error` event.
+        assert (child.stdout.readline(), child.wait()) == (b"", 0)
+
+
 def test_a_watch_whose_reader_has_gone_ends_quietly(alice):
     session = alice.register()
     child = start_watch(alice, session)

@@ -77,6 +77,7 @@ def heartbeat(watch: Watch, command: Json) -> None:
 
 
 def close(watch: Watch) -> None:
+    watch.is_closing = True
     with state.enter_store(watch) as caller:
         session.close_session(caller, watch.session_id)
     raise state.Stop

@@ -52,6 +52,13 @@ def wait_for_stdin(signals: Signals, seconds: float) -> bool:
     return streams.STDIN in readable
 
 
+def stdin_has_ended() -> bool:
+    """True once the writer has closed the pipe, even with lines still unread."""
+    poller = select.poll()
+    poller.register(streams.STDIN, select.POLLIN)
+    return any(events & select.POLLHUP for _, events in poller.poll(0))
+
+
 class LineReader:
     """Splits stdin into lines, holding no more than the longest line allowed."""
 

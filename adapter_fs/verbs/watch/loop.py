@@ -109,7 +109,7 @@ def drain(watch: Watch) -> list[Json]:
 
     def while_waiting(seconds: float) -> None:
         state.stop_if_signalled(watch)
-        if seconds > 2 and inputs.wait_for_stdin(watch.signals, 0):
+        if seconds > state.lock_patience() and inputs.wait_for_stdin(watch.signals, 0):
             raise InputWaiting
 
     with state.enter_store(watch, while_waiting) as caller:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from adapter_fs import errors
 from adapter_fs.rules import access
+from adapter_fs.verbs.watch import inputs
 from adapter_fs.wire import render, streams
 
 TYPE_CHECKING = False
@@ -26,11 +27,24 @@ class Watch:
         self.session_id = call.flags["session"]
         self.seen: set[str] = set()  # The files now in the inbox that have been dealt with.
         self.last_look: object = None
+        self.is_closing = False
 
 
 def enter_store(watch: Watch, while_waiting: WhileWaiting | None = None, sweep: bool = False) -> access.Caller:
-    store = access.Store(watch.call, sweep, while_waiting or (lambda _: stop_if_signalled(watch)))
+    store = access.Store(watch.call, sweep, while_waiting or (lambda seconds: stop_if_asked(watch, seconds)))
     return access.Caller(watch.call, watch.identity, store)
+
+
+def lock_patience() -> float:
+    """How long a watch that has been told to end may still wait for the lock, of the 5 s that it has (4.4.9.g)."""
+    return 2.0
+
+
+def stop_if_asked(watch: Watch, seconds_waited: float) -> None:
+    stop_if_signalled(watch)
+    if seconds_waited > lock_patience() and (watch.is_closing or inputs.stdin_has_ended()):
+        watch.call.log.write("warn", "ended with a command not carried out, as the lock is held")
+        raise Stop
 
 
 def stop_if_signalled(watch: Watch) -> None:
