@@ -41,9 +41,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
-def suite_arguments() -> list[str]:
-    """What makes a pytest run the suite's own, whatever directory it starts in."""
-    return [f"--config-file={_INI}", f"--rootdir={SUITE}", f"--override-ini=cache_dir={Path.cwd() / '.pytest_cache'}"]
+def for_the_suite(args: Sequence[str]) -> list[str]:
+    """The arguments, with those that make a pytest run the suite's own, whatever directory it starts in."""
+    ours = [f"--config-file={_INI}", f"--rootdir={SUITE}", f"--override-ini=cache_dir={Path.cwd() / '.pytest_cache'}"]
+    end = args.index("--") if "--" in args else len(args)
+    return [*args[:end], *ours, *args[end:]]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -58,7 +60,7 @@ def pytest_load_initial_conftests(
     elif "--adapter" in names:
         typed = early_config.invocation_params.args
         configured = _our_options_in(args[: len(args) - len(typed)])
-        early_config.stash[_INNER_ARGS] = [*configured, *map(str, typed), *suite_arguments()]
+        early_config.stash[_INNER_ARGS] = for_the_suite([*configured, *map(str, typed)])
         early_config.known_args_namespace.noconftest = True
         args.clear()
     elif names & {"-h", "--help", *OPTIONS}:

@@ -4,7 +4,7 @@ import os
 import sys
 from typing import NoReturn
 
-from pytest_bap import suite_arguments
+from pytest_bap import for_the_suite
 
 
 def main() -> NoReturn:
@@ -12,4 +12,4 @@ def main() -> NoReturn:
     distributed = any(arg.partition("=")[0] in ("--tx", "--pdb") for arg in args)
     parallel = [] if distributed else ["--numprocesses=auto"]
     # A fresh interpreter with -P keeps the directory's own packages off sys.path.
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "pytest", *parallel, *args, *suite_arguments()])
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "pytest", *parallel, *for_the_suite(args)])

@@ -101,3 +101,10 @@ def test_a_bad_command_line_is_a_usage_error(tmp_path, option, complaint):
     assert done.returncode == pytest.ExitCode.USAGE_ERROR, done.stdout
     assert complaint in done.stdout
     assert "Traceback" not in done.stdout
+
+
+def test_words_after_a_double_dash_are_a_usage_error(tmp_path):
+    done, _ = suite(tmp_path, REFERENCE, "--", "adapter.js")
+
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR, done.stdout
+    assert "quote the whole" in done.stdout
