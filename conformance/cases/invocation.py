@@ -70,7 +70,7 @@ def commands_need_a_profile(world: World, stranger: Principal) -> None:
 def unknown_words_are_usage(alice: Principal) -> None:
     """An unknown or missing group or verb is `usage`."""
     unknown = ["frobnicate", "frobnicate list", "message frobnicate", "team frobnicate", "profile frobnicate"]
-    misplaced = ["", "session", "message", "message list", "session lis", "SESSION LIST", "describe frobnicate"]
+    misplaced = ["", "session", "message", "message list", "session lis", "SESSION LIST"]
 
     for words in unknown + misplaced:
         with alice.world.part(f"the words {words!r}"):

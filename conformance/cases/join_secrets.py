@@ -1,5 +1,6 @@
 """Join secrets stay off argv, output and disk. The driver searches every case's streams and files as well."""
 
+import os
 import stat
 import time
 from pathlib import Path
@@ -64,6 +65,8 @@ def secrets_stay_off_argv_and_output(world: World) -> None:
     named = [word.rpartition("=")[2] for word in (*world.adapter.argv[1:], *world.adapter.env.values())]
     for directory in (Path(word) for word in named if word.startswith("/") and len(Path(word).parts) > 2):
         search_files(entries_under(directory), world.wire.secrets, written_since=started)
+    with os.scandir(world.adapter.cwd) as beside_the_caller:
+        search_files(beside_the_caller, world.wire.secrets, written_since=started)
 
 
 @case("X-21", rules=["4.1.c", "4.5.14.a"])

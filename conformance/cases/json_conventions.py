@@ -92,7 +92,7 @@ def member_names_are_case_sensitive(world: World, alice: Principal) -> None:
     own, inbox = alice.session(session_name="lower"), alice.session()
 
     for principal, command in requests_with_input(alice, own, inbox):
-        for member in list(command.document)[-1:]:
+        for member in list(command.document)[:1]:
             miscased = command.without(member).with_members(**{member.title(): command.document[member]})
             with world.part(f"`{command.verb}` with `{member.title()}`"):
                 principal.refused("J.b", miscased, "invalid_input")

@@ -107,10 +107,14 @@ def close_closes_one_session_after_what_came_before(alice: Principal) -> None:
     """Commands leave a watch delivering, and `close` closes its own session alone, with its pending mail kept."""
     inbox, sibling = alice.session(), alice.record(alice.session())
     running = alice.watch(inbox)
-    running.ack(*(each.message_id for each in running.delivers(alice.send(sibling.session_id, inbox))))
+    running.delivers(first := alice.send(sibling.session_id, inbox))
+    running.ack(first)
     running.heartbeat()
-    done, kept = (alice.send(sibling.session_id, inbox) for _ in range(2))
-    running.delivers(done, kept)
+    running.delivers(done := alice.send(sibling.session_id, inbox))
+    # An emission that was under way during the ack has come by now.
+    before = running.log.emissions[first]
+    running.delivers(kept := alice.send(sibling.session_id, inbox))
+    expect("4.5.3.b", "how often a message came again after its ack", running.log.emissions[first] - before, 0)
 
     running.write({"type": "ack", "message_ids": [done]})
     running.stops_at_close(session_id=sibling.session_id)

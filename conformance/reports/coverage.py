@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from conformance.protocol.rules import BINDING
-from conformance.runner.catalogue import all_cases
+from conformance.protocol.unobservable import UNOBSERVABLE
 from conformance.runner.result import CaseResult
+
+NOT_RUN = "its cases were not run"
 
 
 class UncheckedRule(Struct, frozen=True):
@@ -41,5 +43,4 @@ def cover(results: Sequence[CaseResult]) -> RuleCoverage:
 
 
 def _why(rule: str) -> str:
-    has_case = any(rule in case.rules for case in all_cases().values())
-    return "its cases were not run" if has_case else "the suite has no case for it"
+    return f"it cannot be seen from outside: {UNOBSERVABLE[rule]}" if rule in UNOBSERVABLE else NOT_RUN

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from conformance.protocol.rules import BINDING
 from conformance.protocol.violation import cut
+from conformance.reports.coverage import NOT_RUN
 from conformance.reports.report import Report
 from conformance.reports.text import one_line
 
@@ -19,7 +20,7 @@ def summary_lines(report: Report) -> Iterator[str]:
     yield from _grouped("Skipped", ((each.reason, each.id) for each in skips if each.skipped_for != "not_set_up"))
     yield from _grouped("Not set up", ((each.reason, each.id) for each in skips if each.skipped_for == "not_set_up"))
     yield from _grouped("Broken rules", _broken_rules(report))
-    yield from _grouped("Rules not checked", ((each.why, each.rule) for each in report.rules.unchecked))
+    yield from _grouped("Rules not checked", _unchecked_rules(report))
     usage = report.usage
     yield f"Checked {len(report.rules.checked)} of {len(BINDING)} binding rules."
     yield f"Used {usage.principals} principals, {usage.teams} teams and {usage.commands} commands."
@@ -40,6 +41,15 @@ def _broken_rules(report: Report) -> Iterator[tuple[str, str]]:
     for result in report.results:
         for rule in dict.fromkeys(failure.rule for failure in result.failures):
             yield f"rule {rule}", result.id
+
+
+def _unchecked_rules(report: Report) -> Iterator[tuple[str, str]]:
+    """A run of a few cases leaves out nearly every rule, and gets a count. The JSON report always has the ids."""
+    not_run = [each for each in report.rules.unchecked if each.why == NOT_RUN]
+    is_narrow = len(not_run) > len(BINDING) / 2
+    yield from ((each.why, each.rule) for each in report.rules.unchecked if not (is_narrow and each in not_run))
+    if is_narrow:
+        yield "their cases were not run", f"{len(not_run)} others"
 
 
 def _grouped(heading: str, entries: Iterable[tuple[str, str]]) -> Iterator[str]:

@@ -5,6 +5,8 @@ import time
 import traceback
 from collections.abc import Callable
 
+import msgspec
+
 from conformance.driver.adapter import Adapter, Tier
 from conformance.driver.findings import Omission
 from conformance.driver.obstacles import NotSetUp, Unchecked
@@ -25,6 +27,7 @@ CAST: dict[str, Callable[[World], object]] = {
     "stranger": lambda world: world.blank("stranger"),
 }
 
+_ABOUT_STATE = ("4.4.3.c", "4.4.8.b", "4.5.1.", "4.5.2.", "4.5.3.", "4.5.4.", "4.5.8.", "4.5.12.g", "4.5.12.h")
 _LONGEST_VALUE, _LONGEST_STREAM = 700, 4000
 
 
@@ -43,6 +46,7 @@ def run_case(case: Case, adapter: Adapter, offer: Offer, tier: Tier) -> CaseResu
             if not world.findings.breaches:
                 suite_error = traceback.format_exc()
                 left_out = Omission("", case.rules, "not_set_up", f"the suite itself failed: {error!r}")
+        left_out = _outlasted(case, world, time.monotonic() - started) or left_out
         world.conclude()
     return _result(case, world, left_out, suite_error, time.monotonic() - started)
 
@@ -56,6 +60,19 @@ def _play(case: Case, world: World) -> None:
         world.record(violation)
     except EnoughSeen:
         pass
+
+
+def _outlasted(case: Case, world: World, seconds: float) -> Omission | None:
+    """Withdraws what a case found about stored state, if the adapter may have let that state go by then."""
+    lifetime = min(world.lease.max_seconds, *msgspec.structs.astuple(world.offer.retention))
+    breaches = world.findings.breaches
+    if seconds - case.waits < lifetime or not any(
+        breach.violation.rule.id.startswith(_ABOUT_STATE) for breach in breaches
+    ):
+        return None
+    breaches[:] = [breach for breach in breaches if not breach.violation.rule.id.startswith(_ABOUT_STATE)]
+    why = f"the case took longer than the {lifetime} s for which the adapter keeps a lease, a session or a message"
+    return Omission("", case.rules, "not_set_up", why)
 
 
 def _result(case: Case, world: World, left_out: Omission | None, suite_error: str, seconds: float) -> CaseResult:

@@ -10,8 +10,11 @@ import pytest
 
 from conformance.driver.adapter import Adapter, Tier
 from conformance.driver.obstacles import Unusable
+from conformance.driver.offer import Offer
 from conformance.driver.opening import open_run
 from conformance.protocol.commands import bare
+from conformance.protocol.shapes import Retention
+from conformance.protocol.violation import expect
 from conformance.runner.case import Case
 from tests.conformance.support import REFERENCE, broken_rules, play, script, wrapper
 
@@ -136,3 +139,16 @@ def test_a_start_failure_comes_with_a_hint(tmp_path, command, mode, hint):
 
     with pytest.raises(Unusable, match=hint):
         open_run(Adapter((command,), str(tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("rule", "kept_seconds", "outcome"),
+    [("4.5.1.a", 0, "not_set_up"), ("4.5.1.a", 3600, "fail"), ("4.3.b", 0, "fail")],
+)
+def test_state_that_an_adapter_may_have_dropped_is_not_held_against_it(tmp_path, rule, kept_seconds, outcome):
+    def finds_nothing():
+        expect(rule, "the inbox", [], ["message"])
+
+    result = play(finds_nothing, tmp_path, offer=Offer(retention=Retention(3600, kept_seconds, 3600)))
+
+    assert (result.skipped_for or result.status) == outcome

@@ -1,0 +1,5 @@
+"""The binding rules that nothing an adapter does can show to be broken, each with the reason."""
+
+UNOBSERVABLE = {
+    "4.5.13.a": "it binds the harness that reads `describe`, not the adapter",
+}
