@@ -8,6 +8,7 @@ from conformance.protocol.commands import bare, join_team, leave_team, list_sess
 from conformance.protocol.violation import Violation, expect, expect_members, expect_that
 from conformance.runner.case import case
 from conformance.steps.locality import expect_local_describe
+from conformance.steps.requests import core_requests, refused
 
 
 def _run_verb(principal: Principal, verb: str) -> None:
@@ -58,7 +59,9 @@ def revoked_credentials_leave_the_profile(world: World, alice: Principal, bob: P
     _run_verb(bob, "revoke-credentials")
 
     expect_local_describe(bob, "unauthenticated")
-    bob.refused("4.6.b", list_sessions(), "unauthenticated")
+    for command in core_requests():
+        with world.part(f"`{command.verb}`"):
+            refused("4.6.b", bob, command, "unauthenticated")
 
     with world.part("rejoining"):
         world.require("team.join")
