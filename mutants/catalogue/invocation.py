@@ -1,0 +1,197 @@
+"""Flaws in the command line, the environment and the streams (4.1)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+
+@mutant(
+    "close-takes-any-flag",
+    replaces="adapter_fs.argv:flags_of",
+    only="session close",
+    breaks="4.1.a",
+    fails={"X-05": "It gives each verb the flags of the others."},
+)
+def share_the_groups_flags(original: Original[tuple[str, ...]], command: str) -> tuple[str, ...]:
+    """Lets `session close` take the flags of `session list`, as one flag set for a whole group does."""
+    return original("session list")
+
+
+@mutant(
+    "missing-session-is-not-found",
+    replaces="adapter_fs.argv:check_session_flag",
+    only="message ack",
+    breaks="4.1.a",
+    fails={"X-05": "It runs each verb without its `--session`."},
+)
+def default_to_no_session(command: str, flags: dict[str, str]) -> None:
+    """Looks up the empty id when `message ack` has no `--session`."""
+    flags.setdefault("session", "")
+
+
+@mutant(
+    "variable-beats-profile-flag",
+    replaces="adapter_fs.invocation:profile_name",
+    only="team members",
+    breaks="4.1.b",
+    fails={"X-06": "It gives every command `--profile`, with another name in the variable."},
+)
+def prefer_the_variable(original: Original[str], call: fs.invocation.Call) -> str:
+    """Lets `BRIGADE_PROFILE` override `--profile` in `team members`."""
+    return call.env.get("BRIGADE_PROFILE") or original(call)
+
+
+@mutant(
+    "profile-variable-ignored",
+    replaces="adapter_fs.invocation:profile_name",
+    breaks="4.1.b",
+    fails={
+        "X-06": "It names in `--profile` the profile that was set up through the variable.",
+        "X-07": "It reads the name of the profile that the variable selects.",
+    },
+)
+def ignore_the_variable(call: fs.invocation.Call) -> str:
+    """Never reads `BRIGADE_PROFILE`."""
+    return call.flags.get("profile", "default")
+
+
+@mutant(
+    "no-default-limit",
+    replaces="adapter_fs.verbs.inbox:default_limit",
+    breaks="4.1.b",
+    fails={"X-66": "It receives from an inbox of more than 50 without the flag."},
+)
+def default_to_the_maximum() -> int:
+    """Returns up to 200 messages when there is no `--limit`."""
+    return fs.verbs.inbox.max_limit()
+
+
+@mutant(
+    "limit-stops-at-100",
+    replaces="adapter_fs.verbs.inbox:max_limit",
+    breaks="4.1.b",
+    fails={("X-66", "X-75", "X-76"): "Each receives with `--limit 200`."},
+)
+def allow_one_hundred() -> int:
+    """Refuses a `--limit` above 100."""
+    return 100
+
+
+@mutant(
+    "join-secret-flag-echoed",
+    replaces="adapter_fs.argv:refuse_join_secret",
+    only="session list",
+    breaks="4.1.c",
+    fails={("C-05", "X-21"): "Each gives `session list` the flag, and looks for its value in the output."},
+)
+def quote_the_arguments(original: Original[None], arguments: list[str]) -> None:
+    """Quotes its arguments on stderr when `session list` refuses `--join-secret`, as argparse does."""
+    try:
+        original(arguments)
+    except fs.errors.ProtocolError:
+        fs.wire.streams.write_stderr(f"unrecognized arguments: {' '.join(arguments[2:])}\n".encode())
+        raise
+
+
+@mutant(
+    "no-input-limit",
+    replaces="adapter_fs.wire.streams:max_input_bytes",
+    only="message ack",
+    breaks="4.1.d",
+    fails={"X-10": "It gives every verb a valid request of 1 MiB and a byte."},
+)
+def read_it_all() -> int:
+    """Reads an ack of any length."""
+    return 1 << 40
+
+
+@mutant(
+    "input-limit-is-decimal",
+    replaces="adapter_fs.wire.streams:max_input_bytes",
+    only="session heartbeat",
+    breaks="4.1.d",
+    fails={"X-10": "It gives every verb a request of exactly 1 MiB."},
+)
+def take_a_megabyte() -> int:
+    """Limits a heartbeat to 1 MB, which is less than 1 MiB."""
+    return 1_000_000
+
+
+@mutant(
+    "leave-reads-stdin",
+    replaces="adapter_fs.verbs.team:leave",
+    options=["--adapter-timeout=4"],
+    breaks=["4.1.e", "4.1.h"],
+    fails={"X-08": "It holds the stdin of `team leave` open."},
+)
+def read_before_leaving(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Waits for the end of stdin in `team leave`, which takes no input."""
+    fs.wire.streams.read_stdin()
+    return original(call)
+
+
+@mutant(
+    "debug-line-on-stdout",
+    replaces="adapter_fs.verbs.team:members",
+    breaks="4.1.f",
+    fails={
+        (
+            "C-43",
+            "X-08",
+            "X-14",
+            "X-18",
+            "X-20",
+            "X-28",
+            "X-31",
+            "X-60",
+            "X-61",
+        ): "Each asks for a roster at the suite's usual log level, which is debug."
+    },
+)
+def print_a_debug_line(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Prints a debug line of `team members` to stdout."""
+    if call.log.enabled("debug"):
+        fs.wire.streams.write_stdout(b"reading the roster\n")
+    return original(call)
+
+
+@mutant(
+    "roster-needs-user",
+    replaces="adapter_fs.verbs.team:members",
+    breaks="4.1.g",
+    fails={
+        (
+            "C-43",
+            "X-06",
+            "X-08",
+            "X-14",
+            "X-18",
+            "X-20",
+            "X-28",
+            "X-31",
+            "X-60",
+            "X-61",
+        ): "Each asks for a roster, in an environment built from nothing."
+    },
+)
+def require_a_login_name(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Needs `USER`, which no harness passes on, in `team members`."""
+    if "USER" not in call.env:
+        raise fs.errors.config("unresolvable", "USER is not set", variable="USER")
+    return original(call)
+
+
+@mutant(
+    "unknown-command-is-invalid-input",
+    replaces="adapter_fs.errors:usage",
+    breaks="4.1.a",
+    fails={("C-02", "X-04"): "Each runs an unknown command, and expects `usage`."},
+)
+def blame_the_input(original: Original[fs.errors.ProtocolError], message: str) -> fs.errors.ProtocolError:
+    """Answers `invalid_input` to an unknown group or verb."""
+    return (
+        fs.errors.invalid("command", "invalid_value", "is not known")
+        if "missing command" in message
+        else original(message)
+    )

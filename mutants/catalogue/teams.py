@@ -1,0 +1,148 @@
+"""Flaws in creating, joining, leaving and listing a team (4.4.10)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+
+@mutant(
+    "label-flag-ignored",
+    replaces="adapter_fs.verbs.team:typed_text",
+    only="team join",
+    breaks="4.4.10.c",
+    fails={
+        "X-23": "It joins with `--label`, and reads the label back.",
+        "X-39": "It joins with a `--label` over the cap, and expects a refusal.",
+    },
+)
+def drop_the_label(original: Original[str], field: str, text: str) -> str:
+    """Accepts `--label` on `team join`, and stores no label."""
+    return "" if field == "human_label" else original(field, text)
+
+
+@mutant(
+    "prompt-reads-a-pipe",
+    replaces="adapter_fs.wire.terminal:require_terminal",
+    breaks="4.4.10.c",
+    fails={("C-03", "C-04"): "Each gives `--prompt` a pipe, and expects `usage`."},
+)
+def ask_anyone() -> None:
+    """Asks the questions of `--prompt` though stdin is no terminal."""
+
+
+@mutant(
+    "backend-may-be-array",
+    replaces="adapter_fs.wire.requests:check_backend",
+    breaks="4.4.10.d",
+    fails={"X-25": "It joins with an array for `backend`."},
+)
+def take_an_array_for_an_object(original: Original[None], document: fs.aliases.Json) -> None:
+    """Takes an array for an object in `backend`, as JavaScript's `typeof` does."""
+    if not isinstance(document.get("backend"), list):
+        original(document)
+
+
+@mutant(
+    "rejoin-is-profile-bound",
+    replaces="adapter_fs.rules.membership:check_may_join",
+    breaks="4.4.10.e",
+    fails={"X-28": "It joins again while bound to the same team."},
+)
+def refuse_any_bound_profile(profile: fs.aliases.Json | None, team_ref: str) -> None:
+    """Answers `profile_bound` to a secret of the team that is already bound."""
+    fs.rules.membership.check_unbound(profile)
+
+
+@mutant(
+    "leave-keeps-sessions-open",
+    replaces="adapter_fs.rules.membership:close_sessions",
+    breaks="4.4.10.f",
+    fails={"X-29": "It rejoins, and expects the earlier sessions to be closed."},
+)
+def close_nothing(team: fs.store.teams.Team, principal_ref: str) -> None:
+    """Hides a leaver's sessions without closing them, so they are live again after a rejoin."""
+
+
+@mutant(
+    "leave-closes-everyones",
+    replaces="adapter_fs.rules.membership:close_sessions",
+    breaks="4.4.10.f",
+    fails={
+        "X-29": "It expects a teammate's session to outlive the leave.",
+        "C-08": "It sends from a teammate's session after the leave.",
+    },
+)
+def close_the_whole_team(team: fs.store.teams.Team, principal_ref: str) -> None:
+    """Closes the teammates' sessions too when a member leaves, like an UPDATE with half its WHERE."""
+    for session in team.sessions():
+        fs.rules.leases.close(team, session)
+
+
+@mutant(
+    "rejoin-not-reported",
+    replaces="adapter_fs.wire.render:join_result",
+    breaks="4.4.10.g",
+    fails={("C-07", "C-08", "X-28"): "Each joins a second time, and reads `rejoined`."},
+)
+def never_say_rejoined(
+    original: Original[fs.aliases.Json], team: fs.aliases.Json, principal_ref: str, rejoined: bool
+) -> fs.aliases.Json:
+    """Answers `rejoined: false` to a member who returns."""
+    return original(team, principal_ref, False)
+
+
+@mutant(
+    "roster-keeps-leavers",
+    replaces="adapter_fs.verbs.team:roster_members",
+    breaks="4.4.10.h",
+    fails={"X-31": "It reads the roster after a member has left."},
+)
+def list_every_member(team: fs.store.teams.Team) -> list[fs.aliases.Json]:
+    """Keeps a member who has left on the roster."""
+    return team.members()
+
+
+@mutant(
+    "roster-needs-a-session",
+    replaces="adapter_fs.verbs.team:roster_members",
+    breaks="4.4.10.h",
+    fails={"X-31": "It looks for the row of a member who never registered."},
+)
+def join_on_sessions(original: Original[list[fs.aliases.Json]], team: fs.store.teams.Team) -> list[fs.aliases.Json]:
+    """Leaves a member who never registered off the roster, as an inner join does."""
+    owners = {session["principal_ref"] for session in team.sessions()}
+    return [member for member in original(team) if member["principal_ref"] in owners]
+
+
+@mutant(
+    "session-count-stops-at-1",
+    replaces="adapter_fs.verbs.team:session_count",
+    breaks="4.4.10.h",
+    fails={"X-31": "It reads the count of a member with two live sessions."},
+)
+def count_distinct_owners(sessions: list[fs.aliases.Json], now: int) -> int:
+    """Counts at most one session for each member, as a COUNT DISTINCT of the wrong column does."""
+    return len({session["principal_ref"] for session in sessions})
+
+
+@mutant(
+    "prompt-shows-secret",
+    replaces="adapter_fs.wire.terminal:ask_without_echo",
+    breaks="4.4.10.c",
+    fails={"X-24": "It types the secret on a terminal, and reads what was shown."},
+)
+def leave_echo_on(question: str) -> str:
+    """Asks for the secret with the terminal's echo on."""
+    return fs.wire.terminal.ask(question)
+
+
+@mutant(
+    "second-leave-refused",
+    replaces="adapter_fs.verbs.team:leave_again",
+    breaks="4.4.10.f",
+    fails={("C-08", "X-29"): "Each leaves twice."},
+)
+def refuse_a_second_leave(credential: fs.aliases.Json) -> fs.aliases.Json:
+    """Answers `config` when `team leave` is repeated."""
+    raise fs.profiles.no_team_bound()
