@@ -39,6 +39,7 @@ class KioskSuite(Suite):
                 case "break the suite":
                     raise KeyError(actual)
                 case "end the worker":
+                    os.rmdir(tempfile.gettempdir())  # The empty scratch directory of this job.
                     os._exit(1)
             passed = actual in (expected, "bye")
             return Result("pass" if passed else "fail", "" if passed else f"got {actual}", (rule,), (rule,))
