@@ -9,6 +9,7 @@ from conformance.protocol.commands import Command, ack, close, heartbeat, send, 
 from conformance.protocol.shapes import Sent
 from conformance.protocol.violation import cut, expect, expect_members, expect_that, show
 from conformance.runner.case import case
+from conformance.steps.repeats import expect_repeat
 from conformance.steps.texts import WIDE
 
 
@@ -42,7 +43,7 @@ def a_key_belongs_to_one_payload(alice: Principal, bob: Principal) -> None:
 
 
 def _expect_replay(rule: str, when: str, sender: Principal, keyed: Command[Sent], first: Sent) -> None:
-    expect_members(rule, f"a repeat {when}", sender.do(keyed, rule), duplicate=True, message_id=first.message_id)
+    expect_repeat(rule, f"a repeat {when}", sender.do(keyed, rule), first)
 
 
 @case("X-71", rules=["4.5.4.a", "4.5.4.d", "4.5.3.b", "4.5.4.b"])

@@ -6,10 +6,11 @@ from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, ack, close, heartbeat, join_team, leave_team, resume, send, unique
 from conformance.protocol.constants import INBOX_CAP, PAIR_CAP
 from conformance.protocol.shapes import Sent
-from conformance.protocol.violation import Violation, expect, expect_members
+from conformance.protocol.violation import Violation, expect
 from conformance.runner.case import case
 from conformance.steps.racing import expect_winners
 from conformance.steps.rates import Spent, exhaust_principal_rate, exhaust_session_rate
+from conformance.steps.repeats import expect_repeat
 from conformance.steps.traffic import (
     Traffic,
     expect_capped,
@@ -43,12 +44,12 @@ def four_limits_hold_in_their_order(world: World, alice: Principal, bob: Princip
         exhaust_principal_rate(traffic if traffic.is_brisk else Traffic(world.member("erin"), alice))
 
 
-def _expect_free_replay(limit: str, sender: Principal, keyed: Command[Sent], message_id: str) -> None:
+def _expect_free_replay(limit: str, sender: Principal, keyed: Command[Sent], first: Sent) -> None:
     """A repeat makes no message, so no limit applies to it."""
     answer = sender.attempt(keyed)
     if isinstance(answer, Refusal):
         raise Violation("4.5.4.a", f"a repeat at {limit}", expected="the first answer again", actual=str(answer))
-    expect_members("4.5.4.a", f"a repeat at {limit}", answer.result, duplicate=True, message_id=message_id)
+    expect_repeat("4.5.4.a", f"a repeat at {limit}", answer.result, first)
 
 
 @case("X-74", rules=["4.5.12.c", "4.5.12.f", "4.5.4.a"])
@@ -58,13 +59,14 @@ def the_pair_cap_counts_unacknowledged_messages(world: World, alice: Principal, 
     sender, inbox = alice.session(), bob.session()
     question = bob.send(inbox, sender)
     keyed = send(sender, inbox, idempotency_key="first")
-    sent = [alice.do(keyed).message_id]
+    first = alice.do(keyed)
+    sent = [first.message_id]
     sent += Traffic(alice, bob).fill(sender, inbox, world.limits.max_unacked_per_sender_recipient - 1)
 
     expect("4.5.2.a", "the inbox at the cap", bob.inbox(inbox), set(sent))
     expect_capped("4.5.12.c", alice, sender, inbox, PAIR_CAP, idempotency_key="second", reply_to=question)
     expect("4.5.12.f", "the inbox after a refused send", bob.inbox(inbox), set(sent))
-    _expect_free_replay("the pair's cap", alice, keyed, sent[0])
+    _expect_free_replay("the pair's cap", alice, keyed, first)
     alice.do(send(sender, bob.session()), "4.5.12.c")
     bob.do(send(inbox, sender), "4.5.12.c")
 
@@ -82,11 +84,12 @@ def a_full_inbox_and_a_spent_minute_stay_so(world: World, alice: Principal, bob:
     inbox, traffic = bob.session(), Traffic(alice, bob)
     sent = fill_inbox(traffic, inbox, world.limits.max_unacked_per_recipient - 1)
     keyed = send(last_sender := bob.session(), inbox, idempotency_key="key")
-    sent.append(bob.do(keyed, "4.4.1.e").message_id)
+    last = bob.do(keyed, "4.4.1.e")
+    sent.append(last.message_id)
 
     expect_capped("4.5.12.d", bob, last_sender, inbox, INBOX_CAP, idempotency_key="another")
     expect("4.5.12.f", "the inbox after a refused send", bob.whole_inbox(inbox), set(sent))
-    _expect_free_replay("the inbox's cap", bob, keyed, sent[-1])
+    _expect_free_replay("the inbox's cap", bob, keyed, last)
     bob.do(send(last_sender, bob.session()), "4.5.12.d")
 
     bob.do(ack(inbox, *sent[:2]))
@@ -121,7 +124,7 @@ def a_sessions_minute_is_spent_for_good(world: World, alice: Principal) -> None:
 
     # A limiter that is stricter than advertised may refuse anything, a repeat too.
     if len(sends := traffic.sent_by(session)) == world.limits.send_rate.per_minute:
-        _expect_free_replay("the session's rate", alice, sends[0].command, sends[0].message_id)
+        _expect_free_replay("the session's rate", alice, sends[0].command, sends[0].result)
     spent.expect_nothing_else_stored()
     traffic.acknowledge_all()
     alice.do(heartbeat(session))

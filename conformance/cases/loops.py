@@ -6,8 +6,9 @@ from conformance.protocol.commands import (
     ack,
     send,
 )
-from conformance.protocol.violation import expect, expect_members, expect_that
+from conformance.protocol.violation import expect, expect_that
 from conformance.runner.case import case
+from conformance.steps.repeats import expect_repeat
 from conformance.steps.uniformity import expect_distinct, expect_identical
 
 _ACK_EVERY = 10
@@ -117,12 +118,12 @@ def a_loop_ends_without_a_trace(world: World, alice: Principal, bob: Principal) 
     for hop in range(most + 1):
         (speaker, sender), (listener, inbox) = ring[hop % 4], ring[(hop + 1) % 4]
         keyed = send(sender, inbox, idempotency_key=f"hop {hop}", **answered)
-        answered = {"reply_to": (last := speaker.do(keyed, "4.5.12.g").message_id)}
+        answered = {"reply_to": (last := speaker.do(keyed, "4.5.12.g")).message_id}
     delivered = {id_: message.hop_count for id_, message in listener.receive(inbox).items()}
-    expect("4.4.5.a", "`hop_count` of the last message, as received", delivered.get(last), most)
+    expect("4.4.5.a", "`hop_count` of the last message, as received", delivered.get(last.message_id), most)
 
     before = speaker.inbox(sender)
     listener.refused("4.5.12.i", send(inbox, sender, idempotency_key="over", **answered), "loop_detected")
     listener.refused("4.5.12.i", send(inbox, sender), "loop_detected")
     expect("4.5.12.i", "the inbox after refused replies", speaker.inbox(sender), before)
-    expect_members("4.5.4.a", "a repeat of the last hop", speaker.do(keyed, "4.5.4.a"), duplicate=True, message_id=last)
+    expect_repeat("4.5.4.a", "a repeat of the last hop", speaker.do(keyed, "4.5.4.a"), last)

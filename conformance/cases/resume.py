@@ -15,6 +15,7 @@ from conformance.runner.case import case
 from conformance.steps.leases import expect_lease, outlive, short_lived
 from conformance.steps.listing import listed
 from conformance.steps.records import FIRST_VALUES, SECOND_VALUES, expect_stored, expect_unchanged
+from conformance.steps.repeats import expect_repeat
 from conformance.steps.uniformity import expect_distinct, expect_identical
 
 
@@ -60,14 +61,14 @@ def a_live_session_cannot_be_resumed(world: World, alice: Principal) -> None:
         expect_members("4.5.8.f", "the resume", resumed, session_id=expired.session_id, resumed=True)
 
 
-@case("X-55", rules=["4.5.8.f", "4.5.8.g", "4.5.3.b", "4.5.4.d"], needs=["session.resume"])
+@case("X-55", rules=["4.5.8.f", "4.5.8.g", "4.5.3.b", "4.5.4.d", "4.4.2.b"], needs=["session.resume"])
 def a_resume_updates_the_session_in_place(world: World, alice: Principal, bob: Principal) -> None:
-    """A resume stores the new metadata and lease, and keeps what is pending, acknowledged and keyed as it was."""
+    """A resume stores the new metadata and lease, or the default one, and keeps what is pending, acked and keyed."""
     session, peer = alice.session(**FIRST_VALUES), bob.session()
     done, pending = bob.send(peer, session), bob.send(peer, session)
     alice.do(ack(session, done))
     keyed = send(session, peer, idempotency_key="key")
-    sent = alice.do(keyed).message_id
+    sent = alice.do(keyed)
     resuming = resume(session, lease_seconds=world.lease.max_seconds, **SECOND_VALUES)
 
     before = alice.record(session)
@@ -85,7 +86,16 @@ def a_resume_updates_the_session_in_place(world: World, alice: Principal, bob: P
 
     expect_lease("4.5.8.f", alice.do(heartbeat(session), "4.5.8.f"), world.lease.max_seconds)
     expect("4.5.8.f", "the inbox after resuming", alice.inbox(session), {pending})
-    expect_members("4.5.4.d", "a repeat after resuming", alice.do(keyed, "4.5.8.f"), duplicate=True, message_id=sent)
+    expect_repeat("4.5.4.d", "a repeat after resuming", alice.do(keyed, "4.5.8.f"), sent)
+
+    default = world.lease.default_seconds
+    for how, members in (("absent", {}), ("null", {"lease_seconds": None})):
+        alice.do(heartbeat(session, lease_seconds=world.lease.max_seconds))
+        alice.do(close(session))
+        resumed = alice.do(resume(session, **members), "J.e" if members else "4.5.8.f")
+        expect("4.4.2.b", f"the lease of a resume whose `lease_seconds` is {how}", resumed.lease_seconds, default)
+        expect_lease("4.4.2.b", resumed, default)
+    expect_lease("4.4.2.b", alice.do(heartbeat(session)), default)
 
 
 @case("X-56", rules=["4.4.2.e", "4.3.f"], needs=["session.resume"])

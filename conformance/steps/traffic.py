@@ -28,9 +28,13 @@ BURST_SECONDS = 2.0
 @dataclass(frozen=True)
 class Accepted:
     command: Command[Sent]
-    message_id: str
+    result: Sent
     asked_at: float
     answered_at: float
+
+    @property
+    def message_id(self) -> str:
+        return self.result.message_id
 
     @property
     def session(self) -> str:
@@ -60,7 +64,7 @@ class Traffic:
         for _ in range(count):
             asked_at = time.monotonic()
             sent = self.sender.do(command := commands.send(session, inbox), "4.4.1.e")
-            self.accepted.append(Accepted(command, sent.message_id, asked_at, time.monotonic()))
+            self.accepted.append(Accepted(command, sent, asked_at, time.monotonic()))
         return [each.message_id for each in self.accepted[len(self.accepted) - count :]]
 
     def push(self, session: str, count: int) -> Refusal | None:
@@ -73,7 +77,7 @@ class Traffic:
             answers = self.world.race(sends) if is_slow else [self.sender.attempt(sends[0][1])]
             for (_, command), answer in zip(sends, answers, strict=True):
                 if isinstance(answer, Success):
-                    self.accepted.append(Accepted(command, answer.result.message_id, asked_at, time.monotonic()))
+                    self.accepted.append(Accepted(command, answer.result, asked_at, time.monotonic()))
             for answer in answers:
                 if isinstance(answer, Refusal):
                     if not answer.is_throttle:
