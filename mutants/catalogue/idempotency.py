@@ -64,26 +64,22 @@ def look_among_the_pending(
 
 @mutant(
     "duplicate-rate-limited",
-    replaces="adapter_fs.verbs.send:find_replay",
+    replaces=KEY_PATH,
     breaks="4.5.4.a",
     fails={"X-76": "It repeats a request from a session whose minute is spent."},
 )
-def limit_before_looking(
-    original: Original[fs.aliases.Json | None],
-    caller: fs.rules.access.Caller,
-    sender: fs.aliases.Json,
-    request: fs.aliases.Json,
-) -> fs.aliases.Json | None:
-    """Checks the rates before it looks for the key, so that a repeat can be refused."""
-    if first := original(caller, sender, request):
-        earlier = fs.store.sends.recent_sends(caller.team, sender["principal_ref"])
-        fs.rules.throttle.check_rates(earlier, sender["session_id"], caller.now)
-    return first
+def limit_a_repeat(original: Original[str], team: fs.store.teams.Team, sender: fs.aliases.Json, key: str) -> str:
+    """Checks the rates for a repeat too, which makes no message."""
+    path = original(team, sender, key)
+    if team.key_record(path):
+        earlier = fs.store.sends.recent_sends(team, sender["principal_ref"])
+        fs.rules.throttle.check_rates(earlier, sender["session_id"], team.store.now)
+    return path
 
 
 @mutant(
     "duplicate-answer-short",
-    replaces="adapter_fs.wire.render:send_result",
+    replaces="adapter_fs.verbs.send:check_same_payload",
     breaks="4.4.7.a",
     fails={
         (
@@ -99,20 +95,16 @@ def limit_before_looking(
         ): "It repeats a keyed request, and the driver checks the members of every answer."
     },
 )
-def answer_a_repeat_briefly(
-    original: Original[fs.aliases.Json], message: fs.aliases.Json, duplicate: bool
-) -> fs.aliases.Json:
-    """Leaves `hop_count` out of the answer to a repeat."""
-    result = original(message, duplicate)
-    if duplicate:
-        del result["hop_count"]
-    return result
+def answer_a_repeat_briefly(original: Original[None], first: fs.aliases.Json, request: fs.aliases.Json) -> None:
+    """Leaves `recipient_session_id` out of the answer to a repeat."""
+    original(first, request)
+    del first["recipient_session_id"]
 
 
 @mutant(
     "refusal-uses-up-key",
     replaces="adapter_fs.verbs.send:accept",
-    breaks=["4.5.1.a", "4.5.12.f"],
+    breaks="4.5.12.f",
     fails={"X-74": "It retries a keyed send that the pair's cap refused."},
 )
 def claim_the_key_first(

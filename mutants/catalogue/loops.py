@@ -29,16 +29,15 @@ def look_in_every_inbox(original: Original[int], senders_box: fs.store.mailbox.M
 
 @mutant(
     "newest-overrides-reply-to",
-    replaces="adapter_fs.rules.throttle:hop_count",
+    replaces=EXPLICIT,
     breaks="4.5.12.g",
     fails={"X-77": "It replies to an older message than the newest."},
 )
-def take_the_higher_count(
-    original: Original[int], senders_box: fs.store.mailbox.Mailbox, request: fs.aliases.Json
-) -> int:
-    """Counts from the newest message in the opposite direction, if there is one, whatever `reply_to` names."""
-    named = original(senders_box, request)
-    return fs.rules.throttle.implicit_hop_count(senders_box, request["recipient_session_id"]) or named
+def count_from_the_newest(original: Original[int], senders_box: fs.store.mailbox.Mailbox, reply_to: str) -> int:
+    """Counts from the newest message of the session that is answered, whichever one `reply_to` names."""
+    named = original(senders_box, reply_to)
+    answered = fs.store.mailbox.find_received(senders_box, reply_to) or {}
+    return fs.rules.throttle.implicit_hop_count(senders_box, answered["sender"]["session_id"]) or named
 
 
 @mutant(

@@ -13,6 +13,8 @@ from mutants.toolkit import Original
     fails={
         "C-23": "It sends each forbidden member, and expects a refusal.",
         "C-24": "It sends as a teammate's session, and expects a refusal.",
+        "X-57": "It tries every verb, the send too, with a teammate's session.",
+        "X-64": "It sends forbidden members with true or empty values.",
     },
 )
 def trust_the_sender(document: fs.aliases.Json) -> None:
@@ -39,7 +41,10 @@ def overlook_nulls(original: Original[None], document: fs.aliases.Json) -> None:
     "empty-body-accepted",
     replaces="adapter_fs.wire.requests:body",
     breaks="4.4.6.b",
-    fails={"X-64": "It sends an empty body, and expects a refusal."},
+    fails={
+        ("C-27", "X-64"): "It sends an empty body, and expects a refusal.",
+        ("C-24", "C-25"): "It sends an empty body, for an error that must differ from `not_found`.",
+    },
 )
 def accept_an_empty_body(original: Original[str], document: fs.aliases.Json) -> str:
     """Checks that the body is there, but not that it is non-empty."""
@@ -53,25 +58,12 @@ def accept_an_empty_body(original: Original[str], document: fs.aliases.Json) -> 
     fails={
         "X-62": "It sends bodies with white space around them.",
         "X-73": "It expects a conflict for a body that differs by a final space.",
+        "C-39": "Its body ends with a newline.",
     },
 )
 def trim_the_body(original: Original[str], document: fs.aliases.Json) -> str:
     """Trims the white space around a body."""
     return original(document).strip()
-
-
-@mutant(
-    "summary-normalised",
-    replaces="adapter_fs.wire.requests:summary",
-    breaks="4.4.5.b",
-    fails={"X-62": "It sends a summary with a combining accent."},
-)
-def compose_the_summary(original: Original[str | None], document: fs.aliases.Json) -> str | None:
-    """Stores a summary in Unicode's composed form."""
-    import unicodedata
-
-    summary = original(document)
-    return summary and unicodedata.normalize("NFC", summary)
 
 
 @mutant(
