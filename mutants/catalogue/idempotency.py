@@ -119,3 +119,18 @@ def claim_the_key_first(
         fs.verbs.send.remember_key(caller, sender, request, fs.verbs.send.build_message(caller, sender, request, 0))
         caller.store.commit()
     return original(caller, sender, recipient, request)
+
+
+@mutant(
+    "duplicate-hops-zero",
+    replaces="adapter_fs.wire.render:send_result",
+    breaks=["4.5.4.a", "4.5.12.g"],
+    fails={
+        ("X-55", "X-74"): "It repeats a keyed send that answered a message, and compares the two hop counts.",
+        "X-76": "It repeats a keyed reply from a session whose minute is spent, and compares the two hop counts.",
+        "X-79": "It repeats the last allowed hop of a chain, and compares the two hop counts.",
+    },
+)
+def forget_the_hops(original: Original[fs.aliases.Json], message: fs.aliases.Json, duplicate: bool) -> fs.aliases.Json:
+    """Answers a repeat with a `hop_count` of 0, as a Go struct does for a column that was not read."""
+    return original({**message, "hop_count": 0} if duplicate else message, duplicate)
