@@ -11,7 +11,7 @@ from mutants.toolkit import Original
     replaces="adapter_fs.wire.requests:lease_seconds",
     only="session heartbeat",
     breaks="4.4.4.a",
-    fails={"C-01": "Provisional."},
+    fails={"X-49": "It sends heartbeats with leases on either side of the range."},
 )
 def take_any_lease(document: fs.aliases.Json) -> int | None:
     """Lets a heartbeat ask for a lease outside the advertised range."""
@@ -23,7 +23,7 @@ def take_any_lease(document: fs.aliases.Json) -> int | None:
     replaces="adapter_fs.verbs.session:apply_heartbeat",
     only="session heartbeat",
     breaks="4.4.4.a",
-    fails={"C-01": "Provisional."},
+    fails={("X-47", "X-88"): "It changes `activity` by a heartbeat, and reads the record."},
 )
 def keep_the_activity(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Applies all of a heartbeat but its `activity`."""
@@ -34,7 +34,7 @@ def keep_the_activity(session: fs.aliases.Json, request: fs.aliases.Json) -> Non
     "heartbeat-skips-falsy",
     replaces="adapter_fs.verbs.session:apply_heartbeat",
     breaks="4.4.4.a",
-    fails={"C-01": "Provisional."},
+    fails={("X-47", "X-48"): "It sends a heartbeat with a count of 0, and reads the record."},
 )
 def apply_what_is_truthy(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Takes a token count of 0 in a heartbeat for an absent one."""
@@ -45,7 +45,7 @@ def apply_what_is_truthy(session: fs.aliases.Json, request: fs.aliases.Json) -> 
     "heartbeat-resets-inbound",
     replaces="adapter_fs.verbs.session:apply_heartbeat",
     breaks="4.4.4.b",
-    fails={"C-01": "Provisional."},
+    fails={("X-47", "X-48"): "It sends an empty heartbeat for a session that holds its messages."},
 )
 def default_the_inbound(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Sets `inbound` back to `accept` when a heartbeat does not name it."""
@@ -56,7 +56,13 @@ def default_the_inbound(session: fs.aliases.Json, request: fs.aliases.Json) -> N
     "heartbeat-forgets-lease",
     replaces="adapter_fs.verbs.session:apply_heartbeat",
     breaks=["4.4.4.b", "4.4.4.c"],
-    fails={"C-01": "Provisional."},
+    fails={
+        (
+            "X-51",
+            "X-52",
+            "X-55",
+        ): "It sends an empty heartbeat for a session with the longest lease, and reads `lease_until`."
+    },
 )
 def default_the_lease(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Renews for the default lease, not the session's own, when a heartbeat names none."""
@@ -68,7 +74,7 @@ def default_the_lease(session: fs.aliases.Json, request: fs.aliases.Json) -> Non
     replaces="adapter_fs.rules.leases:renew",
     only=("session heartbeat", "message watch"),
     breaks="4.4.4.c",
-    fails={"C-01": "Provisional."},
+    fails={("X-51", "X-52"): "It shortens the lease by a heartbeat, and reads `lease_until`."},
 )
 def keep_the_later_end(original: Original[None], session: fs.aliases.Json, now: int) -> None:
     """Never moves `lease_until` back, even when a heartbeat shortens the lease."""

@@ -10,7 +10,10 @@ from mutants.toolkit import Original
     "list",
     replaces="adapter_fs.verbs.session:listable_sessions",
     breaks="4.5.6.a",
-    fails={("C-12", "C-26"): "It lists sessions while another team has one, and objects to seeing it."},
+    fails={
+        ("C-12", "C-26", "X-45", "X-58"): "It lists sessions while another team has one, and objects to seeing it.",
+        "X-61": "It objects to any session of the outsider in the team's list, and the outsider has one in its own team.",
+    },
 )
 def list_every_team(original: Original[list[object]], team: fs.store.teams.Team) -> list[object]:
     """Lists the sessions of every team in the store."""
@@ -23,7 +26,7 @@ def list_every_team(original: Original[list[object]], team: fs.store.teams.Team)
     replaces="adapter_fs.rules.access:team_session",
     only="message receive",
     breaks="4.5.6.b",
-    fails={"C-01": "Provisional."},
+    fails={"X-58": "It compares the refusals to receive from another team's session and from none."},
 )
 def word_it_differently(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
@@ -39,8 +42,8 @@ def word_it_differently(
     "close-crosses-teams",
     replaces="adapter_fs.verbs.session:close_session",
     only="session close",
-    breaks=["4.5.6.a"],
-    fails={"C-01": "Provisional."},
+    breaks="4.5.6.a",
+    fails={"X-58": "It tries to close another team's live session, and then reads that session's record."},
 )
 def close_then_check(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
@@ -59,7 +62,7 @@ def close_then_check(
     replaces="adapter_fs.rules.access:check_ownership",
     only="session close",
     breaks="4.5.7.a",
-    fails={"C-01": "Provisional."},
+    fails={"X-57": "It tries to close a teammate's session."},
 )
 def let_anyone_close(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
     """Lets a member close a teammate's session."""
@@ -70,7 +73,7 @@ def let_anyone_close(caller: fs.rules.access.Caller, session: fs.aliases.Json) -
     replaces="adapter_fs.rules.access:check_ownership",
     only="message watch",
     breaks="4.5.7.a",
-    fails={"C-01": "Provisional."},
+    fails={"X-57": "It tries to watch a teammate's session."},
 )
 def let_anyone_watch(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
     """Lets a member watch a teammate's session."""
@@ -81,7 +84,7 @@ def let_anyone_watch(caller: fs.rules.access.Caller, session: fs.aliases.Json) -
     replaces="adapter_fs.rules.access:check_ownership",
     only="message ack",
     breaks="4.5.7.a",
-    fails={"C-01": "Provisional."},
+    fails={"X-57": "It tries to acknowledge a message in a teammate's inbox."},
 )
 def let_anyone_ack(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
     """Lets a member acknowledge a teammate's messages."""
@@ -91,7 +94,7 @@ def let_anyone_ack(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> 
     "resume-tells-live-teammates",
     replaces="adapter_fs.verbs.session:resume",
     breaks="4.5.7.a",
-    fails={"C-01": "Provisional."},
+    fails={("C-19", "X-57"): "It resumes a teammate's live session, and expects `not_found`."},
 )
 def check_life_first(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str, request: fs.aliases.Json
@@ -106,7 +109,7 @@ def check_life_first(
     replaces="adapter_fs.rules.access:is_active",
     only="message ack",
     breaks="4.5.7.b",
-    fails={"C-01": "Provisional."},
+    fails={"X-60": "It tries every verb as a revoked member whose profile is still bound."},
 )
 def trust_any_member_row(member: fs.aliases.Json) -> bool:
     """Lets a revoked member acknowledge messages."""
@@ -117,7 +120,7 @@ def trust_any_member_row(member: fs.aliases.Json) -> bool:
     "revoked-take-mail",
     replaces="adapter_fs.verbs.send:check_recipient_is_member",
     breaks="4.5.7.b",
-    fails={"C-01": "Provisional."},
+    fails={"C-08": "It sends to the session of a member who has left."},
 )
 def skip_the_recipients_membership(caller: fs.rules.access.Caller, recipient: fs.aliases.Json) -> None:
     """Accepts a message to a former member's session."""
@@ -128,7 +131,7 @@ def skip_the_recipients_membership(caller: fs.rules.access.Caller, recipient: fs
     replaces="adapter_fs.rules.access:require_team",
     only="session list",
     breaks="4.5.7.b",
-    fails={"C-01": "Provisional."},
+    fails={("C-26", "X-60", "X-61"): "It compares an outsider's refusals to list in a real team and in none."},
 )
 def say_no_such_team(original: Original[fs.aliases.Json], caller: fs.rules.access.Caller) -> fs.aliases.Json:
     """Words its refusal to list differently when the team does not exist."""
@@ -142,7 +145,7 @@ def say_no_such_team(original: Original[fs.aliases.Json], caller: fs.rules.acces
     replaces="adapter_fs.verbs.watch.state:is_fatal",
     options=["--adapter-timeout=4"],
     breaks="4.5.7.b",
-    fails={"C-01": "Provisional."},
+    fails={"X-60": "It revokes the principal of a running watch, and waits for it to end."},
 )
 def retry_when_unauthorized(original: Original[bool], error: fs.errors.ProtocolError) -> bool:
     """Keeps a watch running after its principal is revoked."""

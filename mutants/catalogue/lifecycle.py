@@ -11,7 +11,7 @@ from mutants.toolkit import Original
     replaces="adapter_fs.rules.leases:state_of",
     only="session list",
     breaks="4.5.8.a",
-    fails={"C-01": "Provisional."},
+    fails={("X-43", "X-47", "X-48"): "It reads the state of an idle session from the list."},
 )
 def call_the_living_active(session: fs.aliases.Json, now: int) -> str:
     """Lists every live session as `active`, idle or not."""
@@ -23,7 +23,7 @@ def call_the_living_active(session: fs.aliases.Json, now: int) -> str:
     replaces="adapter_fs.rules.leases:has_lapsed",
     only="session list",
     breaks="4.5.8.a",
-    fails={"C-01": "Provisional."},
+    fails={("C-14", "X-53"): "It lets a lease run out, and expects the list to say `offline`."},
 )
 def never_lapse(session: fs.aliases.Json, now: int) -> bool:
     """Lists a session as live until it is closed, whatever its lease."""
@@ -35,7 +35,7 @@ def never_lapse(session: fs.aliases.Json, now: int) -> bool:
     replaces="adapter_fs.rules.leases:close",
     only="session close",
     breaks="4.5.8.b",
-    fails={"C-01": "Provisional."},
+    fails={"C-15": "It closes a session twice."},
 )
 def close_only_once(original: Original[None], team: fs.store.teams.Team, session: fs.aliases.Json) -> None:
     """Refuses to close a session that is closed."""
@@ -48,7 +48,7 @@ def close_only_once(original: Original[None], team: fs.store.teams.Team, session
     replaces="adapter_fs.rules.access:is_closed",
     only="message send",
     breaks="4.5.8.c",
-    fails={"C-01": "Provisional."},
+    fails={("C-08", "C-31", "X-54"): "It sends from a closed session, and expects `conflict`."},
 )
 def overlook_the_closing(session: fs.aliases.Json) -> bool:
     """Accepts a message from a closed session."""
@@ -60,7 +60,7 @@ def overlook_the_closing(session: fs.aliases.Json) -> bool:
     replaces="adapter_fs.rules.access:check_open",
     only="message watch",
     breaks=["4.5.8.c", "4.4.9.h"],
-    fails={"C-01": "Provisional."},
+    fails={"X-50": "It closes a watched session, and then sends the watch a heartbeat."},
 )
 def skip_the_check(session: fs.aliases.Json) -> None:
     """Answers `heartbeat_ok` on the watch of a closed session."""
@@ -70,7 +70,7 @@ def skip_the_check(session: fs.aliases.Json) -> None:
     "lapsed-take-no-mail",
     replaces="adapter_fs.verbs.send:find_recipient",
     breaks="4.5.8.d",
-    fails={"C-01": "Provisional."},
+    fails={"X-53": "It sends to a session whose lease has run out."},
 )
 def require_a_lease(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
@@ -86,7 +86,7 @@ def require_a_lease(
     "name-reuses-closed-id",
     replaces="adapter_fs.verbs.session:new_session",
     breaks="4.5.8.e",
-    fails={"C-01": "Provisional."},
+    fails={"X-44": "It registers under the name of a session that it has closed."},
 )
 def reuse_the_row(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, request: fs.aliases.Json
@@ -103,7 +103,7 @@ def reuse_the_row(
     "resume-keeps-old-metadata",
     replaces="adapter_fs.verbs.session:reopen",
     breaks="4.5.8.f",
-    fails={"C-01": "Provisional."},
+    fails={"X-55": "It resumes with another `inbound` and `model`, and reads the record."},
 )
 def update_the_name_alone(
     original: Original[fs.aliases.Json],
@@ -119,7 +119,7 @@ def update_the_name_alone(
     "resume-empties-inbox",
     replaces="adapter_fs.verbs.session:reopen",
     breaks="4.5.8.f",
-    fails={"C-01": "Provisional."},
+    fails={("C-19", "C-31", "X-55"): "It resumes a session that has a pending message, and then receives."},
 )
 def start_with_no_mail(
     original: Original[fs.aliases.Json],
@@ -137,7 +137,7 @@ def start_with_no_mail(
     "resume-needs-a-close",
     replaces="adapter_fs.rules.leases:check_resumable",
     breaks="4.5.8.f",
-    fails={"C-01": "Provisional."},
+    fails={"C-19b": "It resumes a session whose lease has run out."},
 )
 def overlook_the_lease(original: Original[None], session: fs.aliases.Json, now: int) -> None:
     """Takes a session whose lease has run out for a live one, and so will not resume it."""
@@ -148,7 +148,10 @@ def overlook_the_lease(original: Original[None], session: fs.aliases.Json, now: 
     "refused-resume-renames",
     replaces="adapter_fs.verbs.session:resume",
     breaks="4.5.8.g",
-    fails={"C-01": "Provisional."},
+    fails={
+        ("C-19b", "X-55"): "It reads the name after a refused resume of a live session.",
+        "X-88": "It expects the winner's name after a race of resumes, and each loser has stored its own.",
+    },
 )
 def write_before_checking(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str, request: fs.aliases.Json
@@ -164,7 +167,7 @@ def write_before_checking(
     "resumes-race",
     replaces="adapter_fs.verbs.session:reopen",
     breaks="4.5.8.g",
-    fails={"C-01": "Provisional."},
+    fails={"X-88": "It resumes one session several times at once, and counts the winners."},
 )
 def reopen_later(
     original: Original[fs.aliases.Json],

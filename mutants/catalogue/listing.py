@@ -10,7 +10,7 @@ from mutants.toolkit import Original
     "false-is-self-omitted",
     replaces="adapter_fs.wire.render:list_result",
     breaks="4.4.3.a",
-    fails={"C-01": "Provisional."},
+    fails={("C-12", "X-45"): "It lists with `--session` while the team has other sessions."},
 )
 def omit_a_false(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int
@@ -25,7 +25,7 @@ def omit_a_false(
     "self-is-the-principal",
     replaces="adapter_fs.verbs.session:is_self",
     breaks="4.4.3.b",
-    fails={"C-01": "Provisional."},
+    fails={"X-45": "It lists with `--session` while the caller has other live sessions."},
 )
 def mark_all_of_ones_own(call: fs.invocation.Call, session: fs.aliases.Json) -> bool:
     """With `--session`, marks every session of the caller as `is_self`."""
@@ -36,7 +36,7 @@ def mark_all_of_ones_own(call: fs.invocation.Call, session: fs.aliases.Json) -> 
     "lapsed-stay-listed",
     replaces="adapter_fs.verbs.session:list_sessions",
     breaks="4.4.3.c",
-    fails={"C-01": "Provisional."},
+    fails={("C-14", "X-53"): "It lets a lease run out, and objects to that session in a plain list."},
 )
 def hide_only_the_closed(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
     """Hides closed sessions from a plain list, but not those whose lease has run out."""
@@ -53,7 +53,7 @@ def hide_only_the_closed(original: Original[fs.aliases.Json], call: fs.invocatio
     "list-cut-in-silence",
     replaces="adapter_fs.wire.render:list_result",
     breaks="4.4.3.c",
-    fails={"C-01": "Provisional."},
+    fails={"X-46": "It lists more than 20 sessions."},
 )
 def list_one_page(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int

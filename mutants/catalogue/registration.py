@@ -11,7 +11,7 @@ from mutants.toolkit import Original
     replaces="adapter_fs.wire.requests:required_text",
     only="session register",
     breaks="4.4.2.a",
-    fails={"C-01": "Provisional."},
+    fails={"X-40": "It registers without each required member in turn."},
 )
 def default_the_harness(original: Original[str], document: fs.aliases.Json, name: str, prefix: str = "") -> str:
     """Registers a session that names no harness, as "unknown"."""
@@ -23,7 +23,7 @@ def default_the_harness(original: Original[str], document: fs.aliases.Json, name
     replaces="adapter_fs.wire.requests:inbound",
     only="session register",
     breaks="4.4.2.a",
-    fails={"C-01": "Provisional."},
+    fails={"X-40": "It registers with an `inbound` that is none of the three values."},
 )
 def fall_back_to_accept(original: Original[str], document: fs.aliases.Json) -> str:
     """Takes an `inbound` that it does not know for `accept`."""
@@ -36,7 +36,7 @@ def fall_back_to_accept(original: Original[str], document: fs.aliases.Json) -> s
     replaces="adapter_fs.wire.requests:lease_seconds",
     only="session register",
     breaks="4.4.2.b",
-    fails={"C-01": "Provisional."},
+    fails={("X-41", "X-56"): "It asks for a second more than the longest lease, and expects a refusal."},
 )
 def clamp_the_lease(original: Original[int | None], document: fs.aliases.Json) -> int | None:
     """Grants the longest lease to a registration that asks for more."""
@@ -49,7 +49,10 @@ def clamp_the_lease(original: Original[int | None], document: fs.aliases.Json) -
     "tokens-up-to-int64",
     replaces="adapter_fs.wire.requests:check_range",
     breaks="4.4.2.d",
-    fails={"C-01": "Provisional."},
+    fails={
+        "X-41": "It registers with a count of 2^53.",
+        ("X-49", "X-50"): "It sends a heartbeat with a count of 2^53.",
+    },
 )
 def allow_any_int64(original: Original[None], field: str, value: int, lowest: int, highest: int) -> None:
     """Accepts any token count that fits 64 bits."""
@@ -61,7 +64,7 @@ def allow_any_int64(original: Original[None], field: str, value: int, lowest: in
     replaces="adapter_fs.wire.requests:context_used_tokens",
     only="session register",
     breaks="4.4.2.d",
-    fails={"C-01": "Provisional."},
+    fails={"X-41": "It registers with a count of 1.5."},
 )
 def truncate_the_count(original: Original[int | None], document: fs.aliases.Json) -> int | None:
     """Cuts the fraction off a token count in a registration."""
@@ -74,7 +77,7 @@ def truncate_the_count(original: Original[int | None], document: fs.aliases.Json
     replaces="adapter_fs.wire.render:session_record",
     only="session list",
     breaks="4.4.2.c",
-    fails={"C-01": "Provisional."},
+    fails={("X-42", "X-47", "X-48"): "It stores a count of 0, and reads it back from the list."},
 )
 def omit_a_zero(original: Original[fs.aliases.Json], session: fs.aliases.Json, *rest: object) -> fs.aliases.Json:
     """Leaves a token count of 0 out of the list, as Go's `omitempty` does."""
@@ -86,7 +89,7 @@ def omit_a_zero(original: Original[fs.aliases.Json], session: fs.aliases.Json, *
     replaces="adapter_fs.store.teams:Team.sessions",
     only="session list",
     breaks="4.4.2.c",
-    fails={"C-01": "Provisional."},
+    fails={("X-35", "X-43", "X-47", "X-48", "X-55"): "It registers with a label, and reads it back from the list."},
 )
 def forget_the_label(original: Original[list[fs.aliases.Json]], self: fs.store.teams.Team) -> list[fs.aliases.Json]:
     """Echoes `workspace_label` at registration, and never lists it."""
@@ -97,7 +100,7 @@ def forget_the_label(original: Original[list[fs.aliases.Json]], self: fs.store.t
     "empty-resume-starts-afresh",
     replaces="adapter_fs.wire.requests:resume",
     breaks="4.4.2.e",
-    fails={"C-01": "Provisional."},
+    fails={"X-56": "It resumes with an empty id, and expects a refusal."},
 )
 def ignore_an_empty_id(original: Original[str | None], document: fs.aliases.Json) -> str | None:
     """Takes a `resume` with an empty id for no `resume` at all."""

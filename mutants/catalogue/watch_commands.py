@@ -11,7 +11,10 @@ from mutants.toolkit import Original
     replaces="adapter_fs.verbs.session:apply_heartbeat",
     only="message watch",
     breaks="4.4.9.h",
-    fails={"C-01": "Provisional."},
+    fails={
+        ("X-37", "X-48", "X-83"): "It changes a member through a watch, and reads the record.",
+        "X-52": "It changes the lease through a watch, and reads `lease_until`.",
+    },
 )
 def store_no_values(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Answers a `heartbeat` command, and stores none of its members."""
@@ -22,7 +25,7 @@ def store_no_values(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     replaces="adapter_fs.wire.requests:check_cap",
     only="message watch",
     breaks=["4.4.9.h", "4.4.4.a"],
-    fails={"C-01": "Provisional."},
+    fails={"X-37": "It sends a watch heartbeats with texts over their caps."},
 )
 def check_no_cap(field: str, text: str, limit_name: str) -> None:
     """Applies no text cap to a `heartbeat` command."""
@@ -32,7 +35,7 @@ def check_no_cap(field: str, text: str, limit_name: str) -> None:
     "watch-acks-unknown-ids",
     replaces="adapter_fs.wire.render:acked_event",
     breaks="4.4.9.h",
-    fails={"C-01": "Provisional."},
+    fails={"X-68": "It acknowledges ids that are not the session's through a watch, and reads `unknown`."},
 )
 def call_them_all_acked(original: Original[fs.aliases.Json], acked: list[str], unknown: list[str]) -> fs.aliases.Json:
     """Answers an `ack` command with every id as acknowledged, and `unknown` empty."""
@@ -43,7 +46,7 @@ def call_them_all_acked(original: Original[fs.aliases.Json], acked: list[str], u
     "watch-close-only-exits",
     replaces="adapter_fs.verbs.watch.commands:close",
     breaks="4.4.9.h",
-    fails={"C-01": "Provisional."},
+    fails={("C-41", "X-85"): "It sends a watch `close`, and then expects a closed session."},
 )
 def leave_the_session_open(watch: fs.verbs.watch.state.Watch) -> None:
     """Ends the watch on `close`, and leaves the session open."""
@@ -54,7 +57,7 @@ def leave_the_session_open(watch: fs.verbs.watch.state.Watch) -> None:
     "unknown-command-is-fatal",
     replaces="adapter_fs.verbs.watch.commands:on_unknown_type",
     breaks="4.4.9.i",
-    fails={"C-01": "Provisional."},
+    fails={("C-41", "X-83"): "It sends a command of an unknown type, and waits for the reply to the next one."},
 )
 def refuse_the_type(watch: fs.verbs.watch.state.Watch) -> None:
     """Ends the watch with an error at a command of an unknown type."""
@@ -65,7 +68,7 @@ def refuse_the_type(watch: fs.verbs.watch.state.Watch) -> None:
     "long-line-ends-watch",
     replaces="adapter_fs.verbs.watch.commands:on_long_line",
     breaks="4.4.9.i",
-    fails={"C-01": "Provisional."},
+    fails={("C-41", "X-83"): "It sends a line over 1 MiB, and waits for the reply to the next one."},
 )
 def stop_reading(watch: fs.verbs.watch.state.Watch) -> None:
     """Takes a line over 1 MiB for the end of stdin, as Go's `Scanner` does."""
@@ -76,7 +79,7 @@ def stop_reading(watch: fs.verbs.watch.state.Watch) -> None:
     "malformed-line-crashes-watch",
     replaces="adapter_fs.verbs.watch.commands:on_malformed_line",
     breaks="4.4.9.f",
-    fails={"C-01": "Provisional."},
+    fails={"X-84": "It sends lines that are not JSON, and allows an end only with an `error` event."},
 )
 def die_without_an_event(watch: fs.verbs.watch.state.Watch) -> None:
     """Exits 1 with no `error` event at a line that is not JSON, like any uncaught exception."""
@@ -90,7 +93,7 @@ def die_without_an_event(watch: fs.verbs.watch.state.Watch) -> None:
     replaces="adapter_fs.verbs.watch.commands:takes_commands",
     on="no-stdin-commands",
     breaks="4.4.9.j",
-    fails={"C-01": "Provisional."},
+    fails={"X-86": "It sends commands to a watch that advertises none, and expects it to go on."},
 )
 def obey_all_the_same() -> bool:
     """Obeys the commands on a watch's stdin, which it does not advertise."""

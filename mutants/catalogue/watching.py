@@ -10,7 +10,7 @@ from mutants.toolkit import Original
     "event-split-at-u2028",
     replaces="adapter_fs.wire.codec:encode_event",
     breaks="4.4.9.a",
-    fails={"C-01": "Provisional."},
+    fails={("C-39", "X-62"): "It watches a message whose body holds U+2028."},
 )
 def end_every_line(event: fs.aliases.Json) -> bytes:
     """Passes an event through `splitlines`, which takes U+2028 in a body for a line's end."""
@@ -23,7 +23,18 @@ def end_every_line(event: fs.aliases.Json) -> bytes:
     "ready-after-each-ack",
     replaces="adapter_fs.verbs.watch.commands:ack",
     breaks="4.4.9.b",
-    fails={"C-01": "Provisional."},
+    fails={
+        (
+            "C-41",
+            "X-37",
+            "X-50",
+            "X-68",
+            "X-70",
+            "X-83",
+            "X-84",
+            "X-85",
+        ): "It sends a watch an `ack`, and the driver objects to a second `ready`."
+    },
 )
 def say_ready_again(original: Original[None], watch: fs.verbs.watch.state.Watch, command: fs.aliases.Json) -> None:
     """Resubscribes after an `ack` command, and says `ready` again."""
@@ -36,7 +47,7 @@ def say_ready_again(original: Original[None], watch: fs.verbs.watch.state.Watch,
     replaces="adapter_fs.cli:fails_with_event",
     only="message watch",
     breaks="4.4.9.b",
-    fails={"C-01": "Provisional."},
+    fails={("C-37", "X-05"): "It starts a watch without `--session`, and expects an event."},
 )
 def use_an_envelope(call: fs.invocation.Call) -> bool:
     """Refuses a watch that has no `--session` with an envelope, not an event."""
@@ -48,7 +59,7 @@ def use_an_envelope(call: fs.invocation.Call) -> bool:
     replaces="adapter_fs.wire.render:watch_mode",
     on="push",
     breaks="4.4.9.c",
-    fails={"C-01": "Provisional."},
+    fails={"C-33": "It compares `mode` with the capabilities."},
 )
 def say_polling() -> str:
     """Advertises a push watch whose `ready` says `polling`."""
@@ -59,7 +70,7 @@ def say_polling() -> str:
     "watch-backlog-one-page",
     replaces="adapter_fs.verbs.watch.loop:unseen",
     breaks="4.4.9.d",
-    fails={"C-01": "Provisional."},
+    fails={"C-40": "It starts a watch on a full inbox of 60."},
 )
 def take_one_batch(
     original: Original[list[object]], watch: fs.verbs.watch.state.Watch, entries: list[object]
@@ -72,7 +83,7 @@ def take_one_batch(
     "watch-cursor-counts",
     replaces="adapter_fs.verbs.watch.loop:unseen",
     breaks="4.4.9.d",
-    fails={"C-01": "Provisional."},
+    fails={("X-80", "X-85"): "It acknowledges an emitted message, and then waits for newer ones."},
 )
 def skip_by_count(watch: fs.verbs.watch.state.Watch, entries: list[object]) -> list[object]:
     """Skips as many pending messages as it has ever emitted, like an SQL `OFFSET` over rows that get deleted."""
@@ -85,7 +96,7 @@ def skip_by_count(watch: fs.verbs.watch.state.Watch, entries: list[object]) -> l
     "watch-backs-off",
     replaces="adapter_fs.verbs.watch.loop:has_changed",
     breaks="4.4.9.e",
-    fails={"C-01": "Provisional."},
+    fails={("X-84", "X-85"): "It sends a watch an `ack`, and then waits for a new message."},
 )
 def wait_after_an_ack(original: Original[bool], watch: fs.verbs.watch.state.Watch, look: object) -> bool:
     """After an `ack` command, does not look at the inbox for 12 s."""
@@ -107,7 +118,7 @@ def start_the_wait(original: Original[None], watch: fs.verbs.watch.state.Watch, 
     replaces="adapter_fs.errors:exit_status",
     only="message watch",
     breaks="4.4.9.f",
-    fails={"C-01": "Provisional."},
+    fails={("X-60", "X-61"): "It has a watch refused as `unauthorized`, and reads its exit status."},
 )
 def exit_1_when_unauthorized(original: Original[int], code: str) -> int:
     """Exits 1 after an `unauthorized` event, not with that error's status."""
@@ -118,7 +129,7 @@ def exit_1_when_unauthorized(original: Original[int], code: str) -> int:
     "sigterm-exits-143",
     replaces="adapter_fs.verbs.watch.state:on_signal",
     breaks="4.4.9.g",
-    fails={"C-01": "Provisional."},
+    fails={("C-38", "X-82"): "It stops a watch with SIGTERM, and expects status 0."},
 )
 def exit_like_a_shell(watch: fs.verbs.watch.state.Watch) -> None:
     """Exits 143 on SIGTERM."""
@@ -130,8 +141,8 @@ def exit_like_a_shell(watch: fs.verbs.watch.state.Watch) -> None:
 @mutant(
     "sigterm-closes-session",
     replaces="adapter_fs.verbs.watch.state:on_signal",
-    breaks="4.5.8.a",
-    fails={"C-01": "Provisional."},
+    breaks=["4.4.9.h", "4.5.8.a"],
+    fails={"X-82": "It reads the session's state after stopping its watch with SIGTERM."},
 )
 def close_on_the_way_out(watch: fs.verbs.watch.state.Watch) -> None:
     """Closes the session on SIGTERM."""
