@@ -105,3 +105,19 @@ def forget_the_label(original: Original[list[fs.aliases.Json]], self: fs.store.t
 def ignore_an_empty_id(original: Original[str | None], document: fs.aliases.Json) -> str | None:
     """Takes a `resume` with an empty id for no `resume` at all."""
     return None if document.get("resume") == {"session_id": ""} else original(document)
+
+
+@mutant(
+    "resume-keeps-old-lease",
+    replaces="adapter_fs.verbs.session:reopen",
+    breaks="4.4.2.b",
+    fails={"X-55": "It resumes a session of the longest lease without `lease_seconds`, and expects the default."},
+)
+def inherit_the_lease(
+    original: Original[fs.aliases.Json],
+    caller: fs.rules.access.Caller,
+    earlier: fs.aliases.Json,
+    request: fs.aliases.Json,
+) -> fs.aliases.Json:
+    """Gives a resume that names no lease the session's old one, as SQL's `COALESCE` does."""
+    return original(caller, earlier, {"lease_seconds": earlier["lease_seconds"], **request})
