@@ -75,7 +75,7 @@ class Guide:
         with contextlib.suppress(GiveUp):
             for step in move.steps(self._dealer):
                 walk.play(step)
-        self._charged[move] += max(sum(step.act == "run" for step in walk.steps[before:]), 1)
+        self._charged[move] += max(sum(len(step.entrants) for step in walk.steps[before:] if step.act == "run"), 1)
 
 
 def _machine(take_turn: Callable[[Move], None], is_offered: Callable[[Move], bool]) -> type[RuleBasedStateMachine]:

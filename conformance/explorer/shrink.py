@@ -62,7 +62,7 @@ def _with_makers(steps: Sequence[Step], kept: set[int]) -> list[Step]:
     needed: set[str] = set()
     chosen = []
     for index in reversed(range(len(steps))):
-        if index in kept or steps[index].makes in needed:
+        if index in kept or any(each.makes in needed for each in steps[index].entrants):
             needed |= steps[index].uses
             chosen.append(steps[index])
     return chosen[::-1]
@@ -74,7 +74,7 @@ def _playable(steps: Sequence[Step]) -> list[Step]:
     kept = []
     for step in steps:
         if all(name in made or not name[-1].isdigit() for name in step.uses):
-            made.add(step.makes)
+            made.update(each.makes for each in step.entrants)
             kept.append(step)
     return kept
 

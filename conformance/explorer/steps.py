@@ -10,7 +10,7 @@ from conformance.protocol.commands import Command
 
 _LONGEST_RUN_SHOWN = 8
 
-Act = Literal["run", "tell_watch", "await_watch", "stop_watch", "outlive", "revoke"]
+Act = Literal["run", "tell_watch", "await_watch", "stop_watch", "signal_watch", "outlive", "revoke"]
 
 
 class Name(str):
@@ -21,6 +21,10 @@ class Unknown(Name):
     """A value that was never issued, in the shape of the one with this name."""
 
 
+class UnknownTeam(Name):
+    """The join secret of the team with this name, altered to name a team that does not exist."""
+
+
 @dataclass(frozen=True)
 class Step:
     actor: str
@@ -29,16 +33,24 @@ class Step:
     act: Act = "run"
     makes: str = ""
     """The name for the session or the message that it makes, if it is accepted."""
+    rivals: tuple["Step", ...] = ()
+    """Commands that start at the same moment as this one."""
+
+    @property
+    def entrants(self) -> tuple["Step", ...]:
+        return (replace(self, rivals=()), *self.rivals)
 
     @property
     def uses(self) -> set[str]:
-        return set(_names_in([self.command.flags, self.command.document]))
+        return set(_names_in([[each.command.flags, each.command.document] for each in self.entrants]))
 
     def bind(self, value_of: Callable[[Name], str]) -> Command[Any]:
         flags, document = (_bound(part, value_of) for part in (self.command.flags, self.command.document))
         return replace(self.command, flags=flags, document=document)
 
     def __str__(self) -> str:
+        if self.rivals:
+            return "at once: " + " | ".join(map(str, self.entrants))
         command = self.command
         flags = [_shown(flag) if isinstance(flag, Name) else flag for flag in command.flags]
         members = [f"{name}={_shown(value)}" for name, value in command.document.items()]
@@ -48,6 +60,7 @@ class Step:
             "tell_watch": [f"(to the watch of {session})", command.verb.split()[-1], *members],
             "await_watch": [f"(waits until the watch of {session} has emitted what is pending)"],
             "stop_watch": [f"(ends the stdin of the watch of {session})"],
+            "signal_watch": [f"(sends SIGTERM to the watch of {session})"],
             "outlive": [f"(waits until the lease of {session} is over)"],
             "revoke": ["(leaves the team from a copy of the profile, so that this one stays bound)"],
         }[self.act]
@@ -73,7 +86,7 @@ def _bound(value: Any, value_of: Callable[[Name], str]) -> Any:
 def _shown(value: object) -> str:
     """Like JSON, but with names bare, and with a long run of one character as a product: "a"*201."""
     if isinstance(value, Name):
-        return f"unknown-like-{value}" if isinstance(value, Unknown) else str(value)
+        return {Unknown: "unknown-like-", UnknownTeam: "of-unknown-team-like-"}.get(type(value), "") + value
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{key}={_shown(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):

@@ -1,8 +1,9 @@
 """Plays steps in one world, and shows every answer to the model."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from conformance.driver.obstacles import NotSetUp, Unchecked
 from conformance.driver.watch import Watch
@@ -10,11 +11,11 @@ from conformance.driver.world import HOME_TEAM, World
 from conformance.explorer.budget import Budget
 from conformance.explorer.model import inboxes, teams
 from conformance.explorer.model.faults import judge_acceptance
-from conformance.explorer.model.judge import faults_of, judge
+from conformance.explorer.model.judge import faults_of, judge, judge_race
 from conformance.explorer.model.state import Call, Member, Session, Span, Standing, State, Team
-from conformance.explorer.steps import Name, Step, Unknown
+from conformance.explorer.steps import Name, Step, Unknown, UnknownTeam
 from conformance.protocol import shapes
-from conformance.protocol.answers import Refusal
+from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
 from conformance.steps.revocation import revoke
 
@@ -54,7 +55,7 @@ class Walk:
         if self._budget.is_spent:
             raise WalkOver
         try:
-            command = step.bind(self._value_of)
+            command, *_ = (each.bind(self._value_of) for each in step.entrants)
         except _Unbound:
             return
         self.steps.append(step)
@@ -71,11 +72,16 @@ class Walk:
         session = self.state.sessions.get("".join(command.flags[1:2]))
         if step.act == "revoke" or command.verb == "team leave":
             return self._leave(step, actor, command)
+        if command.verb == "team members" and actor.standing == "left":
+            # No rule gives the error for the roster of an unbound profile.
+            return False
         if step.act == "outlive":
             return session is not None and self._outlive(session)
         if step.act == "run" and command.verb == "message watch":
             return self._start_watch(actor, command)
-        if step.act == "run":
+        if step.rivals:
+            self._race(step.entrants)
+        elif step.act == "run":
             if command.verb == "session close" and self._open and self._open.session is session:
                 # No rule says what becomes of a watch whose session is closed under it.
                 self._stop_watch()
@@ -87,25 +93,25 @@ class Walk:
         elif step.act == "await_watch":
             self._open.watch.delivers(*(message.id for message in self._open.session.pending), rule="4.4.9.d")
         else:
-            self._stop_watch()
+            self._stop_watch(by_signal=step.act == "signal_watch")
         return True
 
     def _run(self, step: Step, actor: Member, command: Command[Any]) -> None:
         started = time.monotonic()
         answer = self._world.principals[actor.name].attempt(command)
-        self._judge(
-            self._call(actor, command, started, step.makes), answer if isinstance(answer, Refusal) else answer.result
-        )
+        judge(self.state, self._call(actor, command, started, step.makes), _content(answer))
+
+    def _race(self, steps: Sequence[Step]) -> None:
+        entrants = [(self._member(step.actor), step.bind(self._value_of), step.makes) for step in steps]
+        started = time.monotonic()
+        answers = self._world.race([(self._world.principals[actor.name], command) for actor, command, _ in entrants])
+        calls = [self._call(actor, command, started, makes) for actor, command, makes in entrants]
+        judge_race(self.state, list(zip(calls, map(_content, answers), strict=True)))
 
     def _call(self, actor: Member, command: Command[Any], started: float, makes: str = "") -> Call:
         if (now := time.monotonic()) - self._started > self.state.horizon:
             raise WalkOver
         return Call(actor, command, Span(started, now), makes)
-
-    def _judge(self, call: Call, answer: shapes.Shape | Refusal) -> None:
-        if isinstance(answer, Refusal) and answer.error.code == "unavailable":
-            raise NotSetUp(f"{call.subject} answered `unavailable`, after which nobody knows what is stored")
-        judge(self.state, call, answer)
 
     def _leave(self, step: Step, actor: Member, command: Command[Any]) -> bool:
         # What becomes of a team without members is the adapter's business.
@@ -149,10 +155,10 @@ class Walk:
         watch = self._world.principals[actor.name].start_watch(command)
         if session is None:
             refusal = watch.refusal(faults_of(self.state, call)[0].rule)
-            self._judge(self._call(actor, command, started), refusal)
+            judge(self.state, self._call(actor, command, started), _content(refusal))
         else:
             ready = watch.ready()
-            self._judge(self._call(actor, command, started), ready)
+            judge(self.state, self._call(actor, command, started), ready)
             self._open = _OpenWatch(watch, session, {each.id for each in session.inbox.values() if each.acked})
         return True
 
@@ -176,7 +182,7 @@ class Walk:
             answer = shapes.Acknowledged(acked.message_ids, acked.unknown)
         else:
             answer = watch.heartbeat("4.4.9.h", **command.document)
-        self._judge(self._call(actor, command, started), answer)
+        judge(self.state, self._call(actor, command, started), answer)
         if kind == "close":
             self._judge_emissions()
             self._open = None
@@ -184,9 +190,10 @@ class Walk:
     def _unknown_message(self, session: Session) -> str:
         return self._world.unknown_like(self.state.messages[-1].id if self.state.messages else session.id)
 
-    def _stop_watch(self) -> None:
+    def _stop_watch(self, by_signal: bool = False) -> None:
         if self._open:
-            self._open.watch.stops_at_eof()
+            watch = self._open.watch
+            (watch.stops_at_sigterm if by_signal else watch.stops_at_eof)()
             self._judge_emissions()
             self._open = None
 
@@ -215,4 +222,14 @@ class Walk:
         values |= {message.name: message.id for message in state.messages}
         if not (value := values.get(name)):
             raise _Unbound
+        if isinstance(name, UnknownTeam):
+            return f"brg1.{self._world.unknown_like(state.teams[name].ref)}.{value.rpartition('.')[2]}"
         return self._world.unknown_like(value) if isinstance(name, Unknown) else value
+
+
+def _content(answer: Success[Any] | Refusal) -> shapes.Shape | Refusal:
+    if isinstance(answer, Success):
+        return cast(shapes.Shape, answer.result)
+    if answer.error.code == "unavailable":
+        raise NotSetUp(f"the answer was {answer}, after which nobody knows what is stored")
+    return answer

@@ -1,6 +1,9 @@
 """The model's entry point: one exchange in, and either a violation or the next state."""
 
-from collections.abc import Callable, Iterable
+import copy
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from conformance.explorer.model import inboxes, sending, sessions, teams
@@ -8,7 +11,7 @@ from conformance.explorer.model.faults import Fault, judge_acceptance, judge_ref
 from conformance.explorer.model.state import Call, State
 from conformance.protocol import shapes
 from conformance.protocol.answers import Refusal
-from conformance.protocol.violation import expect_members, show
+from conformance.protocol.violation import Violation, expect_members, show
 
 
 class Verb(NamedTuple):
@@ -55,3 +58,26 @@ def judge(state: State, call: Call, answer: shapes.Shape | Refusal) -> None:
     else:
         judge_acceptance(call, faults, f"success: {show(answer)}")
         verb.on_success(state, call, answer)
+
+
+def judge_race(state: State, exchanges: Sequence[tuple[Call, shapes.Shape | Refusal]]) -> None:
+    """Commands that ran at once must have answered as they would have in some order."""
+    # If no order fits, this one names the fault best.
+    winners_first = sorted(exchanges, key=lambda each: _has_lost(each[1]))
+    fitting = next((order for order in itertools.permutations(winners_first) if _fits(state, order)), winners_first)
+    for call, answer in fitting:
+        judge(state, call, answer)
+
+
+def _has_lost(answer: shapes.Shape | Refusal) -> bool:
+    return isinstance(answer, Refusal) or (isinstance(answer, shapes.Sent) and answer.duplicate)
+
+
+def _fits(state: State, order: Sequence[tuple[Call, shapes.Shape | Refusal]]) -> bool:
+    trial = copy.deepcopy(state)
+    try:
+        for call, answer in order:
+            judge(trial, replace(call, actor=trial.members[call.actor.name]), answer)
+    except Violation:
+        return False
+    return True

@@ -3,6 +3,7 @@
 import itertools
 import random
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from conformance.explorer.model.state import Message, Session, State
@@ -136,3 +137,7 @@ def listing(actor: str, *flags: str) -> Step:
 
 def full_listing(actor: str) -> Step:
     return listing(actor, "--include-offline")
+
+
+def at_once(first: Step, *rivals: Step) -> Step:
+    return replace(first, rivals=rivals)

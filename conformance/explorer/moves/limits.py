@@ -1,7 +1,7 @@
 """The long moves, which go all the way to a cap, a rate or the hop limit."""
 
 from conformance.explorer.model.state import Session
-from conformance.explorer.moves.dealer import Dealer, Making, Steps, acking, on
+from conformance.explorer.moves.dealer import Dealer, Making, Steps, acking, at_once, on
 from conformance.explorer.steps import Name
 from conformance.protocol.commands import close, receive, watch
 from conformance.protocol.constants import MAX_RECEIVE_LIMIT
@@ -30,12 +30,14 @@ def burst(dealer: Dealer) -> Steps:
     yield on(recipient, receive)
     yield acking(recipient, first)
     yield from dealer.send(sender, recipient, **refused)
+    yield acking(recipient, *recipient.pending[:1])
+    yield at_once(*(dealer.sending(sender, recipient) for _ in range(3)))
     if dealer.deal("recipient at the cap", ["open", "closed"]) == "closed":
         yield on(recipient, close)
     yield dealer.sending(sender, recipient)
 
     other = yield from dealer.session(sender, recipient)
-    for _ in range(limits.send_rate.per_minute - limits.max_unacked_per_sender_recipient - 1):
+    for _ in range(limits.send_rate.per_minute - limits.max_unacked_per_sender_recipient - 2):
         yield from dealer.send(sender, other)
     yield dealer.sending(sender, other)
     yield acking(recipient, *recipient.pending)

@@ -1,7 +1,7 @@
 """Sending, answering, repeating, receiving and acknowledging."""
 
 from conformance.explorer.model.state import Message, Session
-from conformance.explorer.moves.dealer import Dealer, Making, Members, Steps, acking, on
+from conformance.explorer.moves.dealer import Dealer, Making, Members, Steps, acking, at_once, listing, on
 from conformance.explorer.moves.values import AWKWARD_TEXTS, WIDTHS, of_size
 from conformance.explorer.steps import Name, Unknown
 from conformance.protocol.commands import ack, close, receive
@@ -135,3 +135,21 @@ def page(dealer: Dealer) -> Steps:
     count = len((yield from dealer.pending(session, 2)))
     yield on(session, receive, "--limit", str(dealer.deal("limit", [1, count - 1, count, MAX_RECEIVE_LIMIT])))
     yield on(session, receive)
+
+
+def race(dealer: Dealer) -> Steps:
+    """Commands whose outcomes are the same in any order, but for which of them wins."""
+    sender, recipient = yield from dealer.pair()
+    card = dealer.deal("race", ["key", "ack", "resume"])
+    if card == "resume" and dealer.state.offers("session.resume"):
+        yield on(recipient, close)
+        yield at_once(*(dealer.resumption(recipient) for _ in range(3)))
+        yield listing(sender.owner.name)
+        return
+    if card == "key":
+        key = dealer.fresh("Key/")
+        yield at_once(*(dealer.sending(sender, recipient, idempotency_key=key, body="once") for _ in range(3)))
+    else:
+        pending = yield from dealer.pending(recipient)
+        yield at_once(acking(recipient, pending[0]), *(dealer.sending(sender, recipient) for _ in range(3)))
+    yield on(recipient, receive)

@@ -32,6 +32,7 @@ MOVES = (
     Move(messages.repeat, 7),
     Move(messages.acknowledge, 5),
     Move(messages.page, 1),
+    Move(messages.race, 3),
     Move(refusals.bad_registrations, 5),
     Move(refusals.bad_heartbeats, 3.5),
     Move(refusals.bad_sends, 4.5),

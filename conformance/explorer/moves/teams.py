@@ -5,7 +5,7 @@ from conformance.explorer.model.state import Member
 from conformance.explorer.moves.dealer import TEAMMATES, Dealer, Steps, full_listing, listing, on
 from conformance.explorer.moves.refusals import SESSION_VERBS, naming
 from conformance.explorer.moves.values import WIDTHS, of_size
-from conformance.explorer.steps import Name, Step, Unknown
+from conformance.explorer.steps import Name, Step, Unknown, UnknownTeam
 from conformance.explorer.walk import FOREIGN_TEAM, FOREIGNER
 from conformance.protocol.commands import heartbeat, join_team, leave_team, receive, roster, watch
 
@@ -48,7 +48,7 @@ def leave(dealer: Dealer) -> Steps:
         elif verb == "register":
             yield dealer.registration(leaver.name)
         elif verb == "roster":
-            yield from read_roster(dealer, leaver.name) if leaver.standing != "left" else ()
+            yield from read_roster(dealer, leaver.name)
         elif verb == "send as":
             yield dealer.sending(theirs, stayer)
         else:
@@ -56,6 +56,7 @@ def leave(dealer: Dealer) -> Steps:
     if not how.startswith("revoked"):
         yield Step(leaver.name, leave_team())
     yield _joining(leaver, Unknown(HOME_TEAM))
+    yield _joining(leaver, UnknownTeam(HOME_TEAM))
     yield _joining(leaver, Name(HOME_TEAM))
     yield dealer.dice.choice([full_listing(leaver.name), on(theirs, heartbeat)])
     if dealer.state.offers("session.resume"):

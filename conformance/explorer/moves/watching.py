@@ -27,7 +27,7 @@ def follow(dealer: Dealer) -> Steps:
     if takes_commands and dealer.chance(0.4):
         yield on(session, close, act="tell_watch")
     else:
-        yield on(session, watch, act="stop_watch")
+        yield on(session, watch, act="stop_watch" if dealer.chance(0.5) else "signal_watch")
     yield on(session, receive)
     yield full_listing(session.owner.name)
 

@@ -1,12 +1,13 @@
 """The model alone, with made-up answers: what it must refuse, and what it must allow."""
 
+import contextlib
 from datetime import UTC, datetime
 
 import msgspec
 import pytest
 
 from conformance.driver.offer import Offer
-from conformance.explorer.model.judge import judge
+from conformance.explorer.model.judge import judge, judge_race
 from conformance.explorer.model.state import Call, Member, Span, State, Team
 from conformance.protocol import commands, shapes
 from conformance.protocol.answers import Refusal
@@ -163,3 +164,15 @@ def test_only_an_advertised_member_must_be_stored(scene):
     scene.register("alice", "a2", commands.register(workspace_label="here"))
     with breaks("4.4.2.c"):
         scene.register("alice", "a3", commands.register(model="large"))
+
+
+@pytest.mark.parametrize(("second_id", "is_legal"), [("m1", True), ("m2", False)])
+def test_a_race_must_fit_some_order(scene, second_id, is_legal):
+    call = Call(scene.state.members["alice"], commands.send("a", "b", idempotency_key="k"), Span(0, 0.1), "new")
+    answers = [
+        shapes.Sent("accepted", id_, "b", scene.at(), repeats, 0)
+        for id_, repeats in [(second_id, is_legal), ("m1", False)]
+    ]
+    with contextlib.nullcontext() if is_legal else breaks("4.5.4.a"):
+        judge_race(scene.state, [(call, answer) for answer in answers])
+    assert len(scene.state.messages) == 1
