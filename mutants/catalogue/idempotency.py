@@ -124,7 +124,7 @@ def claim_the_key_first(
 @mutant(
     "duplicate-hops-zero",
     replaces="adapter_fs.wire.render:send_result",
-    breaks=["4.5.4.a", "4.5.12.g"],
+    breaks="4.5.4.a",
     fails={
         ("X-55", "X-74"): "It repeats a keyed send that answered a message, and compares the two hop counts.",
         "X-76": "It repeats a keyed reply from a session whose minute is spent, and compares the two hop counts.",
