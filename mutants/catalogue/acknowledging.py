@@ -23,18 +23,19 @@ def acknowledge_nothing(
 
 
 @mutant(
-    "receive-acks",
+    "paging-acks",
     replaces="adapter_fs.verbs.inbox:next_batch",
     breaks=["4.2.b", "4.5.2.a"],
-    fails={"X-65": "It receives twice, and the second time the messages are gone."},
+    fails={"X-66": "It receives again after a page that was cut short."},
 )
-def pop_the_batch(
+def turn_the_page(
     original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int
 ) -> list[fs.aliases.Json]:
-    """Acknowledges the messages that it returns, as a queue's pop does."""
-    batch = original(box, limit)
-    fs.verbs.inbox.acknowledge(box, [message["message_id"] for message in batch])
-    return batch
+    """Acknowledges a page that was cut short, so that the next receive gets the next one."""
+    page = original(box, limit)
+    if len(fs.store.mailbox.pending_entries(box)) > limit:
+        fs.verbs.inbox.acknowledge(box, [message["message_id"] for message in page])
+    return page
 
 
 @mutant(
@@ -52,7 +53,10 @@ def fetch_one_more(original: Original[int], call: fs.invocation.Call) -> int:
     "closed-senders-mail-hidden",
     replaces="adapter_fs.verbs.inbox:next_batch",
     breaks="4.5.2.a",
-    fails={"X-75": "It reads an inbox after its senders have closed."},
+    fails={
+        "X-54": "It reads an inbox after the sender has closed.",
+        ("X-29", "X-60"): "It reads an inbox after the sender has left the team, which closes its sessions.",
+    },
 )
 def join_with_open_senders(
     original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int

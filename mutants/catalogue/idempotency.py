@@ -84,6 +84,7 @@ def limit_a_repeat(original: Original[str], team: fs.store.teams.Team, sender: f
     fails={
         (
             "C-21",
+            "X-55",
             "X-71",
             "X-72",
             "X-74",
@@ -92,7 +93,7 @@ def limit_a_repeat(original: Original[str], team: fs.store.teams.Team, sender: f
             "X-79",
             "X-87",
             "X-89",
-        ): "It repeats a keyed request, and the driver checks the members of every answer."
+        ): "It repeats a keyed request, and the driver checks every answer's members."
     },
 )
 def answer_a_repeat_briefly(original: Original[None], first: fs.aliases.Json, request: fs.aliases.Json) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from mutants.catalogue import fs, mutant
 from mutants.toolkit import Original
 
-SHORT_LIFE_SECONDS = 50
+SHORT_LIFE_SECONDS = 60
 
 
 def is_old(record: fs.aliases.Json, now: int) -> bool:
@@ -35,7 +35,7 @@ def cascade_to_the_inbox(original: Original[None], team: fs.store.teams.Team, se
 def drop_old_messages(
     original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int
 ) -> list[fs.aliases.Json]:
-    """Loses an unacknowledged message within a minute."""
+    """Loses an unacknowledged message after a minute."""
     return [message for message in original(box, limit) if not is_old(message, box.store.now)]
 
 
@@ -50,7 +50,7 @@ def drop_old_messages(
 def drop_old_keys(
     original: Original[fs.aliases.Json | None], team: fs.store.teams.Team, path: str
 ) -> fs.aliases.Json | None:
-    """Forgets a key within a minute, while its message is still there."""
+    """Forgets a key after a minute, while its message is still there."""
     record = original(team, path)
     return None if record and is_old(record, team.store.now) else record
 
@@ -61,7 +61,10 @@ def drop_old_keys(
     replaces="adapter_fs.rules.leases:has_lapsed",
     breaks="4.5.8.a",
     tier="slow",
-    fails={"C-14": "It waits out the shortest lease."},
+    fails={
+        ("C-14", "X-53"): "It waits out the shortest lease, and expects the session to be offline.",
+        "C-19b": "It resumes a session whose shortest lease is over.",
+    },
 )
 def never_lapse(session: fs.aliases.Json, now: int) -> bool:
     """Never lets a lease run out, where the shortest takes 30 s to show it."""

@@ -27,7 +27,22 @@ def lease_for_30_seconds_at_least() -> dict[str, int]:
     return {"default_seconds": 300, "min_seconds": 30, "max_seconds": 300}
 
 
-@variant("stricter-rates", replaces=CHECK_WINDOW, covers="4.5.12.j")
+@variant(
+    "stricter-rates",
+    replaces=CHECK_WINDOW,
+    covers="4.5.12.j",
+    not_set_up={
+        (
+            "C-28",
+            "C-40",
+            "X-66",
+            "X-74",
+            "X-75",
+            "X-87",
+        ): "It needs the pair cap's 15 sends from one session in a minute.",
+        "C-29b": "It needs 17 sends from one session in a minute.",
+    },
+)
 def allow_half(original: Original[None], reason: str, times: list[int], limit: int, seconds: int, now: int) -> None:
     """Refuses sends at half of each advertised rate."""
     original(reason, times, limit // 2, seconds, now)
