@@ -91,7 +91,7 @@ def an_expired_session_is_only_offline(world: World, alice: Principal, bob: Prin
     alice.refused("4.5.8.c", heartbeat(to_close), "conflict")
 
 
-@case("X-54", rules=["4.5.8.c", "4.5.8.a", "4.5.8.d", "4.5.2.a"])
+@case("X-54", rules=["4.5.8.c", "4.5.8.a", "4.5.8.d", "4.5.2.a", "4.5.9.a"])
 def closing_touches_one_session_and_no_mail(alice: Principal, bob: Principal) -> None:
     """Closing keeps the session's mail and what it sent, spares other sessions, and is not undone by a refusal."""
     session, sibling, peer = alice.session(activity="idle"), alice.record(alice.session()), bob.session()

@@ -14,6 +14,8 @@ from mutants.toolkit import Original
         "C-29b": "Its chain outgrows the pair cap unless acknowledging makes room.",
         "C-30": "It receives after acknowledging, and the message is still there.",
         ("C-36", "C-41"): "A watch started after the acknowledgement emits the message again.",
+        ("X-55", "X-66", "X-67", "X-68", "X-71", "X-83", "X-85", "X-87"): "It reads an inbox after an acknowledgement.",
+        ("X-74", "X-75"): "It expects an acknowledgement to make room under a cap.",
     },
 )
 def acknowledge_nothing(
@@ -125,6 +127,7 @@ def update_by_id_alone(original: Original[bool], box: fs.store.mailbox.Mailbox, 
         ("X-67", "X-68"): "It acknowledges one message from the middle, and reads the inbox.",
         "X-66": "It acknowledges all but one from the middle, and expects that one.",
         "X-74": "It acknowledges the second message, and expects room for just one.",
+        "X-83": "It acknowledges messages newer than the one that it expects to stay.",
     },
 )
 def acknowledge_all_before(

@@ -67,7 +67,7 @@ count_in_a_snapshot.also(replaces="adapter_fs.verbs.send:send")(note_the_start)
     "ack-overwrites-inbox",
     replaces="adapter_fs.verbs.inbox:acknowledge",
     only="message ack",
-    breaks=["4.5.1.a", "4.5.2.a"],
+    breaks="4.5.1.a",
     fails={"X-87": "It races sends with an ack, which writes back an inbox without them."},
 )
 def write_back_a_stale_inbox(

@@ -16,7 +16,12 @@ def is_old(record: fs.aliases.Json, now: int) -> bool:
     "close-empties-inbox",
     replaces="adapter_fs.rules.leases:close",
     breaks="4.5.9.a",
-    fails={"X-71": "It reads an inbox after its session has closed."},
+    fails={
+        "X-71": "It reads an inbox after its session has closed.",
+        ("X-54", "X-55", "X-85"): "It closes a session that has pending messages, and looks for them.",
+        "X-74": "It closes the recipient, and expects the pair's cap to be still full.",
+        "X-76": "After a close and a resume, it replies to a message that was pending.",
+    },
 )
 def cascade_to_the_inbox(original: Original[None], team: fs.store.teams.Team, session: fs.aliases.Json) -> None:
     """Deletes a session's unacknowledged messages when it closes."""
