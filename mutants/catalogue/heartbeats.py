@@ -23,7 +23,7 @@ def take_any_lease(document: fs.aliases.Json) -> int | None:
     replaces="adapter_fs.verbs.session:apply_heartbeat",
     only="session heartbeat",
     breaks="4.4.4.a",
-    fails={("X-47", "X-88"): "It changes `activity` by a heartbeat, and reads the record."},
+    fails={("X-15", "X-47", "X-88"): "It changes `activity` by a heartbeat, and reads the record."},
 )
 def keep_the_activity(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Applies all of a heartbeat but its `activity`."""
@@ -48,8 +48,8 @@ def apply_what_is_truthy(session: fs.aliases.Json, request: fs.aliases.Json) -> 
     fails={("X-47", "X-48"): "It sends an empty heartbeat for a session that holds its messages."},
 )
 def default_the_inbound(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
-    """Sets `inbound` back to `accept` when a heartbeat does not name it."""
-    session.update({"inbound": "accept", **request})
+    """Sets `inbound` back to `accept` at a heartbeat that has no members."""
+    session.update(request or {"inbound": "accept"})
 
 
 @mutant(
@@ -61,7 +61,8 @@ def default_the_inbound(session: fs.aliases.Json, request: fs.aliases.Json) -> N
             "X-51",
             "X-52",
             "X-55",
-        ): "It sends an empty heartbeat for a session with the longest lease, and reads `lease_until`."
+        ): "It sends an empty heartbeat for a session with the longest lease, and reads `lease_until`.",
+        ("C-13", "C-41"): "It expects a heartbeat that names no lease to move the end of a long one later.",
     },
 )
 def default_the_lease(session: fs.aliases.Json, request: fs.aliases.Json) -> None:

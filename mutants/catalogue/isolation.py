@@ -12,7 +12,7 @@ from mutants.toolkit import Original
     breaks="4.5.6.a",
     fails={
         ("C-12", "C-26", "X-45", "X-58"): "It lists sessions while another team has one, and objects to seeing it.",
-        "X-61": "It objects to any session of the outsider in the team's list, and the outsider has one in its own team.",
+        "X-61": "It objects to a session of the outsider in the list, and the outsider has one in its own team.",
     },
 )
 def list_every_team(original: Original[list[object]], team: fs.store.teams.Team) -> list[object]:
@@ -145,7 +145,7 @@ def say_no_such_team(original: Original[fs.aliases.Json], caller: fs.rules.acces
     replaces="adapter_fs.verbs.watch.state:is_fatal",
     options=["--adapter-timeout=4"],
     breaks="4.5.7.b",
-    fails={"X-60": "It revokes the principal of a running watch, and waits for it to end."},
+    fails={("C-08", "X-60"): "It ends the membership behind a running watch, and waits for that watch to end."},
 )
 def retry_when_unauthorized(original: Original[bool], error: fs.errors.ProtocolError) -> bool:
     """Keeps a watch running after its principal is revoked."""

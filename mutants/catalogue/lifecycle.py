@@ -11,7 +11,7 @@ from mutants.toolkit import Original
     replaces="adapter_fs.rules.leases:state_of",
     only="session list",
     breaks="4.5.8.a",
-    fails={("X-43", "X-47", "X-48"): "It reads the state of an idle session from the list."},
+    fails={("X-15", "X-43", "X-47", "X-48"): "It reads the state of an idle session from the list."},
 )
 def call_the_living_active(session: fs.aliases.Json, now: int) -> str:
     """Lists every live session as `active`, idle or not."""
@@ -119,7 +119,10 @@ def update_the_name_alone(
     "resume-empties-inbox",
     replaces="adapter_fs.verbs.session:reopen",
     breaks="4.5.8.f",
-    fails={("C-19", "C-31", "X-55"): "It resumes a session that has a pending message, and then receives."},
+    fails={
+        ("C-19", "C-31", "X-55"): "It resumes a session that has a pending message, and then receives.",
+        "X-76": "After a resume, it replies to a message that was still pending.",
+    },
 )
 def start_with_no_mail(
     original: Original[fs.aliases.Json],

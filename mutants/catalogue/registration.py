@@ -11,7 +11,10 @@ from mutants.toolkit import Original
     replaces="adapter_fs.wire.requests:required_text",
     only="session register",
     breaks="4.4.2.a",
-    fails={"X-40": "It registers without each required member in turn."},
+    fails={
+        "X-40": "It registers without each required member in turn.",
+        "X-16": "It spells the member `Harness`, which leaves `harness` missing.",
+    },
 )
 def default_the_harness(original: Original[str], document: fs.aliases.Json, name: str, prefix: str = "") -> str:
     """Registers a session that names no harness, as "unknown"."""

@@ -24,7 +24,7 @@ def store_no_values(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     "watch-heartbeat-uncapped",
     replaces="adapter_fs.wire.requests:check_cap",
     only="message watch",
-    breaks=["4.4.9.h", "4.4.4.a"],
+    breaks=["4.4.9.h", "4.5.11.a"],
     fails={"X-37": "It sends a watch heartbeats with texts over their caps."},
 )
 def check_no_cap(field: str, text: str, limit_name: str) -> None:
@@ -61,7 +61,7 @@ def leave_the_session_open(watch: fs.verbs.watch.state.Watch) -> None:
 )
 def refuse_the_type(watch: fs.verbs.watch.state.Watch) -> None:
     """Ends the watch with an error at a command of an unknown type."""
-    raise fs.errors.invalid("type", "invalid_value", "is not a command")
+    raise fs.errors.usage("unknown command type")
 
 
 @mutant(

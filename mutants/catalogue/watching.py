@@ -118,7 +118,7 @@ def start_the_wait(original: Original[None], watch: fs.verbs.watch.state.Watch, 
     replaces="adapter_fs.errors:exit_status",
     only="message watch",
     breaks="4.4.9.f",
-    fails={("X-60", "X-61"): "It has a watch refused as `unauthorized`, and reads its exit status."},
+    fails={("C-08", "X-60", "X-61"): "It has a watch end as `unauthorized`, and reads its exit status."},
 )
 def exit_1_when_unauthorized(original: Original[int], code: str) -> int:
     """Exits 1 after an `unauthorized` event, not with that error's status."""
@@ -141,7 +141,7 @@ def exit_like_a_shell(watch: fs.verbs.watch.state.Watch) -> None:
 @mutant(
     "sigterm-closes-session",
     replaces="adapter_fs.verbs.watch.state:on_signal",
-    breaks=["4.4.9.h", "4.5.8.a"],
+    breaks="4.4.9.h",
     fails={"X-82": "It reads the session's state after stopping its watch with SIGTERM."},
 )
 def close_on_the_way_out(watch: fs.verbs.watch.state.Watch) -> None:
