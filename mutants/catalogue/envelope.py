@@ -27,7 +27,7 @@ def keep_an_empty_result(original: Original[fs.aliases.Json], error: fs.errors.P
     only="describe",
     breaks="4.3.a",
     fails={
-        ("C-02", "X-04", "X-05", "X-21"): "Each gives `describe` an argument that it refuses.",
+        ("C-02", "X-05", "X-21"): "Each gives `describe` a flag that it refuses.",
         "X-03": "It makes `describe` answer `config`.",
     },
 )
@@ -112,9 +112,7 @@ def quote_the_value(original: Original[str], document: fs.aliases.Json, name: st
     replaces="adapter_fs.wire.requests:check_cap",
     only="session heartbeat",
     breaks="4.3.e",
-    fails={
-        ("C-44", "X-36"): "Each gives a heartbeat text over its cap, and the driver looks for its start in the error."
-    },
+    fails={"X-36": "It gives a heartbeat text over its cap, and the driver looks for its start in the error."},
 )
 def quote_the_start(original: Original[None], field: str, text: str, limit_name: str) -> None:
     """Puts the first 40 characters of a heartbeat's oversize text in `details`."""
@@ -181,7 +179,7 @@ def blame_stdin() -> fs.errors.ProtocolError:
     "wrong-type-is-internal",
     replaces="adapter_fs.wire.requests:wrong_type",
     only="message send",
-    breaks="4.1.d",
+    breaks="4.4.6.b",
     fails={"X-64": "It gives each member of a send a wrong type."},
 )
 def crash_on_a_wrong_type(field: str, expected: str) -> fs.errors.ProtocolError:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from mutants.catalogue import fs, mutant
 from mutants.toolkit import Original
 
@@ -122,7 +124,7 @@ def take_a_megabyte() -> int:
     "leave-reads-stdin",
     replaces="adapter_fs.verbs.team:leave",
     options=["--adapter-timeout=4"],
-    breaks=["4.1.e", "4.1.h"],
+    breaks="4.1.e",
     fails={"X-08": "It holds the stdin of `team leave` open."},
 )
 def read_before_leaving(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
@@ -195,3 +197,16 @@ def blame_the_input(original: Original[fs.errors.ProtocolError], message: str) -
         if "missing command" in message
         else original(message)
     )
+
+
+@mutant(
+    "reset-waits-30-seconds",
+    replaces="adapter_fs.verbs.profile:reset",
+    options=["--adapter-timeout=4"],
+    breaks="4.1.h",
+    fails={"X-33": "It resets a profile, and the driver holds every command to the deadline."},
+)
+def wait_out_a_backend(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Waits out a client library's default time-out of 30 s before `profile reset` answers."""
+    time.sleep(30)
+    return original(call)

@@ -15,7 +15,10 @@ RETURNING: set[str] = set()  # The team that this command's principal last left.
     replaces="adapter_fs.rules.join_secrets:split",
     only="team join",
     breaks="4.4.10.a",
-    fails={"X-28": "It gives a bound profile a secret whose team is the bound one's with `.x` added."},
+    fails={
+        "X-28": "It gives a bound profile a secret whose team is the bound one's with `.x` added.",
+        "X-27": "It gives a well-formed secret whose team begins with a dot, and so seems empty.",
+    },
 )
 def split_at_the_first_dot(secret: str) -> tuple[str, str]:
     """Splits a secret at the first dot after its prefix."""

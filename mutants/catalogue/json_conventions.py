@@ -53,7 +53,10 @@ def refuse_unknown_members(original: Original[list[str]], document: fs.aliases.J
     "no-sessions-is-null",
     replaces="adapter_fs.wire.render:list_result",
     breaks="J.d",
-    fails={"X-18": "It lists a team that has no sessions."},
+    fails={
+        ("C-26", "X-18", "X-28", "X-30", "X-34"): "Each lists a team in which nobody has registered.",
+        ("X-35", "X-40", "X-41", "X-56"): "Each lists the team to show that refused registrations opened no session.",
+    },
 )
 def write_a_nil_slice(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int
@@ -158,7 +161,7 @@ def drop_the_offset(
     "no-label-is-null",
     replaces="adapter_fs.wire.render:member_record",
     breaks="J.j",
-    fails={"X-18": "It reads the roster of members who have no label."},
+    fails={("X-14", "X-18"): "Each reads a roster with a member who joined without a label."},
 )
 def write_a_null_label(
     original: Original[fs.aliases.Json], member: fs.aliases.Json, last_seen_at: int | None, session_count: int

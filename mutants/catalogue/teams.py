@@ -47,7 +47,10 @@ def take_an_array_for_an_object(original: Original[None], document: fs.aliases.J
     "rejoin-is-profile-bound",
     replaces="adapter_fs.rules.membership:check_may_join",
     breaks="4.4.10.e",
-    fails={"X-28": "It joins again while bound to the same team."},
+    fails={
+        "X-28": "It joins again while bound to the same team.",
+        ("X-34", "X-60"): "Each rejoins from a profile that is still bound, after a revocation.",
+    },
 )
 def refuse_any_bound_profile(profile: fs.aliases.Json | None, team_ref: str) -> None:
     """Answers `profile_bound` to a secret of the team that is already bound."""
@@ -83,7 +86,7 @@ def close_the_whole_team(team: fs.store.teams.Team, principal_ref: str) -> None:
     "rejoin-not-reported",
     replaces="adapter_fs.wire.render:join_result",
     breaks="4.4.10.g",
-    fails={("C-07", "C-08", "X-28"): "Each joins a second time, and reads `rejoined`."},
+    fails={("C-07", "C-08", "X-28", "X-60"): "Each joins a second time, and reads `rejoined`."},
 )
 def never_say_rejoined(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, principal_ref: str, rejoined: bool
