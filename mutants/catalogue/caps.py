@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
 
 
 @mutant(
@@ -62,3 +63,17 @@ def cut_to_fit(document: fs.aliases.Json) -> str | None:
 def accept_any_model(document: fs.aliases.Json) -> str | None:
     """Has no cap on the model in a watch's heartbeat."""
     return fs.wire.requests.optional_text(document, "model")
+
+
+@mutant(
+    "cap-names-struct-field",
+    replaces="adapter_fs.errors:too_long",
+    only="session register",
+    breaks="4.3.f",
+    fails={("C-16", "C-44", "X-35"): "Each registers with text over a cap, and reads `details.field`."},
+)
+def name_the_struct_field(
+    original: Original[fs.errors.ProtocolError], field: str, limit: int, actual: int, unit: str
+) -> fs.errors.ProtocolError:
+    """Names a registration's oversize member in CamelCase, as a Go validator does by default."""
+    return original(field.title().replace("_", ""), limit, actual, unit)
