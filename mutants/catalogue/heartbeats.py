@@ -82,3 +82,23 @@ def keep_the_later_end(original: Original[None], session: fs.aliases.Json, now: 
     earlier = session["lease_until"]
     original(session, now)
     session["lease_until"] = max(earlier, session["lease_until"])
+
+
+@mutant(
+    "heartbeat-drops-optionals",
+    replaces="adapter_fs.verbs.session:apply_heartbeat",
+    only="session heartbeat",
+    breaks="4.4.4.a",
+    fails={
+        (
+            "C-42",
+            "C-44",
+            "X-36",
+            "X-47",
+            "X-88",
+        ): "It changes `inbound` or `model` by a heartbeat, and reads the record."
+    },
+)
+def apply_the_core_members(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
+    """Applies none of a heartbeat's members that depend on a capability."""
+    session.update(fs.wire.render.pick(request, "activity", "session_name", "lease_seconds"))

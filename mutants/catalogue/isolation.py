@@ -150,3 +150,19 @@ def say_no_such_team(original: Original[fs.aliases.Json], caller: fs.rules.acces
 def retry_when_unauthorized(original: Original[bool], error: fs.errors.ProtocolError) -> bool:
     """Keeps a watch running after its principal is revoked."""
     return error.code != "unauthorized" and original(error)
+
+
+@mutant(
+    "close-takes-a-path",
+    replaces="adapter_fs.verbs.session:close_session",
+    only="session close",
+    breaks="4.5.6.b",
+    fails={"X-59": "It closes `./` followed by a real id, and expects `not_found`."},
+)
+def clean_the_id(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
+) -> fs.aliases.Json:
+    """Cleans the id as a path before it looks for the session, as Go's `filepath.Join` does."""
+    import os.path
+
+    return original(caller, os.path.normpath(session_id))

@@ -60,3 +60,16 @@ def list_one_page(
 ) -> fs.aliases.Json:
     """Lists the first 20 sessions, and never says `truncated`."""
     return original(team, records[:20], now)
+
+
+@mutant(
+    "list-keyed-by-name",
+    replaces="adapter_fs.wire.render:list_result",
+    breaks="4.5.8.e",
+    fails={("C-11", "X-44", "X-45", "X-47", "X-48", "X-88"): "It looks in the list for sessions that share a name."},
+)
+def keep_one_per_name(
+    original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int
+) -> fs.aliases.Json:
+    """Gathers the list in a map from name to record, so that namesakes hide each other."""
+    return original(team, list({record["session_name"]: record for record in records}.values()), now)

@@ -124,3 +124,14 @@ def inherit_the_lease(
 ) -> fs.aliases.Json:
     """Gives a resume that names no lease the session's old one, as SQL's `COALESCE` does."""
     return original(caller, earlier, {"lease_seconds": earlier["lease_seconds"], **request})
+
+
+@mutant(
+    "default-lease-is-longest",
+    replaces="adapter_fs.rules.leases:granted_lease",
+    breaks="4.4.2.b",
+    fails={("C-10", "X-17", "X-55"): "It registers or resumes without a lease, and expects the advertised default."},
+)
+def grant_the_longest(request: fs.aliases.Json) -> int:
+    """Grants the longest lease, not the default, to a registration that names none."""
+    return int(request.get("lease_seconds", fs.advertised.lease()["max_seconds"]))

@@ -148,3 +148,37 @@ def close_on_the_way_out(watch: fs.verbs.watch.state.Watch) -> None:
     """Closes the session on SIGTERM."""
     watch.signals.received = False
     fs.verbs.watch.commands.close(watch)
+
+
+@mutant(
+    "watch-backlog-oldest-only",
+    replaces="adapter_fs.verbs.watch.loop:start",
+    breaks="4.4.9.d",
+    fails={
+        (
+            "C-34",
+            "C-40",
+            "X-38",
+            "X-62",
+            "X-81",
+        ): "It starts a watch on several pending messages, and waits for them all."
+    },
+)
+def catch_up_with_one(
+    original: Original[fs.store.mailbox.Mailbox], watch: fs.verbs.watch.state.Watch
+) -> fs.store.mailbox.Mailbox:
+    """Emits only the oldest of the messages that were waiting, like a query that fetches one row."""
+    box = original(watch)
+    watch.seen = {entry.name for entry in fs.store.mailbox.pending_entries(box)[1:]}
+    return box
+
+
+@mutant(
+    "watch-swaps-recipient",
+    replaces="adapter_fs.wire.render:message_event",
+    breaks="4.4.5.a",
+    fails={("C-35", "X-63"): "It reads the recipient of an emitted message."},
+)
+def name_the_peer(original: Original[fs.aliases.Json], message: fs.aliases.Json) -> fs.aliases.Json:
+    """Gives the sending session as the recipient in a `message` event."""
+    return original({**message, "recipient_session_id": message["sender"]["session_id"]})
