@@ -20,6 +20,7 @@ from conformance.protocol.commands import Command
 from conformance.steps.revocation import revoke
 
 FOREIGNER, FOREIGN_TEAM = "carol", "labs"
+_GLANCE_SECONDS = 2
 
 
 class WalkOver(Exception):
@@ -154,7 +155,12 @@ class Walk:
         self._stop_watch()
         watch = self._world.principals[actor.name].start_watch(command)
         if session is None:
-            refusal = watch.refusal(faults_of(self.state, call)[0].rule)
+            faults, log = faults_of(self.state, call), watch.log
+            # `ready` may come before a refusal, but a message may not, and so spares the wait for the deadline.
+            self._world.wire.reactor.wait(lambda: log.messages or log.fatal or not watch.running, _GLANCE_SECONDS)
+            if log.messages:
+                judge_acceptance(call, faults, "a `message` event")
+            refusal = watch.refusal(faults[0].rule, *(fault.code for fault in faults))
             judge(self.state, self._call(actor, command, started), _content(refusal))
         else:
             ready = watch.ready()

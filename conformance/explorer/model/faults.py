@@ -66,8 +66,9 @@ def judge_refusal(state: State, call: Call, faults: Sequence[Fault], refusal: Re
 
 
 def _judge_uniformity(state: State, call: Call, fault: Fault, refusal: Refusal) -> None:
-    first = state.uniform_errors.setdefault((call.actor.name, call.command.verb, fault.uniform), refusal.stdout)
+    kind = (call.actor.name, call.command.verb, fault.uniform)
+    first_rule, first = state.uniform_errors.setdefault(kind, (fault.rule, refusal.stdout))
     if first != refusal.stdout:
-        rule = "4.5.6.b" if fault.rule == "4.5.6.a" else fault.rule
-        expected = f"the same bytes as for the last such request: {show(first)}"
+        rule = "4.5.6.b" if "4.5.6.a" in (first_rule, fault.rule) else fault.rule
+        expected = f"the same bytes as for an earlier such request: {show(first)}"
         raise Violation(rule, call.subject, expected=expected, actual=show(refusal.stdout))

@@ -125,7 +125,8 @@ class State:
     sessions: dict[str, Session] = field(default_factory=dict)
     """By the adapter's id."""
     messages: list[Message] = field(default_factory=list)
-    uniform_errors: dict[tuple[str, ...], bytes] = field(default_factory=dict)
+    uniform_errors: dict[tuple[str, ...], tuple[str, bytes]] = field(default_factory=dict)
+    """The rule and the bytes of the first refusal of each kind."""
 
     @property
     def horizon(self) -> float:

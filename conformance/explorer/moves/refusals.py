@@ -73,16 +73,18 @@ def bad_acks(dealer: Dealer) -> Steps:
 
 def trespass(dealer: Dealer) -> Steps:
     """Another's session, and then an id that is nobody's, for which the error must be the same."""
-    whose = dealer.deal("trespass", ["teammate's", "foreign", "teammate's, closed", "foreign, closed"])
+    whose = dealer.deal("trespass", [*["teammate's", "foreign"] * 2, "teammate's, closed", "foreign, closed"])
     target = yield from dealer.session()
     if whose.startswith("foreign"):
         own = yield from dealer.foreign_session()
     else:
         own = yield from dealer.session(not_of=target.owner.name)
     yield from dealer.pending(target)
+    verbs = dealer.hand(f"verb on {whose}", SESSION_VERBS, 4)
     if whose.endswith("closed"):
         yield on(target, commands.close)
-    for verb in dealer.hand(f"verb on {whose}", SESSION_VERBS, 4):
+        verbs = ["heartbeat", "close", "resume", "send as"]
+    for verb in verbs:
         if verb != "send to" or whose.startswith("foreign"):
             for name in (Name(target.name), Unknown(target.name)):
                 yield from naming(dealer, verb, name, target, own)

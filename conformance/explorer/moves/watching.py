@@ -14,12 +14,15 @@ _IN_WATCH_HEARTBEAT = tuple(member for member in IN_HEARTBEAT if member != "sess
 
 def follow(dealer: Dealer) -> Steps:
     session, sender = yield from dealer.pair()
+    if dealer.chance(0.5):
+        yield from dealer.pending(sender)
     backlog = yield from dealer.pending(session, 2)
     if dealer.chance(0.5):
         yield acking(session, backlog[0])
     yield on(session, watch)
     yield on(session, watch, act="await_watch")
-    yield dealer.sending(sender, session, **awkward_members(dealer))
+    reply = {"reply_to": Name([*sender.inbox.values()][-1].name)} if sender.inbox else {}
+    yield dealer.sending(sender, session, **(reply | awkward_members(dealer)))
     yield on(session, watch, act="await_watch")
     takes_commands = dealer.state.offers("message.watch.stdin_commands")
     if takes_commands:

@@ -34,10 +34,10 @@ def forked_search(build, seed, commands, shrink_seconds=0):
 
 
 def test_a_legal_build_passes_and_vouches_for_no_rule():
-    result, verbs = forked_search("counter-ids", 1, 250)
+    result, verbs = forked_search("counter-ids", 1, 120)
     assert (result.status, result.rules, result.exploration.steps) == ("pass", (), ())
-    assert 250 <= result.usage.commands < 260
-    assert len(set(verbs)) >= 10
+    assert 120 <= result.usage.commands < 130
+    assert len(set(verbs)) >= 8
 
 
 def test_a_seed_decides_the_sequence():

@@ -97,7 +97,7 @@ def test_a_cap_counts_code_points_and_is_inclusive(scene):
 def test_an_unknown_id_must_get_the_bytes_that_a_foreign_one_got(scene):
     scene.refuse("alice", commands.close("c"), "not_found", b"no such session")
     scene.refuse("alice", commands.close("b"), "not_found", b"no such session")
-    with breaks("4.5.7.a"):
+    with breaks("4.5.6.b"):
         scene.refuse("alice", commands.close("x"), "not_found", b"no such session at all")
 
 
