@@ -108,30 +108,18 @@ def answer_a_repeat_briefly(original: Original[None], first: fs.aliases.Json, re
     breaks="4.5.12.f",
     fails={"X-74": "It retries a keyed send that the pair's cap refused."},
 )
-def claim_the_key_first(
+def keep_the_key(
     original: Original[fs.aliases.Json],
     caller: fs.rules.access.Caller,
     sender: fs.aliases.Json,
     recipient: fs.aliases.Json,
     request: fs.aliases.Json,
 ) -> fs.aliases.Json:
-    """Records the key before it checks the limits, so that the retry of a refused send is a duplicate of nothing."""
-    if "idempotency_key" in request:
-        fs.verbs.send.remember_key(caller, sender, request, fs.verbs.send.build_message(caller, sender, request, 0))
-        caller.store.commit()
-    return original(caller, sender, recipient, request)
-
-
-@mutant(
-    "duplicate-hops-zero",
-    replaces="adapter_fs.wire.render:send_result",
-    breaks="4.5.4.a",
-    fails={
-        ("X-55", "X-74"): "It repeats a keyed send that answered a message, and compares the two hop counts.",
-        "X-76": "It repeats a keyed reply from a session whose minute is spent, and compares the two hop counts.",
-        "X-79": "It repeats the last allowed hop of a chain, and compares the two hop counts.",
-    },
-)
-def forget_the_hops(original: Original[fs.aliases.Json], message: fs.aliases.Json, duplicate: bool) -> fs.aliases.Json:
-    """Answers a repeat with a `hop_count` of 0, as a Go struct does for a column that was not read."""
-    return original({**message, "hop_count": 0} if duplicate else message, duplicate)
+    """Keeps the key of a send that a limit refused, so that the retry is a duplicate of nothing."""
+    try:
+        return original(caller, sender, recipient, request)
+    except fs.errors.ProtocolError as refusal:
+        if refusal.code == "rate_limited":
+            fs.verbs.send.remember_key(caller, sender, request, fs.verbs.send.build_message(caller, sender, request, 0))
+            caller.store.commit()
+        raise
