@@ -17,6 +17,7 @@ from conformance.protocol.violation import expect, expect_members
 from conformance.runner.case import case
 from conformance.steps.channels import ByCommand, ByWatch, Channel
 from conformance.steps.invalid import Cap, session_caps
+from conformance.steps.labels import expect_label
 from conformance.steps.records import expect_unchanged
 from conformance.steps.requests import STDIN_COMMANDS
 from conformance.steps.texts import ASTRAL, NARROW, WIDE, of_bytes
@@ -79,9 +80,7 @@ def every_cap_holds_at_registration(world: World, alice: Principal) -> None:
     with world.part("a resume"):
         world.require("session.resume")
         alice.do(close(session))
-        for cap in caps:
-            too_long = resume(session, **{cap.member: cap.at(NARROW) + NARROW})
-            alice.refused("4.5.11.a", too_long, "invalid_input", field=cap.member)
+        _expect_caps(alice, resume(session), caps)
         alice.do(resume(session, **at_caps), "4.4.1.e")
 
 
@@ -99,7 +98,7 @@ def _expect_heartbeat_caps(channel: Channel, caps: list[Cap]) -> None:
             with owner.world.part(name):
                 if refusal := channel.refuses_heartbeat("4.5.11.a", {"activity": "idle", cap.member: text}, cap.member):
                     cap.expect_details(refusal)
-    expect_unchanged("4.5.11.a", "the record after refused heartbeats", owner, before)
+    expect_unchanged("4.5.11.a", "the record after refused heartbeats", owner, before, isinstance(channel, ByWatch))
 
 
 @case("X-36", rules=["4.5.11.a", "4.4.4.a", "4.4.1.e", "J.f", "4.3.g"])
@@ -128,14 +127,14 @@ def every_cap_holds_in_a_send(world: World, alice: Principal) -> None:
 
     _expect_caps(alice, send(sender, inbox), caps)
 
-    sent = {}
+    sent, live = {}, alice.watch(inbox)
     # On the wire the last of these is six times as long as the text that the cap is about.
     for char in (NARROW, WIDE, ASTRAL, "\x01"):
         at_caps = {cap.member: cap.at(char if cap.unit == "bytes" or char.isprintable() else '"') for cap in caps}
         sent[alice.do(send(sender, inbox, **at_caps), "4.4.1.e").message_id] = at_caps
     received = alice.receive(inbox)
     expect("4.5.11.a", "the ids received", set(received), set(sent))
-    for message in (*received.values(), *alice.watch(inbox).delivers(*sent, rule="4.4.9.d")):
+    for message in (*received.values(), *live.delivers(*sent), *alice.watch(inbox).delivers(*sent, rule="4.4.9.d")):
         at_caps = sent[message.message_id]
         expect_members("4.4.1.e", "a message at its caps", message, body=at_caps["body"], summary=at_caps["summary"])
 
@@ -154,7 +153,11 @@ def every_cap_holds_in_the_team_verbs(world: World, stranger: Principal) -> None
     # Counted in bytes or in UTF-16 units, these are over their caps; cut short by one, they are not what was given.
     longest = {cap.member: cap.at(ASTRAL) for cap in (name, label)}
     secret = stranger.do(create_team(**longest), "4.4.1.e").join_secret or ""
-    expect_members("4.4.1.e", "the profile", stranger.profile(), **longest)
+    flagged = world.blank("flagged")
+    flagged.do(create_team().with_flags("--name", name.at(ASTRAL), "--label", label.at(ASTRAL)), "4.4.1.e")
+    for founder in (stranger, flagged):
+        expect("4.4.1.e", "`team_name` at its cap", (profile := founder.profile()).team_name, name.at(ASTRAL))
+        expect_label("4.4.1.e", founder, profile, label.at(ASTRAL))
 
     with world.part("`team join`"):
         world.require("team.join")
@@ -164,3 +167,5 @@ def every_cap_holds_in_the_team_verbs(world: World, stranger: Principal) -> None
         joined = joiner.do(join_team(secret, human_label=label.at(ASTRAL)), "4.4.1.e")
         expect("4.5.11.a", "`rejoined` after joins that were refused", joined.rejoined, False)
         expect("4.4.1.e", "`human_label` of a session", joiner.register().human_label, label.at(ASTRAL))
+        for char in (NARROW, WIDE):
+            joiner.do(join_team(secret).with_flags("--label", label.at(char)), "4.4.1.e")

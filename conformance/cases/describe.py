@@ -69,6 +69,7 @@ def describe_is_local_in_every_state(world: World, stranger: Principal, alice: P
     absent = world.grounds.root / "absent"
     nowhere = describe().with_env(BRIGADE_CONFIG_DIR=str(absent / "config"), BRIGADE_STATE_DIR=str(absent / "state"))
     stranger.do(nowhere, "4.2.a")
+    alice.attempt(describe_profile().with_env(BRIGADE_STATE_DIR=str(absent / "state")))
     expect("4.2.a", "whether `describe` made the directories that it was told of", absent.exists(), False)
 
     expect_local_describe(stranger, "unconfigured")

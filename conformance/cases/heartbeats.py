@@ -82,7 +82,7 @@ def _expect_validation(channel: Channel) -> None:
             channel.refuses_heartbeat(
                 "4.4.4.a", {"session_name": "changed", "activity": "idle", bad.member: bad.value}, bad.field
             )
-    expect_unchanged("4.4.4.a", "the record after refused heartbeats", owner, before)
+    expect_unchanged("4.4.4.a", "the record after refused heartbeats", owner, before, isinstance(channel, ByWatch))
 
 
 @case("X-49", rules=["4.4.4.a", "4.4.2.b", "4.4.2.d", "4.3.f"])

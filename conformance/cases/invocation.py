@@ -110,7 +110,11 @@ def every_command_takes_the_common_flags(world: World, alice: Principal) -> None
     """Every command takes `--profile`, over `BRIGADE_PROFILE`, and `--log-level`, which leaves stdout alone."""
     own, other, profile = alice.session(), alice.session(), alice.seat.env["BRIGADE_PROFILE"]
     team_verbs: dict[str, Command[Any]] = {"team.roster": roster(), "team.join": leave_team()}
-    requests = [*core_requests(own, other), *(each for name, each in team_verbs.items() if world.offers(name))]
+    requests = [
+        describe_profile(),
+        *core_requests(own, other),
+        *(each for name, each in team_verbs.items() if world.offers(name)),
+    ]
 
     for level in ("error", "warn", "info", "debug"):
         alice.do(list_sessions("--log-level", level), "4.1.b")
@@ -139,8 +143,8 @@ def profiles_in_one_directory_are_apart(world: World, alice: Principal) -> None:
     binding: dict[str, Command[Any]] = {"default": create_team()} if world.offers("team.create") else {}
     if world.offers("team.join") and alice.team.secret:
         binding["second"] = join_team(alice.team.secret)
-    for other, command in binding.items() if name != "default" else ():
-        bound = alice.do(command.with_flags("--profile", other), "4.1.b")
+    for other, command in binding.items() if name != "default" and not world.adapter.setup else ():
+        bound = alice.do(command.with_flags("--profile", other, "--log-level", "warn"), "4.1.b")
         selected = describe_profile().with_env(BRIGADE_PROFILE=None if other == "default" else other)
         expect_profile(selected, team_ref=bound.team_ref, principal_ref=bound.principal_ref)
     expect_profile(describe_profile(), team_ref=alice.team.ref, principal_ref=alice.ref)

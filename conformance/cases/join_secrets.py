@@ -59,7 +59,7 @@ def secrets_stay_off_argv_and_output(world: World) -> None:
 
     described = alice.accepted(describe_profile())
     output = described.stdout + described.stderr
-    expect_that("4.5.14.a", "the output of `describe`", output, f"no `{PREFIX}`", PREFIX.encode() not in output)
+    expect_that("4.5.14.a", "the output of `describe`", output, "no secret", not world.wire.secrets.find(output))
 
     # A store that the command line or a variable points to lies outside the directories that the driver searches.
     named = [word.rpartition("=")[2] for word in (*world.adapter.argv[1:], *world.adapter.env.values())]

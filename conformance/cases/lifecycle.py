@@ -3,6 +3,7 @@
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
 from conformance.protocol.commands import (
+    ack,
     close,
     heartbeat,
     resume,
@@ -69,9 +70,9 @@ def a_closed_session_receives_but_does_not_send(world: World, alice: Principal, 
         expect("4.5.8.f", "the inbox after resuming", bob.inbox(inbox), {message})
 
 
-@case("X-53", rules=["4.5.8.a", "4.5.8.d", "4.5.9.a", "4.4.4.c", "4.5.8.b"])
+@case("X-53", rules=["4.5.8.a", "4.5.8.d", "4.5.9.a", "4.4.4.c", "4.5.8.b", "4.5.8.c"])
 def an_expired_session_is_only_offline(world: World, alice: Principal, bob: Principal) -> None:
-    """A session past its lease still takes mail and heartbeats, and one renewed in time never goes offline."""
+    """A session past its lease still does all that a live one does, and one renewed in time never goes offline."""
     kept_alive = short_lived(alice).session_id
     alice.do(heartbeat(kept_alive, lease_seconds=world.lease.max_seconds), "4.4.4.c")
     sender, to_close, expiring = bob.session(), short_lived(alice).session_id, short_lived(alice, activity="idle")
@@ -83,6 +84,9 @@ def an_expired_session_is_only_offline(world: World, alice: Principal, bob: Prin
     after = bob.do(send(sender, session), "4.5.8.d").message_id
     expect("4.5.9.a", "the inbox of an expired session", alice.inbox(session), {before, after})
     expect_offline(bob, session, "is idle and past its lease")
+    expect("4.4.8.b", "`acked` on an expired session", alice.do(ack(session, before), "4.4.8.b").acked, [before])
+    alice.do(send(to_close, sender), "4.5.8.c")
+    alice.watch(session).delivers(after, rule="4.4.9.d")
     expect("4.5.8.a", "`state` of a session that was renewed in time", bob.record(kept_alive).state, "active")
 
     revived = alice.do(heartbeat(session, lease_seconds=world.lease.max_seconds), "4.4.4.c")
@@ -109,3 +113,4 @@ def closing_touches_one_session_and_no_mail(alice: Principal, bob: Principal) ->
     expect_unchanged("4.5.8.a", "another session of the same owner", alice, sibling)
     expect("4.5.2.a", "the inbox that the closed session had written to", bob.inbox(peer), {outgoing})
     expect("4.5.8.d", "the closed session's inbox", alice.inbox(session), {incoming, late})
+    expect("4.4.8.b", "`acked` on a closed session", alice.do(ack(session, late), "4.4.8.b").acked, [late])

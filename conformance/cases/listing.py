@@ -81,8 +81,8 @@ def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: P
 @case("X-46", rules=["4.4.3.c"])
 def a_long_list_is_whole_or_says_so(world: World, alice: Principal, bob: Principal) -> None:
     """A list of many sessions has them all, or has `truncated: true`."""
-    # Just over the page sizes that people pick: 50, or in a longer run 200.
-    each = 26 if world.tier == Tier.DEFAULT else 101
+    # Just over the page sizes that people pick: 100, or in a longer run 200.
+    each = 51 if world.tier == Tier.DEFAULT else 101
     sessions = {owner.session() for owner in (alice, bob) for _ in range(each)}
 
     listing = alice.sessions("--include-offline")

@@ -115,9 +115,12 @@ def an_id_is_never_a_path_or_a_pattern(world: World, alice: Principal, carol: Pr
         close(f"./{inbox}"),
         send(f"./{own}", inbox),
         send(own, inbox, reply_to="%"),
+        ack(f"./{inbox}", nobody),
+        watch(f"./{inbox}"),
+        *[resume(f"./{inbox}")] * world.offers("session.resume"),
     ):
         with world.part(f"an odd id in `{command.verb}`"):
-            alice.refused("4.5.6.b", command, "not_found")
+            refused("4.5.6.b", alice, command, "not_found")
     alice.refused("4.5.6.b", send(own, f"{inbox}\0"), "not_found", "invalid_input")
     expect("4.5.6.a", "the inbox after refused sends", alice.inbox(inbox), set())
 
@@ -153,7 +156,7 @@ def a_revoked_member_can_do_nothing(world: World, alice: Principal, bob: Princip
 
     revoke(bob)
 
-    running.refusal("4.5.7.b", "unauthorized", within=world.adapter.delivery_seconds)
+    running.refusal("4.5.7.b", "unauthorized")
     requests = [*_team_requests(world, own, inbox), keyed]
     refusals = _refusals(bob, requests)
     expect("4.5.7.b", "the inbox that it tried to write to", alice.inbox(inbox), {sent})

@@ -23,6 +23,8 @@ def _run_verb(principal: Principal, verb: str) -> None:
 def init_does_not_overwrite_a_profile(stranger: Principal, alice: Principal) -> None:
     """`profile init` makes an unbound profile, and replaces an existing one only with `--force`."""
     if isinstance(answer := stranger.attempt_patiently(bare("profile init")), Refusal):
+        if answer.error.code in ("conflict", "internal"):
+            raise Violation("4.2.c", "`profile init` with no profile", expected="success", actual=str(answer))
         raise Unchecked("capability", f"the adapter has no `profile init` that works unaided ({answer.error.code})")
 
     state = stranger.profile().state

@@ -69,7 +69,9 @@ def a_resume_updates_the_session_in_place(world: World, alice: Principal, bob: P
     alice.do(ack(session, done))
     keyed = send(session, peer, idempotency_key="key")
     sent = alice.do(keyed)
-    resuming = resume(session, lease_seconds=world.lease.max_seconds, **SECOND_VALUES)
+    resuming = resume(
+        session, lease_seconds=world.lease.max_seconds, harness="new", harness_version="2", **SECOND_VALUES
+    )
 
     before = alice.record(session)
     alice.refused("4.5.8.g", resuming, "conflict", reason="session_live")
@@ -83,6 +85,14 @@ def a_resume_updates_the_session_in_place(world: World, alice: Principal, bob: P
     expect("4.5.8.f", "the owner's sessions", [each.session_id for each in records], [session])
     for record in (resumed, *records):
         expect_stored("4.5.8.f", "the resumed session", alice, record, SECOND_VALUES | {"state": "active"})
+        expect(
+            "4.5.8.f",
+            "the resumed session's harness",
+            (record.harness or "new", record.harness_version or "2"),
+            ("new", "2"),
+        )
+        expect("4.4.3.b", "`is_self` of the resumed session", record.is_self, False)
+    expect("4.5.8.f", "`created_at` of a session reopened in place", records[0].created_at, before.created_at)
 
     expect_lease("4.5.8.f", alice.do(heartbeat(session), "4.5.8.f"), world.lease.max_seconds)
     expect("4.5.8.f", "the inbox after resuming", alice.inbox(session), {pending})

@@ -78,6 +78,7 @@ _TRICKY_TEXTS = {
 def text_arrives_unchanged(world: World, alice: Principal) -> None:
     """A body and a summary are not trimmed, normalised, escaped or redacted, in a receive or in a watch."""
     sender, inbox = alice.session(), alice.session()
+    live = alice.watch(inbox)
     sent = {
         alice.do(send(sender, inbox, body=text, summary=text), "4.4.5.b").message_id: kind
         for kind, text in _TRICKY_TEXTS.items()
@@ -95,7 +96,8 @@ def text_arrives_unchanged(world: World, alice: Principal) -> None:
     expect("4.5.1.a", "the ids received", set(received), set(sent))
     for way, messages in (
         ("received", [*received.values()]),
-        ("emitted", alice.watch(inbox).delivers(*sent, rule="4.4.9.d")),
+        ("emitted live", live.delivers(*sent)),
+        ("emitted from the backlog", alice.watch(inbox).delivers(*sent, rule="4.4.9.d")),
     ):
         for message in messages:
             text = texts[kind := sent[message.message_id]]
@@ -110,9 +112,15 @@ def the_envelope_is_whole_everywhere(alice: Principal, bob: Principal) -> None:
     bob.do(heartbeat(bobs, session_name="after"))
     full = bob.do(send(bobs, alices, summary="the gist", reply_to=question), "4.5.12.g")
     live = alice.watch(alices)
+    full_and_live = bob.do(send(bobs, alices, summary="the gist", reply_to=question), "4.5.12.g")
     plain = bob.do(send(bobs, alices))
     blank = bob.do(send(bobs, alices, summary=""), "4.4.5.b")
-    expected = [(full, "the gist", question), (plain, "", None), (blank, "", None)]
+    expected = [
+        (full, "the gist", question),
+        (full_and_live, "the gist", question),
+        (plain, "", None),
+        (blank, "", None),
+    ]
     stamps = {"principal_ref": bob.ref, "session_id": bobs, "session_name": "after"} | (
         {"human_label": bob.label} if bob.label else {}
     )

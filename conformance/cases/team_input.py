@@ -13,8 +13,9 @@ from conformance.protocol.commands import (
     list_sessions,
 )
 from conformance.protocol.join_secrets import PREFIX, made_up
-from conformance.protocol.violation import expect, expect_members, expect_that, show
+from conformance.protocol.violation import expect, expect_that, show
 from conformance.runner.case import case
+from conformance.steps.labels import expect_label
 from conformance.steps.prompts import answer_prompt
 from conformance.steps.uniformity import expect_identical
 
@@ -24,19 +25,25 @@ def flags_can_stand_in_for_the_document(world: World) -> None:
     """`--name` replaces the document of `team create`, and `--label` supplies the label alone."""
     named, labelled = world.blank("named"), world.blank("labelled")
 
+    def expect_bound(member: Principal, team_name: str, label: str) -> None:
+        expect(
+            "4.4.10.c", f"`team_name` of {member.name}'s profile", (profile := member.profile()).team_name, team_name
+        )
+        expect_label("4.4.10.c", member, profile, label)
+
     by_flags = create_team().with_flags("--name", "From Flag", "--label", "named label").holding_stdin()
     created = named.accepted(by_flags.with_env(BRIGADE_LOG_LEVEL=None), "4.4.10.c")
     world.advise("4.4.10.j", bool(created.stderr.strip()), "`team create` gave no warning on stderr")
     expect("4.4.10.c", "`team_name` given by `--name`", created.result.team_name, "From Flag")
-    expect_members("4.4.10.c", "the profile", named.profile(), team_name="From Flag", human_label="named label")
+    expect_bound(named, "From Flag", "named label")
 
     labelled.do(create_team(team_name="from stdin").with_flags("--label", "other label"), "4.4.10.c")
-    expect_members("4.4.10.c", "the profile", labelled.profile(), team_name="from stdin", human_label="other label")
+    expect_bound(labelled, "from stdin", "other label")
 
     if world.offers("team.join"):
         joiner = world.blank("joiner")
         joiner.do(join_team(created.result.join_secret or "").with_flags("--label", "joiner label"), "4.4.10.c")
-        expect_members("4.4.10.c", "the profile", joiner.profile(), team_name="From Flag", human_label="joiner label")
+        expect_bound(joiner, "From Flag", "joiner label")
         expect("4.4.10.c", "`human_label` of a session", joiner.register().human_label, "joiner label")
 
 

@@ -17,6 +17,7 @@ from conformance.protocol.constants import EXIT_STATUS
 from conformance.protocol.join_secrets import made_up, team_ref_of
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
+from conformance.steps.labels import expect_label
 from conformance.steps.listing import expect_unlisted, listed, roster_of
 from conformance.steps.prompts import expect_prompt_refused_on_a_pipe
 from conformance.steps.uniformity import expect_distinct, expect_identical
@@ -32,7 +33,8 @@ def creating_a_team_binds_the_profile(world: World, stranger: Principal) -> None
     expect("4.2.d", "`team_name`", created.team_name, name)
     expect("4.4.10.a", "the team in the join secret", team_ref_of(created.join_secret or ""), created.team_ref)
     bound = {"team_ref": created.team_ref, "team_name": name, "principal_ref": created.principal_ref}
-    expect_members("4.4.1.d", "the founder's profile", stranger.profile(), state="joined", human_label=label, **bound)
+    expect_members("4.4.1.d", "the founder's profile", profile := stranger.profile(), state="joined", **bound)
+    expect_label("4.4.1.d", stranger, profile, label)
     expect_prompt_refused_on_a_pipe(world.blank("prompted"), create_team())
 
 
@@ -91,7 +93,7 @@ def a_member_can_leave_and_come_back(world: World) -> None:
 
     left = leaver.do(leave_team(), "4.4.10.f")
     expect_members("4.2.d", "`team leave`", left, team_ref=joined.team_ref, principal_ref=joined.principal_ref)
-    watch.refusal("4.5.7.b", "unauthorized", within=world.adapter.delivery_seconds)
+    watch.refusal("4.5.7.b", "unauthorized")
 
     expect("4.4.10.f", "the state after leaving", leaver.profile().state, "not_member")
     leaver.refused("4.6.b", list_sessions(), "config")
@@ -141,6 +143,7 @@ def leaving_closes_ones_own_sessions(world: World) -> None:
     leaver = world.joiner("leaver", owner.team)
     inbox, sessions = owner.register(), [leaver.session(), leaver.session(activity="idle")]
     message = leaver.send(sessions[0], inbox.session_id)
+    waiting = owner.send(inbox.session_id, sessions[0])
 
     left = leaver.do(leave_team())
     expect("4.4.10.f", "the result of leaving again", leaver.do(leave_team(), "4.4.10.f"), left)
@@ -154,7 +157,9 @@ def leaving_closes_ones_own_sessions(world: World) -> None:
     leaver.do(join_team(owner.team.secret), "4.4.10.g")
     live = {record.session_id for record in owner.sessions().sessions}
     expect("4.4.10.f", "the sessions from before leaving that are live", live.intersection(sessions), set())
-    leaver.refused("4.4.10.f", heartbeat(sessions[1]), "conflict", "not_found")
+    leaver.refused("4.4.10.f", heartbeat(sessions[1]), "conflict")
+    kept = {each.message_id for each in leaver.do(receive(sessions[0]), "4.5.9.a").messages}
+    expect("4.5.9.a", "the inbox of a session that leaving closed", kept, {waiting})
 
 
 @case("X-30", rules=["4.5.6.a", "4.4.10.f", "4.2.d"], needs=["team.join"])

@@ -48,8 +48,9 @@ def a_watch_takes_commands(alice: Principal, bob: Principal) -> None:
 @case("X-83", rules=["4.4.9.i", "4.4.9.h", "J.c", "J.b", "J.a"], needs=[STDIN_COMMANDS])
 def a_watch_reads_whole_lines(alice: Principal) -> None:
     """A command is a line of up to 1 MiB, however it arrives. No part of a longer line or an unknown type is obeyed."""
-    inbox, sibling = alice.session(), alice.record(alice.session())
-    kept, first, second = (alice.send(sibling.session_id, inbox) for _ in range(3))
+    inbox, sender = alice.session(), alice.session()
+    kept, first, second = (alice.send(sender, inbox) for _ in range(3))
+    sibling = alice.record(sender)
     running = alice.watch(inbox)
 
     for unknown in ("x_future_command", "ACK", "Close"):
@@ -98,25 +99,26 @@ def a_bad_line_is_refused_in_order(world: World, alice: Principal) -> None:
         with world.part(f"the line {show(line)}"):
             channel.refuses("4.4.9.f", line)
 
-    expect_unchanged("4.4.9.h", "the session after refused lines", alice, before)
+    expect_unchanged("4.4.9.h", "the session after refused lines", alice, before, is_watched=True)
     channel.watch.delivers(alice.send(alice.session(), channel.session))
 
 
 @case("X-85", rules=["4.4.9.h", "4.4.9.g", "4.4.9.d"], needs=[STDIN_COMMANDS])
-def close_closes_one_session_after_what_came_before(alice: Principal) -> None:
+def close_closes_one_session(alice: Principal) -> None:
     """Commands leave a watch delivering, and `close` closes its own session alone, with its pending mail kept."""
-    inbox, sibling = alice.session(), alice.record(alice.session())
+    inbox, sender = alice.session(), alice.session()
     running = alice.watch(inbox)
-    running.delivers(first := alice.send(sibling.session_id, inbox))
+    running.delivers(first := alice.send(sender, inbox))
     running.ack(first)
     running.heartbeat()
-    running.delivers(done := alice.send(sibling.session_id, inbox))
+    running.delivers(done := alice.send(sender, inbox))
     # An emission that was under way during the ack has come by now.
     before = running.log.emissions[first]
-    running.delivers(kept := alice.send(sibling.session_id, inbox))
+    running.delivers(kept := alice.send(sender, inbox))
     expect("4.5.3.b", "how often a message came again after its ack", running.log.emissions[first] - before, 0)
 
-    running.write({"type": "ack", "message_ids": [done]})
+    sibling = alice.record(sender)
+    running.ack(done)
     running.stops_at_close(session_id=sibling.session_id)
 
     expect("4.4.9.h", "the inbox after an ack and a close", alice.inbox(inbox), {kept})
@@ -142,4 +144,4 @@ def stdin_is_ignored_without_the_capability(world: World, alice: Principal) -> N
 
     expect("4.4.9.j", "the watch's replies", running.log.replies, [])
     expect("4.4.9.j", "the inbox", alice.inbox(inbox), markers.ids)
-    expect_unchanged("4.4.9.j", "the session", alice, before)
+    expect_unchanged("4.4.9.j", "the session", alice, before, is_watched=True)

@@ -7,6 +7,7 @@ from conformance.driver.world import World
 from conformance.protocol import commands
 from conformance.protocol.commands import (
     ack,
+    send,
 )
 from conformance.protocol.violation import expect
 from conformance.runner.case import case
@@ -120,8 +121,8 @@ def a_watch_keeps_up_with_its_own_inbox(world: World, alice: Principal, bob: Pri
     bob.send(sender, sibling)
     alice.send(inbox, sender)
 
-    first = bob.send(sender, inbox)
-    watch.delivers(first)
+    keyed = send(sender, inbox, idempotency_key="key")
+    watch.delivers(first := bob.do(keyed).message_id)
     alice.do(ack(inbox, first))
     # The inbox has been emptied, so a cursor that counts its messages, or their places, starts again.
     burst = [bob.send(sender, inbox) for _ in range(3)]
@@ -129,6 +130,9 @@ def a_watch_keeps_up_with_its_own_inbox(world: World, alice: Principal, bob: Pri
     # An emission that was under way during the ack has come by now.
     before = watch.log.emissions[first]
 
+    # Neither a repeat nor a refusal makes a message.
+    bob.attempt(keyed)
+    bob.attempt(send(sender, inbox, reply_to=world.unknown_like(first)))
     emitted = markers.settle(watch)
     expect("4.5.3.b", "how often a message came again after its ack", watch.log.emissions[first] - before, 0)
     expect("4.4.9.d", "the messages emitted", emitted, {first, *burst})

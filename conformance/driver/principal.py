@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from conformance.driver.obstacles import NotSetUp, Unchecked
 from conformance.driver.seats import Seat
 from conformance.driver.watch import Watch
 from conformance.protocol import commands, shapes
@@ -51,6 +52,8 @@ class Principal:
         """The same, but waits out a rate limit, since an adapter may be stricter than it advertises."""
         while isinstance(answer := self.attempt(command), Refusal) and answer.is_throttle:
             self.world.wait_out(command, answer)
+        if isinstance(answer, Refusal) and command.verb in ("team create", "team join") and not hasattr(self, "ref"):
+            self._excuse_sign_in(command, answer)
         return answer
 
     def accepted(self, command: Command[R_co], rule: str | None = None) -> Success[R_co]:
@@ -134,6 +137,15 @@ class Principal:
         watch = self.start_watch(commands.watch(session))
         watch.ready()
         return watch
+
+    def _excuse_sign_in(self, command: Command[Any], refusal: Refusal) -> None:
+        """Signing in is the adapter's own business, and a blank principal has not done it."""
+        why = f"`{command.verb}` needs a sign-in or a profile first (`{refusal.error.code}`)"
+        wants_profile = refusal.error.code == "config" and "--secret-file" not in command.flags
+        if self.world.adapter.setup and (refusal.error.code == "unauthenticated" or wants_profile):
+            raise Unchecked("option", why)
+        if refusal.error.code == "unauthenticated" and command.verb == "team create":
+            raise NotSetUp(f"{why}; pass --adapter-setup")
 
     def _subject(self, command: Command[Any]) -> str:
         return f"{self.name}'s `{command.verb}`"

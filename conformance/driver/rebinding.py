@@ -34,7 +34,7 @@ def rebound(principal: Principal, team_ref: str) -> Iterator[None]:
 
     for files in _candidates(principal):
         with _rewritten(files, team_ref):
-            if _is_bound_to(principal, team_ref):
+            if _is_bound_to(principal, team_ref) and not _is_served_as_before(principal):
                 yield
                 return
     raise Unchecked("option", "no JSON file with a top-level `team_ref` binds the profile; pass --adapter-rebind")
@@ -49,6 +49,12 @@ def _run_rebind(principal: Principal, team_ref: str) -> None:
 def _is_bound_to(principal: Principal, team_ref: str) -> bool:
     answer = principal.attempt(commands.describe_profile())
     return isinstance(answer, Success) and answer.result.profile.team_ref == team_ref
+
+
+def _is_served_as_before(principal: Principal) -> bool:
+    """Where the credential decides the team, the profile's `team_ref` is only a note of it."""
+    answer = principal.attempt(commands.list_sessions())
+    return isinstance(answer, Success) and answer.result.team_ref == principal.team.ref
 
 
 def _candidates(principal: Principal) -> Iterator[list[Path]]:

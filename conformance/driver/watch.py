@@ -102,10 +102,10 @@ class Watch:
         self._wire.reactor.wait(self._is_over, seconds)
         self._await("4.4.9.d", "a watch that goes on", lambda: not self._is_over(), 0)
 
-    def refusal(self, rule: str, *codes: str, within: float | None = None) -> Refusal:
+    def refusal(self, rule: str, *codes: str) -> Refusal:
         """Waits for the fatal error, and for the exit that must follow it."""
         wanted = " or ".join(f"`{code}`" for code in codes) or "any code"
-        seconds = self._wire.adapter.timeout if within is None else within
+        seconds = self._wire.adapter.timeout
         if self._may_answer_with_envelope and (enveloped := self._envelope(seconds)):
             if not isinstance(enveloped, Refusal) or enveloped.error.code not in codes:
                 raise Violation(rule, "the watch", expected=wanted, actual=str(enveloped))

@@ -5,8 +5,6 @@ import time
 import traceback
 from collections.abc import Callable
 
-import msgspec
-
 from conformance.driver.adapter import Adapter, Tier
 from conformance.driver.findings import Omission
 from conformance.driver.obstacles import NotSetUp, Unchecked
@@ -27,7 +25,8 @@ CAST: dict[str, Callable[[World], object]] = {
     "stranger": lambda world: world.blank("stranger"),
 }
 
-_ABOUT_STATE = ("4.4.3.c", "4.4.8.b", "4.5.1.", "4.5.2.", "4.5.3.", "4.5.4.", "4.5.8.", "4.5.12.g", "4.5.12.h")
+_ABOUT_ACKED = ("4.4.8.b", "4.5.3.a", "4.5.4.", "4.5.12.g", "4.5.12.h")
+_ABOUT_STATE = (*_ABOUT_ACKED, "4.4.3.c", "4.5.1.", "4.5.2.", "4.5.8.")
 _LONGEST_VALUE, _LONGEST_STREAM = 700, 4000
 
 
@@ -64,8 +63,10 @@ def _play(case: Case, world: World) -> None:
 
 def _outlasted(case: Case, world: World, seconds: float) -> Omission | None:
     """Withdraws what a case found about stored state, if the adapter may have let that state go by then."""
-    lifetime = min(world.lease.max_seconds, *msgspec.structs.astuple(world.offer.retention))
-    breaches = world.findings.breaches
+    retention, breaches = world.offer.retention, world.findings.breaches
+    lifetime = min(world.lease.max_seconds, retention.unacked_message_seconds, retention.closed_session_seconds)
+    if any(breach.violation.rule.id.startswith(_ABOUT_ACKED) for breach in breaches):
+        lifetime = min(lifetime, retention.acked_message_seconds)
     if seconds - case.waits < lifetime or not any(
         breach.violation.rule.id.startswith(_ABOUT_STATE) for breach in breaches
     ):

@@ -76,7 +76,9 @@ class ByWatch:
         """The command gets no `acked` or `heartbeat_ok`, and if it ends the watch, then with an `error` event."""
         watch = self.watch
         watch.write(command)
+        # Commands may be handled side by side, so the first probe's reply may overtake this one's.
         replies = watch.replies_until_probe(rule, self.owner.world.unknown_like(self.session))
+        replies += watch.replies_until_probe(rule, self.owner.world.unknown_like(self.session))
         subject = f"the watch's replies to {show(command if isinstance(command, bytes) else encode(command))}"
         expect_that(rule, subject, replies, "none, as it must be refused", not replies)
         error = watch.refusal("4.4.9.f").error if watch.log.fatal else watch.log.last_warning

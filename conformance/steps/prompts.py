@@ -10,8 +10,8 @@ from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, R_co
 from conformance.protocol.violation import Violation
 
-# A prompt need not announce itself, so after this long without a sign of one the answer is typed anyway.
-_SILENT_PROMPT_SECONDS = 3.0
+# How long after its first output an adapter has to turn echo off, before the secret is typed anyway.
+_ECHO_OFF_SECONDS = 8.0
 # An adapter may ask further questions of its own, which all get an empty line.
 _MOST_EMPTY_LINES, _NEXT_QUESTION_SECONDS = 6, 0.5
 
@@ -34,7 +34,7 @@ def answer_prompt(principal: Principal, command: Command[R_co], line: str, *, is
         # Typed before the adapter has turned echo off, the secret would be shown through no fault of the adapter's.
         stderr = process.exchange.stderr
         await_(lambda: not process.terminal_echoes() or process.terminal_output or stderr.size, wire.adapter.timeout)
-        await_(lambda: not process.terminal_echoes(), _SILENT_PROMPT_SECONDS)
+        await_(lambda: not process.terminal_echoes(), _ECHO_OFF_SECONDS)
     process.write(line.encode() + b"\r")
     for _ in range(_MOST_EMPTY_LINES):
         if await_(lambda: False, _NEXT_QUESTION_SECONDS):
@@ -44,6 +44,7 @@ def answer_prompt(principal: Principal, command: Command[R_co], line: str, *, is
     answer = wire.judge(wire.finish(process, command), command)
     if not isinstance(answer, Refusal):
         return answer.result, process.terminal_output
-    if answer.error.code == "usage" or answer.error.detail("field") == "stdin":
-        raise Violation("4.4.10.c", f"`{command.verb} --prompt` on a terminal", expected="a prompt", actual=str(answer))
+    code, field = answer.error.code, answer.error.detail("field")
+    if code in ("usage", "internal", "unauthorized") or field in ("stdin", "join_secret", "team_name"):
+        raise Violation("4.4.10.c", f"`{command.verb} --prompt` on a terminal", expected="success", actual=str(answer))
     raise Unchecked("option", f"the adapter's questions are not those that the suite can answer: {answer}")

@@ -1,7 +1,5 @@
 """Spending a minute's sends, and what must hold afterwards."""
 
-import time
-
 from conformance.driver.obstacles import NotSetUp, Unchecked
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import unique
@@ -75,11 +73,10 @@ class Spent:
     def __init__(self, rule: str, traffic: Traffic, refusal: Refusal, allowed: int) -> None:
         self._rule = rule
         self._traffic = traffic
-        self._is_at_advertised_rate = len(traffic.accepted) >= allowed
-        # The refusal came after the last accepted send was answered, so the budget is shut until then at least.
-        last_answer = traffic.accepted[-1].answered_at if traffic.accepted else 0
-        first_ask = traffic.accepted[-allowed:][0].asked_at if traffic.accepted else 0
-        self._shut_until = min(last_answer + retry_seconds(refusal), first_ask + MINUTE) - 1
+        self._budget = traffic.accepted[-allowed:] if len(traffic.accepted) >= allowed else []
+        # `retry_after_ms` need only be above 0, so a round figure may be a constant that promises nothing.
+        wait_ms = refusal.error.retry_after_ms or 0
+        self._promised_seconds = wait_ms / 1000 if wait_ms % 5000 else 0
 
     def expect_nothing_else_stored(self) -> None:
         traffic = self._traffic
@@ -88,8 +85,12 @@ class Spent:
             expect("4.5.12.f", "an inbox after a refused send", traffic.host.whole_inbox(inbox), accepted)
 
     def expect_still_refused(self, when: str, session: str) -> None:
-        """Unless the window may have moved on meanwhile, by the adapter's own word or by the clock."""
-        refusal = self._traffic.push(session, 1)
-        if refusal is None and self._is_at_advertised_rate and time.monotonic() < self._shut_until:
+        """Unless the window may have moved on, as one that is fixed to the clock's minutes does at any moment."""
+        if self._traffic.push(session, 1) or not self._budget:
+            return
+        first, last, extra = self._budget[0], self._budget[-1], self._traffic.accepted[-1]
+        is_same_minute = first.result.created_at // MINUTE == extra.result.created_at // MINUTE
+        is_promised_shut = extra.answered_at < last.answered_at + self._promised_seconds - 1
+        if extra.answered_at - first.asked_at < MINUTE - 1 and (is_same_minute or is_promised_shut):
             subject = f"a send {when}, within the minute that was spent"
             raise Violation(self._rule, subject, expected="`rate_limited`", actual="success")

@@ -32,7 +32,12 @@ def expect_stored(rule: str, subject: str, owner: Principal, record: shapes.Sess
     expect_members(rule, subject, record, **supported(owner, values))
 
 
-def expect_unchanged(rule: str, subject: str, owner: Principal, before: shapes.Session) -> None:
-    """`before` must come from a list too, since a timestamp's precision may differ from verb to verb."""
-    members = ("state", "lease_until", "created_at", *FIRST_VALUES)
+def expect_unchanged(
+    rule: str, subject: str, owner: Principal, before: shapes.Session, is_watched: bool = False
+) -> None:
+    """`before` must come from a list too, since a timestamp's precision may differ from verb to verb.
+
+    No rule keeps a running watch, or a send, from renewing its session's lease.
+    """
+    members = ("state", "created_at", *FIRST_VALUES, *(() if is_watched else ("lease_until",)))
     expect_members(rule, subject, owner.record(before.session_id), **{name: getattr(before, name) for name in members})

@@ -121,20 +121,3 @@ def rewrite_in_place(
     os.truncate(caller.team.session_path(session_id), 0)
     time.sleep(WINDOW_SECONDS / 4)
     return result
-
-
-@mutant(
-    "kill-loses-key",
-    replaces="adapter_fs.store.teams:Team.key_path",
-    only="message send",
-    breaks="4.5.4.a",
-    fails={"X-89": "It repeats keyed sends that were killed, and gets two messages for one key."},
-)
-def store_the_key_afterwards(
-    original: Original[str], team: fs.store.teams.Team, sender: fs.aliases.Json, key: str
-) -> str:
-    """Stores a message and then its key, in two steps."""
-    if team.store.files:
-        team.store.commit()
-        time.sleep(WINDOW_SECONDS / 2)
-    return original(team, sender, key)

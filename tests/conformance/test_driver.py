@@ -143,7 +143,7 @@ def test_a_start_failure_comes_with_a_hint(tmp_path, command, mode, hint):
 
 @pytest.mark.parametrize(
     ("rule", "kept_seconds", "outcome"),
-    [("4.5.1.a", 0, "not_set_up"), ("4.5.1.a", 3600, "fail"), ("4.3.b", 0, "fail")],
+    [("4.5.3.a", 0, "not_set_up"), ("4.5.3.a", 3600, "fail"), ("4.5.1.a", 0, "fail")],
 )
 def test_state_that_an_adapter_may_have_dropped_is_not_held_against_it(tmp_path, rule, kept_seconds, outcome):
     def finds_nothing():
