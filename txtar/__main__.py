@@ -1,0 +1,5 @@
+import sys
+
+from txtar.cli import main
+
+sys.exit(main())

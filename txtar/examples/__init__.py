@@ -1,0 +1,1 @@
+"""Worked examples of BAP/1, as scripts that drive `brigade-adapter-fs`."""

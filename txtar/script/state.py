@@ -1,0 +1,120 @@
+"""A running script, as its commands see it."""
+
+import os
+import shutil
+import signal
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from txtar.script.config import Config
+from txtar.script.errors import Failure
+from txtar.script.log import Log
+from txtar.script.process import Process, Terminal
+from txtar.script.supervisor import Supervisor
+
+
+class CannotStart(Failure):
+    """The program is missing or cannot be run."""
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    process: Process
+    negated: bool
+
+
+class Script:
+    def __init__(self, work: Path, config: Config, log: Log) -> None:
+        self.work = self.cwd = work
+        self.config = config
+        self.log = log
+        self.env = _first_environment(work) | config.env
+        self.captured = {"stdout": b"", "stderr": b"", "ttyout": b""}
+        self.stdin = b""
+        self.terminal: Terminal | None = None
+        self.jobs: list[Job] = []
+        self.supervisor = Supervisor(config.timeout)
+        self.known_programs: dict[str, bool] = {}
+        self.archived: set[Path] = set()
+        self.updates: dict[Path, bytes] = {}
+        self._deferred = ExitStack()
+
+    def path(self, name: str) -> Path:
+        """The path that a word names, from the script's current directory."""
+        return Path(os.path.normpath(self.cwd / name))
+
+    def read(self, source: str) -> bytes:
+        """The captured `stdout`, `stderr` or `ttyout`, or else a file's content."""
+        return self.captured[source] if source in self.captured else self.path(source).read_bytes()
+
+    def capture(self, stdout: bytes = b"", stderr: bytes = b"", **others: bytes) -> None:
+        """Sets and logs the output that later lines check."""
+        self.captured.update(stdout=stdout, stderr=stderr, **others)
+        self.log.output(stdout=stdout, stderr=stderr, **others)
+
+    def defer(self, action: Callable[[], object]) -> None:
+        """Has the action run when the script ends, however it ends. The last one given runs first."""
+        self._deferred.callback(action)
+
+    def run(self, *argv: str) -> Process:
+        """Runs a program to its end on the pending stdin, and captures its output."""
+        process = self.start(argv)
+        try:
+            self.supervisor.wait_for(process)
+        finally:
+            self.capture(**process.output())
+        return process
+
+    def start(self, argv: Sequence[str], *, hold_stdin: bool = False) -> Process:
+        """Starts a program on the pending stdin. If it still runs when the script ends, it is ended."""
+        self.capture()
+        program = str(self.cwd / argv[0]) if "/" in argv[0] else self.find_program(argv[0])
+        if program is None:
+            raise CannotStart(f"{argv[0]} is not on the script's PATH")
+        stdin, terminal, self.stdin, self.terminal = self.stdin, self.terminal, b"", None
+        env = self.env | {"PWD": str(self.cwd)}
+        try:
+            process = Process([program, *argv[1:]], self.cwd, env, stdin, hold_stdin=hold_stdin, terminal=terminal)
+        except OSError as error:
+            raise CannotStart(f"cannot start {argv[0]}: {error.strerror}") from None
+        self.supervisor.processes.append(process)
+        process.stdin.transfer()
+        return process
+
+    def find_program(self, name: str) -> str | None:
+        if "/" in name:
+            return shutil.which(self.path(name))
+        directories = [str(self.path(entry)) for entry in self.env.get("PATH", "").split(os.pathsep) if entry]
+        return shutil.which(name, path=os.pathsep.join(directories))
+
+    def job(self, name: str) -> Job:
+        for job in self.jobs:
+            if name and job.name == name:
+                return job
+        raise Failure(f"no background job is named {name!r}")
+
+    def close(self) -> None:
+        with self._deferred:
+            self.supervisor.end(self.supervisor.processes, signal.SIGINT)
+            for job in self.jobs:
+                self.log(f"[background] {job.process.ending()}")
+                self.log.output(**job.process.output())
+
+
+def _first_environment(work: Path) -> dict[str, str]:
+    return {
+        "WORK": str(work),
+        "PATH": os.environ.get("PATH", os.defpath),
+        "HOME": "/no-home",
+        "TMPDIR": str(work / ".tmp"),
+        "devnull": os.devnull,
+        "exe": "",
+        "GOTRACEBACK": "system",
+        "/": os.sep,
+        ":": os.pathsep,
+        "$": "$",
+        **{name: os.environ[name] for name in ("GOCOVERDIR", "GORACE") if os.environ.get(name)},
+    }

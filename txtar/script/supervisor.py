@@ -1,0 +1,72 @@
+"""All the processes of a script: it moves their data while the script waits, keeps the deadline, and ends them."""
+
+import contextlib
+import selectors
+import signal
+import time
+from collections.abc import Callable, Sequence
+
+from txtar.script.errors import Overrun
+from txtar.script.process import Process
+
+MAX_OUTPUT_BYTES = 64 * 1024 * 1024
+GRACE_SECONDS = 2.0
+
+
+class Supervisor:
+    def __init__(self, timeout: float) -> None:
+        self.processes: list[Process] = []
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
+
+    def check_deadline(self) -> None:
+        if time.monotonic() >= self._deadline:
+            raise self._overrun("before this line")
+
+    def wait_until(self, done: Callable[[], bool], subject: Process, waiting_for: str) -> None:
+        """At the deadline the subject gets SIGQUIT, at which many runtimes print where they are, and then SIGKILL."""
+        if not self._pump(done, self._deadline):
+            self.end([subject], signal.SIGQUIT)
+            raise self._overrun(f"while waiting for {waiting_for}")
+
+    def wait_for(self, process: Process) -> None:
+        self.wait_until(process.finished, process, f"{process.name} to exit and close its output")
+
+    def end(self, processes: Sequence[Process], warning: signal.Signals) -> None:
+        try:
+            for process in processes:
+                process.signal_group(warning)
+            with contextlib.suppress(Overrun):
+                self._pump(lambda: all(process.finished() for process in processes), time.monotonic() + GRACE_SECONDS)
+        finally:
+            for process in processes:
+                process.destroy()
+
+    def _overrun(self, when: str) -> Overrun:
+        return Overrun(f"the script's deadline of {self._timeout:g} s passed {when}")
+
+    def _pump(self, done: Callable[[], bool], deadline: float) -> bool:
+        # An exit is no event on a descriptor, so it is polled for: soon after any activity, then less often.
+        pause = 0.0
+        while not done():
+            if time.monotonic() >= deadline:
+                return False
+            pause = 0.0 if self._transfer(pause) else min(2 * pause + 0.0005, 0.05)
+        return True
+
+    def _transfer(self, timeout: float) -> bool:
+        with selectors.DefaultSelector() as selector:
+            for process in self.processes:
+                for inlet in process.inlets:
+                    if inlet.open and (inlet.pending or inlet.closing):
+                        selector.register(inlet.fd, selectors.EVENT_WRITE, inlet)
+                for name, outlet in process.outlets.items():
+                    if outlet.open and len(outlet.data) > MAX_OUTPUT_BYTES:
+                        process.destroy()
+                        raise Overrun(f"{process.name} wrote more than {MAX_OUTPUT_BYTES >> 20} MiB to {name}")
+                    if outlet.open:
+                        selector.register(outlet.fd, selectors.EVENT_READ, outlet)
+            ready = selector.select(timeout)
+        for key, _ in ready:
+            key.data.transfer()
+        return bool(ready)
