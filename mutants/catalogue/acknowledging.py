@@ -160,3 +160,31 @@ def accept_an_empty_id(original: Original[None], element: object) -> None:
     """Checks that each id is a string, but not that it is non-empty."""
     if element != "":
         original(element)
+
+
+@mutant(
+    "short-default-page",
+    replaces="adapter_fs.verbs.inbox:default_limit",
+    breaks=["4.1.b", "4.5.2.a"],
+    fails={
+        ("C-32", "X-74", "X-87", "X-89"): "It expects ten or more messages from one receive without `--limit`.",
+        "X-66": "It counts the default page.",
+    },
+)
+def give_nine() -> int:
+    """Returns nine messages without `--limit`, as an off-by-one on a page of ten would."""
+    return 9
+
+
+@mutant(
+    "held-mail-hidden",
+    replaces="adapter_fs.verbs.inbox:next_batch",
+    breaks="4.5.2.a",
+    fails={"X-65": "It receives on a session whose `inbound` is `hold`."},
+)
+def enforce_hold(
+    original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int
+) -> list[fs.aliases.Json]:
+    """Holds back the mail of a session whose `inbound` is `hold`, which is the harness's job."""
+    session = box.team.session(box.session_id)
+    return [] if session and session["inbound"] == "hold" else original(box, limit)

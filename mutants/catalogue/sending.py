@@ -106,3 +106,15 @@ def stamp_the_first_name(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, sender: fs.aliases.Json
 ) -> fs.aliases.Json:
     return original(caller, {**sender, "session_name": sender.get("first_name", sender["session_name"])})
+
+
+@mutant(
+    "sender-named-by-id",
+    replaces="adapter_fs.wire.render:message_envelope",
+    only="message receive",
+    breaks="4.5.5.a",
+    fails={("C-20", "X-15", "X-63"): "It compares `sender.session_name` of a received message with the sender's."},
+)
+def name_by_id(original: Original[fs.aliases.Json], message: fs.aliases.Json) -> fs.aliases.Json:
+    """Gives the sender's id where its name belongs."""
+    return original({**message, "sender": {**message["sender"], "session_name": message["sender"]["session_id"]}})

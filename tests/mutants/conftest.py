@@ -13,7 +13,8 @@ MUTANTS = [str(BIN / "bap-mutants")]
 
 
 def run(command, *, env=None, stdin="", cwd=None, timeout=60):
-    return subprocess.run(command, env=env or {}, input=stdin, cwd=cwd, capture_output=True, text=True, timeout=timeout)
+    output = {"capture_output": True, "text": True, "errors": "replace"}
+    return subprocess.run(command, env=env or {}, input=stdin, cwd=cwd, timeout=timeout, **output)
 
 
 class Store:

@@ -26,7 +26,8 @@ def test_a_twin_takes_the_arguments_of_its_seam(build):
         seam = resolve_name(str(twin.seam))
         arguments = inspect.signature(getattr(seam, "fget", getattr(seam, "__func__", seam))).parameters
         original = ["original"] if twin.takes_original else []
-        inspect.signature(twin.function).bind(*original, *arguments)
+        named = [name for name, each in arguments.items() if each.kind is not each.VAR_KEYWORD]
+        inspect.signature(twin.function).bind(*original, *named)
 
 
 def test_the_scopes_are_the_adapters_commands():
