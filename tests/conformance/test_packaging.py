@@ -1,17 +1,7 @@
 """The wheel, installed in a new venv and used from a project that does everything it can to get in the way."""
 
-import re
-import sys
-import sysconfig
-import venv
-from pathlib import Path
-
 import pytest
 
-from tests.conformance.support import BIN, run
-
-ROOT = Path(__file__).parents[2]
-BORROWED = "pytest _pytest py pluggy iniconfig packaging pygments msgspec pytest_timeout pytest_xdist xdist execnet"
 OWN_PACKAGES = {"conformance/__init__.py": "OWNER = 'host'", "mutants/__init__.py": "OWNER = 'host'"}
 HOSTILE = OWN_PACKAGES | {
     "pytest.ini": "[pytest]\naddopts = -k nothing --no-such-flag checks\ntestpaths = checks\n"
@@ -19,43 +9,6 @@ HOSTILE = OWN_PACKAGES | {
     "conftest.py": "import no_such_module",
     "checks/check_host.py": "def test_host(): assert False",
 }
-
-
-def borrow_dependencies(site_packages):
-    """Links to ours, so that nothing is downloaded and the editable install stays out of sight."""
-    for entry in Path(sysconfig.get_path("purelib")).iterdir():
-        if re.split(r"[-.]", entry.name.lower())[0] in BORROWED.split():
-            (site_packages / entry.name).symlink_to(entry)
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """The `bin` directory of a venv with the wheel in it."""
-    home = tmp_path_factory.mktemp("installed")
-    built = run([sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={home}"], ROOT)
-    assert built.returncode == 0, built.stdout
-    venv.create(home / "venv", symlinks=True)
-    python = home / "venv/bin/python"
-    borrow_dependencies(next(home.glob("venv/lib/python*/site-packages")))
-    install = ["install", "--no-deps", "--no-index", "--no-compile", *home.glob("*.whl")]
-    done = run([sys.executable, "-m", "pip", "--python", python, *install], home)
-    assert done.returncode == 0, done.stdout
-    launcher = python.with_name("pytest")
-    launcher.write_text(f"#!{python}\n" + (BIN / "pytest").read_text().partition("\n")[2])
-    launcher.chmod(0o755)
-    return python.parent
-
-
-@pytest.fixture
-def use(installed, tmp_path):
-    def use(files, command_line):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(exist_ok=True)
-            (tmp_path / name).write_text(text + "\n")
-        program, *arguments = command_line.split()
-        return run([installed / program, *arguments], tmp_path)
-
-    return use
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,8 @@ def chmod(script: Script, octal: str, path: str, *more: str) -> None:
 
 
 def cp(script: Script, source: str, target: str, *more: str) -> None:
-    *sources, last = source, target, *more
+    sources = [source, target, *more]
+    last = sources.pop()
     destination = script.path(last)
     if len(sources) > 1 and not destination.is_dir():
         raise Failure(f"{last} is not a directory, and there are several sources")
