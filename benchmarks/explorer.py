@@ -17,6 +17,7 @@ from conformance.driver.obstacles import Unusable
 from conformance.driver.opening import open_run
 from conformance.explorer.budget import Budget
 from conformance.explorer.search import explore
+from conformance.reports.text import one_line
 from conformance.runner.settings import parse_settings
 from mutants.catalogue import CATALOGUE
 from mutants.cli import PROGRAM
@@ -80,7 +81,7 @@ def run_all(trials: Sequence[Trial], jobs: int) -> list[str]:
     with ProcessPoolExecutor(jobs) as pool:
         for trial, (outcome, particulars) in zip(trials, pool.map(Trial.run, trials), strict=True):
             line = f"  {trial.build or 'the reference':<32} {outcome:<8} seed {trial.seed:<7} {particulars}"
-            print(ascii(line)[1:-1][: 200 if outcome == "nothing" else 400], flush=True)
+            print(one_line(line)[:400], flush=True)
             outcomes.append(outcome)
     return outcomes
 
