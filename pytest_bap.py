@@ -37,6 +37,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--bap-soak": {"action": "store_true", "help": "also run the cases that wait up to 15 minutes"},
     "--bap-explore": {"metavar": "SECONDS", "help": "also try random command sequences for this long"},
     "--bap-explore-seed": {"metavar": "N", "help": "play the sequences of the run that printed this seed"},
+    "--bap-known-failures": {"metavar": "FILE", "help": "the cases that must fail, one id a line"},
+    "--bap-write-known-failures": {"metavar": "FILE", "help": "bring that file up to date with this run"},
     "--bap-json": {"metavar": "FILE", "help": "write the report as JSON"},
 }
 

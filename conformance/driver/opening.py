@@ -4,6 +4,7 @@ import shlex
 from dataclasses import replace
 
 from conformance.driver.adapter import Adapter, Tier
+from conformance.driver.hints import private_variable_hint, split_path_hint
 from conformance.driver.obstacles import Unusable
 from conformance.driver.offer import Offer, read_offer
 from conformance.driver.world import World
@@ -43,6 +44,9 @@ def _explain(world: World, violation: Violation) -> str:
             f"  stdout:    {show(exchange.stdout.data)}",
             f"  stderr:    {show(exchange.stderr.data)}",
         ]
-    if violation.hint:
-        lines.append(f"  hint:      {violation.hint}")
+    variable_hint = private_variable_hint(
+        exchange.stdout.data + exchange.stderr.data, world.principals["stranger"].seat.env
+    )
+    if hint := split_path_hint(world.adapter) or variable_hint or violation.hint:
+        lines.append(f"  hint:      {hint}")
     return "\n".join(cut(line, _LONGEST_LINE) for line in lines)

@@ -1,8 +1,10 @@
 """What happens once a run: the opening `describe`, gathering the results, and the verdict."""
 
+import contextlib
+import os
 import sys
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,11 @@ import pytest
 from conformance.driver.obstacles import Unusable
 from conformance.driver.opening import open_run
 from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT_ATTRIBUTE, SETTINGS
+from conformance.reports.common_faults import common_faults
 from conformance.reports.report import Report, build_report
 from conformance.reports.summary import summary_lines, verdict_line
 from conformance.reports.text import one_line, printable
+from conformance.runner import known_failures
 from conformance.runner.catalogue import all_cases
 from conformance.runner.result import CaseResult
 
@@ -29,7 +33,9 @@ class Controller:
         self._selected: set[str] = set()
         self._results: dict[str, CaseResult] = {}
         self._report: Report | None = None
+        self._written: list[str] = []
         self._prepare_report_file()
+        self._prepare_known_failures_file()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -73,18 +79,42 @@ class Controller:
         )
         if self._settings.json_path:
             Path(self._settings.json_path).write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+        self._write_known_failures(report)
         if session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = report.exit_status
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
-        yield
-        if self._report is not None:
-            terminalreporter.section("BAP/1 conformance")
-            for line in summary_lines(self._report):
-                terminalreporter.line(line)
-            colour = "green" if self._report.verdict == "conformant" else "red"
-            terminalreporter.line(verdict_line(self._report), **{colour: True, "bold": True})
+        if self._report is None:
+            return (yield)
+        with _without_repeats(terminalreporter, self._report):
+            yield
+        terminalreporter.section("BAP/1 conformance")
+        for line in (*summary_lines(self._report), *self._written):
+            terminalreporter.line(line)
+
+    def pytest_unconfigure(self) -> None:
+        """After pytest's own last line, so that the run ends with its verdict."""
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if self._report is not None and terminal is not None:
+            colour = (
+                "green" if self._report.verdict == "conformant" else "red" if self._report.exit_status else "yellow"
+            )
+            terminal.write_line(verdict_line(self._report), **{colour: True, "bold": True})
+
+    def _write_known_failures(self, report: Report) -> None:
+        if path := self._settings.known_failures_output:
+            count = known_failures.write(path, [result for result in report.results if result.id in all_cases()])
+            self._written.append(one_line(f"{path} now lists {count} known failures."))
+
+    def _prepare_known_failures_file(self) -> None:
+        if path := self._settings.known_failures_output:
+            try:
+                Path(path).parent.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise pytest.UsageError(f"--bap-write-known-failures cannot be written: {error}") from None
+            if not os.access(path if os.path.exists(path) else Path(path).parent, os.W_OK):
+                raise pytest.UsageError(f"--bap-write-known-failures cannot be written: {path} is read-only")
 
     def _prepare_report_file(self) -> None:
         """Finds out now that it cannot be written, and leaves no earlier run's report to be taken for this one's."""
@@ -98,3 +128,16 @@ class Controller:
                 path.unlink()
         except OSError as error:
             raise pytest.UsageError(f"--bap-json cannot be written: {error}") from None
+
+
+@contextlib.contextmanager
+def _without_repeats(terminal: pytest.TerminalReporter, report: Report) -> Iterator[None]:
+    """Keeps pytest from printing the cases that only repeat a common fault. They still count as failed."""
+    repeats = {case_id for fault in common_faults(report.results) for case_id in fault.others}
+    failed = terminal.stats.get("failed", [])
+    everything = list(failed)
+    failed[:] = [each for each in everything if each.nodeid.rpartition("::")[2] not in repeats]
+    try:
+        yield
+    finally:
+        failed[:] = everything

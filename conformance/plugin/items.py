@@ -9,6 +9,7 @@ import pytest
 from conformance.plugin.state import OFFER, RESULT, SETTINGS
 from conformance.reports.failure import explain
 from conformance.reports.text import one_line, printable
+from conformance.runner import known_failures
 from conformance.runner.case import Case
 from conformance.runner.result import CaseResult
 from conformance.runner.run import run_case
@@ -37,7 +38,9 @@ class ResultItem(pytest.Item):
 
     def runtest(self) -> None:
         settings = self.config.stash[SETTINGS]
-        result = self.stash[RESULT] = self.produce()
+        result = self.stash[RESULT] = known_failures.apply(settings.known_failures, self.produce())
+        if result.known:
+            pytest.xfail(one_line(f"known failure: {result.reason}"))
         if result.status == "fail":
             pytest.fail(explain(result, settings), pytrace=False)
         if result.suite_error:

@@ -29,7 +29,7 @@ def cover(results: Sequence[CaseResult]) -> RuleCoverage:
     for result in results:
         gaps = {rule: gap.why for gap in result.unchecked for rule in gap.rules}
         excuses = gaps | excuses
-        if result.status == "pass":
+        if result.status != "skip" and not result.failures:
             checked.update(set(result.rules) - set(gaps))
         elif result.status == "fail":
             excuses = dict.fromkeys(result.rules, "its cases failed on another rule") | excuses

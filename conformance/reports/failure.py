@@ -23,6 +23,7 @@ _SENSITIVE_NAME = re.compile(r"SECRET|TOKEN|KEY|PASSWORD", re.IGNORECASE)
 
 def explain(result: CaseResult, settings: Settings) -> str:
     blocks = [
+        "" if result.failures else result.reason,
         *("\n".join(_failure(failure)) for failure in result.failures),
         "\n".join(_sequence(result.exploration)),
         "\n".join(_transcript(result)),

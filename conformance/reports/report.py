@@ -51,7 +51,15 @@ class Report(Struct, frozen=True):
     def exit_status(self) -> pytest.ExitCode:
         if self.verdict is None:
             return pytest.ExitCode.NO_TESTS_COLLECTED
-        return pytest.ExitCode.OK if self.verdict == "conformant" else pytest.ExitCode.TESTS_FAILED
+        return pytest.ExitCode.OK if self.is_as_expected else pytest.ExitCode.TESTS_FAILED
+
+    @property
+    def is_as_expected(self) -> bool:
+        """Conformant, or not conformant in the known failures alone."""
+        return _verdict([each for each in self.results if not each.known], self.selection.unfinished) in (
+            "conformant",
+            None,
+        )
 
 
 def build_report(

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from conformance.protocol.rules import BINDING
 from conformance.protocol.violation import cut
+from conformance.reports.common_faults import common_faults
 from conformance.reports.coverage import NOT_RUN
 from conformance.reports.report import Report
 from conformance.reports.text import one_line
@@ -20,6 +21,13 @@ def summary_lines(report: Report) -> Iterator[str]:
     yield from _grouped("Skipped", ((each.reason, each.id) for each in skips if each.skipped_for != "not_set_up"))
     yield from _grouped("Not set up", ((each.reason, each.id) for each in skips if each.skipped_for == "not_set_up"))
     yield from _grouped("Broken rules", _broken_rules(report))
+    yield from _grouped("Known failures", (("failed, as expected", each.id) for each in results if each.known))
+    stale = [each for each in results if each.status == "fail" and not each.failures]
+    yield from _grouped("Known failures that pass", (("take it out of the file", each.id) for each in stale))
+    for fault in common_faults(results):
+        count = len(fault.others) + 1
+        yield f"One fault fails {count} cases, and is shown once, under {fault.shown}. Fix it first:"
+        yield f"  rule {one_line(cut(str(fault.failure), 400))}"
     yield from _grouped("Rules not checked", _unchecked_rules(report))
     usage = report.usage
     yield f"Checked {len(report.rules.checked)} of {len(BINDING)} binding rules."
@@ -34,7 +42,8 @@ def verdict_line(report: Report) -> str:
     scope += [f"{len(selection.left_out)} not selected"] * bool(selection.left_out)
     scope += [f"{len(selection.unfinished)} not reached"] * bool(selection.unfinished)
     narrowed = " on the selected cases" if selection.left_out and report.verdict == "conformant" else ""
-    return f"Verdict: {report.verdict}{narrowed} ({selection.tier} tier; {', '.join(scope)})"
+    expected = ", as expected" if report.verdict == "not conformant" and report.is_as_expected else ""
+    return f"Verdict: {report.verdict}{narrowed}{expected} ({selection.tier} tier; {', '.join(scope)})"
 
 
 def _broken_rules(report: Report) -> Iterator[tuple[str, str]]:

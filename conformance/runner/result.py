@@ -70,6 +70,8 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     duration_ms: int = 0
     reason: str = ""
     notes: tuple[str, ...] = ()
+    known: bool = False
+    """It failed, and `--bap-known-failures` says that it must."""
     skipped_for: Cause | None = None
     failures: tuple[Failure, ...] = ()
     unchecked: tuple[Gap, ...] = ()

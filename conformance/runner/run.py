@@ -6,7 +6,8 @@ import traceback
 from collections.abc import Callable
 
 from conformance.driver.adapter import Adapter, Tier
-from conformance.driver.findings import Omission
+from conformance.driver.findings import Breach, Omission
+from conformance.driver.hints import private_variable_hint
 from conformance.driver.obstacles import NotSetUp, Unchecked
 from conformance.driver.offer import Offer
 from conformance.driver.transcript import Exchange
@@ -88,7 +89,7 @@ def _result(case: Case, world: World, left_out: Omission | None, suite_error: st
             subject=mask(breach.violation.subject),
             expected=mask(breach.violation.expected),
             actual=mask(breach.violation.actual),
-            hint=mask(breach.violation.hint),
+            hint=mask(_hint(breach, world)),
             exchange=exchanges.index(breach.exchange) if breach.exchange else None,
         )
         for breach in findings.breaches
@@ -116,6 +117,14 @@ def _result(case: Case, world: World, left_out: Omission | None, suite_error: st
         usage=Usage(len(world.principals), len(world.teams), len(commands)),
         transcript=tuple(_record(each, world.wire.secrets.mask) for each in exchanges if keeps_transcript),
     )
+
+
+def _hint(breach: Breach, world: World) -> str:
+    if (exchange := breach.exchange) and exchange.status:
+        passed = world.principals[exchange.principal].seat.env
+        if hint := private_variable_hint(exchange.stdout.data + exchange.stderr.data, passed):
+            return hint
+    return breach.violation.hint
 
 
 def _record(exchange: Exchange, mask: Callable[[str], str]) -> ExchangeRecord:

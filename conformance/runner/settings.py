@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from conformance.driver.adapter import Adapter, Tier
 from conformance.explorer.request import EXPLORE_ID, ExploreRequest
 from conformance.protocol.constants import ANSWER_SECONDS
+from conformance.runner import known_failures
 from conformance.runner.case import Case
 from conformance.runner.catalogue import select
 from pytest_bap import OPTIONS
@@ -31,6 +32,8 @@ class Settings:
     cases: tuple[Case, ...]
     json_path: str | None
     explore: ExploreRequest | None = None
+    known_failures: frozenset[str] = frozenset()
+    known_failures_output: str | None = None
 
 
 def parse_settings(args: Sequence[str], cwd: str) -> Settings:
@@ -69,7 +72,20 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     except ValueError as error:
         raise BadOption(f"--bap-case: {error}") from None
     json_path = _output_file("--bap-json", options.bap_json, cwd)
-    return Settings(options.adapter, adapter, tier, patterns, cases, json_path, explore)
+    known, known_output = _known_failures(options, cwd)
+    return Settings(options.adapter, adapter, tier, patterns, cases, json_path, explore, known, known_output)
+
+
+def _known_failures(options: argparse.Namespace, cwd: str) -> tuple[frozenset[str], str | None]:
+    source = _output_file("--bap-known-failures", options.bap_known_failures, cwd)
+    output = _output_file("--bap-write-known-failures", options.bap_write_known_failures, cwd)
+    try:
+        if output and os.path.isfile(output):
+            known_failures.read(output)  # So that no other kind of file is written over.
+        is_new = source == output and not os.path.exists(source or "")
+        return known_failures.read(source) if source and not is_new else frozenset(), output
+    except known_failures.BadFile as error:
+        raise BadOption(f"known failures: {error}") from None
 
 
 def _explore_request(options: argparse.Namespace, patterns: Sequence[str]) -> ExploreRequest | None:

@@ -1,0 +1,61 @@
+"""The common first mistakes each get a hint, and one fault behind many failures is said once."""
+
+import pytest
+
+from conformance.driver.adapter import Adapter
+from conformance.driver.obstacles import Unusable
+from conformance.driver.opening import open_run
+from tests.conformance.support import play, script, suite, wrapper
+
+
+def hint(result):
+    return result.failures[0].hint
+
+
+def test_a_log_line_on_stdout_is_pointed_at(tmp_path):
+    result = play("C-18", tmp_path, wrapper(tmp_path, "describe*", "echo connecting to backend"))
+
+    assert hint(result) == "Was this line meant for stderr? connecting to backend"
+
+
+def test_a_watch_that_holds_its_output_back_is_asked_about_flushing(tmp_path):
+    buffered = wrapper(tmp_path, '"message watch"', '"$REAL" "$@" | sort; exit')
+
+    def watches(alice):
+        alice.watch(alice.session())
+
+    assert "flush stdout" in hint(play(watches, tmp_path, buffered, timeout=3))
+
+
+def test_principals_with_backends_of_their_own_are_told_so(tmp_path):
+    apart = script(tmp_path / "adapter", 'exec "$REAL" --root "$HOME/store" "$@"')
+
+    assert "share a backend" in hint(play("C-20", tmp_path, apart))
+
+
+def test_a_private_variable_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_BACKEND_URL", "anything")
+    needy = wrapper(tmp_path, "describe*", ': "${MY_BACKEND_URL:?}"')
+
+    assert '--adapter-env=MY_BACKEND_URL="$MY_BACKEND_URL"' in hint(play("C-18", tmp_path, needy))
+    with pytest.raises(Unusable, match="names MY_BACKEND_URL, which is set for you"):
+        open_run(Adapter((needy,), str(tmp_path)))
+
+
+@pytest.mark.parametrize("interpreter", [(), ("sh",)])
+def test_a_path_that_was_split_at_a_space_is_put_together(tmp_path, interpreter):
+    script(tmp_path / "my adapters" / "first", 'exec "$REAL" "$@"')
+
+    with pytest.raises(Unusable, match="""'./my adapters/first'"$"""):
+        open_run(Adapter((*interpreter, "./my", "adapters/first"), str(tmp_path)))
+
+
+def test_one_fault_behind_many_failures_is_shown_once(tmp_path):
+    noisy = wrapper(tmp_path, '"team create"', "echo creating")
+
+    done, report = suite(tmp_path, noisy, "--bap-case=C-1[0-5]")
+
+    assert report["summary"]["fail"] == 6
+    assert done.stdout.count("Run it again") == 1
+    assert "One fault fails 6 cases, and is shown once, under C-10." in done.stdout
+    assert "6 failed in" in done.stdout
