@@ -49,6 +49,7 @@ def take_an_array_for_an_object(original: Original[None], document: fs.aliases.J
     breaks="4.4.10.e",
     fails={
         "X-28": "It joins again while bound to the same team.",
+        "X-39": "It tries further labels at their cap by joining again while bound.",
         ("X-34", "X-60"): "Each rejoins from a profile that is still bound, after a revocation.",
     },
 )

@@ -46,7 +46,7 @@ def test_a_private_variable_is_named(tmp_path, monkeypatch):
 def test_a_path_that_was_split_at_a_space_is_put_together(tmp_path, interpreter):
     script(tmp_path / "my adapters" / "first", 'exec "$REAL" "$@"')
 
-    with pytest.raises(Unusable, match="""'./my adapters/first'"$"""):
+    with pytest.raises(Unusable, match=r"""'\./my adapters/first'"$"""):
         open_run(Adapter((*interpreter, "./my", "adapters/first"), str(tmp_path)))
 
 
