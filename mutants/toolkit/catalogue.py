@@ -20,7 +20,7 @@ PRISTINE = "pristine"
 class Catalogue:
     """The mutants and variants of the package `subject`.
 
-    Every module of `package` is imported at the first look-up, so a new module needs no entry anywhere. `scopes` are
+    The modules of `package` are imported as they are needed, so a new one needs no entry anywhere. `scopes` are
     the labels that a twin's `only` may use.
     """
 
@@ -80,7 +80,11 @@ class Catalogue:
         return iter(self._builds.values())
 
     def __getitem__(self, name: str) -> Build:
-        self._discover()
+        if name not in self._builds and self._undiscovered is not None:
+            # A command needs one build, and importing them all would cost it half as much again.
+            import_all(self._undiscovered, mentioning=f'"{name}"')
+        if name not in self._builds:
+            self._discover()
         if name not in self._builds:
             raise unknown("mutant or variant", name, self._builds)
         return self._builds[name]
@@ -137,12 +141,21 @@ class Catalogue:
             self._undiscovered = None
 
 
-def import_all(module: str) -> None:
-    """Does what `pkgutil.walk_packages` does, without importing `inspect`. Names that start with `_` are left out."""
+def import_all(module: str, mentioning: str = "") -> None:
+    """Does what `pkgutil.walk_packages` does, without importing `inspect`. Names that start with `_` are left out.
+
+    With `mentioning`, so are the modules whose source lacks that text.
+    """
     __import__(module)
     for directory in getattr(sys.modules[module], "__path__", ()):
         for entry in sorted(os.listdir(directory)):
-            name = entry.removesuffix(".py")
-            is_module = name != entry or os.path.isfile(os.path.join(directory, entry, "__init__.py"))
-            if is_module and name.isidentifier() and not name.startswith("_"):
-                import_all(f"{module}.{name}")
+            name, path = entry.removesuffix(".py"), os.path.join(directory, entry)
+            if not name.isidentifier() or name.startswith("_"):
+                continue
+            if _mentions(path, mentioning) if name != entry else os.path.isfile(os.path.join(path, "__init__.py")):
+                import_all(f"{module}.{name}", mentioning)
+
+
+def _mentions(path: str, text: str) -> bool:
+    with open(path, "rb", buffering=0) as source:
+        return os.fsencode(text) in source.read()
