@@ -25,7 +25,7 @@ lint: $(READY)
 
 matrix: $(READY) | build
 	rm -rf build/baselines
-	$(BIN)/bap-mutants check --cache build/baselines --json build/matrix.json $(ARGS)
+	$(BIN)/bap-mutants check --cache build/baselines --json build/matrix.json --html build/matrix.html $(ARGS)
 	$(BIN)/bap-mutants check --cache build/baselines --compare build/matrix.json --exhaustive $(ORIGINALS)
 
 # The second half of `matrix` alone: the short cuts change no verdict.
@@ -39,6 +39,8 @@ bench: $(READY)
 docs: $(READY)
 	$(BIN)/python -m conformance.protocol.manual > docs/protocol.md
 	$(BIN)/python -m mutants.ledger > docs/ledger.md
+	$(BIN)/bap-schema report > docs/schemas/report.json
+	$(BIN)/bap-schema wire > docs/schemas/wire.json
 
 clean:
 	rm -rf .venv build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache

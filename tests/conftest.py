@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.browser import chromium
 from tests.conformance.support import BIN, run
 
 ROOT = Path(__file__).parents[1]
 BORROWED = "pytest _pytest py pluggy iniconfig packaging pygments msgspec pytest_timeout pytest_xdist xdist execnet"
+BORROWED += " jinja2 markupsafe"
 
 
 def borrow_dependencies(site_packages):
@@ -49,3 +51,9 @@ def use(installed, tmp_path):
         return run([installed / program, *arguments], tmp_path)
 
     return use
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("browser")) as started:
+        yield started

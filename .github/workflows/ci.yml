@@ -55,12 +55,12 @@ jobs:
         with:
           python-version: "3.11"
       - run: python -m pip install .
-      - run: bap-mutants check --shard ${{ matrix.shard }}/${{ strategy.job-total }} --json matrix.json
+      - run: bap-mutants check --shard ${{ matrix.shard }}/${{ strategy.job-total }} --json matrix.json --html matrix.html
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
           name: matrix-${{ matrix.shard }}
-          path: matrix.json
+          path: matrix.*
 
   soundness:
     runs-on: ubuntu-latest

@@ -34,7 +34,8 @@ class Controller:
         self._results: dict[str, CaseResult] = {}
         self._report: Report | None = None
         self._written: list[str] = []
-        self._prepare_report_file()
+        self._prepare_report_file("--bap-json", self._settings.json_path)
+        self._prepare_report_file("--bap-html", self._settings.html_path)
         self._prepare_known_failures_file()
 
     @pytest.hookimpl(tryfirst=True)
@@ -79,6 +80,10 @@ class Controller:
         )
         if self._settings.json_path:
             Path(self._settings.json_path).write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+        if self._settings.html_path:
+            from conformance.reports.html import render_page
+
+            Path(self._settings.html_path).write_text(render_page(report, self._settings), encoding="utf-8")
         self._write_known_failures(report)
         if session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = report.exit_status
@@ -116,18 +121,18 @@ class Controller:
             if not os.access(path if os.path.exists(path) else Path(path).parent, os.W_OK):
                 raise pytest.UsageError(f"--bap-write-known-failures cannot be written: {path} is read-only")
 
-    def _prepare_report_file(self) -> None:
+    def _prepare_report_file(self, option: str, name: str | None) -> None:
         """Finds out now that it cannot be written, and leaves no earlier run's report to be taken for this one's."""
-        if self._settings.json_path is None:
+        if name is None:
             return
-        path = Path(self._settings.json_path)
+        path = Path(name)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             if not path.is_symlink() and (path.is_file() or not path.exists()):
                 path.touch()
                 path.unlink()
         except OSError as error:
-            raise pytest.UsageError(f"--bap-json cannot be written: {error}") from None
+            raise pytest.UsageError(f"{option} cannot be written: {error}") from None
 
 
 @contextlib.contextmanager

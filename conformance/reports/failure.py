@@ -27,12 +27,12 @@ def explain(result: CaseResult, settings: Settings) -> str:
         *("\n".join(_failure(failure)) for failure in result.failures),
         "\n".join(_sequence(result.exploration)),
         "\n".join(_transcript(result)),
-        f"Run it again:\n  {rerun_line(result.id, settings)}{_explore_options(result.exploration, settings)}",
+        f"Run it again:\n  {rerun_line(result.id, settings, result.exploration)}",
     ]
     return printable("\n\n".join(block for block in blocks if block))
 
 
-def rerun_line(case_id: str, settings: Settings) -> str:
+def rerun_line(case_id: str, settings: Settings, exploration: Exploration | None = None) -> str:
     adapter = settings.adapter
     options = [("--adapter", settings.command), *(("--adapter-shared-env", name) for name in adapter.shared_env)]
     hooks = {
@@ -49,7 +49,7 @@ def rerun_line(case_id: str, settings: Settings) -> str:
         hidden = _SENSITIVE_NAME.search(name) and name.isidentifier()
         words.append("--adapter-env=" + (f'{name}="${name}"' if hidden else shlex.quote(f"{name}={value}")))
     words += [f"--bap-{settings.tier.label}"] * (settings.tier != Tier.DEFAULT)
-    return " ".join(["bap-conformance", *words, f"--bap-case={case_id}"])
+    return " ".join(["bap-conformance", *words, f"--bap-case={case_id}"]) + _explore_options(exploration, settings)
 
 
 def _explore_options(exploration: Exploration | None, settings: Settings) -> str:

@@ -34,6 +34,7 @@ class Settings:
     explore: ExploreRequest | None = None
     known_failures: frozenset[str] = frozenset()
     known_failures_output: str | None = None
+    html_path: str | None = None
 
 
 def parse_settings(args: Sequence[str], cwd: str) -> Settings:
@@ -72,8 +73,11 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     except ValueError as error:
         raise BadOption(f"--bap-case: {error}") from None
     json_path = _output_file("--bap-json", options.bap_json, cwd)
+    html_path = _output_file("--bap-html", options.bap_html, cwd)
+    if html_path and json_path and os.path.abspath(html_path) == os.path.abspath(json_path):
+        raise BadOption("--bap-html and --bap-json name the same file")
     known, known_output = _known_failures(options, cwd)
-    return Settings(options.adapter, adapter, tier, patterns, cases, json_path, explore, known, known_output)
+    return Settings(options.adapter, adapter, tier, patterns, cases, json_path, explore, known, known_output, html_path)
 
 
 def _known_failures(options: argparse.Namespace, cwd: str) -> tuple[frozenset[str], str | None]:

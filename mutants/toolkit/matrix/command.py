@@ -50,6 +50,7 @@ def add_check_options(parser: argparse.ArgumentParser, suite: Suite) -> None:
     add("--timeout", metavar="S", type=_seconds, default=300.0, help="give up on a case after this long (default 300)")
     add("--compare", metavar="FILE", type=_earlier, help="each build must also fail what it did in this --json file")
     add("--json", metavar="FILE", type=Path, help="write the verdicts as JSON")
+    add("--html", metavar="FILE", type=Path, help="draw the builds against the cases, as one self-contained web page")
 
 
 def check(suite: Suite, options: argparse.Namespace) -> int:
@@ -68,8 +69,8 @@ def _check(suite: Suite, options: argparse.Namespace) -> int:
     started = time.monotonic()
     catalogue = suite.program.read_catalogue()
     builds, left_out = _choose(suite, catalogue, options)
-    if options.json:
-        options.json.open("a").close()  # A bad path should not come to light only after the run.
+    for path in filter(None, (options.json, options.html)):
+        path.open("a").close()  # A bad path should not come to light only after the run.
     progress = Progress({case.id: case.title for case in suite.cases()}, len(builds))
     cache = Cache(options.cache, suite, catalogue) if options.cache else None
     pool = Pool(suite, options.workers, options.tx)
@@ -83,10 +84,15 @@ def _check(suite: Suite, options: argparse.Namespace) -> int:
         progress.summarise(time.monotonic() - started)
         agrees = options.compare is None or progress.compare(options.compare.builds)
         status = ALL_GOOD if agrees and not any(each.outcome.is_bad for each in progress.verdicts) else SOME_BAD
+    verdicts = sorted(progress.verdicts, key=lambda verdict: verdict.name)
+    report = Report(status == ALL_GOOD, round(time.monotonic() - started, 2), progress.baselines, verdicts)
     if options.json:
-        verdicts = sorted(progress.verdicts, key=lambda verdict: verdict.name)
-        report = Report(status == ALL_GOOD, round(time.monotonic() - started, 2), progress.baselines, verdicts)
         options.json.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    if options.html:
+        from mutants.toolkit.matrix.page import render_page
+
+        page = render_page(report.ok, report.baselines, report.builds, suite.cases(), catalogue)
+        options.html.write_text(page, encoding="utf-8")
     return status
 
 

@@ -81,7 +81,11 @@ class Progress:
         yield from lines
 
 
-def _say(line: str) -> None:
+def plain(line: str) -> str:
     """A reason may quote a subject's output, which must not drive the terminal."""
-    plain = "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in line)
-    print(plain if len(plain) <= _LONGEST_LINE else plain[:_LONGEST_LINE] + "...", flush=True)
+    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in line)
+
+
+def _say(line: str) -> None:
+    line = plain(line)
+    print(line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "...", flush=True)
