@@ -38,7 +38,7 @@ def run(path: str | os.PathLike[str], config: Config | None = None, *, data: byt
         raise ValueError("only a script in a file can be updated")
     root = Path(tempfile.mkdtemp(prefix="txtar-")).resolve()
     try:
-        work = root / f"script-{Path(path).stem}"
+        work = root / f"script-{Path(path).stem.strip('<>')}"  # In a shell, "<stdin>" would redirect.
         (work / ".tmp").mkdir(parents=True)
         return _Run(Path(path), Script(work, config, Log(config.verbose))).result(data)
     finally:

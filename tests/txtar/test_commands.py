@@ -16,7 +16,13 @@ PASSING = {
     "cmpenv": [
         "input '''$V''' | exec cat | cp stdout t | env V=x | exec echo '''x''' | cmpenv stdout t | ! cmpenv t ./t"
     ],
-    "cp": ["cp a new | cmp a new", "cp a b dir | cmp a dir/a | cmp b dir/b", "cp dir/c . | cmp c dir/c"],
+    "cp": [
+        "cp a new | cmp a new",
+        "cp a b dir | cmp a dir/a | cmp b dir/b",
+        "cp dir/c . | cmp c dir/c",
+        "exec cat a | cp stdout dir | cmp dir/stdout a",
+        "chmod 444 a | cp a b | exec find b -perm -200 | stdout b",
+    ],
     "env": ["env A=b=c B= | exec printenv A | stdout ^b=c$ | exec printenv B"],
     "exec": [
         f"{BOTH} | exec true | ! stdout . | ! stderr .",
@@ -70,6 +76,7 @@ PASSING = {
     "close": ["start j cat | close j | wait j"],
     "expand": [
         "env V=one | input '${V}' | exec cat | expand stdout new | cmp new a | exec ls -l new | stdout ^-rw-------",
+        "chmod 644 b | expand a b | cmp b a | exec ls -l b | stdout ^-rw-r--r--",
         "env V=\" | input '$V ${V@J} $$ $.' | exec cat | expand stdout new | grep '^\" \\\\\" \\$ \\$\\.$' new",
     ],
     "input": ["input a   'b  c' | exec cat | stdout '^a b  c\\n'"],
@@ -98,7 +105,12 @@ FAILING = {
         "! cmp absent a": "No such file",
         "exec cat a | cmp a stdout": "No such file",
     },
-    "cmpenv": {"cmpenv a b": "differ", "! cmpenv a same": "do not differ"},
+    "cmpenv": {
+        "cmpenv a b": "differ",
+        "! cmpenv a same": "do not differ",
+        "! cmpenv a a": "with itself",
+        "! cmpenv a absent": "No such file",
+    },
     "cp": {"cp a b same": "not a directory", "cp dir new": "Is a directory", "cp a": "usage"},
     "env": {"env =x": "names no variable"},
     "exec": {
@@ -109,6 +121,7 @@ FAILING = {
         "exec no-such-program &": "not on the script's PATH",
         "exec true &j& | exec true &j&": "already named",
         "exec &": "usage",
+        r'input ["\u0000"] | exec cat | jsonenv stdout .0 V | ! exec true': "the variable V holds a NUL",
     },
     "exists": {
         "exists a x": "x does not exist",
@@ -119,15 +132,24 @@ FAILING = {
     },
     "grep": {
         "grep two a": "no match",
+        "! grep one a": "unexpected match",
+        "grep -count=1 e dir/c": "have 2 matches",
         "! grep x absent": "No such file",
         "exec echo x | grep x stdout": "No such file",
     },
-    "kill": {"kill j": "no background job", "kill -USR1": "usage"},
+    "kill": {
+        "kill j": "no background job",
+        "kill -USR1": "usage",
+        "exec sleep 600 & | kill | wait": "ended by signal 9",
+    },
     "mkdir": {"mkdir a": "File exists"},
     "mv": {"mv absent x": "No such file", "mv a dir": "Is a directory"},
     "rm": {"rm": "usage", "rm a/x": "Not a directory"},
     "skip": {"exec sleep 600 & | skip": "unexpected command failure: sleep was ended by signal 2", "skip a b": "usage"},
-    "stderr": {f"{BOTH} | stderr out": "no match for `out` found in stderr"},
+    "stderr": {
+        f"{BOTH} | stderr out": "no match for `out` found in stderr",
+        f"{BOTH} | ! stderr err": "unexpected match",
+    },
     "stdin": {"stdin absent": "No such file", "ttyin -stdin a | stdin a": "conflicts"},
     "stdout": {
         f"{BOTH} | ! stdout o.": "unexpected match for `o.` found in stdout: ou",
@@ -143,7 +165,7 @@ FAILING = {
         "stdin a | ttyin -stdin a": "conflicts",
         "ttyin a | exec cat &": "background",
     },
-    "ttyout": {f"{TTY} | ttyout two": "no match"},
+    "ttyout": {f"{TTY} | ttyout two": "no match", f"{TTY} | ! ttyout got": "unexpected match"},
     "unix2dos": {"unix2dos absent": "No such file"},
     "unquote": {"unquote a": "not quoted"},
     "wait": {

@@ -224,3 +224,21 @@ def test_a_repeated_name_overwrites_unless_names_must_be_unique():
 def test_a_name_may_start_with_work_but_not_leave_it():
     passes("exists a", "\n-- $WORK/a --\n")
     assert "FAIL: test.txtar: the file name '../a' would land outside" in play("stop", "\n-- ../a --\n").log
+
+
+def test_the_work_directory_of_a_script_on_stdin_is_plain_to_a_shell():
+    result = txtar.run("<stdin>", data=b"exec sh -c 'cd '$WORK")
+
+    assert result.status == "pass", result.log
+
+
+def test_a_long_diff_starts_at_the_first_difference_and_is_cut():
+    lines = [f"{n}\n" for n in range(9000)]
+    changed = [f"x{line}" if n >= 3000 and n % 2 else line for n, line in enumerate(lines)]
+
+    log = fails("cmp a b", "differ", f"\n-- a --\n{''.join(lines)}-- b --\n{''.join(changed)}").log
+
+    assert "@@ -2999," in log
+    assert "\n-3001\n+x3001\n" in log
+    assert "[the diff stops at line 4001]" in log
+    assert "x8999" not in log

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -111,3 +112,28 @@ def test_a_signalled_runner_leaves_nothing(tmp_path, pids, number):
     assert runner.returncode == 128 + number
     assert_all_end(started)
     assert not list(tmp_path.glob("txtar-*"))
+
+
+def test_an_interrupt_while_a_program_starts_leaves_nothing(monkeypatch):
+    started, popen = [], subprocess.Popen
+
+    def start_and_interrupt(*arguments, **options):
+        started.append(popen(*arguments, **options))
+        signal.raise_signal(signal.SIGINT)
+        return started[0]
+
+    monkeypatch.setattr(subprocess, "Popen", start_and_interrupt)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            play("exec sleep 600")
+        assert started[0].poll() is not None
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+        started[0].kill()
+
+
+def test_a_script_runs_in_any_thread():
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(play, "exec true").result().status == "pass"

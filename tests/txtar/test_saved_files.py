@@ -99,3 +99,12 @@ def test_content_with_no_final_newline_gains_one_and_fails_again(update):
 
     assert after.endswith(b"-- w --\nx\n")
     assert "-x\n\\ No newline at end of file\n+x\nFAIL" in play(after.decode(), "").log
+
+
+def test_an_update_does_not_overwrite_an_edit_made_during_the_run(update, tmp_path):
+    before = f"exec sh -c 'echo edit >>\"$0\"; echo new' '{tmp_path}/s.txtar'\ncmp stdout w\n-- w --\n".encode()
+
+    result, after = update(before)
+
+    assert (result.status, result.updated, after) == ("fail", False, before + b"edit\n")
+    assert "changed while it ran" in result.message

@@ -3,12 +3,16 @@
 import difflib
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from txtar.archive import to_bytes, to_text
 from txtar.script import words
 from txtar.script.errors import Failure
 from txtar.script.patterns import Pattern
 from txtar.script.state import Script
+
+# difflib takes quadratic time, and no deadline interrupts it.
+_DIFF_LINES = 1000
 
 
 def search_output(stream: str, script: Script, *arguments: str, negated: bool) -> None:
@@ -85,9 +89,16 @@ def _compare(script: Script, names: tuple[str, str], actual: bytes, expected: by
     if negated and actual == expected:
         raise Failure(f"{names[0]} and {names[1]} do not differ")
     if not negated and actual != expected:
-        diff = difflib.unified_diff(_lines(actual), _lines(expected), *names)
-        script.log("".join(line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in diff))
+        script.log(_diff(_lines(actual), _lines(expected), names))
         raise Failure(f"{names[0]} and {names[1]} differ")
+
+
+def _diff(actual: list[str], expected: list[str], names: tuple[str, str]) -> str:
+    same = next(index for index, (left, right) in enumerate(zip_longest(actual, expected)) if left != right)
+    end = same + _DIFF_LINES
+    diff = difflib.unified_diff(actual[:end], expected[:end], *names)
+    text = "".join(line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in diff)
+    return text + (f"[the diff stops at line {end}]\n" if actual[end:] or expected[end:] else "")
 
 
 def _lines(data: bytes) -> list[str]:

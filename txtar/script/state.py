@@ -76,11 +76,15 @@ class Script:
             raise CannotStart(f"{argv[0]} is not on the script's PATH")
         stdin, terminal, self.stdin, self.terminal = self.stdin, self.terminal, b"", None
         env = self.env | {"PWD": str(self.cwd)}
+        for name, value in env.items():
+            if "\0" in value:
+                raise Failure(f"the variable {name} holds a NUL, so no program can be given it")
         try:
-            process = Process([program, *argv[1:]], self.cwd, env, stdin, hold_stdin=hold_stdin, terminal=terminal)
+            process = self.supervisor.adopt(
+                lambda: Process([program, *argv[1:]], self.cwd, env, stdin, hold_stdin=hold_stdin, terminal=terminal)
+            )
         except OSError as error:
             raise CannotStart(f"cannot start {argv[0]}: {error.strerror}") from None
-        self.supervisor.processes.append(process)
         process.stdin.transfer()
         return process
 

@@ -3,8 +3,9 @@
 import contextlib
 import selectors
 import signal
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from txtar.script.errors import Overrun
 from txtar.script.process import Process
@@ -18,6 +19,12 @@ class Supervisor:
         self.processes: list[Process] = []
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
+
+    def adopt(self, start: Callable[[], Process]) -> Process:
+        """Starts a process and lists it in one step. An interrupt between the two would leave it running."""
+        with _signals_postponed():
+            self.processes.append(start())
+        return self.processes[-1]
 
     def check_deadline(self) -> None:
         if time.monotonic() >= self._deadline:
@@ -70,3 +77,15 @@ class Supervisor:
         for key, _ in ready:
             key.data.transfer()
         return bool(ready)
+
+
+@contextlib.contextmanager
+def _signals_postponed() -> Iterator[None]:
+    # Handlers are swapped because a child would inherit a signal mask. They only ever run in the main thread.
+    with contextlib.ExitStack() as afterwards, contextlib.ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
+                if callable(handler := signal.getsignal(number)):
+                    handlers.callback(signal.signal, number, handler)
+                    signal.signal(number, lambda received, _: afterwards.callback(signal.raise_signal, received))
+        yield
