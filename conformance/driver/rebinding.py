@@ -33,7 +33,7 @@ def rebound(principal: Principal, team_ref: str) -> Iterator[None]:
         return
 
     for files in _candidates(principal):
-        with _rewritten(files, team_ref):
+        with _rewritten(principal, files, team_ref):
             if _is_bound_to(principal, team_ref) and not _is_served_as_before(principal):
                 yield
                 return
@@ -81,16 +81,19 @@ def _names_team(path: Path, team_ref: str) -> bool:
 
 
 @contextlib.contextmanager
-def _rewritten(files: list[Path], team_ref: str) -> Iterator[None]:
+def _rewritten(principal: Principal, files: list[Path], team_ref: str) -> Iterator[None]:
+    asides = principal.world.wire.transcript.asides
     originals = {path: path.read_bytes() for path in files}
     try:
         for path, content in originals.items():
+            asides.add("rebind", str(path), principal.team.ref, team_ref)
             overwrite(path, json.dumps(json.loads(content) | {"team_ref": team_ref}).encode() + b"\n")
         yield
     finally:
         for path, content in originals.items():
             with contextlib.suppress(FileNotFoundError):
                 overwrite(path, content)
+                asides.add("restore", str(path))
 
 
 def overwrite(path: Path, content: bytes) -> None:

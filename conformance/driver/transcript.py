@@ -1,10 +1,32 @@
 """The record of what crossed the wire in one case, in bounded memory."""
 
+import itertools
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 _TAIL_BYTES = 16 << 10
+_ORDER = itertools.count()
+
+ActKind = Literal["start", "write", "close", "terminate", "kill", "await", "exit", "pause", "rebind", "restore"]
+
+
+class Act(NamedTuple):
+    """One thing that the suite did or waited for, as `--bap-repro` needs it."""
+
+    order: int
+    kind: ActKind
+    texts: tuple[str, ...]
+    """An awaited event's name and ids, or an edited file and its `team_ref` before and after."""
+    amount: int
+    """Bytes written, or events awaited."""
+    seconds: float
+
+
+class Acts(list[Act]):
+    def add(self, kind: ActKind, *texts: str, amount: int = 1, seconds: float = 0) -> None:
+        self.append(Act(next(_ORDER), kind, texts, amount, seconds))
 
 
 class Capture:
@@ -57,6 +79,8 @@ class Exchange:
     """False for one of the user's own commands, such as `--adapter-setup`."""
     started: float = field(default_factory=time.monotonic)
     ended: float | None = None
+    on_terminal: bool = False
+    acts: Acts = field(default_factory=Acts)
 
     @property
     def verb(self) -> str:
@@ -66,9 +90,12 @@ class Exchange:
 class Transcript:
     def __init__(self) -> None:
         self.exchanges: list[Exchange] = []
+        self.asides = Acts()
+        """What the suite did to no one process."""
         self.in_focus: Exchange | None = None
         """The exchange that the case looked at last, and so the one to mark if a check fails now."""
 
     def add(self, exchange: Exchange) -> None:
+        exchange.acts.add("start")
         self.exchanges.append(exchange)
         self.in_focus = exchange
