@@ -1,6 +1,7 @@
 """`python -m txtar`: run, pack and unpack."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -30,6 +31,8 @@ class UsageError(Exception):
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Scripts run their programs in other sessions, so only an orderly exit ends those too.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:

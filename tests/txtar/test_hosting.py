@@ -172,3 +172,11 @@ def test_hooks_see_the_files_and_deferred_actions_run_after_a_failure():
     fails("nonsense", "unknown command", before=[hook])
 
     assert seen == [b"one\n", b"two\n"]
+
+
+def test_a_failure_is_shown_in_an_ascii_locale(project):
+    (project / "accent.txtar").write_text("exists caf\xe9\n", encoding="utf-8")
+
+    done = run([*COMMAND, "run", "accent.txtar"], project, PYTHONIOENCODING="ascii")
+
+    assert "accent.txtar:1: caf\\xe9 does not exist" in done.stdout
