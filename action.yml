@@ -1,0 +1,124 @@
+name: BAP/1 conformance
+description: Runs the conformance suite on an adapter of the Brigade Adapter Protocol, and uploads its reports.
+
+inputs:
+  adapter:
+    description: The command that starts the adapter, as shell words or a JSON array.
+    required: true
+  working-directory:
+    description: Where the adapter starts. Relative paths in other inputs start here too.
+    default: .
+  options:
+    description: More options for bap-conformance, one a line and unquoted, such as --adapter-timeout=30.
+    default: ""
+  known-failures:
+    description: A file of the cases that must fail, one id a line.
+    default: ""
+  write-known-failures:
+    description: Whether the artifact gets known-failures.txt, brought up to date with this run.
+    default: "false"
+  html:
+    description: Whether the artifact gets report.html.
+    default: "true"
+  repro:
+    description: Whether the artifact gets a script in repro/ for each failing case.
+    default: "true"
+  artifact-name:
+    description: The name of the artifact. Each use of the action in one workflow run needs its own.
+    default: bap-conformance
+
+outputs:
+  verdict:
+    description: conformant, not conformant, incomplete or none.
+    value: ${{ steps.suite.outputs.verdict }}
+  reports:
+    description: The directory that holds the reports.
+    value: ${{ steps.suite.outputs.reports }}
+
+# Inputs reach the scripts as variables only. An expression inside a script would be run as code.
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    - id: install
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        venv=$(mktemp -d "$RUNNER_TEMP/bap-venv.XXXXXX")
+        "$PYTHON" -I -m venv "$venv"
+        "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        echo "bin=$venv/bin" >> "$GITHUB_OUTPUT"
+
+    - id: suite
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        BIN: ${{ steps.install.outputs.bin }}
+        ADAPTER: ${{ inputs.adapter }}
+        OPTIONS: ${{ inputs.options }}
+        KNOWN_FAILURES: ${{ inputs.known-failures }}
+        WRITE_KNOWN_FAILURES: ${{ inputs.write-known-failures }}
+        HTML: ${{ inputs.html }}
+        REPRO: ${{ inputs.repro }}
+      run: |
+        wanted() {
+          case $2 in
+            true) return 0 ;;
+            false) return 1 ;;
+            *) echo "::error::The input $1 must be true or false."; exit 4 ;;
+          esac
+        }
+        reports=$(mktemp -d "$RUNNER_TEMP/bap-reports.XXXXXX")
+        echo "reports=$reports" >> "$GITHUB_OUTPUT"
+
+        args=("--adapter=$ADAPTER" "--bap-json=$reports/report.json" "--junitxml=$reports/junit.xml")
+        if wanted html "$HTML"; then args+=("--bap-html=$reports/report.html"); fi
+        if wanted repro "$REPRO"; then args+=("--bap-repro=$reports/repro"); fi
+        if [ -n "$KNOWN_FAILURES" ]; then args+=("--bap-known-failures=$KNOWN_FAILURES"); fi
+        if wanted write-known-failures "$WRITE_KNOWN_FAILURES"; then
+          if [ -f "$KNOWN_FAILURES" ]; then cp -- "$KNOWN_FAILURES" "$reports/known-failures.txt"; fi
+          args+=("--bap-write-known-failures=$reports/known-failures.txt")
+        fi
+        while read -r option; do
+          if [ -n "$option" ]; then args+=("$option"); fi
+        done <<< "${OPTIONS//$'\r'/}"
+
+        # A failure quotes the adapter, whose text must not be taken for commands to the runner.
+        resume=$("$BIN/python" -I -c 'import secrets; print(secrets.token_hex())')
+        echo "::stop-commands::$resume"
+        status=0
+        "$BIN/bap-conformance" "${args[@]}" 2>&1 || status=$?
+        printf '\n::%s::\n' "$resume"
+
+        "$BIN/python" -I - "$reports/report.json" "$status" <<'PYTHON'
+        import json, os, pathlib, sys
+
+        path, status = pathlib.Path(sys.argv[1]), int(sys.argv[2])
+        report = json.loads(path.read_bytes()) if path.exists() else {}
+        if verdict := report.get("verdict"):
+            counts = "{pass} passed, {fail} failed, {skip} skipped".format_map(report["summary"])
+            if left_out := report["selection"]["left_out"]:
+                counts += f", {len(left_out)} not selected"
+            expected = ", as expected" if verdict == "not conformant" and status == 0 else ""
+            line = f"**{verdict}{expected}** ({counts})"
+        else:
+            line = f"**no verdict** (exit status {status}; see the log)"
+        with open(os.environ["GITHUB_STEP_SUMMARY"], "a") as summary, open(os.environ["GITHUB_OUTPUT"], "a") as output:
+            print(f"BAP/1: {line}", file=summary)
+            print(f"verdict={verdict or 'none'}", file=output)
+        PYTHON
+        exit "$status"
+
+    - id: upload
+      if: ${{ !cancelled() && steps.suite.outputs.reports != '' }}
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact-name }}
+        path: ${{ steps.suite.outputs.reports }}
+        if-no-files-found: ignore
