@@ -19,6 +19,10 @@ class Adapter:
     rebind: tuple[str, ...] = ()
     timeout: float = ANSWER_SECONDS
     poll_interval: float = 0.0
+    directory_prefix: str = "bap-"
+    """How the name of each world's temporary directory starts."""
+    repro_dir: str = ""
+    """Where a failed case's script will go, as typed. Without it, none is built."""
     start: Starter = RealChild
     """Starts `argv`. The user's own commands always start as real processes."""
 

@@ -10,6 +10,7 @@ import termios
 import time
 from collections.abc import Callable
 
+from conformance.driver import interrupts
 from conformance.driver.launch import Launch, Starter
 from conformance.driver.transcript import Exchange
 
@@ -18,6 +19,8 @@ _CHUNK = 1 << 16
 _MOST_CHUNKS_IN_A_PIPE = 17
 _POLL_SECONDS = 0.002
 _REAP_SECONDS = 5.0
+# Leftover children keep their parents' pipes open, and a process has only so many descriptors.
+_MOST_LINGERING = 32
 
 
 class Process:
@@ -27,6 +30,7 @@ class Process:
         self.terminal_output = b""
         self.has_leftovers = False
         """Children of its own outlived it."""
+        self.was_killed = False
         self._unwritten = memoryview(b"")
         self._close_when_written = False
 
@@ -54,6 +58,10 @@ class Process:
                 os.close(descriptor)
 
     @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
     def running(self) -> bool:
         return self.exchange.status is None
 
@@ -62,12 +70,14 @@ class Process:
         return self._stdout in self._readers
 
     def write(self, data: bytes) -> None:
+        self.exchange.acts.add("write", amount=len(data))
         self.exchange.stdin += data
         self._unwritten = memoryview(bytes(self._unwritten) + data)
         self._write_some()
 
     def close_stdin(self) -> None:
         """Takes effect once all that was written has gone out."""
+        self.exchange.acts.add("close")
         self._close_when_written = True
         self._write_some()
 
@@ -83,14 +93,17 @@ class Process:
     def terminate(self, why: str) -> None:
         """SIGTERM to the process alone, as a harness sends it."""
         if self.running:
+            self.exchange.acts.add("terminate")
             self.exchange.ended_by = f"the suite sent SIGTERM: {why}"
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self._child.pid, signal.SIGTERM)
 
     def kill(self, why: str) -> None:
         """SIGKILL to the whole group."""
-        if self.running:
+        if self.running and not self.was_killed:
+            self.exchange.acts.add("kill")
             self.exchange.ended_by = f"the suite sent SIGKILL: {why}"
+            self.was_killed = True
         if self.running or self.has_leftovers:
             self._signal_group(signal.SIGKILL)
 
@@ -180,11 +193,18 @@ class Process:
 
 class Reactor:
     def __init__(self) -> None:
+        self.groups: set[int] = set()
+        """The process groups that it has started."""
         self._processes: list[Process] = []
 
     def start(self, starter: Starter, launch: Launch, exchange: Exchange) -> Process:
-        process = Process(starter, launch, exchange)
-        self._processes.append(process)
+        with interrupts.held():
+            lingering = [each for each in self._processes if not each.running]
+            for old in lingering[:-_MOST_LINGERING]:
+                old.close_pipes()
+            process = Process(starter, launch, exchange)
+            self._processes.append(process)
+            self.groups.add(process.pid)
         return process
 
     def wait(self, until: Callable[[], object], seconds: float, *, poll: bool = False) -> bool:
@@ -209,13 +229,14 @@ class Reactor:
     def shut_down(self) -> list[Exchange]:
         """Ends every process, and returns the exchanges that had left children behind."""
         processes = list(self._processes)
-        untidy = [each.exchange for each in processes if each.has_leftovers and not each.exchange.ended_by]
-        for process in processes:
-            process.kill("the case was over")
-        self.wait(lambda: not any(process.running for process in processes), _REAP_SECONDS)
-        for process in processes:
-            process.close_pipes()
-        self._processes.clear()
+        untidy = [each.exchange for each in processes if each.has_leftovers and not each.was_killed]
+        with interrupts.held():
+            for process in processes:
+                process.kill("the case was over")
+            self.wait(lambda: not any(process.running for process in processes), _REAP_SECONDS)
+            for process in processes:
+                process.close_pipes()
+            self._processes.clear()
         return untidy
 
     def _serve(self, timeout: float) -> None:
@@ -227,8 +248,9 @@ class Reactor:
             writers += writable
         can_read, can_write, _ = select.select(readers, writers, [], timeout)
         ready = {*can_read, *can_write}
-        for process in self._processes:
-            process.serve(ready)
+        with interrupts.held():
+            for process in self._processes:
+                process.serve(ready)
         self._processes = [
             each for each in self._processes if each.has_leftovers or any(each.descriptors()) or each.running
         ]

@@ -33,7 +33,7 @@ class Grounds:
 
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
-        self.root = Path(tempfile.mkdtemp(prefix="bap-")).resolve()
+        self.root = Path(tempfile.mkdtemp(prefix=adapter.directory_prefix)).resolve()
         self.state = self._make("state")
         self.tmp = self._make("tmp")
         self.shared = self.root / "shared"
@@ -60,19 +60,23 @@ class Grounds:
             self.shared.mkdir(mode=0o700, exist_ok=True)
 
     def remove(self) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
-        if self.root.exists():
-            # Some toolchains leave read-only directories in HOME, such as Go's module cache.
-            for entry in entries_under(self.root):
-                if entry.is_dir(follow_symlinks=False):
-                    with contextlib.suppress(OSError):
-                        os.chmod(entry.path, 0o700)
-            shutil.rmtree(self.root, ignore_errors=True)
+        remove_tree(self.root)
 
     def _make(self, name: str) -> Path:
         directory = self.root / name
         directory.mkdir(mode=0o700)
         return directory
+
+
+def remove_tree(root: Path) -> None:
+    shutil.rmtree(root, ignore_errors=True)
+    if root.exists():
+        # Some toolchains leave read-only directories in HOME, such as Go's module cache.
+        for entry in entries_under(root):
+            if entry.is_dir(follow_symlinks=False):
+                with contextlib.suppress(OSError):
+                    os.chmod(entry.path, 0o700)
+        shutil.rmtree(root, ignore_errors=True)
 
 
 def entries_under(directory: Path | str) -> Iterator[os.DirEntry[str]]:

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from conformance.driver.obstacles import NotSetUp
 from conformance.driver.process import Process
-from conformance.driver.wire import Wire
+from conformance.driver.wire import Wire, judge_end
 from conformance.protocol import shapes
-from conformance.protocol.answers import Refusal, Success, ending, judge_exit
+from conformance.protocol.answers import Refusal, Success, ending
 from conformance.protocol.commands import bare, encode
 from conformance.protocol.constants import EXIT_AFTER_ERROR_SECONDS, EXIT_STATUS, STOP_SECONDS
 from conformance.protocol.events import EventLog, Reply
@@ -26,6 +26,7 @@ class Watch:
         self._may_answer_with_envelope = may_answer_with_envelope
         self._wire = wire
         self._process = process
+        self._acts = process.exchange.acts
         self._broken: Violation | None = None
         self._reported = False
         process.on_stdout = self._feed
@@ -35,6 +36,7 @@ class Watch:
         return self._process.running
 
     def ready(self, rule: str = "4.4.9.b") -> shapes.ReadyEvent:
+        self._acts.add("await", "ready", seconds=self._wire.adapter.timeout)
         self._await(rule, "`ready`", lambda: self.log.ready, self._wire.adapter.timeout)
         assert self.log.ready is not None
         return self.log.ready
@@ -48,6 +50,7 @@ class Watch:
             return not missing
 
         seconds = patience * self._wire.adapter.delivery_seconds
+        self._acts.add("await", "message", *message_ids, seconds=seconds)
         self._await(rule, lambda: f"a `message` event for each of {show(missing)}", all_came, seconds)
         return [message for message in self.log.messages if message.message_id in message_ids]
 
@@ -74,6 +77,7 @@ class Watch:
         def came() -> bool:
             return bool(self.log.fatal) or any(map(is_probe, self.log.replies[since:]))
 
+        self._acts.add("await", "acked", unknown_id, seconds=self._wire.adapter.timeout)
         self._await(rule, "a reply to the next command, or a fatal `error`", came, self._wire.adapter.timeout)
         return [reply for reply in self.log.replies[since:] if not is_probe(reply)]
 
@@ -84,6 +88,8 @@ class Watch:
             return [reply for reply in self.log.replies[since:] if isinstance(reply, kind)]
 
         name = "`acked`" if kind is shapes.AckedEvent else "`heartbeat_ok`"
+        earlier = sum(isinstance(reply, kind) for reply in self.log.replies[:since])
+        self._acts.add("await", name.strip("`"), amount=earlier + 1, seconds=self._wire.adapter.timeout)
         self._await(rule, name, found, self._wire.adapter.timeout)
         return found()[0]
 
@@ -99,6 +105,7 @@ class Watch:
 
     def lingers(self, seconds: float) -> None:
         """Lets the watch run on for a time, in which it must not end."""
+        self._acts.add("pause", seconds=seconds)
         self._wire.reactor.wait(self._is_over, seconds)
         self._await("4.4.9.d", "a watch that goes on", lambda: not self._is_over(), 0)
 
@@ -110,6 +117,7 @@ class Watch:
             if not isinstance(enveloped, Refusal) or enveloped.error.code not in codes:
                 raise Violation(rule, "the watch", expected=wanted, actual=str(enveloped))
             return enveloped
+        self._acts.add("await", "error", seconds=seconds)
         self._await(rule, f"an `error` event with {wanted} and `retryable: false`", lambda: self.log.fatal, seconds)
         refusal = self.log.fatal
         assert refusal is not None
@@ -171,6 +179,7 @@ class Watch:
 
     def _await_exit(self, rule: str, cause: str, seconds: float) -> int:
         exchange = self._wire.transcript.in_focus = self._process.exchange
+        self._acts.add("exit", seconds=seconds)
         self._wire.reactor.wait(lambda: self._broken or not self.running, seconds)
         self._raise_if_broken()
         if exchange.status is None:
@@ -192,7 +201,7 @@ class Watch:
                 raise NotSetUp(f"the watch was refused by a rate limit: {self.log.fatal}")
             actual = f"the fatal error {self.log.fatal}"
         elif exchange.status is not None:
-            judge_exit("the watch", exchange.status)
+            judge_end("the watch", exchange)
             self.log.judge_end()
             actual = f"an end with {ending(exchange.status)}"
         else:

@@ -10,8 +10,9 @@ from conformance.driver.launch import Launch, RealChild
 from conformance.driver.obstacles import NotSetUp
 from conformance.driver.process import Process, Reactor
 from conformance.driver.seats import Grounds, Seat
+from conformance.driver.strays import HOOK_MARK
 from conformance.driver.transcript import Capture, Exchange, Transcript
-from conformance.protocol.answers import Refusal, Success, ending, judge_answer
+from conformance.protocol.answers import Refusal, Success, ending, judge_answer, judge_exit
 from conformance.protocol.commands import Command, R_co, encode
 from conformance.protocol.constants import MAX_OUTPUT_BYTES
 from conformance.protocol.join_secrets import SecretFinder, team_ref_of
@@ -19,6 +20,8 @@ from conformance.protocol.shapes import TeamCreated
 from conformance.protocol.violation import Violation, show
 
 _KEPT_BYTES = 128 << 10
+# Once a case's commands have written this much, less is kept of each. All of it is still searched for secrets.
+_CASE_BYTES, _KEPT_BYTES_AFTER = 4 << 20, 4 << 10
 # A wrapper may exit before a child of its own has passed the answer on.
 _LATE_OUTPUT_SECONDS = 1.0
 # An adapter that takes a lock before it reads stdin never reaches the barrier, and races from further back.
@@ -34,6 +37,7 @@ class Wire:
         self.transcript = Transcript()
         self.secrets = SecretFinder()
         self._grounds = grounds
+        self._kept_bytes = 0
 
     def start(self, seat: Seat, command: Command[Any], *, on_terminal: bool = False) -> Process:
         """Starts the adapter, and leaves its stdin to the caller."""
@@ -44,7 +48,7 @@ class Wire:
             self.secrets.learn(offered)
         stdout_limit = _KEPT_BYTES if command.verb == "message watch" else MAX_OUTPUT_BYTES
         exchange = self._record(seat, command.words, stdout_limit)
-        exchange.env = command.env
+        exchange.env, exchange.on_terminal = command.env, on_terminal
         launch = Launch(self.adapter.argv, command.words, seat.env_with(command.env), self.adapter.cwd, on_terminal)
         try:
             return self.reactor.start(self.adapter.start, launch, exchange)
@@ -92,6 +96,7 @@ class Wire:
     def finish(self, process: Process, command: Command[Any]) -> Exchange:
         exchange = self.transcript.in_focus = process.exchange
         verb, timeout = f"`{command.verb}`", self.adapter.timeout
+        exchange.acts.add("exit", seconds=timeout)
         in_time = self.reactor.wait(lambda: not process.running or exchange.stdout.overflowed, timeout)
         if not in_time:
             self.reactor.kill(process, f"no exit within the deadline of {timeout:g} s")
@@ -105,6 +110,7 @@ class Wire:
             self.reactor.kill(process, "it wrote over 4 MiB to stdout")
             actual = exchange.ended_by or "over 4 MiB"
             raise Violation("4.1.f", f"stdout of {verb}", expected="one JSON document", actual=actual)
+        self._kept_bytes += exchange.stdout.size + min(exchange.stderr.size, _KEPT_BYTES)
         return exchange
 
     def judge(self, exchange: Exchange, command: Command[R_co]) -> Success[R_co] | Refusal:
@@ -112,9 +118,13 @@ class Wire:
         if command.verb == "team create":
             # Before judging, so that the transcript of a malformed answer is masked too.
             self.secrets.learn_from(exchange.stdout.data)
+        judge_end(f"`{command.verb}`", exchange)
         answer = judge_answer(command, exchange.stdout.data, exchange.stderr.data, exchange.status)
         if isinstance(answer, Success) and isinstance(answer.result, TeamCreated) and answer.result.join_secret:
             self.secrets.learn(answer.result.join_secret)
+        if self._kept_bytes > _CASE_BYTES and exchange.stdout.size > _KEPT_BYTES:
+            whole, exchange.stdout = exchange.stdout, Capture(_KEPT_BYTES_AFTER, self.secrets.find)
+            exchange.stdout.add(whole.data)
         return answer
 
     def run_hook(self, option: str, argv: tuple[str, ...], seat: Seat, document: dict[str, object]) -> bytes:
@@ -122,13 +132,15 @@ class Wire:
         self._grounds.share()
         exchange = self._record(seat, (option,), _KEPT_BYTES)
         exchange.is_adapter = False
+        launch = Launch(argv, (), seat.env_with({HOOK_MARK: option}), self.adapter.cwd)
         try:
-            process = self.reactor.start(RealChild, Launch(argv, (), seat.env, self.adapter.cwd), exchange)
+            process = self.reactor.start(RealChild, launch, exchange)
         except OSError as error:
             raise NotSetUp(f"{option} cannot start as {show(argv)}: {error}") from None
         process.write(encode(document) + b"\n")
         process.close_stdin()
         deadline = _HOOK_DEADLINES * self.adapter.timeout
+        exchange.acts.add("exit", seconds=deadline)
         if not self.reactor.wait(lambda: not process.running, deadline):
             self.reactor.kill(process, f"no exit within {deadline:g} s")
         self.secrets.learn_from(exchange.stdout.data)
@@ -138,12 +150,24 @@ class Wire:
         return exchange.stdout.data
 
     def _record(self, seat: Seat, words: tuple[str, ...], stdout_limit: int) -> Exchange:
+        kept = _KEPT_BYTES if self._kept_bytes <= _CASE_BYTES else _KEPT_BYTES_AFTER
         # The secret that `team create` gives is known only afterwards, so its log is kept to be searched then.
-        stderr_limit = MAX_OUTPUT_BYTES if words[:2] == ("team", "create") else _KEPT_BYTES
+        stderr_limit = MAX_OUTPUT_BYTES if words[:2] == ("team", "create") else kept
         stdout, stderr = Capture(stdout_limit, self.secrets.find), Capture(stderr_limit, self.secrets.find)
         exchange = Exchange(seat.name, words, {}, stdout, stderr)
         self.transcript.add(exchange)
         return exchange
+
+
+def judge_end(subject: str, exchange: Exchange) -> None:
+    """Judges how a process ended, and makes plain that a crash was not the suite's doing."""
+    assert exchange.status is not None
+    try:
+        judge_exit(subject, exchange.status)
+    except Violation as violation:
+        if exchange.status < 0 and not exchange.ended_by:
+            violation.actual += ", which the suite did not send"
+        raise
 
 
 def _why_it_may_not_start(adapter: Adapter) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from conformance.driver import leaks, provisioning
+from conformance.driver import interrupts, leaks, provisioning, strays
 from conformance.driver.adapter import Adapter, Tier
 from conformance.driver.findings import Breach, Findings, Omission
 from conformance.driver.ids import IdBook
@@ -40,6 +40,7 @@ class World:
         self.limits = offer.limits
         self.lease = offer.lease
         self.tier = tier
+        self._older_processes = strays.all_processes()
         self.grounds = Grounds(adapter)
         self.wire = Wire(adapter, self.grounds)
         self.ids = IdBook()
@@ -59,8 +60,11 @@ class World:
             self.wire.reactor.shut_down()
             self._tear_down()
         finally:
-            self.wire.reactor.shut_down()
-            self.grounds.remove()
+            with interrupts.held():
+                self.wire.reactor.shut_down()
+                if strays.end_strays(f"{self.grounds.root}/", self._older_processes) - self.wire.reactor.groups:
+                    self.note("The adapter left processes running outside its process group, which the suite ended")
+                self.grounds.remove()
 
     def blank(self, name: str) -> Principal:
         """A new principal whose directories are empty."""
@@ -117,6 +121,7 @@ class World:
 
     def pause(self, seconds: float) -> None:
         """Only for a case whose subject is time."""
+        self.wire.transcript.asides.add("pause", seconds=seconds)
         self.wire.reactor.pause(seconds)
 
     def wait_out(self, command: Command[Any], refusal: Refusal) -> None:

@@ -1,15 +1,16 @@
 """The hooks that every process of a run needs, xdist's workers included."""
 
+import contextlib
 import os
-import signal
-import threading
 from collections.abc import Generator
 from pathlib import Path
 
 import msgspec
 import pytest
 
+from conformance.driver import interrupts
 from conformance.driver.offer import Offer
+from conformance.plugin import workers
 from conformance.plugin.controller import Controller
 from conformance.plugin.exploring import Explorer
 from conformance.plugin.items import Topic
@@ -18,17 +19,13 @@ from conformance.runner.settings import BadOption, Settings, read_settings
 from pytest_bap import SUITE
 
 _CASES = SUITE / "cases"
-# A worker costs about as much to start as this many cases cost to run.
-_CASES_PER_WORKER = 4
 
 
 @pytest.hookimpl(optionalhook=True, tryfirst=True)
 def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
-    """One more than there are cores, since a case spends part of its time waiting for a watch."""
     if config.option.help or "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
         return None
-    workers = min((os.cpu_count() or 1) + 1, len(_read_settings(config).cases) // _CASES_PER_WORKER)
-    return workers if workers > 1 else 0
+    return workers.default_count(_read_settings(config))
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -36,12 +33,27 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     config.stash[SETTINGS] = _read_settings(config)
     _choose_paths(config)
-    _end_in_order_on_sigterm(config)
+    cleanups = contextlib.ExitStack()
+    config.add_cleanup(cleanups.close)
+    cleanups.enter_context(interrupts.handled())
     if is_worker(config):
         offer = config.workerinput[OFFER_INPUT]  # type: ignore[attr-defined]
         config.stash[OFFER] = msgspec.json.decode(offer, type=Offer)
+        workers.join_the_run(config)
     elif not config.option.collectonly:
+        config.pluginmanager.register(workers.Dispatcher(config), "bap-dispatcher")
         config.pluginmanager.register(Controller(config), "bap-controller")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol() -> None:
+    interrupts.raise_if_swallowed()
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_sessionfinish() -> Generator[None, None, None]:
+    interrupts.begin_ending()
+    yield
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -82,14 +94,3 @@ def _choose_paths(config: pytest.Config) -> None:
                 f"with --adapter, pytest runs the BAP/1 suite and not {argument!r}. If that is part of the adapter's "
                 "command, quote the whole: --adapter='node adapter.js'. To choose cases, use --bap-case."
             )
-
-
-def _end_in_order_on_sigterm(config: pytest.Config) -> None:
-    """Like Ctrl-C, so that the adapter's processes are ended and the report is written."""
-    if threading.current_thread() is threading.main_thread():
-        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-        def restore() -> None:
-            signal.signal(signal.SIGTERM, previous)
-
-        config.add_cleanup(restore)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import select
 import sys
 from pathlib import Path
 
@@ -62,43 +61,6 @@ def test_options_add_variables_and_a_directory_for_each_case(tmp_path):
 
     assert (one["EXTRA"], one["BRIGADE_LOG_LEVEL"]) == ("a b", "warn")
     assert one["STORE"] == two["STORE"] != in_another_case["STORE"]
-
-
-@pytest.fixture
-def lifeline(tmp_path):
-    """A named pipe for an adapter's child to hold. It reads as ended once that child is dead."""
-    os.mkfifo(tmp_path / "lifeline")
-    descriptor = os.open(tmp_path / "lifeline", os.O_RDONLY | os.O_NONBLOCK)
-
-    def was_held_and_let_go():
-        held = os.read(descriptor, 100) == b"held\n"
-        return held and bool(select.select([descriptor], [], [], 20)[0]) and os.read(descriptor, 1) == b""
-
-    yield was_held_and_let_go
-    os.close(descriptor)
-
-
-STUBBORN_CHILD = "trap '' TERM; exec 3> lifeline; echo held >&3; sleep 60 &"
-
-
-def test_the_deadline_kills_the_whole_process_group(tmp_path, lifeline):
-    result = play(ask, tmp_path, script(tmp_path / "hang", f"{STUBBORN_CHILD} wait"), timeout=1.5)
-
-    assert broken_rules(result) == ["4.1.h"]
-    assert "the suite sent SIGKILL: no exit within the deadline of 1.5 s" in result.reason
-    assert lifeline()
-
-
-def test_children_left_after_an_answer_are_ended_and_noted(tmp_path, lifeline):
-    result = play(ask, tmp_path, script(tmp_path / "untidy", f"{STUBBORN_CHILD} {ANSWER}"))
-
-    assert (result.status, result.notes) == ("pass", ("`ask` left child processes running, which the suite ended",))
-    assert lifeline()
-
-
-@pytest.mark.parametrize(("text", "rule"), [("exec yes", "4.1.f"), (f"{ANSWER}; kill -KILL $$", "4.6.a")])
-def test_a_flood_or_a_crash_fails_the_case(tmp_path, text, rule):
-    assert broken_rules(play(ask, tmp_path, script(tmp_path / "adapter", text))) == [rule]
 
 
 @pytest.mark.parametrize(("tier", "status"), [(Tier.DEFAULT, "skip"), (Tier.SLOW, "pass")])

@@ -19,7 +19,7 @@ HOSTILE = OWN_PACKAGES | {
         "pytest --adapter=brigade-adapter-fs -n 2",
         "python -m pytest --adapter=brigade-adapter-fs",
         "python -m pytest --adapter brigade-adapter-fs -n 2",
-        "bap-conformance --adapter=brigade-adapter-fs",
+        "bap-conformance --adapter=brigade-adapter-fs -v",
     ],
 )
 def test_the_suite_runs_in_place_of_the_hosts_tests(use, installed, command_line):

@@ -1,0 +1,49 @@
+"""Hands cases to xdist's workers so that the longest start first."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pytest
+from xdist.scheduler import LoadScheduling
+
+from conformance.runner.lengths import USUAL_SECONDS
+
+# A worker starts a case only once it has been given the next one too.
+_IN_HAND = 2
+
+
+class LongestFirst(LoadScheduling):  # type: ignore[misc]
+    collection: list[str] | None
+
+    def __init__(self, config: pytest.Config, seconds_by_id: Mapping[str, float]) -> None:
+        super().__init__(config)
+        self._seconds_by_id = seconds_by_id
+
+    def schedule(self) -> None:
+        if self.collection is None:
+            if not self._check_nodes_have_same_collection():
+                return
+            self.collection = collection = next(iter(self.node2collection.values()))
+            self.pending[:] = sorted(range(len(collection)), key=self._seconds, reverse=True)
+            for node in self.nodes:
+                self._fill(node, 1)
+        for node in self.nodes:
+            self.check_schedule(node)
+
+    def check_schedule(self, node: Any, duration: float = 0) -> None:
+        if not node.shutting_down:
+            self._fill(node, _IN_HAND)
+            if not self.pending:
+                node.shutdown()
+
+    def _fill(self, node: Any, count: int) -> None:
+        in_hand = self.node2pending[node]
+        while self.pending and len(in_hand) < count:
+            # What queues behind a long case starts late, so it had better be short.
+            behind_a_long_one = in_hand and self._seconds(in_hand[-1]) > USUAL_SECONDS
+            in_hand.append(self.pending.pop(-1 if behind_a_long_one else 0))
+            node.send_runtest_some(in_hand[-1:])
+
+    def _seconds(self, index: int) -> float:
+        assert self.collection is not None
+        return self._seconds_by_id[self.collection[index].rpartition("::")[2]]

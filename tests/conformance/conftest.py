@@ -1,0 +1,3 @@
+from tests.conformance.lifeline import lifeline
+
+__all__ = ["lifeline"]

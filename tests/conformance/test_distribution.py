@@ -1,0 +1,197 @@
+"""A run on several workers: the order of its cases, remote workers, signals, and a worker that dies."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from conformance.driver.adapter import Tier
+from conformance.driver.offer import Offer
+from conformance.plugin.scheduler import LongestFirst
+from conformance.runner import lengths
+from conformance.runner.catalogue import all_cases, select
+from tests.conformance.lifeline import STUBBORN_CHILD
+from tests.conformance.support import BIN, REFERENCE, wrapper
+
+SERVER = """
+from execnet.gateway_base import get_execmodel
+from execnet.script import socketserver
+socketserver.execmodel = get_execmodel("thread")
+listener = socketserver.bind_and_listen(("127.0.0.1", 0), socketserver.execmodel)
+print(listener.getsockname()[1], flush=True)
+socketserver.startserver(listener)
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a process in a group of its own, as a shell does, with its temporary files in `scratch`."""
+    (tmp_path / "scratch").mkdir()
+    env = {"PATH": os.defpath, "HOME": str(tmp_path), "TMPDIR": str(tmp_path / "scratch")}
+    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+
+    def heed_ctrl_c():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    def start(*argv, cwd=tmp_path):
+        process = subprocess.Popen(argv, cwd=cwd, env=env, process_group=0, preexec_fn=heed_ctrl_c, **options)
+        started.enter_context(process)
+        started.callback(lambda: process.poll() is None and os.killpg(process.pid, signal.SIGKILL))
+        return process
+
+    with contextlib.ExitStack() as started:
+        yield start
+
+
+def start_suite(start, adapter, *options):
+    return start(BIN / "bap-conformance", f"--adapter={adapter}", "--bap-json=report.json", *options)
+
+
+def finish(process, directory):
+    output, _ = process.communicate(timeout=120)
+    assert "Traceback" not in output
+    assert (directory / "report.json").exists(), output
+    return output, json.loads((directory / "report.json").read_text())
+
+
+def worlds_left(directory):
+    return list((directory / "scratch").glob("bap-*"))
+
+
+class Node:
+    shutting_down = False
+    gateway = SimpleNamespace(id="gw")
+
+    def __init__(self):
+        self.given = []
+
+    def send_runtest_some(self, indices):
+        self.given += indices
+
+    def shutdown(self):
+        self.shutting_down = True
+
+
+def start_times(cases, tier, workers):
+    """When each case would start, if each took as long as is likely."""
+    seconds = {case.id: lengths.likely_seconds(case, Offer(), tier) for case in cases}
+    options = {"tx": ["popen"] * workers, "maxschedchunk": None}
+    scheduler = LongestFirst(SimpleNamespace(getvalue=options.get, getoption=options.get), seconds)
+    clocks, starts = {Node(): 0 for _ in range(workers)}, {}
+    for node in clocks:
+        scheduler.add_node(node)
+        scheduler.add_node_collection(node, [f"topic.py::{case.id}" for case in cases])
+    scheduler.schedule()
+    while busy := [node for node in clocks if node.given]:
+        node = min(busy, key=lambda each: clocks[each] + seconds[cases[each.given[0]].id])
+        assert len(node.given) > 1 or node.shutting_down, "a worker would wait for its next case for ever"
+        index = node.given.pop(0)
+        assert cases[index].id not in starts
+        starts[cases[index].id] = clocks[node]
+        clocks[node] += seconds[cases[index].id]
+        scheduler.mark_test_complete(node, index)
+    assert starts.keys() == seconds.keys()
+    return starts
+
+
+def test_the_longest_cases_start_first_and_none_queues_behind_another():
+    starts = start_times(select([]), Tier.DEFAULT, workers=4)
+
+    assert {id_ for id_, start in starts.items() if start == 0} == {"C-28", "C-29", "X-46", "X-75"}
+    assert max(starts[id_] for id_ in lengths.MANY_COMMANDS) < max(starts.values()) / 4
+
+
+@pytest.mark.parametrize("patterns", [[], ["X-10?"], ["X-10?", "C-0*"]])
+def test_all_the_cases_that_sleep_start_at_once(patterns):
+    cases = select(patterns)
+
+    starts = start_times(cases, Tier.SOAK, lengths.workers_for(cases, Tier.SOAK, cores=1))
+
+    assert {starts[case.id] for case in cases if case.waits > Tier.DEFAULT} == {0}
+
+
+@pytest.mark.parametrize(("patterns", "workers"), [([], 4), (["C-01", "C-02"], 1), (["C-28", "C-40"], 2)])
+def test_a_few_short_cases_get_no_more_workers_than_pay(patterns, workers):
+    assert lengths.workers_for(select(patterns), Tier.DEFAULT, cores=2) == workers
+
+
+def test_the_estimates_name_cases_that_exist():
+    assert {*lengths.MANY_COMMANDS, *lengths.OUTLIVE_A_LEASE} <= all_cases().keys()
+
+
+def test_one_run_is_spread_over_two_socket_workers(tmp_path, start):
+    wrapper(tmp_path, "*", 'echo "$PPID" >> parents')
+    servers = []
+    for name in ("one", "two"):
+        (tmp_path / name).mkdir()
+        servers.append(start(sys.executable, "-c", SERVER, cwd=tmp_path / name))
+    workers = [f"--tx=socket=127.0.0.1:{int(server.stdout.readline())}" for server in servers]
+
+    run = start_suite(start, "./adapter", *workers, "--bap-case=C-01,C-03,C-10,C-18")
+    output, report = finish(run, tmp_path)
+
+    assert (run.returncode, report["verdict"]) == (0, "conformant"), output
+    assert [row["id"] for row in report["results"]] == ["C-01", "C-03", "C-10", "C-18"]
+    assert set(map(int, (tmp_path / "parents").read_text().split())) == {run.pid, *(each.pid for each in servers)}
+
+
+@pytest.mark.parametrize(
+    ("workers", "send", "number"),
+    [
+        (0, os.killpg, signal.SIGINT),
+        (0, os.kill, signal.SIGTERM),
+        (2, os.killpg, signal.SIGINT),
+        (2, os.killpg, signal.SIGTERM),
+        (2, os.kill, signal.SIGINT),
+        (2, os.kill, signal.SIGTERM),
+    ],
+    ids=lambda value: getattr(value, "name", None),
+)
+def test_a_signal_ends_the_run_in_order(tmp_path, start, lifeline, workers, send, number):
+    hangs = wrapper(tmp_path, "'team create'", f"{STUBBORN_CHILD}; wait")
+    teardown = "--adapter-teardown=sh -c 'echo >> torn-down'"
+    run = start_suite(start, hangs, f"-n{workers}", "--bap-case=C-03,C-10", "--adapter-timeout=100", teardown)
+    lifeline.await_holders(max(workers, 1))
+
+    send(run.pid, number)
+    output, report = finish(run, tmp_path)
+
+    assert (run.returncode, report["verdict"]) == (2, "incomplete"), output
+    assert report["selection"]["unfinished"] == ["C-03", "C-10"]
+    assert (tmp_path / "torn-down").read_text() == "\n" * max(workers, 1)
+    assert lifeline.is_let_go()
+    assert worlds_left(tmp_path) == []
+
+
+def test_workers_end_their_adapters_when_the_controller_is_killed(tmp_path, start, lifeline):
+    hangs = wrapper(tmp_path, "'team create'", f"{STUBBORN_CHILD}; wait")
+    run = start_suite(start, hangs, "-n1", "--bap-case=C-10", "--adapter-timeout=100")
+    lifeline.await_holders()
+
+    run.kill()
+
+    assert lifeline.is_let_go()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows what a dead worker left")
+def test_a_worker_that_dies_leaves_the_verdict_incomplete(tmp_path, start, lifeline):
+    kills_its_worker = wrapper(tmp_path, "'team create'", f"{STUBBORN_CHILD}; kill -KILL $PPID; wait")
+
+    run = start_suite(start, kills_its_worker, "-n1", "--bap-case=C-01,C-10,C-18")
+    output, report = finish(run, tmp_path)
+
+    assert (run.returncode, report["verdict"]) == (1, "incomplete"), output
+    assert (report["selection"]["unfinished"], report["summary"]["pass"]) == (["C-10"], 2)
+    assert lifeline.was_held_and_let_go()
+    assert worlds_left(tmp_path) == []
+
+
+def test_the_header_names_the_adapter_and_nothing_else(tmp_path, start):
+    output, _ = finish(start_suite(start, REFERENCE, "--bap-case=C-01"), tmp_path)
+
+    assert [line.split()[0] for line in output.splitlines()[1:3]] == ["adapter:", "collected"]
