@@ -34,6 +34,7 @@ soundness: $(READY) | build
 	$(BIN)/bap-mutants check --cache build/baselines --compare build/originals.json --exhaustive $(ORIGINALS)
 
 bench: $(READY)
+	$(BIN)/python -m benchmarks.suite
 	$(BIN)/python -m benchmarks.matrix
 
 docs: $(READY)
