@@ -12,7 +12,12 @@ FLAGS = [
     # The pages are files, so no name needs looking up.
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
-NAMES = ["chromium", "chromium-browser", "google-chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"]
+NAMES = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+]
 MARKUP = "</pre></title></script><script>document.title='ran'</script><img src=x onerror=document.title='ran'>\"'&amp;"
 
 

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from conformance.protocol.answers import ending
 from conformance.protocol.rules import BINDING, RULES
+from conformance.reports.common_faults import common_faults
 from conformance.reports.failure import rerun_line
 from conformance.reports.html.states import case_state, rules_by_section, worst_first
 from conformance.reports.report import Report
@@ -37,6 +38,7 @@ def render_page(report: Report, settings: Settings) -> str:
         headline=headline,
         scope=scope.replace(")", "", 1),
         binding=len(BINDING),
+        common_faults=common_faults(report.results),
         results=worst_first(report.results),
         sections=rules_by_section(report),
         style=Markup(_read("page.css")),

@@ -38,12 +38,12 @@ def rules_by_section(report: Report) -> dict[str, list[RuleRow]]:
     )
     sections: dict[str, list[RuleRow]] = {}
     for rule in RULES.values():
-        cases = [result for result in report.results if rule.id in rules_of(result)]
+        cases = [result for result in report.results if rule.id in _rules_of(result)]
         row = RuleRow(rule, states.get(rule.id, rule.kind.value), why_unchecked.get(rule.id, ""), cases)
         sections.setdefault(f"{rule.section} {SECTIONS[rule.section]}", []).append(row)
     return sections
 
 
-def rules_of(result: CaseResult) -> list[str]:
+def _rules_of(result: CaseResult) -> list[str]:
     """Those that the case is about, and those that it found broken on its way."""
     return [*result.rules, *(failure.rule for failure in result.failures)]
