@@ -10,7 +10,7 @@ from conformance.protocol.commands import (
     receive,
     send,
 )
-from conformance.protocol.shapes import V1_LIMITS
+from conformance.protocol.shapes import V1_LIMITS, Rate
 from conformance.protocol.violation import Violation, expect, expect_members
 from conformance.runner.case import case
 from conformance.steps.rates import Spent, exhaust_principal_rate, exhaust_session_rate
@@ -118,10 +118,10 @@ def only_the_reply_window_ends_after_ten_minutes(alice: Principal, bob: Principa
     _expect_kept_for(_PAST_THE_REPLY_WINDOW, alice, bob)
 
 
-def _expect_hourly_limit(rule: str, traffic: Traffic, sessions: list[str], allowed: int, reason: str) -> None:
+def _expect_hourly_limit(rule: str, traffic: Traffic, sessions: list[str], rate: Rate, reason: str) -> None:
     """Sends as fast as the minute rates allow, acknowledging as it goes, until the hour's budget refuses one."""
     world, deadline = traffic.world, time.monotonic() + _AN_HOURS_SENDS
-    per_minute, first_hour = world.limits.send_rate.per_minute, time.time() // _HOUR
+    per_minute, allowed = world.limits.send_rate.per_minute, rate.per_hour
     while len(traffic.accepted) <= allowed:
         sessions = sorted(sessions, key=lambda session: len(traffic.sent_by(session)))
         pushes = (traffic.push(session, min(per_minute, allowed + 1 - len(traffic.accepted))) for session in sessions)
@@ -135,7 +135,12 @@ def _expect_hourly_limit(rule: str, traffic: Traffic, sessions: list[str], allow
             _keep_alive(
                 min([MINUTE, *map(retry_seconds, refusals)]) + 1, *((traffic.sender, each) for each in sessions)
             )
-    if time.time() // _HOUR != first_hour:
+    times = [each.result.created_at for each in traffic.accepted]
+    # More than a minute's budget within 60 s shows windows that are fixed to the clock, whose hour may have turned.
+    has_fixed_windows = any(
+        last - first < MINUTE - _SLACK for first, last in zip(times, times[rate.per_minute :], strict=False)
+    )
+    if has_fixed_windows and times[0] // _HOUR != times[-1] // _HOUR:
         raise NotSetUp("the sends crossed the top of an hour, where a limiter with fixed windows starts afresh")
     subject = f"send number {allowed + 1} within an hour"
     raise Violation(rule, subject, expected=f"`rate_limited` with the reason `{reason}`", actual="success")
@@ -144,14 +149,13 @@ def _expect_hourly_limit(rule: str, traffic: Traffic, sessions: list[str], allow
 @case("X-103", rules=["4.5.12.a"], waits=_AN_HOURS_SENDS)
 def a_session_has_an_hourly_limit(world: World, alice: Principal, bob: Principal) -> None:
     """One session cannot pass `send_rate.per_hour`."""
-    allowed = world.limits.send_rate.per_hour
-    _expect_hourly_limit("4.5.12.a", Traffic(alice, bob), [alice.session()], allowed, "send_per_hour")
+    _expect_hourly_limit("4.5.12.a", Traffic(alice, bob), [alice.session()], world.limits.send_rate, "send_per_hour")
 
 
 @case("X-104", rules=["4.5.12.b"], waits=_AN_HOURS_SENDS)
 def a_principal_has_an_hourly_limit(world: World, alice: Principal, bob: Principal) -> None:
     """All the sessions of one principal together cannot pass `principal_send_rate.per_hour`."""
-    allowed = world.limits.principal_send_rate.per_hour
+    rate = world.limits.principal_send_rate
     # So many that none meets an hourly limit of its own, which would be as good a reason to give.
-    sessions = [alice.session() for _ in range(allowed // world.limits.send_rate.per_hour + 2)]
-    _expect_hourly_limit("4.5.12.b", Traffic(alice, bob), sessions, allowed, "principal_per_hour")
+    sessions = [alice.session() for _ in range(rate.per_hour // world.limits.send_rate.per_hour + 2)]
+    _expect_hourly_limit("4.5.12.b", Traffic(alice, bob), sessions, rate, "principal_per_hour")

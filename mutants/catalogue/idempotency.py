@@ -89,6 +89,7 @@ def limit_a_repeat(original: Original[str], team: fs.store.teams.Team, sender: f
             "X-72",
             "X-74",
             "X-75",
+            "X-80",
             "X-76",
             "X-79",
             "X-87",

@@ -17,6 +17,7 @@ def is_old(record: fs.aliases.Json, now: int) -> bool:
     replaces="adapter_fs.rules.leases:close",
     breaks="4.5.9.a",
     fails={
+        "X-29": "It looks for the mail of a session that `team leave` has closed.",
         "X-71": "It reads an inbox after its session has closed.",
         ("X-54", "X-55", "X-85"): "It closes a session that has pending messages, and looks for them.",
         "X-74": "It closes the recipient, and expects the pair's cap to be still full.",
