@@ -40,6 +40,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--bap-known-failures": {"metavar": "FILE", "help": "the cases that must fail, one id a line"},
     "--bap-write-known-failures": {"metavar": "FILE", "help": "bring that file up to date with this run"},
     "--bap-json": {"metavar": "FILE", "help": "write the report as JSON"},
+    "--bap-repro": {"metavar": "DIR", "help": "write each failed case as a script that replays it without the suite"},
     "--bap-html": {"metavar": "FILE", "help": "write the report as one self-contained web page"},
 }
 

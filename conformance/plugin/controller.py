@@ -18,6 +18,7 @@ from conformance.reports.common_faults import common_faults
 from conformance.reports.report import Report, build_report
 from conformance.reports.summary import summary_lines, verdict_line
 from conformance.reports.text import one_line, printable
+from conformance.repro import saving
 from conformance.runner import known_failures
 from conformance.runner.catalogue import all_cases
 from conformance.runner.result import CaseResult
@@ -37,6 +38,7 @@ class Controller:
         self._prepare_report_file("--bap-json", self._settings.json_path)
         self._prepare_report_file("--bap-html", self._settings.html_path)
         self._prepare_known_failures_file()
+        self._prepare_repro_directory()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -46,6 +48,14 @@ class Controller:
             # Not as the reason for the exit, which pytest prints on both streams.
             print(printable(str(problem)), file=sys.stderr)
             pytest.exit("no case was run", UNUSABLE_ADAPTER_STATUS)
+
+    @pytest.hookimpl(wrapper=True, specname="pytest_sessionstart")
+    def pytest_sessionstart_without_a_header(self) -> Generator[None, None, None]:
+        """`--no-header` drops pytest's own lines, and must not drop the one that says what is tested."""
+        yield
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        if terminal is not None and terminal.showheader and terminal.no_header:
+            terminal.write_line(self.pytest_report_header())
 
     def pytest_report_header(self) -> str:
         offer = self._config.stash[OFFER]
@@ -65,6 +75,7 @@ class Controller:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if encoded := getattr(report, RESULT_ATTRIBUTE, None):
             result = msgspec.json.decode(encoded, type=CaseResult)
+            result = saving.save(result, self._settings.adapter.cwd, self._written)
             # A case that is repeated keeps its worst result.
             if result.id not in self._results or self._results[result.id].status == "pass":
                 self._results[result.id] = result
@@ -120,6 +131,14 @@ class Controller:
                 raise pytest.UsageError(f"--bap-write-known-failures cannot be written: {error}") from None
             if not os.access(path if os.path.exists(path) else Path(path).parent, os.W_OK):
                 raise pytest.UsageError(f"--bap-write-known-failures cannot be written: {path} is read-only")
+
+    def _prepare_repro_directory(self) -> None:
+        adapter = self._settings.adapter
+        try:
+            if adapter.repro_dir:
+                saving.prepare(Path(adapter.cwd, adapter.repro_dir))
+        except OSError as error:
+            raise pytest.UsageError(f"--bap-repro cannot be written: {error}") from None
 
     def _prepare_report_file(self, option: str, name: str | None) -> None:
         """Finds out now that it cannot be written, and leaves no earlier run's report to be taken for this one's."""

@@ -1,7 +1,6 @@
 """A failed case, as its adapter's author reads it."""
 
 import math
-import re
 import shlex
 import textwrap
 from collections.abc import Iterator
@@ -12,13 +11,13 @@ from conformance.protocol.constants import ANSWER_SECONDS
 from conformance.protocol.rules import RULES
 from conformance.protocol.violation import cut
 from conformance.reports.text import printable
-from conformance.runner.result import CaseResult, ExchangeRecord, Exploration, Failure
+from conformance.repro.secrecy import sensitive
+from conformance.runner.result import CaseResult, ExchangeRecord, Exploration, Failure, Repro
 from conformance.runner.settings import Settings
 
 # How many exchanges are shown before an offending one, and how much of each of their streams.
 _LEAD_IN, _LONGEST_LEAD_IN_STREAM = 5, 400
 _INDENT = 12
-_SENSITIVE_NAME = re.compile(r"SECRET|TOKEN|KEY|PASSWORD", re.IGNORECASE)
 
 
 def explain(result: CaseResult, settings: Settings) -> str:
@@ -28,6 +27,7 @@ def explain(result: CaseResult, settings: Settings) -> str:
         "\n".join(_sequence(result.exploration)),
         "\n".join(_transcript(result)),
         f"Run it again:\n  {rerun_line(result.id, settings, result.exploration)}",
+        "\n".join(_replay(result.repro)),
     ]
     return printable("\n\n".join(block for block in blocks if block))
 
@@ -46,7 +46,7 @@ def rerun_line(case_id: str, settings: Settings, exploration: Exploration | None
     words = [f"{option}={shlex.quote(value)}" for option, value in options]
     for name, value in adapter.env.items():
         # A CI log is no place for a credential, so the line takes it from the reader's own environment.
-        hidden = _SENSITIVE_NAME.search(name) and name.isidentifier()
+        hidden = name in sensitive(adapter.env) and name.isidentifier()
         words.append("--adapter-env=" + (f'{name}="${name}"' if hidden else shlex.quote(f"{name}={value}")))
     words += [f"--bap-{settings.tier.label}"] * (settings.tier != Tier.DEFAULT)
     return " ".join(["bap-conformance", *words, f"--bap-case={case_id}"]) + _explore_options(exploration, settings)
@@ -58,6 +58,12 @@ def _explore_options(exploration: Exploration | None, settings: Settings) -> str
     # With time to spare, so that a slower run gets as far.
     seconds = max(settings.explore.seconds, math.ceil(2 * exploration.search_ms / 1000))
     return f" --bap-explore={seconds:g} --bap-explore-seed={exploration.seed}"
+
+
+def _replay(repro: Repro | None) -> Iterator[str]:
+    if repro is not None:
+        yield f"Replay it without the suite:\n  {repro.command}"
+        yield from (f"  Not replayed exactly: {limit}" for limit in repro.limits)
 
 
 def _sequence(exploration: Exploration | None) -> Iterator[str]:

@@ -60,6 +60,18 @@ class Exploration(Struct, frozen=True):
     """The shrunk sequence, if one broke a rule."""
 
 
+class Repro(Struct, frozen=True):
+    """The script that `--bap-repro` wrote for a failed case."""
+
+    path: str
+    command: str
+    """The line that replays it."""
+    limits: tuple[str, ...]
+    """Why a replay may differ from the run."""
+    script: bytes = b""
+    """Its text, on the way from a worker. Empty in a report."""
+
+
 class CaseResult(Struct, frozen=True, kw_only=True):
     id: str
     title: str
@@ -81,5 +93,6 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     usage: Usage = Usage()
     transcript: tuple[ExchangeRecord, ...] = ()
     """Kept for a case that failed or could not be set up."""
+    repro: Repro | None = None
     exploration: Exploration | None = None
     """Only in the explorer's result."""

@@ -48,7 +48,12 @@ def run_case(case: Case, adapter: Adapter, offer: Offer, tier: Tier) -> CaseResu
                 left_out = Omission("", case.rules, "not_set_up", f"the suite itself failed: {error!r}")
         left_out = _outlasted(case, world, time.monotonic() - started) or left_out
         world.conclude()
-    return _result(case, world, left_out, suite_error, time.monotonic() - started)
+    result = _result(case, world, left_out, suite_error, time.monotonic() - started)
+    if adapter.repro_dir and result.failures:
+        from conformance.repro.script import with_repro  # Only now, as it imports the script engine.
+
+        return with_repro(result, case, world)
+    return result
 
 
 def _play(case: Case, world: World) -> None:

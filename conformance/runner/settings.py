@@ -61,6 +61,7 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
         rebind=_command("--adapter-rebind", options.adapter_rebind),
         timeout=_seconds("--adapter-timeout", options.adapter_timeout, ANSWER_SECONDS),
         poll_interval=_seconds("--adapter-poll-interval", options.adapter_poll_interval, 0),
+        repro_dir=_directory("--bap-repro", options.bap_repro),
     )
     tier = Tier.SOAK if options.bap_soak else Tier.SLOW if options.bap_slow else Tier.DEFAULT
     patterns = tuple(word for value in options.bap_case or () for word in value.replace(",", " ").split())
@@ -155,6 +156,12 @@ def _seconds(option: str, text: str | None, default: float) -> float:
     if not 0 < seconds <= 86400:
         raise BadOption(f"{option} takes a number of seconds above 0 and within a day, not {text!r}")
     return seconds
+
+
+def _directory(option: str, text: str | None) -> str:
+    if text == "":
+        raise BadOption(f"{option} is empty")
+    return os.path.expanduser(text or "")
 
 
 def _output_file(option: str, text: str | None, cwd: str) -> str | None:

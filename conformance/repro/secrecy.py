@@ -1,0 +1,28 @@
+"""Keeps join secrets and credentials out of a script."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+_SENSITIVE_NAME = re.compile(r"SECRET|TOKEN|KEY|PASS|CREDENTIAL|AUTH|DSN", re.IGNORECASE)
+_URL_WITH_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
+# This much of a secret's last part is a giveaway.
+_TELLING = 8
+
+
+def sensitive(env: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in env.items()
+        if value and (_SENSITIVE_NAME.search(name) or _URL_WITH_PASSWORD.search(value))
+    }
+
+
+def blot(data: bytes, secrets: Iterable[str]) -> bytes:
+    """Overwrites what is left of a secret that a case cut short or changed, in either case of letters."""
+    blotted, lowered = bytearray(data), data.lower()
+    for secret in secrets:
+        tail = secret.rpartition(".")[2].encode().lower()
+        for start in range(len(tail) - _TELLING + 1):
+            for found in re.finditer(re.escape(tail[start : start + _TELLING]), lowered):
+                blotted[found.start() : found.end()] = b"x" * _TELLING
+    return bytes(blotted)
