@@ -32,6 +32,12 @@ def capabilities() -> list[str]:
         "session.inbound",
         "session.model",
         "session.context_used_tokens",
+        "session.human_label",
+        "session.brigade_version",
+        "session.sync_peer",
+        "team.admin",
+        "team.move",
+        "team.take_in",
     ]
 
 
@@ -52,6 +58,17 @@ def limits() -> Json:
         "max_unacked_per_sender_recipient": 15,
         "max_hop_count": 32,
         "implicit_reply_window_seconds": 600,
+    }
+
+
+def unpublished_limits() -> dict[str, int]:
+    """Caps that came later. Every member of `limits` is mandatory, so the protocol keeps these out of it."""
+    return {
+        "max_brigade_version_chars": 64,
+        "max_sync_peer_chars": 256,
+        "max_adapter_chars": 64,
+        "max_url_chars": 2048,
+        "max_certificate_chars": 128,
     }
 
 

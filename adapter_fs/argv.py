@@ -5,7 +5,7 @@ from __future__ import annotations
 from adapter_fs import errors
 from adapter_fs.wire import streams
 
-SWITCHES = ("include-offline", "prompt", "force")
+SWITCHES = ("include-offline", "prompt", "force", "ban", "clear")
 
 # Each command, with the function in `adapter_fs.verbs` that runs it, and its own flags.
 COMMANDS = {
@@ -22,6 +22,14 @@ COMMANDS = {
     "team join": ("team:join", ("label", "prompt")),
     "team leave": ("team:leave", ()),
     "team members": ("team:members", ()),
+    "team rotate-secret": ("admin:rotate_secret", ("secret-file",)),
+    "team revoke-member": ("admin:revoke_member", ("principal", "ban", "max-version")),
+    "team transfer": ("admin:transfer", ("principal",)),
+    "team move": ("move:move", ("ticket-file", "adapter", "url", "certificate", "clear")),
+    "team moved": ("move:moved", ("ticket-file",)),
+    "team take-in": ("take_in:take_in", ("secret-file", "name", "label")),
+    "team open-move": ("take_in:open_move", ("ticket-file", "ticket-days")),
+    "team close-move": ("take_in:close_move", ()),
     "profile init": ("profile:init", ("force",)),
     "profile status": ("profile:status", ()),
     "profile reset": ("profile:reset", ()),

@@ -68,8 +68,13 @@ def unauthorized() -> ProtocolError:
     return ProtocolError("unauthorized", "not an active member of this team")
 
 
+def not_owner() -> ProtocolError:
+    """One answer for a teammate, a revoked member and a stranger (4.4.10.m)."""
+    return ProtocolError("unauthorized", "not the owner of this team")
+
+
 def join_refused() -> ProtocolError:
-    """One answer for a wrong secret and an unknown team (4.5.7.c)."""
+    """One answer for a wrong secret, an unknown team and a ban (4.5.7.c)."""
     return ProtocolError("unauthorized", "the join secret was refused")
 
 

@@ -21,6 +21,12 @@ class Call:
     def switch(self, name: str) -> bool:
         return self.flags.get(name) == "true"
 
+    def number(self, name: str, lowest: int, highest: int) -> int:
+        given = self.flags[name]
+        if not (given.isascii() and given.isdigit() and len(given) <= 10 and lowest <= int(given) <= highest):
+            raise errors.usage(f"--{name} must be a whole number from {lowest} to {highest}")
+        return int(given)
+
 
 def log_level(call: Call) -> str:
     choices = "must be one of " + ", ".join(log.LEVELS)

@@ -42,8 +42,7 @@ class Caller:
     def __enter__(self) -> Self:
         self.store.__enter__()
         try:
-            self.team_record = require_team(self)
-            self.member = require_membership(self)
+            self.check_in()
         except BaseException as error:
             self.store.__exit__(type(error))
             raise
@@ -51,6 +50,10 @@ class Caller:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         self.store.__exit__(failure)
+
+    def check_in(self) -> None:
+        self.team_record = require_team(self)
+        self.member = require_membership(self)
 
     @property
     def now(self) -> int:

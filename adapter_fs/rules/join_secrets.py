@@ -1,4 +1,4 @@
-"""Join secrets, `brg1.<team_ref>.<secret>` (4.4.10.a). The store keeps only their digest."""
+"""Join secrets and tickets, `brg1.<team_ref>.<secret>` (4.4.10.a). The store checks them by their digest."""
 
 from __future__ import annotations
 
@@ -10,12 +10,20 @@ from adapter_fs import errors, ids
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from adapter_fs.aliases import Json
+    from adapter_fs.invocation import Call
 
 PREFIX = "brg1."
 
 
 def mint(team_ref: str) -> str:
     return f"{PREFIX}{team_ref}.{ids.mint()}"
+
+
+def issue(call: Call, team_ref: str) -> str:
+    """A new secret or ticket, which no log line will show."""
+    secret = mint(team_ref)
+    call.log.hide(split(secret)[1])
+    return secret
 
 
 def split(secret: str) -> tuple[str, str]:
@@ -42,4 +50,8 @@ def digest(secret: str) -> str:
 
 
 def matches(secret: str, team_record: Json) -> bool:
-    return hmac.compare_digest(digest(secret).encode(), team_record["join_secret_sha256"].encode(errors="replace"))
+    return has_digest(secret, team_record["join_secret_sha256"])
+
+
+def has_digest(secret: str, stored: str) -> bool:
+    return hmac.compare_digest(digest(secret).encode(), stored.encode(errors="replace"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from adapter_fs import clock, errors, profiles
-from adapter_fs.rules import access, leases
+from adapter_fs.rules import access, join_secrets, leases
 from adapter_fs.store import sends, teams
 
 TYPE_CHECKING = False
@@ -37,10 +37,35 @@ def ensure_principal(call: Call, store: Transaction, profile: Json) -> str:
     return str(credential["principal_ref"])
 
 
+def found(team: Team, name: str, secret: str, principal_ref: str) -> Json:
+    record = {
+        "team_ref": team.ref,
+        "team_name": name,
+        "join_secret_sha256": join_secrets.digest(secret),
+        "created_by": principal_ref,
+        "created_at": clock.format_time(team.store.now),
+    }
+    team.save_record(record)
+    return record
+
+
+def secret_version(team_record: Json) -> int:
+    return int(team_record.get("secret_version", 1))
+
+
+def joined_version(member: Json) -> int:
+    return int(member.get("joined_secret_version", 1))
+
+
+def version_on_joining(team: Team, earlier: Json | None) -> int:
+    return secret_version(team.record() or {})
+
+
 def admit(team: Team, principal_ref: str, label: str | None, earlier: Json | None) -> Json:
     """A returning member keeps its `joined_at`, and its label unless it gives a new one."""
     member = {**(earlier or {"principal_ref": principal_ref}), "status": "active"}
     member.setdefault("joined_at", clock.format_time(team.store.now))
+    member["joined_secret_version"] = version_on_joining(team, earlier)
     if label:
         member["human_label"] = label
     team.save_member(member)
@@ -73,10 +98,12 @@ def revoke(team: Team, principal_ref: str) -> None:
         team.save_member({**member, "status": "revoked"})
 
 
-def close_sessions(team: Team, principal_ref: str) -> None:
-    for session in team.sessions():
-        if session["principal_ref"] == principal_ref:
-            leases.close(team, session)
+def close_sessions(team: Team, principal_ref: str) -> int:
+    """Returns how many were open, lapsed ones included."""
+    owned = [session for session in team.sessions() if session["principal_ref"] == principal_ref]
+    for session in owned:
+        leases.close(team, session)
+    return sum(not access.is_closed(session) for session in owned)
 
 
 def unbind(call: Call, store: Transaction, profile: Json) -> None:

@@ -12,13 +12,22 @@ if TYPE_CHECKING:
     from adapter_fs.aliases import Json, Shape
     from adapter_fs.store.transaction import Transaction
 
-TEAM: Shape = {"team_ref": str, "team_name": str, "join_secret_sha256": str}
-MEMBER: Shape = {"principal_ref": str, "human_label?": str, "status": str, "joined_at": str, "last_seen_at?": str}
+TEAM: Shape = {
+    **dict.fromkeys(["team_ref", "team_name", "join_secret_sha256", "created_by?", "owner?"], str),
+    **dict.fromkeys(["ticket_sha256?", "ticket_ends_at?"], str),
+    "secret_version?": int,
+}
+MEMBER: Shape = {
+    **dict.fromkeys(["principal_ref", "human_label?", "status", "joined_at", "last_seen_at?"], str),
+    "joined_secret_version?": int,
+}
+MOVE: Shape = dict.fromkeys(["adapter", "url", "certificate?", "ticket", "recorded_at"], str)
 KEY: Shape = {"message_id": str, "fingerprint": str, "recipient_session_id": str, "hop_count": int, "created_at": str}
 SESSION: Shape = {
     **dict.fromkeys(["session_id", "session_name", "principal_ref", "activity", "inbound"], str),
     **dict.fromkeys(["lease_until", "last_seen_at", "created_at", "closed_at?"], str),
     **dict.fromkeys(["session_description?", "harness?", "harness_version?", "workspace_label?", "model?"], str),
+    **dict.fromkeys(["brigade_version?", "sync_peer?"], str),
     **dict.fromkeys(["lease_seconds", "context_used_tokens?"], int),
 }
 
@@ -54,6 +63,7 @@ class Team:
         self.directory = f"{store.root}/teams/{path_component(ref)}"
         self.index_directory = f"{store.root}/index/{path_component(ref)}"
         self.path = f"{self.directory}/team.json"
+        self.move_path = f"{self.directory}/move.json"
 
     def record(self) -> Json | None:
         return self.store.read(self.path, self.check_record) if ids.is_path_safe(self.ref) else None
@@ -65,6 +75,9 @@ class Team:
 
     def save_record(self, record: Json) -> None:
         self.store.write(self.path, record)
+
+    def move(self) -> Json | None:
+        return self.store.read(self.move_path, lambda record: transaction.check_shape(record, MOVE))
 
     def member_path(self, principal_ref: str) -> str:
         return f"{self.directory}/members/{path_component(principal_ref)}.json"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from adapter_fs import errors, profiles
+from adapter_fs import profiles
 from adapter_fs.rules import access
 from adapter_fs.store import mailbox, teams
 from adapter_fs.wire import render, requests, streams
@@ -24,12 +24,7 @@ def max_limit() -> int:
 
 
 def receive_limit(call: Call) -> int:
-    given = call.flags.get("limit")
-    if given is None:
-        return default_limit()
-    if not (given.isascii() and given.isdigit() and len(given) < 10 and 1 <= int(given) <= max_limit()):
-        raise errors.usage(f"--limit must be a whole number from 1 to {max_limit()}")
-    return int(given)
+    return call.number("limit", 1, max_limit()) if "limit" in call.flags else default_limit()
 
 
 def owned_mailbox(caller: Caller, session_id: str) -> Mailbox:

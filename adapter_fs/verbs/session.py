@@ -18,12 +18,25 @@ def register(call: Call) -> Json:
     identity = profiles.require_identity(call)
     request = requests.register_request(streams.read_document())
     resumed_id = request.pop("resume", None)
+    label = request.pop("human_label", None)
     with access.Caller(call, identity) as caller:
+        if label and takes_label(caller.member):
+            set_label(caller, label)
         session = new_session(caller, request) if resumed_id is None else resume(caller, resumed_id, request)
         leases.renew(session, caller.now)
         caller.team.save_session(session)
     record = render.session_record(session, caller.member, leases.state_of(session, caller.now), is_self=False)
     return render.register_result(record, resumed_id is not None, session["lease_seconds"], caller.now)
+
+
+def takes_label(member: Json) -> bool:
+    """A registration never replaces a label (4.4.2.f)."""
+    return not member.get("human_label")
+
+
+def set_label(caller: Caller, label: str) -> None:
+    caller.member = {**caller.member, "human_label": label}
+    caller.team.save_member(caller.member)
 
 
 def new_session(caller: Caller, request: Json) -> Json:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
-
 from adapter_fs import clock, errors, ids, profiles
-from adapter_fs.rules import access, join_secrets, membership
-from adapter_fs.store import disk, teams
+from adapter_fs.rules import access, admission, join_secrets, membership, secret_files
+from adapter_fs.store import teams
 from adapter_fs.wire import render, requests, streams, terminal
 
 TYPE_CHECKING = False
@@ -17,77 +15,45 @@ if TYPE_CHECKING:
 
 
 def create(call: Call) -> Json:
-    secret_file = secret_file_of(call)
+    secret_file = secret_files.optional_path(call, "secret-file")
     membership.check_unbound(profiles.load_profile(call))
+    if secret_file:
+        secret_files.check_writable("secret-file", secret_file)
     request = requests.create_request(with_label_flag(call, create_document(call)))
     with profiles.locked(call), access.Store(call) as store:
         profile = profiles.load_profile(call) or profiles.new_profile(store.now)
         membership.check_unbound(profile)  # Again: another command may have bound it while stdin was read.
         principal_ref = membership.ensure_principal(call, store, profile)
         team = teams.Team(store, ids.new_team_ref())
-        secret = join_secrets.mint(team.ref)
-        call.log.hide(join_secrets.split(secret)[1])
-        record = new_team_record(team, request["team_name"], secret, principal_ref)
-        team.save_record(record)
+        secret = join_secrets.issue(call, team.ref)
+        record = membership.found(team, request["team_name"], secret, principal_ref)
         member = membership.admit(team, principal_ref, request.get("human_label"), earlier=None)
         membership.bind(call, store, profile, record, member)
         if secret_file:
-            write_secret_file(secret_file, secret)  # Before the commit, so that no team is left without a way in.
+            secret_files.write(store, secret_file, secret)
     warn_shown_once(call)
     return render.create_result(record, principal_ref, shown_secret(secret, secret_file))
 
 
-def secret_file_of(call: Call) -> str | None:
-    path = call.flags.get("secret-file")
-    if path is not None and not os.path.isabs(path):
-        raise errors.usage("--secret-file must be an absolute path")
-    return path
-
-
 def create_document(call: Call) -> Json:
     if "name" in call.flags:
-        return {"team_name": typed_text("team_name", call.flags["name"])}
+        return {"team_name": requests.typed_text("team_name", call.flags["name"])}
     if call.switch("prompt"):
         terminal.require_terminal()
-        return {"team_name": typed_text("team_name", terminal.ask("Team name")), **ask_label(call)}
+        return {"team_name": requests.typed_text("team_name", terminal.ask("Team name")), **ask_label(call)}
     return streams.read_document()
 
 
 def ask_label(call: Call) -> Json:
     if "label" in call.flags:
         return {}
-    return {"human_label": typed_text("human_label", terminal.ask("Your label (optional)"))}
+    return {"human_label": requests.typed_text("human_label", terminal.ask("Your label (optional)"))}
 
 
 def with_label_flag(call: Call, document: Json) -> Json:
     if "label" not in call.flags:
         return document
-    return {**document, "human_label": typed_text("human_label", call.flags["label"])}
-
-
-def typed_text(field: str, text: str) -> str:
-    """Text from argv or a terminal has not been through the JSON decoder's UTF-8 check."""
-    try:
-        return os.fsencode(text).decode() if any("\udc80" <= each <= "\udcff" for each in text) else text
-    except UnicodeError:
-        raise errors.invalid(field, "not_utf8", "is not valid UTF-8") from None
-
-
-def new_team_record(team: Team, name: str, secret: str, principal_ref: str) -> Json:
-    return {
-        "team_ref": team.ref,
-        "team_name": name,
-        "join_secret_sha256": join_secrets.digest(secret),
-        "created_by": principal_ref,
-        "created_at": clock.format_time(team.store.now),
-    }
-
-
-def write_secret_file(path: str, secret: str) -> None:
-    try:
-        disk.write_file(path, f"{secret}\n".encode(), sync=True)
-    except OSError:
-        raise errors.config("secret_file_unwritable", "--secret-file cannot be written") from None
+    return {**document, "human_label": requests.typed_text("human_label", call.flags["label"])}
 
 
 def shown_secret(secret: str, secret_file: str | None) -> str | None:
@@ -112,6 +78,7 @@ def join(call: Call) -> Json:
         record = verify_secret(team, secret)
         principal_ref = membership.ensure_principal(call, store, profile)
         earlier = team.member(principal_ref)
+        check_not_banned(earlier)
         member = membership.admit(team, principal_ref, request.get("human_label"), earlier)
         membership.bind(call, store, profile, record, member)
     return render.join_result(record, principal_ref, rejoined=earlier is not None)
@@ -120,15 +87,23 @@ def join(call: Call) -> Json:
 def join_document(call: Call) -> Json:
     if call.switch("prompt"):
         terminal.require_terminal()
-        return {"join_secret": typed_text("join_secret", terminal.ask_without_echo("Join secret")), **ask_label(call)}
+        return {
+            "join_secret": requests.typed_text("join_secret", terminal.ask_without_echo("Join secret")),
+            **ask_label(call),
+        }
     return streams.read_document()
 
 
 def verify_secret(team: Team, secret: str) -> Json:
     record = team.record()
-    if record is None or not join_secrets.matches(secret, record):
+    if record is None or not admission.opens(secret, record, team.store.now):
         raise errors.join_refused()
     return record
+
+
+def check_not_banned(member: Json | None) -> None:
+    if admission.is_banned(member):
+        raise errors.join_refused()
 
 
 def leave(call: Call) -> Json:
@@ -165,7 +140,12 @@ def roster_members(team: Team) -> list[Json]:
 
 def roster_record(member: Json, sessions: list[Json], now: int) -> Json:
     seen = [clock.parse_time(record["last_seen_at"]) for record in (member, *sessions) if "last_seen_at" in record]
-    return render.member_record(member, max(seen, default=None), session_count(sessions, now))
+    record = render.member_record(member, max(seen, default=None), session_count(sessions, now))
+    return {**record, **shown_version(member)}
+
+
+def shown_version(member: Json) -> Json:
+    return {"joined_secret_version": membership.joined_version(member)}
 
 
 def session_count(sessions: list[Json], now: int) -> int:

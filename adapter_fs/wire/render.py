@@ -67,7 +67,7 @@ def session_record(session: Json, owner: Json, state: str, is_self: bool) -> Jso
         **pick(owner, "human_label"),
         "state": state,
         **pick(session, "activity", "inbound", "harness", "harness_version"),
-        **pick(session, "workspace_label", "model", "context_used_tokens"),
+        **pick(session, "workspace_label", "model", "context_used_tokens", "brigade_version", "sync_peer"),
         **{name: stored_time(session[name]) for name in ("last_seen_at", "lease_until", "created_at")},
         "is_self": is_self,
     }

@@ -5,6 +5,8 @@ A checked request holds known members only, and leaves out those that are absent
 
 from __future__ import annotations
 
+import os
+
 from adapter_fs import advertised, errors
 from adapter_fs.wire import codec
 
@@ -36,6 +38,14 @@ def required_text(document: Json, name: str, prefix: str = "") -> str:
     return value
 
 
+def typed_text(field: str, text: str) -> str:
+    """Text from argv or a terminal has not been through the JSON decoder's UTF-8 check."""
+    try:
+        return os.fsencode(text).decode() if any("\udc80" <= each <= "\udcff" for each in text) else text
+    except UnicodeError:
+        raise errors.invalid(field, "not_utf8", "is not valid UTF-8") from None
+
+
 def count_bytes(text: str) -> int:
     return len(text.encode())
 
@@ -45,7 +55,7 @@ def count_codepoints(text: str) -> int:
 
 
 def check_cap(field: str, text: str, limit_name: str) -> None:
-    limit = advertised.limits()[limit_name]
+    limit = (advertised.limits() | advertised.unpublished_limits())[limit_name]
     unit = "bytes" if limit_name.endswith("_bytes") else "codepoints"
     actual = count_bytes(text) if unit == "bytes" else count_codepoints(text)
     if exceeds(actual, limit):
@@ -126,6 +136,19 @@ def context_used_tokens(document: Json) -> int | None:
     return tokens
 
 
+def brigade_version(document: Json) -> str | None:
+    return optional_capped(document, "brigade_version", "max_brigade_version_chars")
+
+
+def sync_peer(document: Json) -> str | None:
+    return optional_capped(document, "sync_peer", "max_sync_peer_chars")
+
+
+def default_label(document: Json) -> str | None:
+    """A registration's label, which belongs to the membership and not to the session."""
+    return human_label(document)
+
+
 def resume(document: Json) -> str | None:
     """The id of the session to resume."""
     value = member(document, "resume")
@@ -204,6 +227,9 @@ def register_request(document: Json) -> Json:
             "workspace_label": workspace_label(document),
             "model": model(document),
             "context_used_tokens": context_used_tokens(document),
+            "brigade_version": brigade_version(document),
+            "sync_peer": sync_peer(document),
+            "human_label": default_label(document),
             "resume": resume(document),
         }
     )
@@ -218,6 +244,8 @@ def heartbeat_request(document: Json) -> Json:
         "lease_seconds": lease_seconds,
         "model": model,
         "context_used_tokens": context_used_tokens,
+        "brigade_version": brigade_version,
+        "sync_peer": sync_peer,
     }
     given = {name: check(document) for name, check in checks.items() if member(document, name) is not None}
     return codec.without_none(given)

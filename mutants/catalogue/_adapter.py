@@ -8,11 +8,14 @@ if TYPE_CHECKING:
     import adapter_fs
     import adapter_fs.cli
     import adapter_fs.store.sweep
+    import adapter_fs.verbs.admin
     import adapter_fs.verbs.describe
     import adapter_fs.verbs.inbox
+    import adapter_fs.verbs.move
     import adapter_fs.verbs.profile
     import adapter_fs.verbs.send
     import adapter_fs.verbs.session
+    import adapter_fs.verbs.take_in
     import adapter_fs.verbs.team
     import adapter_fs.verbs.watch.loop
 

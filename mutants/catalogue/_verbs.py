@@ -2,7 +2,10 @@
 
 _GROUPS = {
     "profile": ("init", "status", "reset", "revoke-credentials"),
-    "team": ("create", "join", "leave", "members"),
+    "team": (
+        *("create", "join", "leave", "members", "rotate-secret", "revoke-member", "transfer"),
+        *("move", "moved", "take-in", "open-move", "close-move"),
+    ),
     "session": ("register", "heartbeat", "list", "close"),
     "message": ("send", "receive", "ack", "watch"),
 }

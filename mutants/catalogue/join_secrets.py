@@ -7,6 +7,7 @@ import os
 from mutants.catalogue import fs, mutant
 from mutants.toolkit import Original
 
+WRITE_SECRET_FILE = "adapter_fs.rules.secret_files:write"
 RETURNING: set[str] = set()  # The team that this command's principal last left.
 
 
@@ -39,13 +40,17 @@ def forbid_ascii_only(original: Original[bool], character: str) -> bool:
 
 @mutant(
     "secret-file-readable",
-    replaces="adapter_fs.verbs.team:write_secret_file",
+    replaces=WRITE_SECRET_FILE,
+    only="team create",
     breaks="4.4.10.b",
     fails={"X-22": "It reads the file's mode."},
 )
-def use_the_usual_mode(original: Original[None], path: str, secret: str) -> None:
+def use_the_usual_mode(
+    original: Original[None], store: fs.store.transaction.Transaction, path: str, secret: str
+) -> None:
     """Writes `--secret-file` with mode 0644."""
-    original(path, secret)
+    original(store, path, secret)
+    store.commit()
     os.chmod(path, 0o644)
 
 
@@ -92,23 +97,25 @@ def match_for_a_former_member(original: Original[bool], secret: str, team_record
 
 @mutant(
     "secret-tail-logged",
-    replaces="adapter_fs.verbs.team:write_secret_file",
+    replaces=WRITE_SECRET_FILE,
+    only="team create",
     breaks="4.5.14.a",
     fails={"X-22": "It passes `--secret-file`, and the driver searches every stream for the last part."},
 )
-def log_the_tail(original: Original[None], path: str, secret: str) -> None:
+def log_the_tail(original: Original[None], store: fs.store.transaction.Transaction, path: str, secret: str) -> None:
     """Logs the last part of the secret that it saves, which a filter for `brg1.` lets through."""
-    original(path, secret)
+    original(store, path, secret)
     fs.wire.streams.write_stderr(f"saved {fs.rules.join_secrets.split(secret)[1]}\n".encode())
 
 
 @mutant(
     "secret-draft-left-behind",
-    replaces="adapter_fs.verbs.team:write_secret_file",
+    replaces=WRITE_SECRET_FILE,
+    only="team create",
     breaks="4.5.14.b",
     fails={"X-22": "It passes `--secret-file`, and the driver searches every other file."},
 )
-def copy_the_draft(original: Original[None], path: str, secret: str) -> None:
+def copy_the_draft(original: Original[None], store: fs.store.transaction.Transaction, path: str, secret: str) -> None:
     """Writes `--secret-file` by way of a draft, which it never removes."""
-    original(f"{path}.tmp", secret)
-    original(path, secret)
+    original(store, f"{path}.tmp", secret)
+    original(store, path, secret)

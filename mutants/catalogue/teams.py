@@ -8,7 +8,7 @@ from mutants.toolkit import Original
 
 @mutant(
     "label-flag-ignored",
-    replaces="adapter_fs.verbs.team:typed_text",
+    replaces="adapter_fs.wire.requests:typed_text",
     only="team join",
     breaks="4.4.10.c",
     fails={
@@ -61,6 +61,7 @@ def refuse_any_bound_profile(profile: fs.aliases.Json | None, team_ref: str) -> 
 @mutant(
     "leave-keeps-sessions-open",
     replaces="adapter_fs.rules.membership:close_sessions",
+    only="team leave",
     breaks="4.4.10.f",
     fails={"X-29": "It rejoins, and expects the earlier sessions to be closed."},
 )
@@ -71,6 +72,7 @@ def close_nothing(team: fs.store.teams.Team, principal_ref: str) -> None:
 @mutant(
     "leave-closes-everyones",
     replaces="adapter_fs.rules.membership:close_sessions",
+    only="team leave",
     breaks="4.4.10.f",
     fails={
         "X-29": "It expects a teammate's session to outlive the leave.",

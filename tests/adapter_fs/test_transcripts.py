@@ -85,3 +85,19 @@ def test_errors(alice, blank, transcript, snapshot):
     for fault in ({"session_name": "n" * 65}, {"inbound": ""}, {"lease_seconds": 0}, {"resume": {}}):
         alice.run("session register", stdin=REGISTRATION | fault)
     assert transcript() == snapshot
+
+
+def test_administering_and_moving(alice, bob, principal, transcript, tmp_path, snapshot):
+    secret, ticket = tmp_path / "secret", tmp_path / "ticket"
+    alice.run("team rotate-secret --secret-file", str(secret))
+    alice.run("team open-move --ticket-file", str(ticket))
+    principal("carol").run("team take-in --name any --secret-file", str(ticket))
+    alice.run("team close-move")
+    alice.run("team move --adapter rest --url https://new.example --ticket-file", str(ticket))
+    bob.run("team moved --ticket-file", str(secret))
+    alice.run("team move --clear")
+    alice.run("team revoke-member --max-version 0")
+    alice.run("team transfer --principal", bob.ref)
+    alice.run("team close-move")
+    bob.run("team revoke-member --ban --principal", alice.ref)
+    assert transcript().replace(str(tmp_path), "") == snapshot
