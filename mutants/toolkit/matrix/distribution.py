@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.matrix.jobs import Job, Record, perform
 from mutants.toolkit.matrix.suite import Suite
 
@@ -35,6 +36,8 @@ class Pool:
         if workers == 1 and not self.gateways:
             for job in jobs:
                 deliver(job.name, perform(self.suite, job, lanes))
+        elif (kind := type(self.suite)).__module__ == "__main__":
+            raise CatalogueError(f"workers cannot import the main script: move {kind.__name__} to a module of its own")
         else:
             from mutants.toolkit.matrix.xdist_plugin import distribute  # Spares a run of one job importing pytest.
 

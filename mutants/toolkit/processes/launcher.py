@@ -25,6 +25,11 @@ class BrokenBuild(Exception):
     """The build or its fork server broke, which says nothing about the suite."""
 
 
+def _server_gone(statuses: list[int]) -> BrokenBuild:
+    statuses.append(BROKEN_STATUS)  # A suite may catch the exception, and take it for a failed case.
+    return BrokenBuild("the fork server has gone")
+
+
 class Child:
     """A command that leads its own session. `exit_fd` is readable once it has ended."""
 
@@ -53,7 +58,7 @@ class Child:
                 self._status = status
                 self._statuses.append(status)
         if self._status is None:
-            raise BrokenBuild("the fork server has gone")
+            raise _server_gone(self._statuses)
         return self._status
 
 
@@ -76,7 +81,7 @@ class Launcher:
 
     @property
     def broke(self) -> bool:
-        """One of its commands ended as a broken build."""
+        """One of its commands ended as a broken build, or lost its fork server."""
         return BROKEN_STATUS in self._statuses
 
     def start(
@@ -105,7 +110,7 @@ class Launcher:
         os.close(notices)
         if kind == messages.CANNOT_START:
             raise OSError(value, os.strerror(value), str(cwd))
-        raise BrokenBuild("the fork server has gone")
+        raise _server_gone(self._statuses)
 
     def run(
         self, arguments: Sequence[str], *, env: Mapping[str, str], cwd: str | Path, stdin: bytes = b""
