@@ -156,6 +156,12 @@ def test_a_projects_command_gives_way_to_a_built_in_only():
     passes("exists a | json 2", commands={"exists": even, "json": even})
 
 
+def test_a_projects_command_can_use_up_the_pending_stdin():
+    commands = {"shout": lambda script: script.capture(script.take_stdin().upper())}
+
+    passes("stdin a | shout | stdout ^ONE$ | exec cat | ! stdout .", commands=commands)
+
+
 def test_a_projects_own_conditions():
     conditions = {"never": lambda script: False, "set:": lambda script, name: name in script.env}
 

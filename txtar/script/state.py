@@ -50,6 +50,11 @@ class Script:
         """The captured `stdout`, `stderr` or `ttyout`, or else a file's content."""
         return self.captured[source] if source in self.captured else self.path(source).read_bytes()
 
+    def take_stdin(self) -> bytes:
+        """Uses up the pending stdin, for a command that starts its program in some other way."""
+        stdin, self.stdin = self.stdin, b""
+        return stdin
+
     def capture(self, stdout: bytes = b"", stderr: bytes = b"", **others: bytes) -> None:
         """Sets and logs the output that later lines check."""
         self.captured.update(stdout=stdout, stderr=stderr, **others)
@@ -74,7 +79,7 @@ class Script:
         program = str(self.cwd / argv[0]) if "/" in argv[0] else self.find_program(argv[0])
         if program is None:
             raise CannotStart(f"{argv[0]} is not on the script's PATH")
-        stdin, terminal, self.stdin, self.terminal = self.stdin, self.terminal, b"", None
+        stdin, terminal, self.terminal = self.take_stdin(), self.terminal, None
         env = self.env | {"PWD": str(self.cwd)}
         for name, value in env.items():
             if "\0" in value:
