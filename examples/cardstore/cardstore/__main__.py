@@ -1,0 +1,5 @@
+import sys
+
+from cardstore.cli import main
+
+sys.exit(main())

@@ -1,0 +1,54 @@
+"""Folds entries into a card's state. It checks that they fit together, and not that each move was legal."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cardstore.entries import ArtifactAdded, Created, Entry, Transition
+from cardstore.stages import Location, Stage
+
+
+class Artifact(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    path: str
+    """Relative to the card's directory."""
+    kind: str | None = None
+    rev: int
+    stage: Stage
+
+
+class State(Struct, frozen=True):
+    revision: int = 0
+    location: Location = "draft"
+    blocked_from: Stage | None = None
+    parent: str | None = None
+    artifacts: tuple[Artifact, ...] = ()
+
+
+def apply(state: State, entry: Entry) -> State:
+    """Raises ValueError if the entry cannot come next."""
+    check_sequence(state, entry)
+    state = replace(state, revision=entry.rev)
+    if isinstance(entry, Created):
+        return replace(state, parent=entry.parent or None)
+    if isinstance(entry, Transition):
+        check_continuity(state, entry)
+        return replace(state, location=entry.to, blocked_from=entry.origin if entry.to == "blocked" else None)
+    if isinstance(entry, ArtifactAdded):
+        artifact = Artifact(path=entry.path, kind=entry.kind or None, rev=entry.rev, stage=entry.stage)
+        return replace(state, artifacts=(*state.artifacts, artifact))
+    return state
+
+
+def check_sequence(state: State, entry: Entry) -> None:
+    if entry.rev != state.revision + 1:
+        raise ValueError(f"revision {entry.rev} stands where revision {state.revision + 1} should")
+    if isinstance(entry, Created) != (entry.rev == 1):
+        raise ValueError(f"revision {entry.rev}: the first entry, and no other, must be `created`")
+
+
+def check_continuity(state: State, move: Transition) -> None:
+    if move.origin != state.location:
+        raise ValueError(f"revision {move.rev} moves from {move.origin}, but the card is in {state.location}")
+    if move.to == state.location:
+        raise ValueError(f"revision {move.rev} moves to {move.to}, where the card already is")
+    if state.blocked_from not in (None, move.to):
+        raise ValueError(f"revision {move.rev} unblocks to {move.to}, but the card came from {state.blocked_from}")

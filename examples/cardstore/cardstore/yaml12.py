@@ -1,0 +1,68 @@
+"""YAML with the core schema of 1.2. Left to itself, ruamel.yaml would also find dates, `1_000` and `=`."""
+
+import io
+import re
+import sys
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.nodes import Node, ScalarNode
+from ruamel.yaml.resolver import VersionedResolver
+from ruamel.yaml.tag import Tag
+
+_NOT_STRINGS = {
+    "null": re.compile(r"|~|null|Null|NULL"),
+    "bool": re.compile(r"true|True|TRUE|false|False|FALSE"),
+    "int": re.compile(r"[-+]?[0-9]+|0o[0-7]+|0x[0-9a-fA-F]+"),
+    "float": re.compile(r"[-+]?((\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?|\.(inf|Inf|INF))|\.(nan|NaN|NAN)"),
+}
+
+
+def type_of(bare: str) -> str:
+    return next((name for name, pattern in _NOT_STRINGS.items() if pattern.fullmatch(bare)), "str")
+
+
+class _CoreResolver(VersionedResolver):
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        if kind is ScalarNode and implicit[0]:
+            return Tag(suffix=f"tag:yaml.org,2002:{type_of(value)}")
+        return super().resolve(kind, value, implicit)
+
+
+class _TolerantConstructor(SafeConstructor):
+    """A value with another tool's tag stays a node."""
+
+
+_TolerantConstructor.add_constructor(None, lambda _, node: node)
+
+
+def load(text: str) -> Any:
+    return _yaml().load(text)
+
+
+def compose(text: str) -> Any:
+    """The tree of nodes, which know where in the text they stand."""
+    return _yaml().compose(text)
+
+
+def serialize(node: Node) -> str:
+    stream = io.StringIO()
+    _yaml().serialize(node, stream)
+    return stream.getvalue()
+
+
+def pair(key: str, value: str | int) -> str:
+    """`key: value`, always on one line."""
+    text, tag = str(value), "int" if isinstance(value, int) else "str"
+    node = compose(f"{key}: value")
+    scalar = ScalarNode(f"tag:yaml.org,2002:{tag}", text, style=None if text.isprintable() else '"')
+    node.value = [(node.value[0][0], scalar)]
+    return serialize(node).removesuffix("\n")
+
+
+def _yaml() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Resolver, yaml.Constructor = _CoreResolver, _TolerantConstructor
+    yaml.width = sys.maxsize
+    return yaml
