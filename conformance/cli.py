@@ -1,10 +1,15 @@
 """`bap-conformance`: the suite in parallel, out of reach of the directory's own pytest configuration."""
 
+import argparse
+import difflib
+import importlib.metadata
 import runpy
 import sys
-from collections.abc import Sequence
+from typing import Any
 
-from pytest_bap import for_the_suite
+import pytest
+
+from pytest_bap import OPTIONS, for_the_suite
 
 # Every worker pays for each plugin again. Cases use no `assert` that would gain from rewriting.
 _LEAN = (
@@ -15,16 +20,52 @@ _LEAN = (
 )
 # A remote worker that is lost cannot be started again from here.
 _REMOTE = ("--dist=load", "--max-worker-restart=0")
+_OF_PYTEST: dict[str, dict[str, Any]] = {
+    "-n": {"metavar": "N", "help": "the number of workers; 0 runs one case at a time"},
+    "-x": {"action": "store_true", "help": "stop at the first failure"},
+    "-v": {"action": "store_true", "help": "name each case as it runs"},
+    "-k": {"metavar": "RULE", "help": "run only the cases of this rule, as 4.5.3.b"},
+    "--collect-only": {"action": "store_true", "help": "list the cases, and run none"},
+    "--junitxml": {"metavar": "FILE", "help": "write the report as JUnit XML"},
+}
 
 
 def main() -> None:
     args = sys.argv[1:]
-    sys.argv[1:] = [*_defaults(args), *for_the_suite(args)]
+    names = [arg.partition("=")[0] for arg in args]
+    if not args or {"-h", "--help"}.intersection(names):
+        _help().print_help(sys.stdout if args else sys.stderr)
+        sys.exit(pytest.ExitCode.OK if args else pytest.ExitCode.USAGE_ERROR)
+    if {"-V", "--version"}.intersection(names):
+        print("bap-conformance", importlib.metadata.version("bap-conformance"))
+        return
+    for name in names:
+        if name.startswith(("--bap", "--adapter")) and name not in OPTIONS:
+            (nearest,) = difflib.get_close_matches(name, OPTIONS, n=1, cutoff=0)
+            print(f"ERROR: there is no option {name!r}; did you mean {nearest}?", file=sys.stderr)
+            sys.exit(pytest.ExitCode.USAGE_ERROR)
+    sys.argv[1:] = [*_defaults(set(names)), *for_the_suite(args)]
     runpy.run_module("pytest", run_name="__main__")
 
 
-def _defaults(args: Sequence[str]) -> list[str]:
-    names = {arg.partition("=")[0] for arg in args}
+def _help() -> argparse.ArgumentParser:
+    """pytest's own has our options somewhere among 500 lines."""
+    parser = argparse.ArgumentParser(
+        prog="bap-conformance",
+        usage="%(prog)s --adapter=CMD [OPTION ...]",
+        description="Checks an adapter against the Brigade Adapter Protocol (BAP/1), and ends with a verdict.",
+        epilog="Exit status: 0 conformant, or only known failures; 1 not conformant, or incomplete; 2 interrupted; "
+        "3 the adapter gave no readable `describe`; 4 a wrong option; 5 no case ran.",
+    )
+    parser.add_argument("--version", action="store_true", help="show the suite's version and exit")
+    for title, options in {"the suite": OPTIONS, "from pytest, whose other options work too": _OF_PYTEST}.items():
+        group = parser.add_argument_group(title)
+        for name, settings in options.items():
+            group.add_argument(name, **settings)
+    return parser
+
+
+def _defaults(names: set[str]) -> list[str]:
     workers = _REMOTE if "--tx" in names else () if "--pdb" in names else ("--numprocesses=auto",)
     header = () if names & {"-v", "-vv", "--verbose"} else ("--no-header",)
     return [*_LEAN, *workers, *header]

@@ -8,6 +8,22 @@ from collections.abc import Collection
 from conformance.driver.adapter import Adapter
 
 _VARIABLE_NAME = re.compile(rb"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
+_SHELL_SYNTAX = re.compile(r"&&|\|\|?|;|\d?>.*|\$[A-Za-z_{(]\S*")
+
+BARE_ENVIRONMENT_HINT = (
+    "If that line works in your shell: the suite passes on only PATH, and HOME is an empty directory, where a version "
+    "manager finds nothing. Name the real program, or pass what it needs with --adapter-env."
+)
+
+
+def shell_syntax_hint(adapter: Adapter) -> str:
+    """For a command that only a shell would understand."""
+    if _ASSIGNMENT.match(first := adapter.argv[0]):
+        return f"No shell runs the command. Set the variable with --adapter-env={first.partition('=')[0]}=VALUE."
+    if word := next(filter(_SHELL_SYNTAX.fullmatch, adapter.argv), None):
+        return f"No shell runs the command, so `{word}` is a word like any other. Put it in a script, and name that."
+    return ""
 
 
 def split_path_hint(adapter: Adapter) -> str:

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 
 from conformance.driver.adapter import Adapter, Tier
-from conformance.driver.hints import private_variable_hint, split_path_hint
+from conformance.driver.hints import BARE_ENVIRONMENT_HINT, private_variable_hint, shell_syntax_hint, split_path_hint
 from conformance.driver.obstacles import Unusable
 from conformance.driver.offer import Offer, read_offer
 from conformance.driver.world import World
@@ -47,6 +47,8 @@ def _explain(world: World, violation: Violation) -> str:
     variable_hint = private_variable_hint(
         exchange.stdout.data + exchange.stderr.data, world.principals["stranger"].seat.env
     )
-    if hint := split_path_hint(world.adapter) or variable_hint or violation.hint:
+    gave_up = exchange.status and not exchange.ended_by
+    hints = [shell_syntax_hint(world.adapter), split_path_hint(world.adapter), variable_hint, violation.hint]
+    if hint := next(filter(None, hints), BARE_ENVIRONMENT_HINT if gave_up else ""):
         lines.append(f"  hint:      {hint}")
     return "\n".join(cut(line, _LONGEST_LINE) for line in lines)

@@ -1,11 +1,9 @@
 """What happens once a run: the opening `describe`, gathering the results, and the verdict."""
 
 import contextlib
-import os
 import sys
 import time
 from collections.abc import Generator, Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -13,14 +11,14 @@ import pytest
 
 from conformance.driver.obstacles import Unusable
 from conformance.driver.opening import open_run
+from conformance.plugin.outputs import Outputs
 from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT_ATTRIBUTE, SETTINGS
 from conformance.reports.common_faults import common_faults
+from conformance.reports.credentials import conceal
 from conformance.reports.report import Report, build_report
 from conformance.reports.summary import summary_lines, verdict_line
 from conformance.reports.text import one_line, printable
-from conformance.repro import saving
-from conformance.runner import known_failures
-from conformance.runner.catalogue import all_cases
+from conformance.runner.catalogue import all_cases, in_order
 from conformance.runner.result import CaseResult
 
 UNUSABLE_ADAPTER_STATUS = 3
@@ -34,11 +32,8 @@ class Controller:
         self._selected: set[str] = set()
         self._results: dict[str, CaseResult] = {}
         self._report: Report | None = None
-        self._written: list[str] = []
-        self._prepare_report_file("--bap-json", self._settings.json_path)
-        self._prepare_report_file("--bap-html", self._settings.html_path)
-        self._prepare_known_failures_file()
-        self._prepare_repro_directory()
+        self._begun: set[str] = set()
+        self._outputs = Outputs(self._settings)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -46,7 +41,7 @@ class Controller:
             self._config.stash[OFFER] = open_run(self._settings.adapter)
         except Unusable as problem:
             # Not as the reason for the exit, which pytest prints on both streams.
-            print(printable(str(problem)), file=sys.stderr)
+            print(printable(conceal(str(problem), self._settings.adapter.env)), file=sys.stderr)
             pytest.exit("no case was run", UNUSABLE_ADAPTER_STATUS)
 
     @pytest.hookimpl(wrapper=True, specname="pytest_sessionstart")
@@ -72,13 +67,24 @@ class Controller:
     def pytest_xdist_node_collection_finished(self, ids: Iterable[str]) -> None:
         self._selected.update(node_id.rpartition("::")[2] for node_id in ids)
 
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self._begun.add(nodeid.rpartition("::")[2])
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if encoded := getattr(report, RESULT_ATTRIBUTE, None):
             result = msgspec.json.decode(encoded, type=CaseResult)
-            result = saving.save(result, self._settings.adapter.cwd, self._written)
+            result = self._outputs.save_script(result)
             # A case that is repeated keeps its worst result.
             if result.id not in self._results or self._results[result.id].status == "pass":
                 self._results[result.id] = result
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        """Keeps pytest from naming the line of our code at which the run stopped. It has no option for that."""
+        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
+        is_explained = excinfo.type is KeyboardInterrupt or OFFER not in self._config.stash
+        if terminal is not None and is_explained and not self._config.option.fulltrace:
+            terminal._report_keyboardinterrupt = lambda: None
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self._report = report = build_report(
@@ -89,15 +95,11 @@ class Controller:
             unfinished=self._selected - self._results.keys(),
             seconds=time.monotonic() - self._started,
         )
-        if self._settings.json_path:
-            Path(self._settings.json_path).write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
-        if self._settings.html_path:
-            from conformance.reports.html import render_page
-
-            Path(self._settings.html_path).write_text(render_page(report, self._settings), encoding="utf-8")
-        self._write_known_failures(report)
+        self._outputs.write(report)
         if session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = report.exit_status
+        if session.exitstatus == pytest.ExitCode.OK and self._outputs.has_failed:
+            session.exitstatus = pytest.ExitCode.USAGE_ERROR
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
@@ -106,8 +108,10 @@ class Controller:
         with _without_repeats(terminalreporter, self._report):
             yield
         terminalreporter.section("BAP/1 conformance")
-        for line in (*summary_lines(self._report), *self._written):
+        for line in (*summary_lines(self._report), *self._outputs.remarks):
             terminalreporter.line(line)
+        if cut_short := sorted(self._begun - self._results.keys(), key=in_order):
+            terminalreporter.line(f"Cut short while running: {', '.join(cut_short)}")
 
     def pytest_unconfigure(self) -> None:
         """After pytest's own last line, so that the run ends with its verdict."""
@@ -117,41 +121,6 @@ class Controller:
                 "green" if self._report.verdict == "conformant" else "red" if self._report.exit_status else "yellow"
             )
             terminal.write_line(verdict_line(self._report), **{colour: True, "bold": True})
-
-    def _write_known_failures(self, report: Report) -> None:
-        if path := self._settings.known_failures_output:
-            count = known_failures.write(path, [result for result in report.results if result.id in all_cases()])
-            self._written.append(one_line(f"{path} now lists {count} known failures."))
-
-    def _prepare_known_failures_file(self) -> None:
-        if path := self._settings.known_failures_output:
-            try:
-                Path(path).parent.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise pytest.UsageError(f"--bap-write-known-failures cannot be written: {error}") from None
-            if not os.access(path if os.path.exists(path) else Path(path).parent, os.W_OK):
-                raise pytest.UsageError(f"--bap-write-known-failures cannot be written: {path} is read-only")
-
-    def _prepare_repro_directory(self) -> None:
-        adapter = self._settings.adapter
-        try:
-            if adapter.repro_dir:
-                saving.prepare(Path(adapter.cwd, adapter.repro_dir))
-        except OSError as error:
-            raise pytest.UsageError(f"--bap-repro cannot be written: {error}") from None
-
-    def _prepare_report_file(self, option: str, name: str | None) -> None:
-        """Finds out now that it cannot be written, and leaves no earlier run's report to be taken for this one's."""
-        if name is None:
-            return
-        path = Path(name)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if not path.is_symlink() and (path.is_file() or not path.exists()):
-                path.touch()
-                path.unlink()
-        except OSError as error:
-            raise pytest.UsageError(f"{option} cannot be written: {error}") from None
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 
 from conformance.plugin.state import OFFER, RESULT, SETTINGS
+from conformance.reports.credentials import concealed
 from conformance.reports.failure import explain
 from conformance.reports.text import one_line, printable
 from conformance.runner import known_failures
@@ -38,7 +39,8 @@ class ResultItem(pytest.Item):
 
     def runtest(self) -> None:
         settings = self.config.stash[SETTINGS]
-        result = self.stash[RESULT] = known_failures.apply(settings.known_failures, self.produce())
+        result = concealed(self.produce(), settings.adapter.env)
+        result = self.stash[RESULT] = known_failures.apply(settings.known_failures, result)
         if result.known:
             pytest.xfail(one_line(f"known failure: {result.reason}"))
         if result.status == "fail":

@@ -3,19 +3,20 @@
 import math
 import shlex
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from conformance.driver.adapter import Tier
 from conformance.protocol.answers import ending
 from conformance.protocol.constants import ANSWER_SECONDS
 from conformance.protocol.rules import RULES
 from conformance.protocol.violation import cut
+from conformance.reports.credentials import sensitive
+from conformance.reports.pasting import program, quoted
 from conformance.reports.text import printable
-from conformance.repro.secrecy import sensitive
 from conformance.runner.result import CaseResult, ExchangeRecord, Exploration, Failure, Repro
 from conformance.runner.settings import Settings
 
-# How many exchanges are shown before an offending one, and how much of each of their streams.
+# How many exchanges are shown beside an offending one, and how much of each of their streams.
 _LEAD_IN, _LONGEST_LEAD_IN_STREAM = 5, 400
 _INDENT = 12
 
@@ -43,13 +44,14 @@ def rerun_line(case_id: str, settings: Settings, exploration: Exploration | None
     options += [(option, shlex.join(argv)) for option, argv in hooks.items() if argv]
     options += [("--adapter-timeout", f"{adapter.timeout:g}")] * (adapter.timeout != ANSWER_SECONDS)
     options += [("--adapter-poll-interval", f"{adapter.poll_interval:g}")] * bool(adapter.poll_interval)
-    words = [f"{option}={shlex.quote(value)}" for option, value in options]
+    words = [f"{option}={quoted(value)}" for option, value in options]
     for name, value in adapter.env.items():
         # A CI log is no place for a credential, so the line takes it from the reader's own environment.
         hidden = name in sensitive(adapter.env) and name.isidentifier()
         words.append("--adapter-env=" + (f'{name}="${name}"' if hidden else shlex.quote(f"{name}={value}")))
     words += [f"--bap-{settings.tier.label}"] * (settings.tier != Tier.DEFAULT)
-    return " ".join(["bap-conformance", *words, f"--bap-case={case_id}"]) + _explore_options(exploration, settings)
+    suite = shlex.quote(program("bap-conformance", adapter.cwd))
+    return " ".join([suite, *words, f"--bap-case={case_id}"]) + _explore_options(exploration, settings)
 
 
 def _explore_options(exploration: Exploration | None, settings: Settings) -> str:
@@ -86,12 +88,18 @@ def _failure(failure: Failure) -> Iterator[str]:
 def _transcript(result: CaseResult) -> Iterator[str]:
     offending = {failure.exchange for failure in result.failures if failure.exchange is not None}
     anchors = offending or {len(result.transcript) - 1}
-    shown = sorted({index for anchor in anchors for index in range(max(anchor - _LEAD_IN, 0), anchor + 1)})
+    shown = sorted({index for anchor in anchors for index in _around(anchor, result.transcript)})
     if shown:
         whole = len(shown) == len(result.transcript)
         yield "Transcript:" if whole else f"Transcript ({len(shown)} of {len(result.transcript)}; --bap-json has all):"
     for index in shown:
         yield from _exchange(index, result.transcript[index], index in offending)
+
+
+def _around(anchor: int, transcript: Sequence[ExchangeRecord]) -> range:
+    """A watch stands where it started, so what it should have emitted was often sent after it."""
+    is_watch = anchor >= 0 and "watch" in transcript[anchor].argv
+    return range(max(anchor - _LEAD_IN, 0), min(anchor + 1 + _LEAD_IN * is_watch, len(transcript)))
 
 
 def _exchange(index: int, exchange: ExchangeRecord, offending: bool) -> Iterator[str]:

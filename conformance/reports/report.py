@@ -1,6 +1,7 @@
 """The report of a run: what `--bap-json` writes and the terminal summarises."""
 
 import importlib.metadata
+import os
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Literal
@@ -72,10 +73,14 @@ def build_report(
 ) -> Report:
     statuses = Counter(result.status for result in results)
     usages = [result.usage for result in results]
+    # A path need not be UTF-8, and JSON must.
+    command, *argv = (
+        os.fsencode(text).decode(errors="backslashreplace") for text in (settings.command, *settings.adapter.argv)
+    )
     return Report(
         suite_version=importlib.metadata.version("bap-conformance"),
         verdict=_verdict(results, unfinished),
-        adapter=AdapterRecord(offer.name, offer.version, settings.command, settings.adapter.argv),
+        adapter=AdapterRecord(offer.name, offer.version, command, tuple(argv)),
         protocol_version=offer.protocol_version,
         capabilities=offer.capabilities,
         selection=Selection(settings.patterns, settings.tier.label, tuple(sorted(left_out)), tuple(sorted(unfinished))),

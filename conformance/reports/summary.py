@@ -9,7 +9,8 @@ from conformance.protocol.violation import cut
 from conformance.reports.common_faults import common_faults
 from conformance.reports.coverage import NOT_RUN
 from conformance.reports.report import Report
-from conformance.reports.text import one_line
+from conformance.reports.text import counted, one_line
+from conformance.runner.result import Usage
 
 _WIDTH = 118
 
@@ -29,9 +30,13 @@ def summary_lines(report: Report) -> Iterator[str]:
         yield f"One fault fails {count} cases, and is shown once, under {fault.shown}. Fix it first:"
         yield f"  rule {one_line(cut(str(fault.failure), 400))}"
     yield from _grouped("Rules not checked", _unchecked_rules(report))
-    usage = report.usage
     yield f"Checked {len(report.rules.checked)} of {len(BINDING)} binding rules."
-    yield f"Used {usage.principals} principals, {usage.teams} teams and {usage.commands} commands."
+    yield f"Used {usage_text(report.usage)}."
+
+
+def usage_text(usage: Usage) -> str:
+    principals, teams = counted(usage.principals, "principal"), counted(usage.teams, "team")
+    return f"{principals}, {teams} and {counted(usage.commands, 'command')}"
 
 
 def verdict_line(report: Report) -> str:

@@ -1,4 +1,4 @@
-"""An adapter's text, made harmless."""
+"""Text for people to read. An adapter's is made harmless."""
 
 import unicodedata
 
@@ -18,3 +18,7 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

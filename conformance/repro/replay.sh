@@ -19,9 +19,9 @@ run() {
         shift
     fi
     case $1 in
-        --adapter-setup) program=$ADAPTER_SETUP; shift;;
-        --adapter-rebind) program=$ADAPTER_REBIND; shift;;
-        --adapter-teardown) program=$ADAPTER_TEARDOWN; shift;;
+        --adapter-setup) program="BAP_HOOK=$1 $ADAPTER_SETUP"; shift;;
+        --adapter-rebind) program="BAP_HOOK=$1 $ADAPTER_REBIND"; shift;;
+        --adapter-teardown) program="BAP_HOOK=$1 $ADAPTER_TEARDOWN"; shift;;
     esac
     check
     eval "become $changes $program \"\$@\""

@@ -11,16 +11,17 @@ from msgspec.structs import replace
 import txtar
 from conformance.driver.world import World
 from conformance.protocol.rules import RULES
+from conformance.reports.credentials import conceal
+from conformance.reports.pasting import program
 from conformance.repro.carrying import Carrier
 from conformance.repro.seating import settings_file, withheld
-from conformance.repro.secrecy import blot, sensitive
+from conformance.repro.secrecy import blot
 from conformance.repro.spelling import comment
 from conformance.repro.steps import Steps
 from conformance.runner.case import Case
 from conformance.runner.result import CaseResult, Failure, Repro
 from txtar.script.config import DEFAULT_TIMEOUT
 
-_SHORTEST_CREDENTIAL = 4
 _EDITS_FILES = {"overwrite", "write_text", "write_bytes"}
 _EDITED = "The suite wrote to files itself in this case, which the script does not."
 _BLOTTED = "The run sent a damaged copy of a join secret. The script sends x in place of the real characters."
@@ -45,9 +46,8 @@ def _build(case: Case, world: World, failures: Sequence[Failure]) -> Repro:
         carrier.guard(exchange.stdout.data)
 
     def harmless(text: str) -> list[str]:
-        for value in sensitive(adapter.env).values():
-            text = text.replace(value, "[secret]") if len(value) >= _SHORTEST_CREDENTIAL else text
-        return comment(blot(text.encode(errors="backslashreplace"), carrier.secrets).decode(errors="replace"))
+        data = conceal(text, adapter.env).encode(errors="backslashreplace")
+        return comment(blot(data, carrier.secrets).decode(errors="replace"))
 
     steps = Steps(transcript, carrier, shares=bool(adapter.shared_env))
     names = list(world.principals)
@@ -61,7 +61,8 @@ def _build(case: Case, world: World, failures: Sequence[Failure]) -> Repro:
     path = str(Path(adapter.repro_dir, f"{case.id}.txtar"))
     options = [word for name in withheld(adapter).values() for word in ("-e", name)]
     options += [f"--timeout={math.ceil(2 * steps.seconds)}"] * (steps.seconds > DEFAULT_TIMEOUT * 0.8)
-    command = shlex.join(["python", "-m", "txtar", "run", "-v", *options, f"./{path}" if path[0] == "-" else path])
+    python = program("python", adapter.cwd)
+    command = shlex.join([python, "-m", "txtar", "run", "-v", *options, f"./{path}" if path[0] == "-" else path])
 
     seat = world.principals[names[0]].seat if names else None
     settings = settings_file(adapter, seat, root)

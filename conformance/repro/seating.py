@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from conformance.driver.adapter import Adapter
 from conformance.driver.seats import Seat
-from conformance.repro.secrecy import sensitive
+from conformance.reports.credentials import sensitive
 
 
 def withheld(adapter: Adapter) -> dict[str, str]:

@@ -1,20 +1,10 @@
-"""Keeps join secrets and credentials out of a script."""
+"""Keeps join secrets out of a script."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-_SENSITIVE_NAME = re.compile(r"SECRET|TOKEN|KEY|PASS|CREDENTIAL|AUTH|DSN", re.IGNORECASE)
-_URL_WITH_PASSWORD = re.compile(r"://[^/\s]*:[^/\s]*@")
 # This much of a secret's last part is a giveaway.
 _TELLING = 8
-
-
-def sensitive(env: Mapping[str, str]) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in env.items()
-        if value and (_SENSITIVE_NAME.search(name) or _URL_WITH_PASSWORD.search(value))
-    }
 
 
 def blot(data: bytes, secrets: Iterable[str]) -> bytes:

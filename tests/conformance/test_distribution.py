@@ -163,6 +163,8 @@ def test_a_signal_ends_the_run_in_order(tmp_path, start, lifeline, workers, send
 
     assert (run.returncode, report["verdict"]) == (2, "incomplete"), output
     assert report["selection"]["unfinished"] == ["C-03", "C-10"]
+    assert f"Cut short while running: {'C-03, C-10' if workers else 'C-10'}\n" in output
+    assert "interrupts.py" not in output
     assert (tmp_path / "torn-down").read_text() == "\n" * max(workers, 1)
     assert lifeline.is_let_go()
     assert worlds_left(tmp_path) == []

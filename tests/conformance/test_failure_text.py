@@ -1,5 +1,7 @@
 """A failure as its reader sees it."""
 
+import os
+
 import pytest
 from msgspec.structs import replace
 
@@ -11,7 +13,7 @@ from conformance.reports.summary import summary_lines, verdict_line
 from conformance.reports.text import one_line
 from conformance.runner.result import CaseResult
 from conformance.runner.settings import parse_settings
-from tests.conformance.support import play, script
+from tests.conformance.support import BIN, play, script
 
 SETTINGS = parse_settings(["--adapter=node 'my adapter.js'", "--adapter-env=REGION=eu", "--bap-case=C-01"], "/")
 PASSED = CaseResult(id="C-01", title="", rule="4.2.a", rules=("4.2.a",), status="pass")
@@ -21,7 +23,9 @@ echo '{"ok":true,"protocol_version":"1","result":{}}'
 """
 
 
-def test_a_failure_gives_the_rule_the_transcript_and_a_way_to_see_it_again(tmp_path, snapshot):
+def test_a_failure_gives_the_rule_the_transcript_and_a_way_to_see_it_again(tmp_path, snapshot, monkeypatch):
+    monkeypatch.setenv("PATH", f"{BIN}:{os.defpath}")
+
     def sends(stranger):
         stranger.do(bare("profile status").with_env(BRIGADE_PROFILE=None))
         stranger.do(send("s1", "s2", body="hello"))
@@ -30,6 +34,22 @@ def test_a_failure_gives_the_rule_the_transcript_and_a_way_to_see_it_again(tmp_p
     timeless = replace(result, transcript=tuple(replace(each, duration_ms=0) for each in result.transcript))
 
     assert explain(timeless, SETTINGS) == snapshot
+
+
+def test_the_transcript_of_a_watch_shows_what_was_sent_while_it_ran(tmp_path):
+    ready = '{"event":"ready","protocol_version":"1","session_id":"s","mode":"push"}'
+    deaf = f"[ $2 = watch ] && echo '{ready}' && exec head -n1\n{CHATTY}"
+
+    def misses(stranger):
+        watch = stranger.watch("s")
+        stranger.do(bare("sent meanwhile"))
+        watch.close_stdin()
+        watch.delivers("m")
+
+    text = explain(play(misses, tmp_path, script(tmp_path / "adapter", deaf)), SETTINGS)
+
+    assert ">> 1. stranger$ message watch" in text
+    assert "   2. stranger$ sent meanwhile" in text
 
 
 @pytest.mark.parametrize("char", ["\x1b", "\r", "\n", "\b", "\0", "\x9b", "\u202e", "\u2028", "\ud800", "\uffff"])

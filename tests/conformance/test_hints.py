@@ -50,6 +50,22 @@ def test_a_path_that_was_split_at_a_space_is_put_together(tmp_path, interpreter)
         open_run(Adapter((*interpreter, "./my", "adapters/first"), str(tmp_path)))
 
 
+@pytest.mark.parametrize(
+    ("command", "says"),
+    [
+        ("DEBUG=1 ./adapter", "--adapter-env=DEBUG=VALUE"),
+        ("cd build && ./adapter", "No shell runs the command, so `&&`"),
+        ("$HOME/adapter", "No shell runs the command, so `$HOME/adapter`"),
+        ("false", "HOME is an empty directory"),
+    ],
+)
+def test_a_command_that_works_only_in_the_authors_shell_is_told_why(tmp_path, command, says):
+    done, _ = suite(tmp_path, command)
+
+    assert says in done.stdout
+    assert "_pytest" not in done.stdout
+
+
 def test_one_fault_behind_many_failures_is_shown_once(tmp_path):
     noisy = wrapper(tmp_path, '"team create"', "echo creating")
 

@@ -118,7 +118,7 @@ def test_a_worker_sends_its_script_home_and_the_base_install_replays_it(tmp_path
     options = ["-p", "xdist", "--tx=popen", "--dist=load", "--bap-case=C-01", "--bap-repro=my scripts"]
     done, report = suite(tmp_path, adapter, *options)
 
-    line = "python -m txtar run -v 'my scripts/C-01.txtar'"
+    line = shlex.join([str(BIN / "python"), "-m", "txtar", "run", "-v", "my scripts/C-01.txtar"])
     assert f"Replay it without the suite:\n  {line}\n" in done.stdout
     assert report["results"][0]["repro"] == {
         "path": "my scripts/C-01.txtar",
@@ -277,7 +277,7 @@ def test_an_edited_profile_is_edited_and_put_back(tmp_path):
 
 def test_the_users_own_commands_are_replayed(tmp_path):
     setup = script(tmp_path / "setup", """echo '{"team_name":"t","human_label":"a"}' | "$REAL" team create""")
-    teardown = script(tmp_path / "teardown", "cat >>torn-down")
+    teardown = script(tmp_path / "teardown", '[ "$BAP_HOOK" = --adapter-teardown ] && cat >>torn-down')
 
     def body(alice):
         alice.do(commands.roster())

@@ -14,7 +14,7 @@ from conformance.reports.common_faults import common_faults
 from conformance.reports.failure import rerun_line
 from conformance.reports.html.states import case_state, rules_by_section, worst_first
 from conformance.reports.report import Report
-from conformance.reports.summary import verdict_line
+from conformance.reports.summary import usage_text, verdict_line
 from conformance.reports.text import printable
 from conformance.runner.settings import Settings
 
@@ -37,6 +37,7 @@ def render_page(report: Report, settings: Settings) -> str:
         report=report,
         headline=headline,
         scope=scope.replace(")", "", 1),
+        usage=usage_text(report.usage),
         binding=len(BINDING),
         common_faults=common_faults(report.results),
         results=worst_first(report.results),

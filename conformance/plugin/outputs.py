@@ -1,0 +1,81 @@
+"""The files that a run writes: tried before the first case, and written after the last."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from conformance.reports.report import Report
+from conformance.reports.text import counted, one_line
+from conformance.repro import saving
+from conformance.runner import known_failures
+from conformance.runner.catalogue import all_cases
+from conformance.runner.result import CaseResult
+from conformance.runner.settings import Settings
+
+
+class Outputs:
+    def __init__(self, settings: Settings) -> None:
+        self.remarks: list[str] = []
+        """For the end of the run."""
+        self.has_failed = False
+        self._settings = settings
+        adapter = settings.adapter
+        preparations: list[tuple[str, str | None, Callable[[Path], None]]] = [
+            ("--bap-json", settings.json_path, _prepare_report),
+            ("--bap-html", settings.html_path, _prepare_report),
+            ("--bap-write-known-failures", settings.known_failures_output, _prepare_known_failures),
+            ("--bap-repro", adapter.repro_dir and os.path.join(adapter.cwd, adapter.repro_dir), saving.prepare),
+        ]
+        for option, path, prepare in preparations:
+            try:
+                if path:
+                    prepare(Path(path))
+            except OSError as error:
+                raise pytest.UsageError(f"{option} cannot be written: {error}") from None
+
+    def save_script(self, result: CaseResult) -> CaseResult:
+        return saving.save(result, self._settings.adapter.cwd, self.remarks)
+
+    def write(self, report: Report) -> None:
+        """One that cannot be written costs neither the others nor the verdict."""
+        writers = [
+            (self._settings.json_path, self._write_json),
+            (self._settings.html_path, self._write_html),
+            (self._settings.known_failures_output, self._write_known_failures),
+        ]
+        for path, write in writers:
+            try:
+                if path:
+                    write(path, report)
+            except OSError as error:
+                self.has_failed = True
+                self.remarks.append(one_line(f"{path} could not be written: {error.strerror}"))
+
+    def _write_json(self, path: str, report: Report) -> None:
+        Path(path).write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+
+    def _write_html(self, path: str, report: Report) -> None:
+        from conformance.reports.html import render_page
+
+        Path(path).write_text(render_page(report, self._settings), encoding="utf-8")
+
+    def _write_known_failures(self, path: str, report: Report) -> None:
+        count = known_failures.write(path, [result for result in report.results if result.id in all_cases()])
+        self.remarks.append(one_line(f"{path} now lists {counted(count, 'known failure')}."))
+
+
+def _prepare_report(path: Path) -> None:
+    """Leaves no earlier run's report to be taken for this one's."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.is_symlink() and (path.is_file() or not path.exists()):
+        path.touch()
+        path.unlink()
+
+
+def _prepare_known_failures(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise PermissionError(f"{path} is read-only")
