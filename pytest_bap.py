@@ -33,6 +33,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--adapter-timeout": {"metavar": "S", "help": "the deadline for one command, in seconds (default 20)"},
     "--adapter-poll-interval": {"metavar": "S", "help": "how often a polling watch polls, if less than every 2.5 s"},
     "--bap-case": {"metavar": "IDS", "action": "append", "help": "run only these cases: ids or globs, as C-12,C-2*"},
+    "--bap-without": {
+        "metavar": "CAPABILITY",
+        "action": "append",
+        "help": "leave an advertised capability untested, such as an adapter-defined team.admin",
+    },
     "--bap-slow": {"action": "store_true", "help": "also run the cases that wait up to 2 minutes"},
     "--bap-soak": {"action": "store_true", "help": "also run the cases that wait up to 15 minutes"},
     "--bap-explore": {"metavar": "SECONDS", "help": "also try random command sequences for this long"},

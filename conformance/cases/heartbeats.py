@@ -16,7 +16,7 @@ from conformance.steps.leases import expect_lease, renewed
 from conformance.steps.records import FIRST_VALUES, SECOND_VALUES, expect_stored, expect_unchanged
 from conformance.steps.requests import STDIN_COMMANDS, supported
 
-_MEMBERS = ("activity", "session_name", "session_description", "inbound", "model", "context_used_tokens")
+_MEMBERS = tuple(member for member in FIRST_VALUES if member != "workspace_label")
 _WATCH_MEMBERS = tuple(member for member in _MEMBERS if member != "session_description")
 
 

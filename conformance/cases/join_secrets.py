@@ -1,7 +1,6 @@
 """Join secrets stay off argv, output and disk. The driver searches every case's streams and files as well."""
 
 import os
-import stat
 import time
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from conformance.driver.leaks import search_files
 from conformance.driver.principal import Principal
 from conformance.driver.seats import entries_under
 from conformance.driver.world import World
+from conformance.protocol.administration import close_move, move, moved, open_move, revoke, rotate, take_in, transfer
 from conformance.protocol.answers import Success
 from conformance.protocol.commands import (
     Command,
@@ -28,16 +28,17 @@ from conformance.protocol.commands import (
 from conformance.protocol.constants import (
     EXIT_STATUS,
 )
-from conformance.protocol.join_secrets import PREFIX, made_up, team_ref_of
+from conformance.protocol.join_secrets import PREFIX, made_up
 from conformance.protocol.shapes import (
     TeamCreated,
 )
-from conformance.protocol.violation import expect, expect_that
+from conformance.protocol.violation import expect_that
 from conformance.runner.case import case
 from conformance.steps.requests import (
     core_requests,
     refused_for_argv,
 )
+from conformance.steps.secret_files import new_path, secret_in, stale_file
 
 
 @case("C-05", rules=["4.5.14.a", "4.5.14.b", "4.1.c"])
@@ -76,10 +77,14 @@ def no_command_takes_a_secret_on_argv(world: World, alice: Principal, stranger: 
     secret = alice.team.secret or made_up(alice.team.ref)
     # From here on the driver finds an echo on any stream, whole or as the last part alone.
     world.wire.secrets.learn(secret)
+    path = new_path(world)
     team_verbs: list[tuple[str, Principal, Command[Any]]] = [
         ("team.create", stranger, create_team()),
         ("team.join", stranger, join_team(secret)),
         ("team.roster", alice, roster()),
+        *(("team.admin", alice, each) for each in (rotate(path), revoke(alice.ref), transfer(alice.ref))),
+        *(("team.move", alice, each) for each in (move(path), moved())),
+        *(("team.take_in", alice, each) for each in (take_in(secret), open_move(path), close_move())),
         ("team.join", alice, leave_team()),
     ]
     requests = [(alice, command) for command in (describe(), *core_requests(own, other), bare("profile status"))]
@@ -96,17 +101,10 @@ def no_command_takes_a_secret_on_argv(world: World, alice: Principal, stranger: 
 @case("X-22", rules=["4.4.10.b", "4.5.14.b"], needs=["team.create"])
 def the_secret_can_go_to_a_file(world: World, stranger: Principal) -> None:
     """`--secret-file` gets the secret, with mode 0600, and stdout does not."""
-    fresh, existing = world.secret_files = [world.grounds.root / name for name in ("new secret", "old secret")]
-    existing.write_text("#" * 500 + "\n")
-    existing.chmod(0o644)
+    fresh, existing = new_path(world), stale_file(world)
 
     def expect_secret_in(path: Path, created: Success[TeamCreated]) -> str:
-        expect("4.4.10.b", "whether the file exists", path.is_file(), True)
-        secret = path.read_text(errors="replace").strip()
-        if team_ref_of(secret):
-            world.wire.secrets.learn(secret)
-        expect("4.4.10.b", "the team in the file's secret", team_ref_of(secret), created.result.team_ref)
-        expect("4.4.10.b", "the file's mode", oct(stat.S_IMODE(path.stat().st_mode)), oct(0o600))
+        secret = secret_in(path, created.result.team_ref, "4.4.10.b")
         is_silent = created.result.join_secret is UNSET and not world.wire.secrets.find(created.stdout)
         expect_that("4.4.10.b", "stdout", created.stdout, "no `join_secret`", is_silent)
         return secret

@@ -32,6 +32,16 @@ def only_its_owner_renews_a_session(world: World, alice: Principal, bob: Princip
     expect("4.2.d", "`session_id` of the heartbeat", answer.session_id, session)
     expect("4.4.4.a", "the name after a heartbeat", listed("4.4.3.c", alice, registered).session_name, "renamed")
 
+    with world.part("the description"):
+        world.require("session.description")
+        alice.do(heartbeat(session, session_description="described"))
+        described = {"session_description": "described", "session_name": "renamed"}
+        expect_members("4.4.4.a", "the record after a new description", alice.record(session), **described)
+        alice.do(heartbeat(session, session_name="renamed again"))
+        expect("4.4.4.b", "the description after a new name", alice.record(session).session_description, "described")
+        alice.do(heartbeat(session, session_description=""))
+        expect("4.4.4.a", "the description after an empty one", alice.record(session).session_description or "", "")
+
 
 @case("C-14", rules=["4.5.8.a", "4.4.2.b", "4.4.3.c"])
 def a_lease_runs_out(alice: Principal) -> None:

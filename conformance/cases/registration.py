@@ -139,7 +139,8 @@ def a_registration_is_stored_whole(alice: Principal, bob: Principal) -> None:
     """Every member is accepted, and those that are advertised come back exactly, to the owner and to a teammate."""
     for values, state in ((FIRST_VALUES, "idle"), (SECOND_VALUES, "active")):
         harness = {"harness": unique("harness"), "harness_version": unique("v")}
-        registered = alice.do(register(lease_seconds=alice.world.lease.max_seconds, **harness, **values), "4.4.2.c")
+        request = register(lease_seconds=alice.world.lease.max_seconds, human_label=alice.label or "", **harness)
+        registered = alice.do(request.with_members(**values), "4.4.2.c")
         session = registered.session_id
         views = {"the result": registered, "the owner's list": alice.record(session), "bob's list": bob.record(session)}
 

@@ -25,8 +25,10 @@ def a_closed_session_resumes_with_its_mail(world: World, alice: Principal, bob: 
     session = alice.closed_session()
     message = bob.do(send(bob.session(), session), "4.5.8.d").message_id
 
-    resumed = alice.do(resume(session, lease_seconds=world.lease.max_seconds), "4.5.8.f")
+    described = {"session_description": "resumed"}
+    resumed = alice.do(resume(session, lease_seconds=world.lease.max_seconds, **described), "4.5.8.f")
     expect_members("4.5.8.f", "the resume", resumed, session_id=session, resumed=True)
+    expect_stored("4.5.8.f", "the resumed session", alice, alice.record(session), described)
     expect_that("4.5.8.f", "`state` after resuming", resumed.state, "a live one", resumed.state != "offline")
     expect("4.5.8.f", "the inbox after resuming", alice.inbox(session), {message})
 

@@ -129,7 +129,7 @@ def close_closes_one_session(alice: Principal) -> None:
 @case("X-86", rules=["4.4.9.j"])
 def stdin_is_ignored_without_the_capability(world: World, alice: Principal) -> None:
     """A watch that advertises no commands ignores all that is on its stdin, and still ends with it."""
-    if world.offers(STDIN_COMMANDS):
+    if STDIN_COMMANDS in world.advertised:
         raise Unchecked("capability", f"it binds only an adapter that does not advertise `{STDIN_COMMANDS}`")
     inbox = alice.session()
     markers, before = Markers(alice, inbox), alice.record(inbox)

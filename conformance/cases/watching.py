@@ -37,7 +37,7 @@ def a_watch_starts_with_ready(world: World, bob: Principal) -> None:
     watch = bob.watch(inbox)
 
     expect("4.2.d", "`session_id` of `ready`", watch.ready().session_id, inbox)
-    expect("4.4.9.c", "`mode`", watch.ready().mode, "push" if world.offers("message.watch.push") else "polling")
+    expect("4.4.9.c", "`mode`", watch.ready().mode, "push" if "message.watch.push" in world.advertised else "polling")
     expect("4.4.9.d", "the messages from an empty inbox", Markers(bob, inbox).settle(watch), set())
     expect("4.4.9.h", "the replies from a watch that was given no command", watch.log.replies, [])
     watch.stops_at_eof()

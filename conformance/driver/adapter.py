@@ -17,6 +17,8 @@ class Adapter:
     setup: tuple[str, ...] = ()
     teardown: tuple[str, ...] = ()
     rebind: tuple[str, ...] = ()
+    without: frozenset[str] = frozenset()
+    """Capabilities to leave untested, even if they are advertised."""
     timeout: float = ANSWER_SECONDS
     poll_interval: float = 0.0
     directory_prefix: str = "bap-"

@@ -1,5 +1,6 @@
 """What an adapter offers, read leniently from the run's opening `describe`."""
 
+from collections.abc import Set
 from typing import Any, TypeVar
 
 import msgspec
@@ -25,6 +26,10 @@ class Offer(msgspec.Struct, frozen=True):
     ordering: str = ""
     created_by_opening: tuple[str, ...] = ()
     """What the opening `describe` left on disk, for C-01 to judge."""
+
+    def less(self, capabilities: Set[str]) -> "Offer":
+        kept = tuple(name for name in self.capabilities if name not in capabilities)
+        return msgspec.structs.replace(self, capabilities=kept)
 
 
 def read_offer(envelope: object, created: tuple[str, ...]) -> Offer:

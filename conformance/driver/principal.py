@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # A shorter lease could run out in the middle of a case on a slow backend.
 _SAFE_LEASE_SECONDS = 500
+_WAYS_IN = ("team create", "team join", "team take-in")
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Principal:
         """The same, but waits out a rate limit, since an adapter may be stricter than it advertises."""
         while isinstance(answer := self.attempt(command), Refusal) and answer.is_throttle:
             self.world.wait_out(command, answer)
-        if isinstance(answer, Refusal) and command.verb in ("team create", "team join") and not hasattr(self, "ref"):
+        if isinstance(answer, Refusal) and command.verb in _WAYS_IN and not hasattr(self, "ref"):
             self._excuse_sign_in(command, answer)
         return answer
 
@@ -144,7 +145,7 @@ class Principal:
         wants_profile = refusal.error.code == "config" and "--secret-file" not in command.flags
         if self.world.adapter.setup and (refusal.error.code == "unauthenticated" or wants_profile):
             raise Unchecked("option", why)
-        if refusal.error.code == "unauthenticated" and command.verb == "team create":
+        if refusal.error.code == "unauthenticated" and command.verb != "team join":
             raise NotSetUp(f"{why}; pass --adapter-setup")
 
     def _subject(self, command: Command[Any]) -> str:

@@ -1,8 +1,10 @@
 """Starts commands, holds them to their deadlines, and has each answer judged."""
 
+import itertools
 import os
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from conformance.driver.adapter import Adapter
@@ -12,10 +14,11 @@ from conformance.driver.process import Process, Reactor
 from conformance.driver.seats import Grounds, Seat
 from conformance.driver.strays import HOOK_MARK
 from conformance.driver.transcript import Capture, Exchange, Transcript
+from conformance.protocol.administration import FILE_FLAGS
 from conformance.protocol.answers import Refusal, Success, ending, judge_answer, judge_exit
 from conformance.protocol.commands import Command, R_co, encode
 from conformance.protocol.constants import MAX_OUTPUT_BYTES
-from conformance.protocol.join_secrets import SecretFinder, team_ref_of
+from conformance.protocol.join_secrets import SecretFinder, first_line, team_ref_of
 from conformance.protocol.shapes import TeamCreated
 from conformance.protocol.violation import Violation, show
 
@@ -118,6 +121,7 @@ class Wire:
         if command.verb == "team create":
             # Before judging, so that the transcript of a malformed answer is masked too.
             self.secrets.learn_from(exchange.stdout.data)
+        self._learn_from_files(command)
         judge_end(f"`{command.verb}`", exchange)
         answer = judge_answer(command, exchange.stdout.data, exchange.stderr.data, exchange.status)
         if isinstance(answer, Success) and isinstance(answer.result, TeamCreated) and answer.result.join_secret:
@@ -149,10 +153,16 @@ class Wire:
             raise NotSetUp(f"{option} failed for {seat.name} ({end}); its stderr: {show(exchange.stderr.data)}")
         return exchange.stdout.data
 
+    def _learn_from_files(self, command: Command[Any]) -> None:
+        for flag, path in itertools.pairwise(command.flags):
+            if flag in FILE_FLAGS and team_ref_of(secret := first_line(Path(self.adapter.cwd, path))):
+                self.secrets.learn(secret)
+
     def _record(self, seat: Seat, words: tuple[str, ...], stdout_limit: int) -> Exchange:
         kept = _KEPT_BYTES if self._kept_bytes <= _CASE_BYTES else _KEPT_BYTES_AFTER
-        # The secret that `team create` gives is known only afterwards, so its log is kept to be searched then.
-        stderr_limit = MAX_OUTPUT_BYTES if words[:2] == ("team", "create") else kept
+        # A secret that a command makes is known only afterwards, so its log is kept to be searched then.
+        makes_secret = words[:2] == ("team", "create") or any(flag in words for flag in FILE_FLAGS)
+        stderr_limit = MAX_OUTPUT_BYTES if makes_secret else kept
         stdout, stderr = Capture(stdout_limit, self.secrets.find), Capture(stderr_limit, self.secrets.find)
         exchange = Exchange(seat.name, words, {}, stdout, stderr)
         self.transcript.add(exchange)

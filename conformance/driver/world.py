@@ -36,7 +36,9 @@ class EnoughSeen(Exception):
 class World:
     def __init__(self, adapter: Adapter, offer: Offer, tier: Tier) -> None:
         self.adapter = adapter
-        self.offer = offer
+        self.offer = offer.less(adapter.without)
+        self.advertised = offer.capabilities
+        """For the few rules that bind an adapter because it lacks a capability."""
         self.limits = offer.limits
         self.lease = offer.lease
         self.tier = tier
@@ -50,6 +52,8 @@ class World:
         self.watches: list[Watch] = []
         self.secret_files: list[Path] = []
         """The files that the case asked the adapter to put a secret in."""
+        self.entrusted: list[str] = []
+        """The tickets given to `team move`, which the backend has to keep for the members."""
         self._waited_out = 0.0
 
     def __enter__(self) -> Self:
@@ -108,8 +112,15 @@ class World:
         return capability in self.offer.capabilities
 
     def require(self, *capabilities: str) -> None:
-        if missing := [f"`{name}`" for name in capabilities if not self.offers(name)]:
-            raise Unchecked("capability", f"the adapter does not advertise {' or '.join(missing)}")
+        if missing := [name for name in capabilities if not self.offers(name)]:
+            if withheld := [f"`{name}`" for name in missing if name in self.advertised]:
+                raise Unchecked("option", f"--bap-without leaves out {' and '.join(withheld)}")
+            names = " or ".join(f"`{name}`" for name in missing)
+            raise Unchecked("capability", f"the adapter does not advertise {names}")
+
+    def require_any(self, *capabilities: str) -> None:
+        if not any(map(self.offers, capabilities)):
+            self.require(*capabilities)
 
     def require_time(self, seconds: float) -> None:
         """Leaves the case, or the part, out of a run that does not wait this long."""
@@ -189,7 +200,15 @@ class World:
                 leaks.search_streams(self.wire.transcript, self.wire.secrets)
             with self.part(""):
                 self.wire.transcript.in_focus = None
-                leaks.search_files(entries_under(self.grounds.root), self.wire.secrets, self.secret_files)
+                self._search_files()
+
+    def _search_files(self) -> None:
+        secrets = self.wire.secrets
+        leaks.search_files(entries_under(self.grounds.root), secrets.apart_from(self.entrusted), self.secret_files)
+        # A database may keep a cleared ticket in a free page. What only one principal sees is no backend.
+        for principal in self.principals.values() if self.entrusted else ():
+            for directory in (principal.seat.home, principal.seat.config):
+                leaks.search_files(entries_under(directory), secrets)
 
     def _tear_down(self) -> None:
         for principal in reversed(self.principals.values()) if self.adapter.teardown else ():

@@ -59,7 +59,7 @@ class _Walker:
 
 def explore(adapter: Adapter, offer: Offer, seed: int, budget: Budget, shrink_seconds: float) -> CaseResult:
     started = time.monotonic()
-    walker, guide = _Walker(adapter, offer), Guide(seed, offer)
+    walker, guide = _Walker(adapter, offer), Guide(seed, offer.less(adapter.without))
     length, steps = _FIRST_WALK, 0
     while True:
         last = walker.walk(budget, lambda walk: guide.lead(walk, length))  # noqa: B023 (it is called at once)

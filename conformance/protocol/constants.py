@@ -9,6 +9,16 @@ MAX_TOKEN_COUNT: Final = 2**53 - 1
 DEFAULT_RECEIVE_LIMIT: Final = 50
 MAX_RECEIVE_LIMIT: Final = 200
 
+# These members came after `limits` was fixed, so `describe` does not give their caps.
+UNPUBLISHED_CAPS: Final = {"brigade_version": 64, "sync_peer": 256}
+
+CAPABILITIES: Final = (
+    *("message.receive", "message.watch.push", "message.watch.stdin_commands"),
+    *("session.brigade_version", "session.context_used_tokens", "session.description", "session.human_label"),
+    *("session.inbound", "session.model", "session.resume", "session.sync_peer", "session.workspace_label"),
+    *("team.admin", "team.create", "team.join", "team.move", "team.roster", "team.take_in"),
+)
+
 ANSWER_SECONDS: Final = 20.0
 DELIVERY_SECONDS: Final = 5.0
 STOP_SECONDS: Final = 5.0
@@ -33,7 +43,7 @@ RETRYABLE_CODES: Final = ("rate_limited", "unavailable")
 PAIR_CAP: Final = "sender_quota_for_recipient"
 INBOX_CAP: Final = "recipient_inbox_full"
 SEND_RATE_REASONS: Final = ("send_per_minute", "send_per_hour", "principal_per_minute", "principal_per_hour")
-# An adapter may give these sooner than it advertises. `team_create` comes from a later revision of version 1.
+# An adapter may give these sooner than it advertises.
 THROTTLE_REASONS: Final = (*SEND_RATE_REASONS, "join_attempts", "register_session", "realtime", "team_create")
 RATE_LIMIT_REASONS: Final = (PAIR_CAP, INBOX_CAP, *THROTTLE_REASONS)
 

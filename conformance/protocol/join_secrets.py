@@ -1,14 +1,18 @@
-"""Join secrets: their form, and how to spot one where it must not be."""
+"""Join secrets and tickets: their form, and how to spot one where it must not be."""
 
 import base64
+import copy
 import json
 import os
 import re
 import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
 
 PREFIX = "brg1."
 # A last part is the adapter's own. A short one could stand anywhere by chance, so it counts only in the whole secret.
 _SHORTEST_TELLING_TAIL = 12
+_LONGEST_LINE = 1 << 16
 
 
 def team_ref_of(secret: str) -> str | None:
@@ -20,6 +24,17 @@ def team_ref_of(secret: str) -> str | None:
 
 def made_up(team_ref: str) -> str:
     return f"{PREFIX}{team_ref}.{os.urandom(16).hex()}"
+
+
+def first_line(path: Path) -> str:
+    """What a file of a secret or a ticket holds. Empty for anything but a readable regular file."""
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.readline(_LONGEST_LINE).decode(errors="replace").strip()
+    except OSError:
+        pass
+    return ""
 
 
 class SecretFinder:
@@ -50,6 +65,13 @@ class SecretFinder:
     def learn_team(self, team_ref: str) -> None:
         """For a team whose secret the suite was never told."""
         self._team_prefixes.add(f"{PREFIX}{team_ref}.".encode())
+
+    def apart_from(self, secrets: Iterable[str]) -> "SecretFinder":
+        spared, others = SecretFinder(), copy.copy(self)
+        for secret in secrets:
+            spared.learn(secret)
+        others._spellings = self._spellings - spared._spellings
+        return others
 
     def find(self, data: bytes) -> bytes | None:
         for spelling in self._spellings:

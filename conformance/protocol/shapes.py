@@ -7,7 +7,7 @@ from typing import Annotated, Any, Final, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from conformance.protocol.constants import MAX_TOKEN_COUNT
+from conformance.protocol.constants import MAX_TOKEN_COUNT, UNPUBLISHED_CAPS
 from conformance.protocol.timestamps import Instant
 
 Text = Annotated[str, Meta(min_length=1)]
@@ -15,6 +15,8 @@ Positive = Annotated[int, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=0)]
 Name = Annotated[str, Meta(min_length=1, max_length=64)]
 Label = Annotated[str, Meta(max_length=128)]
+BrigadeVersion = Annotated[str, Meta(max_length=UNPUBLISHED_CAPS["brigade_version"])]
+SyncPeer = Annotated[str, Meta(max_length=UNPUBLISHED_CAPS["sync_peer"])]
 HopCount = Annotated[int, Meta(ge=0, le=32)]
 SessionState = Literal["active", "idle", "offline"]
 
@@ -149,6 +151,8 @@ class Session(Shape, frozen=True, kw_only=True):
     workspace_label: Label | None = None
     model: Label | None = None
     context_used_tokens: Annotated[int, Meta(ge=0, le=MAX_TOKEN_COUNT)] | None = None
+    brigade_version: BrigadeVersion | None = None
+    sync_peer: SyncPeer | None = None
 
 
 class Registration(Session, frozen=True, kw_only=True):
@@ -247,6 +251,7 @@ class Member(Shape, frozen=True):
     last_seen_at: Instant | None
     session_count: Count
     human_label: Label | UnsetType = UNSET
+    joined_secret_version: Count | UnsetType = UNSET
 
 
 class Roster(Shape, frozen=True):

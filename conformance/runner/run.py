@@ -12,6 +12,7 @@ from conformance.driver.obstacles import NotSetUp, Unchecked
 from conformance.driver.offer import Offer
 from conformance.driver.transcript import Exchange
 from conformance.driver.world import EnoughSeen, World
+from conformance.protocol.administration import ADMIN_VERBS
 from conformance.protocol.violation import Violation, cut
 from conformance.runner.case import Case
 from conformance.runner.result import CaseResult, ExchangeRecord, Failure, Gap, Status, Usage
@@ -28,6 +29,10 @@ CAST: dict[str, Callable[[World], object]] = {
 
 _ABOUT_ACKED = ("4.4.8.b", "4.5.3.a", "4.5.4.", "4.5.12.g", "4.5.12.h")
 _ABOUT_STATE = (*_ABOUT_ACKED, "4.4.3.c", "4.5.1.", "4.5.2.", "4.5.8.")
+_OLDER_ADMIN_HINT = (
+    "If your `team.admin` is the older kind, whose commands each adapter defined for itself, "
+    "pass --bap-without team.admin."
+)
 _LONGEST_VALUE, _LONGEST_STREAM = 700, 4000
 
 
@@ -129,6 +134,8 @@ def _hint(breach: Breach, world: World) -> str:
         passed = world.principals[exchange.principal].seat.env
         if hint := private_variable_hint(exchange.stdout.data + exchange.stderr.data, passed):
             return hint
+    if any(each.verb in ADMIN_VERBS for each in world.wire.transcript.exchanges) and world.offers("team.admin"):
+        return f"{breach.violation.hint} {_OLDER_ADMIN_HINT}".lstrip()
     return breach.violation.hint
 
 

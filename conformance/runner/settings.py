@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from conformance.driver.adapter import Adapter, Tier
 from conformance.explorer.request import EXPLORE_ID, ExploreRequest
-from conformance.protocol.constants import ANSWER_SECONDS
+from conformance.protocol.constants import ANSWER_SECONDS, CAPABILITIES
 from conformance.runner import known_failures
 from conformance.runner.case import Case
 from conformance.runner.catalogue import select
@@ -59,6 +59,7 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
         setup=_command("--adapter-setup", options.adapter_setup),
         teardown=_command("--adapter-teardown", options.adapter_teardown),
         rebind=_command("--adapter-rebind", options.adapter_rebind),
+        without=_capabilities(options.bap_without or ()),
         timeout=_seconds("--adapter-timeout", options.adapter_timeout, ANSWER_SECONDS),
         poll_interval=_seconds("--adapter-poll-interval", options.adapter_poll_interval, 0),
         repro_dir=_directory("--bap-repro", options.bap_repro),
@@ -131,6 +132,15 @@ def _fits_in_argv(word: str) -> bool:
         return b"\0" not in os.fsencode(word)
     except UnicodeEncodeError:
         return False
+
+
+def _capabilities(values: Sequence[str]) -> frozenset[str]:
+    optional = [name for name in CAPABILITIES if name != "message.receive"]
+    names = [name.strip() for value in values for name in value.split(",")]
+    for name in names:
+        if name not in optional:
+            raise BadOption(f"--bap-without takes one of {', '.join(optional)}; not {name!r}")
+    return frozenset(names)
 
 
 def _assignment(text: str) -> tuple[str, str]:

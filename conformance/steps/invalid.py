@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from conformance.driver.principal import Principal
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import unique
-from conformance.protocol.constants import MAX_TOKEN_COUNT
+from conformance.protocol.constants import MAX_TOKEN_COUNT, UNPUBLISHED_CAPS
 from conformance.protocol.violation import cut, expect, show
 from conformance.steps.requests import supported
 from conformance.steps.texts import ASTRAL, NARROW, WIDE, of_bytes
@@ -93,5 +93,6 @@ def session_caps(owner: Principal, *left_out: str) -> list[Cap]:
         "session_description": limits.max_description_chars,
         "workspace_label": limits.max_workspace_label_chars,
         "model": limits.max_model_chars,
+        **UNPUBLISHED_CAPS,
     }
     return [Cap(member, limit) for member, limit in supported(owner, table).items() if member not in left_out]

@@ -15,6 +15,8 @@ FIRST_VALUES = {
     "workspace_label": "first/Workspace ",
     "model": "First-model[1m]",
     "context_used_tokens": 2**32 + 1,
+    "brigade_version": "1.0.0-First+\u00e9 ",
+    "sync_peer": "first:Peer/\U0001f600 ",
 }
 SECOND_VALUES = {
     "session_name": "second name",
@@ -24,8 +26,10 @@ SECOND_VALUES = {
     "workspace_label": "second workspace",
     "model": "second-model",
     "context_used_tokens": 7,
+    "brigade_version": "second version",
+    "sync_peer": "second peer",
 }
-NULLABLE = ("session_description", "workspace_label", "model", "context_used_tokens")
+NULLABLE = ("session_description", "workspace_label", "model", "context_used_tokens", "brigade_version", "sync_peer")
 
 
 def expect_stored(rule: str, subject: str, owner: Principal, record: shapes.Session, values: dict[str, Any]) -> None:

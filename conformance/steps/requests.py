@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from conformance.driver.principal import Principal
-from conformance.protocol import commands
+from conformance.driver.world import World
+from conformance.protocol import administration, commands
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, unique
+from conformance.steps.admission import foreign_team
+from conformance.steps.secret_files import planted_ticket
 
 STDIN_COMMANDS = "message.watch.stdin_commands"
 WATCH = "message watch"
@@ -18,6 +21,8 @@ OPTIONAL_MEMBERS = {
     "inbound": "session.inbound",
     "model": "session.model",
     "context_used_tokens": "session.context_used_tokens",
+    "brigade_version": "session.brigade_version",
+    "sync_peer": "session.sync_peer",
 }
 """The members of a session that an adapter stores only under a capability."""
 
@@ -53,6 +58,22 @@ def requests_with_input(alice: Principal, own: str, other: str) -> Iterator[tupl
         yield world.blank(unique("founder")), commands.create_team()
     if world.offers("team.join") and alice.team.secret:
         yield world.blank(unique("joiner")), commands.join_team(alice.team.secret)
+    if world.offers("team.take_in"):
+        yield world.blank(unique("taker")), administration.take_in(foreign_team(world).secret)
+    if world.offers("team.create") and (world.offers("team.admin") or world.offers("team.move")):
+        yield from _owners_requests(world)
+
+
+def _owners_requests(world: World) -> list[tuple[Principal, Command[Any]]]:
+    requests: list[tuple[Principal, Command[Any]]] = []
+    with world.part("the owner's verbs"):
+        owner = world.founder(unique("owner"))
+        if world.offers("team.admin"):
+            requests += [(owner, administration.transfer(owner.ref))]
+            requests += [(owner, administration.revoke(world.unknown_like(owner.ref)))]
+        if world.offers("team.move"):
+            requests += [(owner, administration.move(planted_ticket(owner)[0]))]
+    return requests
 
 
 def refused(rule: str, principal: Principal, command: Command[Any], *codes: str) -> Refusal:

@@ -6,19 +6,12 @@ import os
 import time
 
 from mutants.catalogue import fs, mutant
+from mutants.catalogue._races import WINDOW_SECONDS, let_others_in
 from mutants.toolkit import Original
 
 BEAT = "adapter_fs.verbs.session:beat"
-# Each window is held open this long, so that a racer or a kill is sure to land in it.
-WINDOW_SECONDS = 0.4
 
 _started_at: list[int] = []
-
-
-def let_others_in(store: fs.store.transaction.Transaction) -> None:
-    fs.store.lock.release(store.lock)
-    time.sleep(WINDOW_SECONDS)
-    store.lock = fs.store.lock.acquire(f"{store.root}/.lock")
 
 
 def note_the_start(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import os
+
 from mutants.catalogue import fs, variant
 from mutants.toolkit import Original
 
 CAPABILITIES = "adapter_fs.advertised:capabilities"
 TAKE_COMMAND = "adapter_fs.argv:take_command"
+LATER_CAPABILITIES = (
+    *("session.human_label", "session.brigade_version", "session.sync_peer"),
+    *("team.admin", "team.move", "team.take_in"),
+)
+LATER_VERBS = ("rotate-secret", "revoke-member", "transfer", "move", "take-in", "open-move", "close-move")
 
 
 def unless_missing(command: str, *missing: str) -> str:
@@ -65,6 +72,9 @@ def know_only_the_core(original: Original[str], words: list[str]) -> str:
 @offer_the_least.also(replaces="adapter_fs.wire.requests:workspace_label")
 @offer_the_least.also(replaces="adapter_fs.wire.requests:model")
 @offer_the_least.also(replaces="adapter_fs.wire.requests:context_used_tokens")
+@offer_the_least.also(replaces="adapter_fs.wire.requests:brigade_version")
+@offer_the_least.also(replaces="adapter_fs.wire.requests:sync_peer")
+@offer_the_least.also(replaces="adapter_fs.wire.requests:default_label")
 def ignore_the_member(document: fs.aliases.Json) -> None:
     pass
 
@@ -84,3 +94,53 @@ def know_no_profile_verbs(original: Original[str], words: list[str]) -> str:
 @know_no_profile_verbs.also(replaces=CAPABILITIES)
 def offer_no_roster(original: Original[list[str]]) -> list[str]:
     return [name for name in original() if name != "team.roster"]
+
+
+@variant("first-revision", replaces=CAPABILITIES, covers=["4.4.2.g", "4.5.13.a"])
+def offer_the_first_eleven(original: Original[list[str]]) -> list[str]:
+    """Has the 11 capabilities of the protocol's first revision, and knows nothing that came later."""
+    return [name for name in original() if name not in LATER_CAPABILITIES]
+
+
+@offer_the_first_eleven.also(replaces=TAKE_COMMAND)
+def know_no_later_verbs(original: Original[str], words: list[str]) -> str:
+    return unless_missing(original(words), *(f"team {verb}" for verb in LATER_VERBS))
+
+
+for later_member in ("brigade_version", "sync_peer", "default_label"):
+    offer_the_first_eleven.also(replaces=f"adapter_fs.wire.requests:{later_member}")(ignore_the_member)
+
+
+@offer_the_first_eleven.also(replaces="adapter_fs.verbs.team:shown_version")
+def show_no_version(member: fs.aliases.Json) -> fs.aliases.Json:
+    return {}
+
+
+@variant(
+    "own-team-admin", on="first-revision", replaces=CAPABILITIES, covers="4.5.13.a", options="--bap-without=team.admin"
+)
+def offer_the_older_admin(original: Original[list[str]]) -> list[str]:
+    """Advertises `team.admin` as the first revision meant it, for commands of its own."""
+    return [*original(), "team.admin"]
+
+
+@variant("lenient-admin", replaces="adapter_fs.verbs.team:shown_version", covers="4.4.10.z")
+def leave_the_version_out(member: fs.aliases.Json) -> fs.aliases.Json:
+    """Shows no secret versions, counts only live sessions as closed, and will not overwrite a secret's file."""
+    return {}
+
+
+@leave_the_version_out.also(replaces="adapter_fs.verbs.admin:expel")
+def count_live_sessions(
+    original: Original[int], owner: fs.rules.ownership.Owner, member: fs.aliases.Json, status: str
+) -> int:
+    owned = [session for session in owner.team.sessions() if session["principal_ref"] == member["principal_ref"]]
+    original(owner, member, status)
+    return sum(fs.rules.leases.is_live(session, owner.now) for session in owned)
+
+
+@leave_the_version_out.also(replaces="adapter_fs.rules.secret_files:check_writable")
+def refuse_to_overwrite(original: Original[None], flag: str, path: str) -> None:
+    original(flag, path)
+    if os.path.lexists(path):
+        raise fs.rules.secret_files.fault(flag, "unwritable")

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, UnsetType
 
+from conformance.protocol.administration import DESTINATION_CAPS, MAX_SECRET_VERSION
 from conformance.protocol.constants import MAX_TOKEN_COUNT
-from conformance.protocol.shapes import V1_LIMITS, Label, Name, Positive, Shape, Text
+from conformance.protocol.shapes import V1_LIMITS, BrigadeVersion, Label, Name, Positive, Shape, SyncPeer, Text
 
 Activity = Literal["busy", "idle"]
 Inbound = Literal["accept", "hold", "refuse"]
@@ -35,6 +36,9 @@ class RegisterRequest(Shape, frozen=True):
     workspace_label: Label | None = None
     model: Label | None = None
     context_used_tokens: Tokens | None = None
+    brigade_version: BrigadeVersion | None = None
+    sync_peer: SyncPeer | None = None
+    human_label: Label | None = None
     resume: Resume | None = None
 
 
@@ -45,6 +49,8 @@ class WatchHeartbeat(Shape, frozen=True):
     lease_seconds: LeaseSeconds | None = None
     model: Label | None = None
     context_used_tokens: Tokens | None = None
+    brigade_version: BrigadeVersion | None = None
+    sync_peer: SyncPeer | None = None
 
 
 class HeartbeatRequest(WatchHeartbeat, frozen=True):
@@ -73,6 +79,28 @@ class JoinRequest(Shape, frozen=True):
     join_secret: Annotated[str, Meta(pattern=r"^brg1\.[^ ]+\.[^ .]+$", description="See 4.4.10.a.")]
     human_label: Label | UnsetType = UNSET
     backend: dict[str, Any] | UnsetType = UNSET
+
+
+class TakeInRequest(JoinRequest, frozen=True, kw_only=True):
+    team_name: Name
+
+
+class TransferRequest(Shape, frozen=True):
+    principal_ref: Text
+
+
+class RevokeRequest(TransferRequest, frozen=True):
+    ban: bool | UnsetType = UNSET
+
+
+class SweepRequest(Shape, frozen=True):
+    joined_secret_version_lte: Annotated[int, Meta(ge=0, le=MAX_SECRET_VERSION)]
+
+
+class MoveRequest(Shape, frozen=True):
+    adapter: Annotated[str, Meta(min_length=1, max_length=DESTINATION_CAPS["adapter"])]
+    url: Annotated[str, Meta(min_length=1, max_length=DESTINATION_CAPS["url"])]
+    certificate: Annotated[str, Meta(max_length=DESTINATION_CAPS["certificate"])] | UnsetType = UNSET
 
 
 WATCH_COMMANDS: dict[str, type[Shape]] = {"ack": AckRequest, "heartbeat": WatchHeartbeat}

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from conformance.protocol import shapes
+from conformance.protocol import administration, shapes
 from conformance.protocol.constants import EXIT_STATUS, FORBIDDEN_IN_SEND, RATE_LIMIT_REASONS, RETRYABLE_CODES, VERSION
 from conformance.protocol.timestamps import PATTERN, Instant
 from conformance.reports.schemas import requests
@@ -25,6 +25,15 @@ _VERBS: dict[str, tuple[type[shapes.Shape] | None, type[shapes.Shape]]] = {
     "team-join": (requests.JoinRequest, shapes.TeamJoined),
     "team-leave": (None, shapes.TeamLeft),
     "team-members": (None, shapes.Roster),
+    "team-rotate-secret": (None, administration.Rotation),
+    "team-revoke-member": (requests.RevokeRequest, administration.Revocation),
+    "team-revoke-member-by-version": (requests.SweepRequest, administration.Sweep),
+    "team-transfer": (requests.TransferRequest, administration.Transfer),
+    "team-move": (requests.MoveRequest, administration.Move),
+    "team-moved": (None, administration.Move),
+    "team-take-in": (requests.TakeInRequest, administration.TakenIn),
+    "team-open-move": (None, administration.MoveOpened),
+    "team-close-move": (None, administration.MoveClosed),
 }
 
 

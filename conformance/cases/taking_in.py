@@ -1,0 +1,130 @@
+"""`team take-in`, on the backend that a team enters."""
+
+from msgspec import UNSET
+
+from conformance.driver.principal import Principal
+from conformance.driver.world import World
+from conformance.protocol.administration import close_move, revoke, rotate, take_in, take_in_from
+from conformance.protocol.commands import join_team, list_sessions
+from conformance.protocol.join_secrets import made_up
+from conformance.protocol.violation import expect, expect_members, expect_that
+from conformance.runner.case import case
+from conformance.steps.admission import enter, follower, foreign_team, taker
+from conformance.steps.invalid import Cap
+from conformance.steps.labels import expect_label
+from conformance.steps.racing import winners
+from conformance.steps.secret_files import new_path, planted, refused_relative
+from conformance.steps.texts import ASTRAL
+from conformance.steps.uniformity import expect_distinct
+
+_RACERS = 4
+
+
+def _expect_unbound(rule: str, principal: Principal) -> None:
+    state = principal.profile().state
+    expect_that(rule, f"{principal.name}'s state after a refusal", state, "any but `joined`", state != "joined")
+
+
+@case("C-53", rules=["4.4.10.u", "4.4.10.v", "4.4.10.k", "4.4.10.m", "4.4.10.a"], needs=["team.take_in"])
+def the_first_to_bring_a_team_owns_it(world: World, stranger: Principal) -> None:
+    """Taking an unknown team in creates it under its ref and secret; later that secret joins it, and no other does."""
+    owner, team = world.blank("owner"), foreign_team(world)
+
+    owner.refused("4.4.10.u", take_in(team.secret).without("team_name"), "invalid_input", field="team_name")
+    for malformed in (take_in("zqxj"), take_in_from(planted(world, "zqxj"), team.name)):
+        owner.refused("4.4.10.a", malformed, "invalid_input", field="join_secret")
+    refused_relative(owner, lambda path: take_in_from(path, team.name))
+    owner.refused("4.4.10.k", take_in_from(new_path(world), team.name), "config", reason="secret_file_missing")
+    _expect_unbound("4.4.10.u", owner)
+
+    by_flags = take_in_from(planted(world, team.secret), team.name).with_flags("--label", "owner@example.com")
+    enter(owner, team, by_flags, is_first=True)
+    bound = {"state": "joined", "team_ref": team.ref, "principal_ref": owner.ref}
+    expect_members("4.4.10.u", "the profile", owner.profile(), **bound)
+    owner.do(list_sessions(), "4.4.10.u")
+    expect_members("4.4.10.x", "the owner's `team close-move`", owner.do(close_move()), team_ref=team.ref, closed=False)
+
+    again = owner.accepted(take_in(team.secret), "4.4.10.v")
+    same = {"team_name": team.name, "principal_ref": owner.ref, "taken_in": False, "owner": True}
+    expect_members("4.4.10.v", "the owner's second `team take-in`", again.result, **same)
+    expect("4.4.10.u", "`join_secret` of `team take-in`", again.members.get("join_secret", UNSET), UNSET)
+    member = follower(world, "member", team)
+    expect_that("4.4.10.v", "the member's `principal_ref`", member.ref, "its own", member.ref != owner.ref)
+    member.do(list_sessions(), "4.4.10.v")
+    not_owner = member.refused("4.4.10.m", close_move(), "unauthorized")
+
+    other_secret = take_in(made_up(team.ref))
+    expect_distinct(
+        "4.4.10.v", stranger.refused("4.4.10.v", other_secret, "conflict", reason="other_join_secret"), not_owner
+    )
+    _expect_unbound("4.4.10.v", stranger)
+    owner.refused("4.4.10.v", other_secret, "conflict", reason="other_join_secret")
+    owner.do(close_move(), "4.4.10.v")
+    owner.refused("4.4.10.v", take_in(made_up(world.unknown_like(team.ref))), "conflict", reason="profile_bound")
+
+    with world.part("`team join`"):
+        world.require("team.join")
+        joined = stranger.do(join_team(team.secret), "4.4.10.u")
+        expect_members("4.4.10.u", "a join with the team's secret", joined, team_ref=team.ref, rejoined=False)
+
+
+@case("X-95", rules=["4.4.10.u", "4.5.11.a", "4.4.1.e", "J.f"], needs=["team.take_in"])
+def a_take_in_is_capped_and_its_flags_win(world: World, stranger: Principal) -> None:
+    """A take-in's name and label are capped, a refusal creates no team, and each flag overrides its member."""
+    team, decoy = foreign_team(world), foreign_team(world, "decoy")
+    name = Cap("team_name", world.limits.max_team_name_codepoints)
+    label = Cap("human_label", world.limits.max_human_label_chars)
+
+    for cap in (name, label):
+        for part, text in cap.over():
+            with world.part(part):
+                too_long = take_in(team.secret, **{cap.member: text})
+                cap.expect_details(stranger.refused("4.5.11.a", too_long, "invalid_input", field=cap.member))
+    stranger.refused("4.4.10.u", take_in(team.secret, backend="text"), "invalid_input")
+
+    team.name = name.at(ASTRAL)
+    overridden = take_in(team.secret, human_label="overridden")
+    enter(stranger, team, overridden.with_flags("--name", team.name, "--label", label.at(ASTRAL)), is_first=True)
+    expect_label("4.4.10.u", stranger, stranger.profile(), label.at(ASTRAL))
+
+    member = world.blank("member")
+    from_file = take_in(decoy.secret, human_label="from stdin").with_flags(
+        "--secret-file", str(planted(world, team.secret))
+    )
+    enter(member, team, from_file, is_first=False, rule="4.4.10.u")
+    expect_label("4.4.10.u", member, member.profile(), "from stdin")
+
+
+@case("X-96", rules=["4.4.10.v", "4.4.10.u", "4.4.10.n"], needs=["team.take_in", "team.admin"])
+def a_take_in_obeys_the_owner(world: World, stranger: Principal) -> None:
+    """A take-in gets around neither a ban nor a rotation, and lets a revoked member back in as a join does."""
+    owner = taker(world, "owner")
+    team = owner.team
+    member = follower(world, "member", team)
+
+    owner.do(revoke(member.ref, ban=True))
+    member.refused("4.4.10.v", take_in(team.secret), "conflict", reason="other_join_secret")
+    member.refused("4.4.10.v", list_sessions(), "unauthorized")
+    owner.do(revoke(member.ref))
+    back = member.do(take_in(team.secret), "4.4.10.v")
+    expect_members("4.4.10.v", "a revoked member's return", back, principal_ref=member.ref, taken_in=False, owner=False)
+    member.do(list_sessions(), "4.4.10.v")
+
+    expect("4.4.10.n", "`secret_version` after one rotation", owner.do(rotate(new_path(world))).secret_version, 2)
+    stranger.refused("4.4.10.v", take_in(team.secret), "conflict", reason="other_join_secret")
+
+
+@case("X-97", rules=["4.4.10.u", "4.4.10.v"], needs=["team.take_in"])
+def one_of_several_take_ins_creates_the_team(world: World) -> None:
+    """When several bring the same team at once, all get in, and exactly one has taken it in and owns it."""
+    team = foreign_team(world)
+    racers = [world.blank(f"racer{number}") for number in range(_RACERS)]
+
+    results = winners("4.4.10.v", world.race([(racer, take_in(team.secret)) for racer in racers]))
+
+    roles = sorted((result.taken_in, result.owner) for result in results)
+    expect("4.4.10.u", "`taken_in` and `owner` of each", roles, [(False, False)] * (_RACERS - 1) + [(True, True)])
+    expect("4.4.10.v", "how many names the team has", len({result.team_name for result in results}), 1)
+    for racer, result in zip(racers, results, strict=True):
+        racer.team, racer.ref = team, result.principal_ref
+        racer.do(close_move() if result.owner else list_sessions(), "4.4.10.u")
