@@ -10,7 +10,7 @@ from conformance.protocol.constants import MAX_TOKEN_COUNT
 from conformance.protocol.shapes import Heartbeat
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
-from conformance.steps.channels import ByCommand, ByWatch, Channel
+from conformance.steps.channels import ByCommand, ByWatch, Channel, as_events
 from conformance.steps.invalid import bad_choices, bad_numbers
 from conformance.steps.leases import expect_lease, renewed
 from conformance.steps.records import FIRST_VALUES, SECOND_VALUES, expect_stored, expect_unchanged
@@ -103,7 +103,7 @@ def a_watchs_heartbeat_is_validated(alice: Principal) -> None:
         watch.write({"type": "heartbeat"})
         watch.close_stdin()
         watch.ends()
-    renewals = [reply for reply in watch.log.replies if isinstance(reply, Heartbeat)]
+    renewals = as_events([reply for reply in watch.log.replies if isinstance(reply, Heartbeat)])
     expect("4.5.8.c", "the watch's replies to a heartbeat for a closed session", renewals, [])
     expect("4.5.8.c", "`state` afterwards", alice.record(channel.session).state, "offline")
 

@@ -124,6 +124,6 @@ def a_loop_ends_without_a_trace(world: World, alice: Principal, bob: Principal) 
 
     before = speaker.inbox(sender)
     listener.refused("4.5.12.i", send(inbox, sender, idempotency_key="over", **answered), "loop_detected")
-    listener.refused("4.5.12.i", send(inbox, sender), "loop_detected")
+    listener.refused("4.5.12.h", send(inbox, sender), "loop_detected")
     expect("4.5.12.i", "the inbox after refused replies", speaker.inbox(sender), before)
     expect_repeat("4.5.4.a", "a repeat of the last hop", speaker.do(keyed, "4.5.4.a"), last)

@@ -116,7 +116,7 @@ def _expect_refused_registrations(owner: Principal, table: list[Bad]) -> None:
     expect(table[0].rule, "the sessions after refused registrations", mine, [])
 
 
-@case("X-42", rules=["4.4.2.b", "4.4.2.d"])
+@case("X-42", rules=["4.4.2.b", "4.4.2.c", "4.4.2.d"])
 def numbers_at_their_bounds_are_kept(world: World, alice: Principal) -> None:
     """A lease within the range is granted as asked, and token counts of 0 and 2^53 - 1 are stored exactly."""
     lease = world.lease
@@ -126,12 +126,12 @@ def numbers_at_their_bounds_are_kept(world: World, alice: Principal) -> None:
         expect("4.4.2.b", "`lease_seconds` granted", session.lease_seconds, seconds)
         expect_lease("4.4.2.b", session, seconds)
 
-    with world.part("token counts", "4.4.2.d"):
+    with world.part("token counts", "4.4.2.c", "4.4.2.d"):
         world.require("session.context_used_tokens")
         for count in (0, MAX_TOKEN_COUNT):
             session = alice.do(register(context_used_tokens=count), "4.4.2.d")
             for record in (session, alice.record(session.session_id)):
-                expect("4.4.2.d", "`context_used_tokens`", record.context_used_tokens, count)
+                expect("4.4.2.c", "`context_used_tokens`", record.context_used_tokens, count)
 
 
 @case("X-43", rules=["4.4.2.c", "4.4.3.a", "4.5.8.a", "4.2.d"])

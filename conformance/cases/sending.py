@@ -45,8 +45,10 @@ def only_the_adapter_stamps_a_message(alice: Principal, bob: Principal) -> None:
 
     for member in FORBIDDEN_IN_SEND:
         for value in (plausible[member], None):
-            alice.refused("4.4.6.a", sending.with_members(**{member: value}), "invalid_input", field=member)
-    expect("4.4.6.a", "the inbox after refused sends", bob.inbox(inbox), set())
+            with alice.world.part(str(Bad("4.4.6.a", member, value))):
+                alice.refused("4.4.6.a", sending.with_members(**{member: value}), "invalid_input", field=member)
+    if not alice.world.findings.breaches:
+        expect("4.4.6.a", "the inbox after refused sends", bob.inbox(inbox), set())
 
 
 @case("C-32", rules=["4.5.2.a", "4.5.10.a"])
@@ -164,7 +166,8 @@ def a_send_is_validated(world: World, alice: Principal) -> None:
     for bad in table:
         with world.part(str(bad)):
             alice.refused(bad.rule, sending.with_members(**{bad.member: bad.value}), "invalid_input", field=bad.field)
-    expect("4.4.6.b", "the inbox after refused sends", alice.inbox(inbox), set())
+    if not world.findings.breaches:
+        expect("4.4.6.b", "the inbox after refused sends", alice.inbox(inbox), set())
 
 
 @case("X-65", rules=["4.5.2.a", "4.2.b", "4.5.1.a"])
@@ -208,3 +211,16 @@ def a_receive_is_one_page(world: World, alice: Principal, bob: Principal) -> Non
     expect("4.4.8.b", "`acked` of a long batch", set(bob.do(ack(inbox, *sent)).acked), set(sent))
     page = bob.do(receive(inbox, "--limit", "1")).messages
     expect("4.5.2.a", "a page of one, with all others acknowledged", {message.message_id for message in page}, {kept})
+
+
+@case("X-105", rules=["4.1.f", "4.4.5.b"])
+def a_large_answer_is_written_whole(world: World, alice: Principal) -> None:
+    """An answer that is larger than a pipe holds comes out whole."""
+    sender, inbox = alice.session(), alice.session()
+    # JSON spells each of these characters with six.
+    body = "\x01" * world.limits.max_body_bytes
+    sent = {alice.send(sender, inbox, body=body): body for _ in range(3)}
+
+    received = {message_id: message.body for message_id, message in alice.receive(inbox).items()}
+    expect("4.4.5.b", "the ids received", set(received), set(sent))
+    expect("4.4.5.b", "whether every body is as it was sent", received == sent, True)

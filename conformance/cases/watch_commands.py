@@ -97,7 +97,7 @@ def a_bad_line_is_refused_in_order(world: World, alice: Principal) -> None:
 
     for line in lines:
         with world.part(f"the line {show(line)}"):
-            channel.refuses("4.4.9.f", line)
+            channel.refuses("J.a" if b"\xff" in line else "4.4.9.h", line)
 
     expect_unchanged("4.4.9.h", "the session after refused lines", alice, before, is_watched=True)
     channel.watch.delivers(alice.send(alice.session(), channel.session))

@@ -7,7 +7,7 @@ from conformance.driver.obstacles import NotSetUp, Unchecked
 from conformance.driver.seats import Seat
 from conformance.driver.watch import Watch
 from conformance.protocol import commands, shapes
-from conformance.protocol.answers import Refusal, Success
+from conformance.protocol.answers import Refusal, Success, counting_hint
 from conformance.protocol.commands import Command, R_co
 from conformance.protocol.constants import MAX_RECEIVE_LIMIT
 from conformance.protocol.violation import Violation, expect, expect_that
@@ -61,7 +61,8 @@ class Principal:
         """`rule` is the one that a refusal would break, where that is the case's subject."""
         answer = self.attempt_patiently(command)
         if isinstance(answer, Refusal):
-            raise Violation(rule or command.rule, self._subject(command), expected="success", actual=str(answer))
+            subject, hint = self._subject(command), counting_hint(answer.error)
+            raise Violation(rule or command.rule, subject, expected="success", actual=str(answer), hint=hint)
         return answer
 
     def do(self, command: Command[R_co], rule: str | None = None) -> R_co:

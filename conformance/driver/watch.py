@@ -8,7 +8,7 @@ from conformance.driver.obstacles import NotSetUp
 from conformance.driver.process import Process
 from conformance.driver.wire import Wire, judge_end
 from conformance.protocol import shapes
-from conformance.protocol.answers import Refusal, Success, ending
+from conformance.protocol.answers import Refusal, Success, counting_hint, ending
 from conformance.protocol.commands import bare, encode
 from conformance.protocol.constants import EXIT_AFTER_ERROR_SECONDS, EXIT_STATUS, STOP_SECONDS
 from conformance.protocol.events import EventLog, Reply
@@ -209,7 +209,8 @@ class Watch:
             self.log.judge_end()
             actual, hint = f"none within {seconds:g} s, so {exchange.ended_by.partition(':')[0]}", _FLUSH_HINT
             if self.log.last_warning:
-                actual, hint = f"{actual}; its last error was {show(self.log.last_warning)}", ""
+                actual += f"; its last error was {show(self.log.last_warning)}"
+                hint = counting_hint(self.log.last_warning)
         raise Violation(rule, "the watch", expected=wanted() if callable(wanted) else wanted, actual=actual, hint=hint)
 
     def _is_over(self) -> bool:

@@ -96,6 +96,16 @@ def judge_echo(subject: str, error: shapes.Error, request: Mapping[str, Any]) ->
             raise Violation("4.3.e", f"the error of {subject}", expected="no value from stdin", actual=show(error))
 
 
+def counting_hint(error: shapes.Error) -> str:
+    """For a text that was refused within its cap, or whose size was given wrongly."""
+    if error.code != "invalid_input" or error.detail("limit") is UNSET:
+        return ""
+    return (
+        "A size equal to the cap is allowed. By J.f, a `_bytes` cap counts UTF-8 bytes and any other counts code "
+        "points: not `.length` in JavaScript or Java, and not `len` in Go or Rust."
+    )
+
+
 def _strings_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value

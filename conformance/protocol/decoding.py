@@ -14,6 +14,7 @@ S = TypeVar("S", bound=Shape)
 # The hook lets a float of any size through, as an unknown member may hold one.
 _JSON = msgspec.json.Decoder(float_hook=float)
 
+_FLUSH_QUESTION = "Does the adapter exit before it has flushed stdout, as with `process.exit()` in Node?"
 _ARRAYS = "capabilities|sessions|messages|members|acked|unknown|message_ids"
 # The first pattern found in msgspec's complaint gives the rule.
 _RULE_BY_COMPLAINT = (
@@ -35,22 +36,24 @@ def parse_json(data: bytes, subject: str, *, rule: str, expected: str) -> Any:
     try:
         text = data.decode()
     except UnicodeDecodeError as error:
-        raise Violation("J.a", subject, expected="UTF-8", actual=f"{error.reason} in {show(data)}") from None
+        hint = f"The output stops inside a character. {_FLUSH_QUESTION}" if "end of data" in error.reason else ""
+        raise Violation("J.a", subject, expected="UTF-8", actual=f"{error.reason} in {show(data)}", hint=hint) from None
     try:
         return _JSON.decode(text)
-    except (msgspec.DecodeError, RecursionError):
-        raise Violation(rule, subject, expected=expected, actual=show(data), hint=_hint_for(text)) from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        hint = _hint_for(text, "truncated" in str(error))
+        raise Violation(rule, subject, expected=expected, actual=show(data), hint=hint) from None
 
 
-def _hint_for(text: str) -> str:
+def _hint_for(text: str, is_truncated: bool) -> str:
     if text.startswith("\ufeff"):
         return "The output starts with a byte-order mark, which JSON does not allow."
     lines = [line for line in text.split("\n") if line.strip()]
     answers = [line for line in lines if line.startswith("{") and ('"ok"' in line or '"event"' in line)]
     if len(answers) > 1:
         return "The adapter answered more than once. Does it go on after writing an error?"
-    if len(lines) == 1 and lines[0].startswith("{") and not lines[0].rstrip().endswith("}"):
-        return "The output stops part-way. Does the adapter exit before it has flushed stdout?"
+    if is_truncated and text.lstrip().startswith("{"):
+        return f"The output stops part-way, after {len(text.encode())} bytes. {_FLUSH_QUESTION}"
     stray = next((line for line in lines if line not in answers), None)
     if stray is None or stray.strip() == "{":
         return ""

@@ -2,12 +2,21 @@
 
 from typing import Protocol
 
+import msgspec
+
 from conformance.driver.principal import Principal
 from conformance.driver.watch import Watch
 from conformance.protocol import commands, shapes
 from conformance.protocol.answers import Refusal, judge_echo
 from conformance.protocol.commands import encode
+from conformance.protocol.events import Reply
 from conformance.protocol.violation import expect_that, show
+
+
+def as_events(replies: list[Reply]) -> list[dict[str, object]]:
+    """As the watch wrote them, with the member that names each."""
+    names = {shape: name for name, shape in shapes.EVENTS.items()}
+    return [{"event": names[type(reply)], **msgspec.structs.asdict(reply)} for reply in replies]
 
 
 class Channel(Protocol):
@@ -80,7 +89,7 @@ class ByWatch:
         replies = watch.replies_until_probe(rule, self.owner.world.unknown_like(self.session))
         replies += watch.replies_until_probe(rule, self.owner.world.unknown_like(self.session))
         subject = f"the watch's replies to {show(command if isinstance(command, bytes) else encode(command))}"
-        expect_that(rule, subject, replies, "none, as it must be refused", not replies)
+        expect_that(rule, subject, as_events(replies), "none, as it must be refused", not replies)
         error = watch.refusal("4.4.9.f").error if watch.log.fatal else watch.log.last_warning
         if error and isinstance(command, dict):
             judge_echo("the watch", error, {name: value for name, value in command.items() if name != "type"})

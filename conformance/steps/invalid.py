@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from conformance.driver.principal import Principal
-from conformance.protocol.answers import Refusal
+from conformance.protocol.answers import Refusal, counting_hint
 from conformance.protocol.commands import unique
 from conformance.protocol.constants import MAX_TOKEN_COUNT, UNPUBLISHED_CAPS
-from conformance.protocol.violation import cut, expect, show
+from conformance.protocol.violation import Violation, cut, show
 from conformance.steps.requests import supported
 from conformance.steps.texts import ASTRAL, NARROW, WIDE, of_bytes
 
@@ -83,7 +83,9 @@ class Cap:
 
     def expect_details(self, refusal: Refusal) -> None:
         for key, value in {"limit": str(self.limit), "actual": str(self.limit + 1), "unit": self.unit}.items():
-            expect("4.3.g", f"`details.{key}` for `{self.member}`", refusal.error.detail(key), value)
+            if (given := refusal.error.detail(key)) != value:
+                subject, hint = f"`details.{key}` for `{self.member}`", counting_hint(refusal.error)
+                raise Violation("4.3.g", subject, expected=show(value), actual=show(given), hint=hint)
 
 
 def session_caps(owner: Principal, *left_out: str) -> list[Cap]:

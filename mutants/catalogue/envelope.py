@@ -222,3 +222,15 @@ def omit_the_principal(team_ref: str, principal_ref: str) -> fs.aliases.Json:
 def promote_the_reason() -> fs.errors.ProtocolError:
     """Gives a bound profile an error code of its own, `profile_bound`."""
     return fs.errors.ProtocolError("profile_bound", "the profile is bound to a team", reason="profile_bound")
+
+
+@mutant(
+    "exit-before-flush",
+    replaces="adapter_fs.wire.streams:write_stdout",
+    only="message receive",
+    breaks="4.1.f",
+    fails={("X-38", "X-105"): "Each receives more than a pipe holds."},
+)
+def write_one_pipeful(original: Original[bool], data: bytes) -> bool:
+    """Exits with the first 64 KiB of an answer written, as `process.exit()` does in Node."""
+    return original(data[: 1 << 16])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from conformance.driver.adapter import Adapter, Tier
 from conformance.driver.offer import Offer
+from conformance.protocol.constants import CAPABILITIES
 from conformance.runner.case import Case
 from conformance.runner.catalogue import all_cases
 from conformance.runner.run import run_case
@@ -16,6 +17,7 @@ from conformance.runner.run import run_case
 BIN = Path(sys.executable).parent
 REFERENCE = str(BIN / "brigade-adapter-fs")
 OFFER = Offer(capabilities=("team.create", "team.join", "team.roster", "message.receive"))
+OFFER_OF_ALL = Offer(capabilities=tuple(name for name in CAPABILITIES if name != "message.watch.push"))
 
 
 def script(path, text):

@@ -5,7 +5,7 @@ import pytest
 from conformance.driver.adapter import Adapter
 from conformance.driver.obstacles import Unusable
 from conformance.driver.opening import open_run
-from tests.conformance.support import play, script, suite, wrapper
+from tests.conformance.support import BIN, OFFER_OF_ALL, play, script, suite, wrapper
 
 
 def hint(result):
@@ -75,3 +75,27 @@ def test_one_fault_behind_many_failures_is_shown_once(tmp_path):
     assert done.stdout.count("Run it again") == 1
     assert "One fault fails 6 cases, and is shown once, under C-10." in done.stdout
     assert "6 failed in" in done.stdout
+
+
+def test_an_answer_that_is_cut_short_is_measured(tmp_path):
+    cut = wrapper(tmp_path, '"message receive"', '"$REAL" "$@" | sed "s/,/,\\n/g" | head -c 65536; exit')
+
+    assert "stops part-way, after 65536 bytes" in hint(play("X-105", tmp_path, cut))
+
+
+def test_counting_the_wrong_unit_is_pointed_at(tmp_path):
+    in_bytes = script(tmp_path / "adapter", f'exec {BIN}/bap-mutants run sync-peer-cap-in-bytes "$@"')
+
+    assert "counts code points" in hint(play("C-47", tmp_path, in_bytes, OFFER_OF_ALL))
+
+
+def test_an_older_team_admin_is_told_of_the_way_out(tmp_path):
+    older = f"{BIN}/bap-mutants run own-team-admin"
+
+    done, _ = suite(tmp_path, older, "--bap-case=C-01,C-50")
+    assert (done.returncode, "--bap-without team.admin" in " ".join(done.stdout.split())) == (1, True), done.stdout
+
+    done, report = suite(tmp_path, older, "--bap-case=C-01,C-50", "--bap-without", "team.admin")
+    assert (done.returncode, report["summary"]) == (0, {"pass": 1, "fail": 0, "skip": 1}), done.stdout
+    assert "C-50: --bap-without leaves out `team.admin`" in done.stdout
+    assert "team.admin" in report["capabilities"]

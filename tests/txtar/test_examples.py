@@ -26,6 +26,11 @@ FLAWS = {
     ),
     "fs-loops": ("last-hop-refused", "# Fifteen more rounds", "json stdout .result.hop_count 32"),
     "fs-two-stores": ("unknown-team-told-apart", "# The east gives the same bytes", "cmp stdout unknown-team.json"),
+    "fs-admin": (
+        "old-secret-survives",
+        "# The old secret admits nobody",
+        "status 5 brigade-adapter-fs team join --profile carol",
+    ),
 }
 
 
