@@ -65,6 +65,8 @@ def traffic(tmp_path, capfd):
         def run(self, command, *arguments, stdin=b""):
             outcome = super().run(command, *arguments, stdin=stdin)
             verb = "profile" if command.startswith("profile") else "-".join(command.split()[:2])
+            if isinstance(stdin, dict) and "joined_secret_version_lte" in stdin:
+                verb += "-by-version"
             if verb == "message-watch":
                 seen.setdefault(f"{verb}.command", []).extend(map(json.loads, stdin.splitlines()))
                 seen.setdefault(f"{verb}.event", []).extend(outcome.lines)
@@ -94,6 +96,17 @@ def traffic(tmp_path, capfd):
     alice.run("session close --session", a)
     alice.run("session close --session", b)
     alice.run("team members")
+    secret, ticket = tmp_path / "secret", tmp_path / "ticket"
+    alice.run("team rotate-secret --secret-file", secret)
+    alice.run("team open-move --ticket-file", ticket)
+    bob.run("team take-in", stdin={"join_secret": ticket.read_text().strip(), "team_name": "any"})
+    alice.run("team close-move")
+    alice.run("team move --ticket-file", ticket, stdin={"adapter": "rest", "url": "https://new.example"})
+    bob.run("team moved --ticket-file", secret)
+    alice.run("team move --clear")
+    alice.run("team revoke-member", stdin={"joined_secret_version_lte": 1})
+    alice.run("team transfer", stdin={"principal_ref": bob.ref})
+    bob.run("team revoke-member", stdin={"principal_ref": alice.run("profile status").result["principal_ref"]})
     bob.run("team leave")
     return seen
 
