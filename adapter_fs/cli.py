@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from adapter_fs import argv, errors, invocation
+from adapter_fs import argv, errors, invocation, profiles
 from adapter_fs.wire import render, streams
 
 TYPE_CHECKING = False
@@ -25,6 +25,7 @@ def run(arguments: list[str], env: dict[str, str]) -> int:
     call = invocation.Call(env)
     try:
         read_command_line(call, arguments)
+        profiles.recover(call)
         result = dispatch(call)
     except (Exception, KeyboardInterrupt) as error:
         return report_failure(call, error)

@@ -15,6 +15,22 @@ class Log:
     def __init__(self, level: str = "info") -> None:
         self.level = level
         self.secrets: list[str] = []
+        self.holds = 0
+        self.held: list[bytes] = []
+
+    def hold(self) -> None:
+        """Keeps lines back while a lock is held, as an unread stderr would stall everyone who waits for it."""
+        self.holds += 1
+
+    def release(self) -> None:
+        self.holds -= 1
+        self.flush()
+
+    def flush(self) -> None:
+        if self.held and not self.holds:
+            lines, self.held = self.held, []
+            for line in lines:
+                streams.write_stderr(line)
 
     def hide(self, secret: str) -> None:
         """Redacts this exact text from now on."""
@@ -34,7 +50,8 @@ class Log:
         }
         for key, value in attributes.items():
             line[key] = redact_attribute(key, value, self.secrets)
-        streams.write_stderr(codec.encode_line(line))
+        self.held.append(codec.encode_line(line))
+        self.flush()
 
 
 def redact_attribute(key: str, value: object, secrets: list[str]) -> object:

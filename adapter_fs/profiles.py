@@ -6,7 +6,7 @@ import os
 import stat
 
 from adapter_fs import clock, errors, ids
-from adapter_fs.store import transaction
+from adapter_fs.store import disk, journal, transaction
 from adapter_fs.wire import codec
 
 TYPE_CHECKING = False
@@ -44,9 +44,35 @@ def credential_path(call: Call) -> str:
     return f"{directory(call)}/credential.json"
 
 
+def note_path(call: Call) -> str:
+    """Names the store while a commit of that store, which changes this profile too, is unfinished."""
+    return f"{profiles_directory(call)}/.{call.profile_name}.unfinished"
+
+
+class Locked(transaction.Transaction):
+    def __init__(self, call: Call) -> None:
+        super().__init__(profiles_directory(call), call.log)
+        self.note = note_path(call)
+
+    def on_entry(self) -> None:
+        note = transaction.read_file(self.note) or b""
+        root = os.fsdecode(note[:-1])
+        if note.endswith(b"\n") and journal.is_unfinished(root):  # No commit begins until its note is whole.
+            with transaction.Transaction(root, self.log):
+                pass
+        disk.unlink(self.note)
+
+
 def locked(call: Call) -> Transaction:
     """Held by whoever changes a profile, and taken before the store's lock."""
-    return transaction.Transaction(profiles_directory(call), call.log)
+    return Locked(call)
+
+
+def recover(call: Call) -> None:
+    """A profile is read without a lock, so a change to it that was cut short must be settled first."""
+    if os.path.exists(note_path(call)) or journal.is_unfinished(profiles_directory(call)):
+        with locked(call):
+            pass
 
 
 def read_private_file(path: str) -> bytes | None:
@@ -96,6 +122,7 @@ def load_profile(call: Call) -> Json | None:
 
 
 def check_version(call: Call, profile: Json) -> None:
+    transaction.refuse_later_version(profile, profile_path(call))
     if profile.get("version") != 1:
         raise errors.config("unsupported_version", "the profile's version is not 1", path=profile_path(call))
 
@@ -106,6 +133,7 @@ def load_credential(call: Call) -> Json | None:
         return None
     try:
         credential = transaction.decode_record(data)
+        transaction.refuse_later_version(credential, credential_path(call))
         transaction.check_shape(credential, CREDENTIAL)
     except (ValueError, RecursionError):
         raise damaged(call, credential_path(call)) from None
@@ -115,15 +143,31 @@ def load_credential(call: Call) -> Json | None:
 
 
 def damaged(call: Call, path: str) -> errors.ProtocolError:
+    call.log.write("error", "damaged file", path=path)
     return errors.config("malformed_json", "a profile file is damaged", profile=call.profile_name, path=path)
 
 
 def save_profile(call: Call, changes: Transaction, profile: Json) -> None:
+    announce(call, changes)
     changes.write_bytes(profile_path(call), encode_profile(codec.without_none(profile)))
 
 
 def save_credential(call: Call, changes: Transaction, credential: Json) -> None:
+    announce(call, changes)
     changes.write(credential_path(call), credential)
+
+
+def delete(call: Call, changes: Transaction) -> None:
+    """The whole directory, with whatever a harness keeps there. If it is a link, only our own files go with it."""
+    announce(call, changes)
+    changes.delete_tree(profile_path(call))
+    changes.delete_tree(credential_path(call))
+    changes.delete_tree(directory(call))
+
+
+def announce(call: Call, changes: Transaction) -> None:
+    if not isinstance(changes, Locked):
+        changes.leave_note(note_path(call))
 
 
 def new_profile(now: int) -> Json:

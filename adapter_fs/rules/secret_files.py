@@ -6,6 +6,7 @@ import os
 import stat
 
 from adapter_fs import errors
+from adapter_fs.store import journal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from adapter_fs.store.transaction import Transaction
 
 LONGEST_LINE = 1 << 16
+LONGEST_NAME = 255
 
 
 def optional_path(call: Call, flag: str) -> str | None:
@@ -36,9 +38,20 @@ def fault(flag: str, state: str) -> errors.ProtocolError:
 def check_writable(flag: str, path: str) -> None:
     """The file is renamed into place, which must never replace a link or a device."""
     directory = os.path.dirname(path)
-    is_replaceable = not os.path.lexists(path) or stat.S_ISREG(os.lstat(path).st_mode)
-    if not (is_replaceable and os.path.isdir(directory) and os.access(directory, os.W_OK | os.X_OK)):
+    if not (os.path.isdir(directory) and os.access(directory, os.W_OK | os.X_OK) and is_replaceable(path)):
         raise fault(flag, "unwritable")
+
+
+def is_replaceable(path: str) -> bool:
+    """A rename that failed after the commit point would hold up the whole store."""
+    directory = os.stat(os.path.dirname(path))
+    if len(os.fsencode(journal.staged(path).rpartition("/")[2])) > LONGEST_NAME:
+        return False
+    if not os.path.lexists(path):
+        return True
+    file = os.lstat(path)
+    is_anothers = directory.st_mode & stat.S_ISVTX and os.geteuid() not in (0, directory.st_uid, file.st_uid)
+    return stat.S_ISREG(file.st_mode) and not is_anothers
 
 
 def write(store: Transaction, path: str, secret: str) -> None:

@@ -42,7 +42,11 @@ def unlink(path: str) -> None:
 
 def missing_directories(path: str) -> list[str]:
     """`path` and those of its parents that do not exist, outermost first."""
-    return [] if os.path.isdir(path) else [*missing_directories(os.path.dirname(path)), path]
+    missing = []
+    while not os.path.isdir(path) and path != os.path.dirname(path):
+        missing.append(path)
+        path = os.path.dirname(path)
+    return missing[::-1]
 
 
 def make_directories(path: str) -> None:
@@ -50,18 +54,14 @@ def make_directories(path: str) -> None:
         os.makedirs(directory, DIRECTORY_MODE, exist_ok=True)
 
 
+def is_directory(path: str) -> bool:
+    """A link to one is not."""
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
 def remove_if_empty(directory: str) -> None:
-    if os.path.isdir(directory) and not os.listdir(directory):
+    if is_directory(directory) and not os.listdir(directory):
         os.rmdir(directory)
-
-
-def remove_tree(directory: str) -> None:
-    import shutil
-
-    if os.path.isdir(directory) and not os.path.islink(directory):
-        shutil.rmtree(directory)
-    else:
-        unlink(directory)
 
 
 def sync_directory(path: str) -> None:

@@ -4,11 +4,13 @@
 2. `.plan` is renamed to `.redo`. This is the commit point.
 3. The staged files are renamed into place, and `.redo` is removed.
 
-The next holder of the lock undoes a `.plan` that it finds, and finishes a `.redo`.
+The next holder of the lock undoes a `.plan` that it finds, and finishes a `.redo`. If either is unreadable, as
+after a power cut, the staged files themselves show what it listed.
 """
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 
@@ -40,12 +42,16 @@ def commit(root: str, files: dict[str, bytes | None], rmdir: list[str], durable:
         "rmdir": rmdir,
     }
     check_applicable(plan)
+    outside = {parent for parent in parents if not f"{parent}/".startswith(f"{root}/")}
+    # A search of the root finds what was staged in it. Only for the other steps must the plan outlast a power cut.
+    sync_plan = bool(durable) and len(files) > 1 and bool(outside or plan["unlink"])
     try:
-        disk.write_file(f"{root}/{PLAN}", encode_plan(root, plan), sync=bool(durable) and len(files) > 1)
+        disk.write_file(f"{root}/{PLAN}", encode_plan(root, plan), sync=sync_plan)
         for directory in plan["mkdir"]:
             disk.make_directories(directory)
         for path, data in writes.items():
             disk.write_file(staged(path), data, sync=path in durable)
+        sync_other_devices(root, outside)
         disk.rename(f"{root}/{PLAN}", f"{root}/{REDO}")
     except OSError:
         roll_back(root, plan)
@@ -53,17 +59,23 @@ def commit(root: str, files: dict[str, bytes | None], rmdir: list[str], durable:
     try:
         roll_forward(root, plan)
         if durable:
+            sync_other_devices(root, outside)
             disk.sync_directory(root)
     except OSError as error:
         log.write("error", "the change is committed, and the next command will finish it", err=error)
 
 
+def sync_other_devices(root: str, directories: set[str]) -> None:
+    """A profile or a secret file may lie on a file system that the root's fsync does not reach."""
+    for directory in directories:
+        if os.stat(directory).st_dev != os.stat(root).st_dev:
+            disk.sync_directory(directory)
+
+
 def check_applicable(plan: Plan) -> None:
     """Finds before the commit point what would fail after it. Staging shows as much for a write's directory."""
-    import errno
-
     for path in plan["write"] + plan["unlink"]:
-        if os.path.isdir(path):
+        if disk.is_directory(path):
             raise OSError(errno.EISDIR, "a directory is in the place of a file", path)
     for directory in {os.path.dirname(path) for path in plan["unlink"] + plan["rmdir"]}:
         if os.path.isdir(directory) and not os.access(directory, os.W_OK):
@@ -73,6 +85,8 @@ def check_applicable(plan: Plan) -> None:
 def roll_forward(root: str, plan: Plan) -> None:
     for path in plan["write"]:
         if os.path.exists(staged(path)):
+            if path.startswith(f"{root}/index/"):
+                disk.unlink(path)  # On ext4, renaming over a file forces the new one out to the disk.
             disk.rename(staged(path), path)
     for path in plan["unlink"]:
         disk.unlink(path)
@@ -89,18 +103,30 @@ def roll_back(root: str, plan: Plan) -> None:
     disk.unlink(f"{root}/{PLAN}")
 
 
+def is_unfinished(root: str) -> bool:
+    return os.path.exists(f"{root}/{REDO}") or os.path.exists(f"{root}/{PLAN}")
+
+
 def recover(root: str, log: Log) -> None:
     redo, plan = f"{root}/{REDO}", f"{root}/{PLAN}"
     if os.path.exists(redo):
         committed = read_plan(root, redo)
-        if committed:
-            roll_forward(root, committed)
-        else:
-            log.write("error", "damaged file set aside", path=redo)
-            disk.rename(redo, f"{redo}.damaged")
+        if committed is None:
+            log.write("error", "damaged file set aside, and the staged files put in place", path=redo)
+            disk.write_file(f"{redo}.damaged", read_bytes(redo), sync=False)
+        roll_forward(root, committed or plan_from_staged_files(root))
     if os.path.exists(plan):
-        # Nothing is staged until the plan is whole, so a torn one has nothing to undo.
-        roll_back(root, read_plan(root, plan) or {step: [] for step in STEPS})
+        roll_back(root, read_plan(root, plan) or plan_from_staged_files(root))
+
+
+def plan_from_staged_files(root: str) -> Plan:
+    targets = [
+        f"{directory}/{name[1:].removesuffix('.staged')}"
+        for directory, _, names in os.walk(root)
+        for name in names
+        if name.startswith(".") and name.endswith(".staged")
+    ]
+    return {step: [] for step in STEPS} | {"write": targets}
 
 
 def encode_plan(root: str, plan: Plan) -> bytes:
@@ -109,10 +135,15 @@ def encode_plan(root: str, plan: Plan) -> bytes:
 
 
 def read_plan(root: str, path: str) -> Plan | None:
-    with open(path, "rb") as file:
-        data = file.read()
     try:
-        stored = json.loads(data)
+        stored = json.loads(read_bytes(path))
+        if not all(isinstance(stored[step], list) for step in STEPS):
+            return None
         return {step: [os.path.join(root, path) for path in stored[step]] for step in STEPS}
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
+
+
+def read_bytes(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()

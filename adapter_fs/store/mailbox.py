@@ -86,7 +86,7 @@ def deliver(mailbox: Mailbox, message: Json) -> None:
 
 
 def next_seq(top_seq: int, now: int) -> int:
-    return max(now, top_seq + 1)
+    return min(max(now, top_seq + 1), 10**SEQ_DIGITS - 1)
 
 
 def move_to_acked(mailbox: Mailbox, entry: Entry, message: Json) -> None:
@@ -156,7 +156,10 @@ def rebuild_buckets(mailbox: Mailbox) -> None:
 def newest_from(mailbox: Mailbox, sender_session_id: str) -> tuple[int, int] | None:
     """When that session last sent here, and that message's hop count. Sends before the reply window may be missing."""
     row = load_recent(mailbox)["newest"].get(sender_session_id)
-    return (row[0], row[1]) if row else None
+    # The clock has stepped back. A message dated more than a window ahead would prolong a chain until then.
+    if row is None or reply_window_start(row[0]) > mailbox.store.now:
+        return None
+    return row[0], row[1]
 
 
 def note_newest(recent: Json, message: Json) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from adapter_fs.store import transaction
+from adapter_fs.store import journal, transaction
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,3 +40,4 @@ def sweep_if_due(store: Transaction) -> None:
     except OSError as error:
         store.discard()
         store.log.write("warn", "the retention sweep was put off", err=error)
+    journal.recover(store.root, store.log)  # The command must not read a sweep that is half in place.

@@ -21,7 +21,17 @@ def index_path(team: Team, principal_ref: str) -> str:
 
 def recent_sends(team: Team, principal_ref: str) -> list[Send]:
     index = team.store.read(index_path(team, principal_ref), check_index)
-    return rebuild(team, principal_ref) if index is None else [(when, sender) for when, sender in index["sends"]]
+    stored = rebuild(team, principal_ref) if index is None else [(when, sender) for when, sender in index["sends"]]
+    sends = none_later_than(team.store.now, stored)
+    if index is None or sends != stored:
+        team.store.write_index_now(index_path(team, principal_ref), {"sends": sends})
+    return sends
+
+
+def none_later_than(now: int, sends: list[Send]) -> list[Send]:
+    """When the clock steps back, the sends step back with it: no limit is lifted, and none outlasts its window."""
+    step = max([0, *(when - now for when, _ in sends)])
+    return [(when - step, sender) for when, sender in sends]
 
 
 def check_index(index: Json) -> None:

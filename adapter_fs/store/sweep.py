@@ -6,8 +6,10 @@ has to keep that note up to date.
 
 from __future__ import annotations
 
+import os
+
 from adapter_fs import advertised, clock, errors, ids
-from adapter_fs.store import mailbox, teams
+from adapter_fs.store import disk, mailbox, teams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from adapter_fs.store.transaction import Transaction
 
     Place = list[str]  # Team, session, kind of file, file name: in the order of a pass.
+
+LAST = "\U0010ffff"  # In a session's place: the end of the team.
 
 
 def files_per_command() -> int:
@@ -59,6 +63,13 @@ class Pass:
             self.due = min(self.due, expiry)
         return expiry <= self.store.now
 
+    def names_to_come(self, here: Place, directory: str) -> list[str]:
+        """The files of one kind that lie after the cursor. `here` is their place, but for the name."""
+        if here < self.cursor[:3]:
+            return []
+        after = self.cursor[3] if here == self.cursor[:3] else ""
+        return [name for name in self.store.names(directory) if name > after]
+
 
 def sweep_some(store: Transaction, state: Json | None) -> Json | None:
     """Returns the state to go on from, or None when there is no team."""
@@ -75,20 +86,23 @@ def sweep_some(store: Transaction, state: Json | None) -> Json | None:
 def walk(current: Pass) -> Iterator[Place]:
     """Sweeps one file after the cursor at each step, and yields its place."""
     for team_ref in teams.team_refs(current.store):
-        team = teams.Team(current.store, team_ref)
-        if team_ref < current.cursor[0] or not is_readable(team):
-            continue
+        if team_ref >= current.cursor[0]:
+            try:
+                yield from walk_team(current, teams.Team(current.store, team_ref))
+            except errors.ProtocolError:
+                # A team in a later format is not ours to tidy, and must not stop commands on other teams.
+                yield [team_ref, LAST, "", ""]
+
+
+def walk_team(current: Pass, team: teams.Team) -> Iterator[Place]:
+    if [team.ref, LAST, "", ""] <= current.cursor:
+        return
+    if team.record():
         for session_id in sorted(team.session_ids()):
-            if [team_ref, session_id] >= current.cursor[:2]:
+            if [team.ref, session_id] >= current.cursor[:2]:
                 yield from walk_session(current, mailbox.Mailbox(team, session_id))
-
-
-def is_readable(team: teams.Team) -> bool:
-    """A team in a later format is not ours to tidy, and must not stop commands on other teams."""
-    try:
-        return team.record() is not None
-    except errors.ProtocolError:
-        return False
+        sweep_temporary_files(current, [team.directory, f"{team.directory}/members", f"{team.directory}/sessions"])
+    yield [team.ref, LAST, "", ""]
 
 
 def walk_session(current: Pass, box: Mailbox) -> Iterator[Place]:
@@ -97,21 +111,31 @@ def walk_session(current: Pass, box: Mailbox) -> Iterator[Place]:
         ("acked", box.acked, "acked_message_seconds", sweep_acked),
         ("inbox", box.inbox, "unacked_message_seconds", sweep_pending),
     ):
-        for name in filter(mailbox.is_entry_name, box.store.names(directory)):
-            if [*here, kind, name] > current.cursor:
-                entry = mailbox.Entry(directory, name)
-                if not current.has_expired(entry.seq + retained(retention)):
-                    break  # The names after this one are younger still.
-                sweep_entry(current, box, entry)
-                yield [*here, kind, name]
+        for name in filter(mailbox.is_entry_name, current.names_to_come([*here, kind], directory)):
+            entry = mailbox.Entry(directory, name)
+            # A seq from the future, left by a clock that was ahead, says nothing of a message's age.
+            if entry.seq <= current.store.now and not current.has_expired(entry.seq + retained(retention)):
+                break  # The names after this one are younger still.
+            sweep_entry(current, box, entry)
+            yield [*here, kind, name]
     keys = box.team.keys_directory(box.session_id)
-    for name in box.store.names(keys):
-        if [*here, "key", name] > current.cursor:
+    for name in current.names_to_come([*here, "key"], keys):
+        if name.endswith(".json"):
             sweep_key(current, box.team, f"{keys}/{name}")
             yield [*here, "key", name]
     if [*here, "session", ""] > current.cursor:
+        sweep_temporary_files(current, own_directories(box))
         sweep_session(current, box)
         yield [*here, "session", ""]
+
+
+def sweep_temporary_files(current: Pass, directories: list[str]) -> None:
+    """The original adapter leaves a hidden file when it dies in a write. Under the lock, none is in use."""
+    for directory in filter(disk.is_directory, directories):
+        for path in [f"{directory}/{name}" for name in os.listdir(directory) if name.startswith(".")]:
+            if not disk.is_directory(path):
+                current.store.log.write("warn", "removing a leftover temporary file", path=path)
+                current.store.delete(path)
 
 
 def sweep_acked(current: Pass, box: Mailbox, entry: Entry) -> None:

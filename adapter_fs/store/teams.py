@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from adapter_fs import errors, ids
+from adapter_fs import ids
 from adapter_fs.store import transaction
 
 TYPE_CHECKING = False
@@ -46,12 +46,20 @@ def checker(shape: Shape, id_member: str, identifier: str) -> Callable[[Json], N
 
     def check(record: Json) -> None:
         if record.get("version", 1) != 1:
-            raise ValueError("written in another format version")
+            raise ValueError("version is no format's")
         transaction.check_shape(record, shape)
         if path_component(record[id_member]) != path_component(identifier):
             raise ValueError(f"{id_member} is not the one in the path")
 
     return check
+
+
+def check_session_values(session: Json) -> None:
+    """One such value in `session list` would make a strict reader refuse every other session too."""
+    if session["activity"] not in ("busy", "idle") or session["inbound"] not in ("accept", "hold", "refuse"):
+        raise ValueError("activity or inbound is no allowed value")
+    if session["lease_seconds"] >= 2**31:
+        raise ValueError("lease_seconds is out of range")
 
 
 class Team:
@@ -66,12 +74,9 @@ class Team:
         self.move_path = f"{self.directory}/move.json"
 
     def record(self) -> Json | None:
-        return self.store.read(self.path, self.check_record) if ids.is_path_safe(self.ref) else None
-
-    def check_record(self, record: Json) -> None:
-        if record.get("version", 1) != 1:
-            raise errors.config("unsupported_version", "the team is stored in another format version", path=self.path)
-        checker(TEAM, "team_ref", self.ref)(record)
+        if not ids.is_path_safe(self.ref):
+            return None
+        return self.store.read(self.path, checker(TEAM, "team_ref", self.ref))
 
     def save_record(self, record: Json) -> None:
         self.store.write(self.path, record)
@@ -99,7 +104,12 @@ class Team:
     def session(self, session_id: str) -> Json | None:
         if not ids.is_path_safe(session_id):
             return None
-        return self.store.read(self.session_path(session_id), checker(SESSION, "session_id", session_id))
+
+        def check(session: Json) -> None:
+            checker(SESSION, "session_id", session_id)(session)
+            check_session_values(session)
+
+        return self.store.read(self.session_path(session_id), check)
 
     def session_ids(self) -> list[str]:
         return self.store.stems(f"{self.directory}/sessions")

@@ -37,6 +37,7 @@ def check_ticket(ticket: str, team_ref: str) -> None:
 
 
 def record_move(team: Team, record: Json) -> None:
+    team.move()  # So that a damaged record is set aside, and one in a later format refused.
     team.store.write(team.move_path, record)
 
 
@@ -49,6 +50,7 @@ def clear(call: Call) -> Json:
 
 
 def forget_move(team: Team) -> None:
+    team.move()  # As in `record_move`.
     team.store.delete(team.move_path)
 
 

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 
 from adapter_fs import errors, profiles
 from adapter_fs.rules import access, membership
-from adapter_fs.store import disk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from adapter_fs.aliases import Json
     from adapter_fs.invocation import Call
+    from adapter_fs.store.transaction import Transaction
 
 
 def init(call: Call) -> Json:
-    with profiles.locked(call) as changes:
+    with profiles.locked(call) as local:
         check_replaceable(call)
-        give_up_membership(call)
-        profile = profiles.new_profile(changes.now)
-        credential = profiles.new_credential(profile, changes.now)
-        profiles.save_credential(call, changes, credential)
-        profiles.save_profile(call, changes, {**profile, "principal_ref": credential["principal_ref"]})
+        with give_up_membership(call, local) as changes:
+            profile = profiles.new_profile(changes.now)
+            credential = profiles.new_credential(profile, changes.now)
+            profiles.save_credential(call, changes, credential)
+            profiles.save_profile(call, changes, {**profile, "principal_ref": credential["principal_ref"]})
     return {"name": call.profile_name, "state": "not_member", "principal_ref": credential["principal_ref"]}
 
 
@@ -36,25 +39,26 @@ def status(call: Call) -> Json:
 
 def reset(call: Call) -> Json:
     if os.path.lexists(profiles.directory(call)):
-        with profiles.locked(call) as changes:
-            give_up_membership(call)
-            changes.delete(profiles.profile_path(call))
-            changes.delete(profiles.credential_path(call))
-            changes.commit()
-            disk.remove_tree(profiles.directory(call))
+        with profiles.locked(call) as local, give_up_membership(call, local) as changes:
+            profiles.delete(call, changes)
     return {"name": call.profile_name, "state": "unconfigured"}
 
 
-def give_up_membership(call: Call) -> None:
-    """Leaves the team before the principal is forgotten, or it would stay a member that nobody owns."""
+@contextlib.contextmanager
+def give_up_membership(call: Call, local: Transaction) -> Iterator[Transaction]:
+    """Yields the commit in which to forget the principal. It leaves its team in the same one, or nobody could."""
     try:
         profile = profiles.load_profile(call)
     except errors.ProtocolError as error:
-        call.log.write("warn", "the profile is unreadable, so any membership it had stays", err=error)
-        return
+        path = profiles.profile_path(call)
+        call.log.write("warn", "the profile is unreadable, so any membership it had stays", path=path, err=error)
+        profile = None
     if profile and profile.get("team_ref") and profile.get("principal_ref"):
         with access.Store(call) as store:
             membership.withdraw(call, store, profile, profile["principal_ref"])
+            yield store
+    else:
+        yield local
 
 
 def revoke_credentials(call: Call) -> Json:

@@ -62,7 +62,7 @@ def encode_line(document: object) -> bytes:
     text = json.dumps(document, ensure_ascii=False, separators=(",", ":"))
     for line_end in "\x85\u2028\u2029":
         text = text.replace(line_end, f"\\u{ord(line_end):04x}")
-    return text.encode(errors="backslashreplace") + b"\n"
+    return text.encode(errors="replace") + b"\n"  # A path may hold bytes that are not UTF-8, and JSON may not.
 
 
 def encode_envelope(envelope: Json) -> bytes:
