@@ -1,7 +1,18 @@
+import os
+
 import pytest
 
 from adapter_fs import clock
+from tests.adapter_fs.scenarios import SCENARIOS, SWEEP
 from tests.adapter_fs.support import Principal
+from tests.adapter_fs.trial import Trial
+from tests.adapter_fs.world import World
+
+
+@pytest.fixture(autouse=True)
+def no_waiting_for_the_disk(monkeypatch):
+    """Only a power cut could tell."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @pytest.fixture
@@ -40,3 +51,13 @@ def advance(monkeypatch):
 
     monkeypatch.setattr(clock, "now", lambda: now)
     return move
+
+
+@pytest.fixture
+def world(advance, principal, tmp_path):
+    return World(principal, tmp_path)
+
+
+@pytest.fixture
+def trial(world, advance):
+    return lambda name: Trial(world, SWEEP if name == "sweep" else SCENARIOS[name], advance)

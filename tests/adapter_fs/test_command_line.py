@@ -126,4 +126,4 @@ def test_the_adapter_needs_only_the_standard_library():
 
 def test_a_send_imports_nothing_slow():
     imported = newly_imported("import adapter_fs.cli, adapter_fs.verbs.send")
-    assert imported <= {"adapter_fs", "__future__", "fcntl", "gc"}
+    assert imported <= {"adapter_fs", "__future__", "errno", "fcntl", "gc"}

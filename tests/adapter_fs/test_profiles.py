@@ -7,6 +7,7 @@ import termios
 
 import pytest
 
+from adapter_fs.rules import secret_files
 from tests.adapter_fs.support import contents
 
 
@@ -125,6 +126,24 @@ def test_an_unwritable_secret_file_leaves_no_team(blank, tmp_path):
     assert outcome.refusal == ("config", "secret_file_unwritable")
     assert state(blank) == "unconfigured"
     assert not (blank.root / "teams").exists()
+
+
+def test_a_secret_file_that_could_not_be_renamed_into_place_is_refused_first(tmp_path, monkeypatch):
+    path = tmp_path / "secret"
+    path.touch()
+    monkeypatch.setattr(os, "geteuid", lambda: path.stat().st_uid + 1)
+    assert secret_files.is_replaceable(str(path))
+    assert not secret_files.is_replaceable(str(tmp_path / ("n" * 250)))
+    tmp_path.chmod(0o1700)
+    assert not secret_files.is_replaceable(str(path))
+
+
+def test_reset_does_not_follow_links(alice, tmp_path):
+    kept = tmp_path / "kept"
+    alice.profile_dir.symlink_to(alice.profile_dir.rename(kept))
+    (kept / "notes").write_text("not the adapter's")
+    assert alice.run("profile reset").status == 0
+    assert ([path.name for path in kept.iterdir()], alice.profile_dir.is_symlink()) == (["notes"], False)
 
 
 def test_a_name_on_argv_must_be_utf8(blank):

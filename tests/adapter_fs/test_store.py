@@ -1,7 +1,4 @@
-import errno
 import hashlib
-import itertools
-import json
 import os
 import shutil
 import stat
@@ -9,8 +6,8 @@ import stat
 import pytest
 from filelock import FileLock
 
-from adapter_fs.store import disk, lock, transaction
-from tests.adapter_fs.support import contents
+from adapter_fs.store import lock, transaction
+from adapter_fs.wire import streams
 
 
 def test_layout_and_modes(principal, tmp_path):
@@ -47,6 +44,19 @@ def test_a_held_lock_times_out_and_is_free_afterwards(alice, monkeypatch):
     assert alice.run("team members").status == 0
 
 
+def test_nothing_is_logged_under_the_lock(alice, monkeypatch):
+    (alice.team_dir / "members" / "torn.json").write_text("{")
+    free = []
+
+    def write_stderr(data):
+        with open(alice.root / ".lock") as file:
+            free.append(lock.try_lock(file.fileno()))
+
+    monkeypatch.setattr(streams, "write_stderr", write_stderr)
+    alice.run("team members")
+    assert free == [True]
+
+
 def test_a_waiter_gets_the_lock_when_it_is_released(tmp_path):
     path = str(tmp_path / ".lock")
     holder = [lock.acquire(path)]
@@ -56,84 +66,6 @@ def test_a_waiter_gets_the_lock_when_it_is_released(tmp_path):
         assert not lock.try_lock(other.fileno())
         lock.release(held)
         assert lock.try_lock(other.fileno())
-
-
-class Killed(BaseException):
-    """Passes every handler in the adapter, as death would."""
-
-
-def fail_at(patch, step, failure, operations):
-    count = itertools.count()
-
-    def wrap(original):
-        def operation(*arguments, **options):
-            if next(count) == step:
-                raise failure
-            return original(*arguments, **options)
-
-        return operation
-
-    for name in operations:
-        patch.setattr(disk, name, wrap(getattr(disk, name)))
-
-
-def test_a_send_that_dies_at_any_step_is_whole_or_absent(alice, monkeypatch):
-    survived = set()
-    for step in itertools.count():
-        a, b = alice.register(), alice.register()
-        try:
-            with monkeypatch.context() as patch:
-                fail_at(patch, step, Killed, ["write_file", "rename", "unlink"])
-                alice.send(a, b, idempotency_key="k")
-            break
-        except Killed:
-            stored = alice.receive(b)
-        assert [path.name for path in alice.root.rglob(".*")] == [".lock"]
-        retry = alice.try_send(a, b, idempotency_key="k").result
-        assert retry["duplicate"] == bool(stored)
-        assert alice.receive(b) == [retry["message_id"]]
-        survived.add(bool(stored))
-    assert survived == {False, True}
-
-
-@pytest.mark.parametrize(
-    ("number", "refusal"),
-    [(errno.ENOSPC, ("unavailable", "disk_full")), (errno.EROFS, ("config", "storage_unwritable"))],
-)
-def test_a_failed_write_changes_nothing(alice, monkeypatch, tmp_path, number, refusal):
-    a, b = alice.register(), alice.register()
-    before = contents(tmp_path)
-    fail_at(monkeypatch, 3, OSError(number, "failed"), ["write_file"])
-    assert alice.try_send(a, b).refusal == refusal
-    assert contents(tmp_path) == before
-
-
-@pytest.mark.parametrize("damage", [b"", b"\xff", b"[]", b'{"sender":7}'])
-def test_a_damaged_message_is_named_kept_and_harms_no_other(alice, damage):
-    a, b = alice.register(), alice.register()
-    alice.send(a, b)
-    (path,) = alice.team_dir.glob("inbox/*/*")
-    path.write_bytes(damage)
-
-    later = alice.try_send(a, b)
-    assert str(path) in later.stderr
-    assert alice.receive(b) == [later.result["message_id"]]
-    assert path.read_bytes() == damage
-
-
-def test_a_damaged_session_hides_only_itself(alice):
-    a, b = alice.register(), alice.register()
-    path = alice.team_dir / "sessions" / f"{a}.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"lease_until": "soon"}))
-    assert alice.session_ids() == {b}
-
-
-def test_a_team_in_a_later_format_is_refused_alone(alice, principal):
-    carol = principal("carol").create()
-    (alice.team_dir / "team.json").write_text('{"version":2}')
-    shutil.rmtree(alice.root / "index")
-    assert carol.run("team members").status == 0
-    assert alice.run("team members").refusal == ("config", "unsupported_version")
 
 
 def empty_each_file(directory):
