@@ -1,0 +1,77 @@
+"""The prompt hook. Mostly it has nothing to do, and then it imports, starts and writes nothing more."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from harness import config, files
+from harness.frame import sanitise
+from harness.hook.context import Hook
+from harness.pipeline import notices
+from harness.state.inbox import InboxFiles
+from harness.state.maps import SessionMap
+
+RETRY_SECONDS = 60
+WATCHER_SECONDS = 0.5
+NOTICE_CHARS = 512
+
+
+def prompt(hook: Hook) -> None:
+    if (session := hook.maps.read()) is None:
+        _retry_start(hook)
+        return
+    steps: list[Callable[[Hook, SessionMap], None]] = [_update_map, _revive_watcher, _print_notice, _poll, _print_held]
+    for step in steps:
+        try:
+            step(hook, session)
+        except Exception as error:
+            hook.call.log.failure("a step of the prompt hook failed", error)
+
+
+def _retry_start(hook: Hook) -> None:
+    """The stamp holds what the last attempt said, so that the model is not told the same every minute."""
+    stamp, said = hook.maps.retry_stamp_path, None
+    with suppress(OSError, files.UnusableFile):
+        if 0 <= time.time() - os.lstat(stamp).st_mtime < RETRY_SECONDS:
+            return
+        said = files.read_private(stamp)
+    from harness.hook import start
+
+    text = ""
+    try:
+        text = "\n".join(start.connect(hook, WATCHER_SECONDS))
+        if text and text.encode() != said:
+            hook.print(text)
+    finally:
+        files.write(stamp, text.encode())
+
+
+def _update_map(hook: Hook, session: SessionMap) -> None:
+    hook.maps.update(session, permission_mode=hook.event.permission_mode, transcript_path=hook.event.transcript_path)
+
+
+def _revive_watcher(hook: Hook, session: SessionMap) -> None:
+    if (session.socket_path or config.socket_path(hook.call.env)) and not hook.pidfile.live_holder():
+        from harness.hook import spawn
+
+        spawn.ensure_watcher(hook, session, WATCHER_SECONDS)
+
+
+def _print_notice(hook: Hook, _: SessionMap) -> None:
+    if (notice := files.read_private(hook.maps.notice_path)) is not None:
+        if line := sanitise.line(notice.decode(errors="replace").partition("\n")[0], NOTICE_CHARS):
+            hook.print(line)
+        files.remove(hook.maps.notice_path)
+
+
+def _poll(hook: Hook, session: SessionMap) -> None:
+    if config.options(hook.call.env).poll_on_prompt and session.inbound != "refuse":
+        from harness.hook import poll
+
+        poll.poll(hook, session)
+
+
+def _print_held(hook: Hook, session: SessionMap) -> None:
+    if held := InboxFiles(hook.maps.state_dir, session.brigade_session_id).read_held().unreleased():
+        hook.print(notices.held([entry.sender_name for entry in held]))

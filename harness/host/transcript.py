@@ -1,0 +1,68 @@
+"""Reads two facts from the host's transcript: the model, and how much of its context is in use."""
+
+from contextlib import suppress
+from typing import BinaryIO
+
+from harness import files
+from harness.errors import Json
+from harness.files import text_at
+
+MOST_LINE_BYTES = 64 * files.MIB
+MOST_TOKENS = 2**53 - 1
+_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self._start_over("")
+
+    @property
+    def model(self) -> str:
+        """The announced name may carry a suffix that answers lack, so it stands until an answer contradicts it."""
+        superseded = self._answer_is_newer and not self._announced.startswith(self._answered)
+        return self._answered if superseded or not self._announced else self._announced
+
+    @property
+    def context_tokens(self) -> int | None:
+        return self._tokens if self._tokens is not None and self._tokens <= MOST_TOKENS else None
+
+    def refresh(self, path: str) -> None:
+        """Reads what was appended. If that fails, the last values stand."""
+        if path != self._path:
+            self._start_over(path)
+        with suppress(OSError, files.UnusableFile):
+            if opened := files.open_regular(path, follow=True):
+                with open(opened[0], "rb") as file:
+                    if opened[1].st_size < self._offset:
+                        self._start_over(path)
+                    self._read_on(file)
+
+    def _start_over(self, path: str) -> None:
+        self._path, self._offset, self._in_long_line = path, 0, False
+        self._announced, self._answered, self._answer_is_newer = "", "", False
+        self._tokens: int | None = None
+
+    def _read_on(self, file: BinaryIO) -> None:
+        file.seek(self._offset)
+        while line := file.readline(MOST_LINE_BYTES + 1):
+            whole = line.endswith(b"\n")
+            if not whole and len(line) <= MOST_LINE_BYTES:
+                return  # The host is still writing it.
+            if whole and not self._in_long_line:
+                self._take(files.parse_object(line) or {})
+            self._offset, self._in_long_line = self._offset + len(line), not whole
+
+    def _take(self, record: Json) -> None:
+        answered = text_at(record, "message", "model")
+        if record.get("isSidechain") is True or answered == "<synthetic>":
+            return
+        match record:
+            case {"type": "attachment", "attachment": {"type": "model", "identity": {"modelId": str(model)}}} if model:
+                self._announced, self._answer_is_newer = model, False
+            case {"type": "assistant", "message": dict(message)}:
+                if answered:
+                    self._answered, self._answer_is_newer = answered, True
+                if isinstance(usage := message.get("usage"), dict):
+                    counts = [usage.get(name) or 0 for name in _COUNTS]
+                    if all(type(count) is int and count >= 0 for count in counts):
+                        self._tokens = sum(counts)
