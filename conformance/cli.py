@@ -16,7 +16,7 @@ _LEAN = (
     "--disable-plugin-autoload",
     "--assert=plain",
     *(f"-p{name}" for name in ("bap", "xdist", "timeout")),
-    *(f"-pno:{name}" for name in ("doctest", "legacypath", "pastebin", "unittest")),
+    *(f"-pno:{name}" for name in ("doctest", "legacypath", "pastebin", "tmpdir", "unittest")),
 )
 # A remote worker that is lost cannot be started again from here.
 _REMOTE = ("--dist=load", "--max-worker-restart=0")

@@ -33,6 +33,7 @@ class Process:
         self.was_killed = False
         self._unwritten = memoryview(b"")
         self._close_when_written = False
+        exchange.files_before = exchange.read_named_files()
 
         if launch.on_terminal:
             self._stdin, their_stdin = os.openpty()
@@ -142,6 +143,7 @@ class Process:
                 if not self._read_some(descriptor):
                     break
         self.exchange.status, self.exchange.ended = status, time.monotonic()
+        self.exchange.files_after = self.exchange.read_named_files()
         self.has_leftovers = self._signal_group(0)
         self._drop_stdin()
 

@@ -1,12 +1,18 @@
 """The record of what crossed the wire in one case, in bounded memory."""
 
+import contextlib
 import itertools
+import os
+import stat
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from conformance.protocol.administration import FILE_FLAGS
+
 _TAIL_BYTES = 16 << 10
+_FILE_BYTES = 16 << 10
 _ORDER = itertools.count()
 
 ActKind = Literal["start", "write", "close", "terminate", "kill", "await", "exit", "pause", "rebind", "restore"]
@@ -27,6 +33,13 @@ class Act(NamedTuple):
 class Acts(list[Act]):
     def add(self, kind: ActKind, *texts: str, amount: int = 1, seconds: float = 0) -> None:
         self.append(Act(next(_ORDER), kind, texts, amount, seconds))
+
+
+class NamedFile(NamedTuple):
+    """The file of a secret or a ticket that a command's flag names, at one moment."""
+
+    data: bytes
+    mode: int
 
 
 class Capture:
@@ -81,10 +94,20 @@ class Exchange:
     ended: float | None = None
     on_terminal: bool = False
     acts: Acts = field(default_factory=Acts)
+    files_before: Mapping[str, NamedFile] = field(default_factory=dict)
+    files_after: Mapping[str, NamedFile] = field(default_factory=dict)
 
     @property
     def verb(self) -> str:
         return " ".join(word for word in self.words[:2] if not word.startswith("-"))
+
+    def read_named_files(self) -> dict[str, NamedFile]:
+        files = {}
+        for flag, path in itertools.pairwise(self.words):
+            if flag in FILE_FLAGS and os.path.isabs(path) and os.path.isfile(path):
+                with contextlib.suppress(OSError), open(path, "rb") as file:
+                    files[path] = NamedFile(file.read(_FILE_BYTES), stat.S_IMODE(os.fstat(file.fileno()).st_mode))
+        return files
 
 
 class Transcript:

@@ -44,6 +44,7 @@ def rerun_line(case_id: str, settings: Settings, exploration: Exploration | None
     options += [(option, shlex.join(argv)) for option, argv in hooks.items() if argv]
     options += [("--adapter-timeout", f"{adapter.timeout:g}")] * (adapter.timeout != ANSWER_SECONDS)
     options += [("--adapter-poll-interval", f"{adapter.poll_interval:g}")] * bool(adapter.poll_interval)
+    options += [("--bap-without", name) for name in sorted(adapter.without)]
     words = [f"{option}={quoted(value)}" for option, value in options]
     for name, value in adapter.env.items():
         # A CI log is no place for a credential, so the line takes it from the reader's own environment.

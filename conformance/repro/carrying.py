@@ -22,6 +22,7 @@ _ID_MEMBER = re.compile(
 _TEAM_IN_SECRET = re.compile(rb'brg1\.([^"\s]+?)(?:\.x)?\.[^".\s]*(?:"|\s|$)')
 _ISSUED_SECRET = re.compile(rb'"join_secret"\s*:\s*"([^"\\]+)"')
 _TEAM_NAME_SUFFIX = re.compile(rb'"team_name":"[^"]*-([0-9a-f]{12})"')
+_FOREIGN_TEAM_SUFFIX = re.compile(rb"brg1\.[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-([0-9a-f]{12})\.")
 _CLASS_OF = str.maketrans(string.digits + string.ascii_letters, "0" * 10 + "a" * 6 + "g" * 20 + "A" * 6 + "G" * 20)
 
 Span = tuple[int, int, str]
@@ -66,8 +67,8 @@ class Carrier:
 
     def in_json(self, data: bytes, lines: list[str]) -> Template:
         """`lines` is the place just before the request, for the values that are derived from others."""
-        for suffix in _TEAM_NAME_SUFFIX.findall(data):
-            # A backend that outlives the replay may refuse a team's name that it has seen.
+        for suffix in _TEAM_NAME_SUFFIX.findall(data) + _FOREIGN_TEAM_SUFFIX.findall(data):
+            # A backend that outlives the run knows its teams' names, and the teams that it took in.
             self.offer("FRESH", suffix.decode(), lines, computed("fresh"))
         return self._carry(data, list(_places_in(data)), lines, in_json=True)
 

@@ -5,8 +5,9 @@ import os
 import re
 from collections.abc import Sequence
 
-from conformance.driver.transcript import Act, Exchange, Transcript
+from conformance.driver.transcript import Act, Exchange, NamedFile, Transcript
 from conformance.protocol.commands import encode
+from conformance.protocol.join_secrets import team_ref_of
 from conformance.repro.carrying import Carrier, computed
 from conformance.repro.spelling import append_lines, argument, comment, fits_on_a_line, word
 
@@ -19,6 +20,7 @@ _SPLIT = (
 _LISTENER = "The suite listened on a local port that a variable names. Nothing listens there in a replay."
 _LEASE = re.compile(rb'"lease_seconds"\s*:\s*(\d{1,4})\b')
 _SETTLE_SECONDS = 0.2
+_KIND_AFTER = {"--session": "SESSION", "--principal": "PRINCIPAL"}
 
 
 class Steps:
@@ -42,6 +44,8 @@ class Steps:
         """When each ran out in the run, and how long the script must have slept by then."""
         self._slept = 0.0
         self._files = 0
+        self._named_files: dict[str, NamedFile] = {}
+        """What the script has left at each path that a flag names."""
 
     @property
     def lines(self) -> list[str]:
@@ -178,7 +182,7 @@ class Steps:
         if owed > 0:
             self._sleep(owed)
         ending = "the suite ended it" if exchange.ended_by else f"exit status {exchange.status}"
-        verb = exchange.verb if re.fullmatch(r"[a-z ]{1,40}", exchange.verb) else "a command"
+        verb = exchange.verb if re.fullmatch(r"[a-z -]{1,40}", exchange.verb) else "a command"
         heading = f"{self._numbers[exchange]}. {exchange.principal}: {verb} (in the run: {ending})"
         before = self.add("", *comment(heading))
         if self._must_share and exchange.verb != "describe":
@@ -188,26 +192,36 @@ class Steps:
             before.append(f"exec cp -RPp {exchange.principal} {exchange.principal}-elsewhere")
         if any("127.0.0.1" in (value or "") for value in exchange.env.values()):
             self.limits[_LISTENER] = None
-        return before
+        self._plant_files(exchange, before)
+        return self.add()
+
+    def _plant_files(self, exchange: Exchange, before: list[str]) -> None:
+        for path, file in exchange.files_before.items():
+            if self._named_files.get(path) != file:
+                self._named_files[path] = file
+                source, target = self._file(file.data, before), self._path(path, before)
+                self.add(f"cp {source} {target}", f"chmod {file.mode:o} {target}")
+
+    def _path(self, path: str, before: list[str]) -> str:
+        return word(self._carrier.in_word(os.fsencode(path), before))
 
     def _words(self, exchange: Exchange, before: list[str]) -> str:
         changes = [each for name, value in exchange.env.items() if value is None for each in ("-u", name)]
         changes += [f"{name}={value}" for name, value in exchange.env.items() if value is not None]
         words = [exchange.principal, *(["-env", *changes, "--"] if changes else []), *exchange.words]
         return " ".join(
-            argument(self._carrier.in_word(os.fsencode(text), before, "SESSION" * (previous == "--session")))
+            argument(self._carrier.in_word(os.fsencode(text), before, _KIND_AFTER.get(previous, "")))
             for previous, text in zip(["", *words], words, strict=False)
         )
 
     def _learn(self, exchange: Exchange, file: str) -> None:
         after, answer = self.add(), exchange.stdout.data
         self._carrier.learn(answer, file, after)
-        if "--secret-file" in exchange.words[:-1] and (team := re.search(rb'"team_ref"\s*:\s*"([^"]+)"', answer)):
-            path = os.fsencode(exchange.words[exchange.words.index("--secret-file") + 1])
-            for later in self._transcript.exchanges:
-                if secret := re.search(rb'brg1\.%s\.[^"]+' % re.escape(team[1]), later.stdin):
-                    step = computed(f"secret_in {word(self._carrier.in_word(path, after))}")
-                    self._carrier.offer("SECRET", secret[0].decode(), self.add(), step)
+        for path, left in exchange.files_after.items():
+            secret = left.data.partition(b"\n")[0].decode(errors="replace").strip()
+            if self._named_files.get(path) != left and team_ref_of(secret):
+                self._carrier.offer("SECRET", secret, self.add(), computed(f"secret_in {self._path(path, after)}"))
+            self._named_files[path] = left
         if exchange.status == 0 and (lease := _LEASE.search(answer) or _LEASE.search(exchange.stdin)):
             granted = (exchange.started + (exchange.ended or exchange.started)) / 2
             self._leases.append((granted + int(lease[1]), self._slept + int(lease[1]) + _SETTLE_SECONDS))

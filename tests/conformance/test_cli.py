@@ -8,7 +8,7 @@ import pytest
 
 from conformance.reports.pasting import program, quoted
 from pytest_bap import OPTIONS
-from tests.conformance.support import BIN, run, wrapper
+from tests.conformance.support import BIN, REFERENCE, run, wrapper
 
 
 def cli(directory, *args):
@@ -45,6 +45,15 @@ def test_the_lines_to_paste_work_where_the_venv_is_not_on_path(tmp_path):
 
     assert rerun.splitlines()[-1].startswith("Verdict: not conformant")
     assert "[stdout]\na log line\n" in replay
+
+
+def test_a_parallel_run_leaves_no_temporary_files(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [BIN / "bap-conformance", f"--adapter={REFERENCE}", "--bap-case=C-01", "-n1"]
+
+    done = run(command, tmp_path, TMPDIR=str(scratch))
+
+    assert (done.returncode, list(scratch.iterdir())) == (0, []), done.stdout
 
 
 def test_a_program_is_named_as_briefly_as_will_work(tmp_path, monkeypatch):

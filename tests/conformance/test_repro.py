@@ -11,12 +11,15 @@ from conformance.driver.adapter import Adapter, Tier
 from conformance.driver.opening import open_run
 from conformance.driver.rebinding import rebound
 from conformance.protocol import commands
+from conformance.protocol.administration import take_in_from
 from conformance.protocol.violation import expect
 from conformance.runner.case import Case
 from conformance.runner.catalogue import all_cases
 from conformance.runner.run import run_case
+from conformance.steps.admission import enter, foreign_team, opened
 from conformance.steps.leases import outlive, short_lived
 from conformance.steps.prompts import answer_prompt
+from conformance.steps.secret_files import planted
 from mutants.cli import PROGRAM
 from mutants.toolkit.processes.launcher import launch
 from tests.conformance.support import BIN, REFERENCE, play, run, script, suite, wrapper
@@ -207,6 +210,25 @@ def test_secrets_are_carried_whole_or_in_part_and_never_written(tmp_path):
     assert b"brg1.${TEAM_1@J}.x.${LAST_PART_1@J}" in repro.script
     assert ["damaged copy" in limit for limit in repro.limits] == [True]
     assert outcome(replay(repro)) == "accepted"
+
+
+def test_files_of_secrets_and_tickets_are_planted_and_read_again(tmp_path):
+    tickets, refs = [], []
+
+    def body(world, stranger):
+        owner, team = world.blank("owner"), foreign_team(world)
+        enter(owner, team, take_in_from(planted(world, team.secret), team.name), is_first=True)
+        refs.append(team.ref)
+        tickets.extend([opened(owner), opened(owner)])
+        stranger.do(take_in_from(planted(world, tickets[1]), team.name))
+        give_up()
+
+    repro = repro_of(body, tmp_path)
+
+    assert not any(ticket.rpartition(".")[2][:8].encode() in repro.script for ticket in tickets)
+    result = answer(replay(repro))["result"]
+    assert (result["taken_in"], result["owner"], repro.limits) == (False, False, ())
+    assert result["team_ref"] != refs[0]
 
 
 def test_counter_ids_and_their_look_alikes_follow_the_adapter_of_the_replay(tmp_path):

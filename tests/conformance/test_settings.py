@@ -92,7 +92,7 @@ def test_the_longest_tier_wins(options, tier):
 
 def test_the_rerun_line_gives_the_same_settings_back():
     hooks = [f'--adapter-{hook}=["my {hook}", "$(x)"]' for hook in ("setup", "teardown", "rebind")]
-    waits = ["--adapter-timeout=1.5s", "--adapter-poll-interval=4", "--bap-slow"]
+    waits = ["--adapter-timeout=1.5s", "--adapter-poll-interval=4", "--bap-slow", "--bap-without=team.admin"]
     first = settings("--adapter=node 'a b.js'", "--adapter-env=A=b; c", "--adapter-shared-env=ROOT", *hooks, *waits)
 
     again = parse_settings(shlex.split(rerun_line("C-30", first))[1:], "/")
