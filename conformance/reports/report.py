@@ -32,6 +32,8 @@ class Selection(Struct, frozen=True):
     """The cases that were not selected."""
     unfinished: tuple[str, ...]
     """The selected cases that have no result, because the run ended early."""
+    without: tuple[str, ...]
+    """The advertised capabilities that `--bap-without` left untested."""
 
 
 class Report(Struct, frozen=True):
@@ -83,7 +85,13 @@ def build_report(
         adapter=AdapterRecord(offer.name, offer.version, command, tuple(argv)),
         protocol_version=offer.protocol_version,
         capabilities=offer.capabilities,
-        selection=Selection(settings.patterns, settings.tier.label, tuple(sorted(left_out)), tuple(sorted(unfinished))),
+        selection=Selection(
+            patterns=settings.patterns,
+            tier=settings.tier.label,
+            left_out=tuple(sorted(left_out)),
+            unfinished=tuple(sorted(unfinished)),
+            without=tuple(sorted(settings.adapter.without.intersection(offer.capabilities))),
+        ),
         summary={"pass": statuses["pass"], "fail": statuses["fail"], "skip": statuses["skip"]},
         rules=cover(results),
         usage=Usage(*(sum(getattr(usage, name) for usage in usages) for name in Usage.__struct_fields__)),

@@ -48,7 +48,8 @@ def verdict_line(report: Report) -> str:
     scope += [f"{len(selection.unfinished)} not reached"] * bool(selection.unfinished)
     narrowed = " on the selected cases" if selection.left_out and report.verdict == "conformant" else ""
     expected = ", as expected" if report.verdict == "not conformant" and report.is_as_expected else ""
-    return f"Verdict: {report.verdict}{narrowed}{expected} ({selection.tier} tier; {', '.join(scope)})"
+    tier = f"{selection.tier} tier" + "".join(f", without {one_line(name)}" for name in selection.without)
+    return f"Verdict: {report.verdict}{narrowed}{expected} ({tier}; {', '.join(scope)})"
 
 
 def _broken_rules(report: Report) -> Iterator[tuple[str, str]]:

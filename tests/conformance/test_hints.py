@@ -98,4 +98,5 @@ def test_an_older_team_admin_is_told_of_the_way_out(tmp_path):
     done, report = suite(tmp_path, older, "--bap-case=C-01,C-50", "--bap-without", "team.admin")
     assert (done.returncode, report["summary"]) == (0, {"pass": 1, "fail": 0, "skip": 1}), done.stdout
     assert "C-50: --bap-without leaves out `team.admin`" in done.stdout
-    assert "team.admin" in report["capabilities"]
+    assert "(default tier, without team.admin; 1 passed" in done.stdout
+    assert ("team.admin" in report["capabilities"], report["selection"]["without"]) == (True, ["team.admin"])
