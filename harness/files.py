@@ -12,6 +12,7 @@ from harness.errors import HarnessError, Json
 
 MIB = 1 << 20
 LOCK_SECONDS = 5
+BYTE_ORDER_MARK = "\ufeff"
 
 
 class UnusableFile(HarnessError):
@@ -91,7 +92,7 @@ def foreign_object_or_empty(path: str, limit: int) -> Json:
 
 def parse_object(data: bytes) -> Json | None:
     try:
-        document = json.loads(data.decode(errors="replace"))
+        document = json.loads(data.decode(errors="replace").removeprefix(BYTE_ORDER_MARK))
     except (ValueError, RecursionError):
         return None
     return document if isinstance(document, dict) else None

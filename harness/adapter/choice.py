@@ -86,7 +86,7 @@ def bind(config_dir: str, profile: str, spec: str) -> None:
 def default_of(config_dir: str, profile: str) -> tuple[str, str]:
     """The profile's own spec, and its source."""
     if (sidecar := files.read_private(sidecar_path(config_dir, profile))) is not None:
-        return os.fsdecode(sidecar).strip(), "sidecar"
+        return os.fsdecode(sidecar).removeprefix(files.BYTE_ORDER_MARK).strip(), "sidecar"
     name = files.text_at(files.private_object_or_empty(f"{config_dir}/profiles/{profile}/profile.json"), "adapter")
     if re.fullmatch(_NAME, name):
         return name, "profile"

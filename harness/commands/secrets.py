@@ -27,7 +27,7 @@ def checked_path(call: Invocation, path: str) -> str:
 def read(call: Invocation, path: str) -> str:
     if (data := files.read_private(checked_path(call, path), _MOST_BYTES)) is None:
         raise HarnessError("config", "--secret-file does not exist", "secret_file_missing")
-    return data.decode(errors="replace").partition("\n")[0].strip()
+    return data.decode("utf-8-sig", errors="replace").partition("\n")[0].strip()
 
 
 def ask(call: Invocation, question: str) -> str:

@@ -1,5 +1,7 @@
 """Writes a frame."""
 
+import re
+
 from harness import PROGRAM, clock, files
 from harness.errors import HarnessError
 from harness.frame import sanitise
@@ -87,7 +89,7 @@ def read_custom_clause(path: str) -> str:
     if found is None:
         raise refuse("cannot be read", "unreadable")
     try:
-        clause = found[0].decode().replace("\n", " ").replace("\t", " ").strip(" ")
+        clause = re.sub("\r?\n|\t", " ", found[0].decode("utf-8-sig")).strip(" ")
     except UnicodeDecodeError:
         raise refuse("is not UTF-8", "not_utf8") from None
     if not clause.strip():

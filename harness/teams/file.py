@@ -82,7 +82,7 @@ def parse(data: bytes, directory: str) -> TeamFile:
         raise _refusal(f"is over {MOST_BYTES} bytes", "too_large")
     _refuse_secrets([data.decode(errors="replace")], whole=False)
     try:
-        document = json.loads(data.decode(), object_pairs_hook=_checked_object)
+        document = json.loads(data.decode("utf-8-sig"), object_pairs_hook=_checked_object)
     except (ValueError, RecursionError):
         document = None
     if not isinstance(document, dict):

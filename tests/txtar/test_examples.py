@@ -31,6 +31,7 @@ FLAWS = {
         "# The old secret admits nobody",
         "status 5 brigade-adapter-fs team join --profile carol",
     ),
+    "harness-onboarding": ("noack", "# What was shown", r"""stdout '"messages":\[\]'"""),
 }
 
 

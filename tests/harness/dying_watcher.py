@@ -1,0 +1,38 @@
+"""`bap-harness` with short waits, which is killed just before or just after the first call of one method.
+
+dying_watcher.py never|before|after CLASS.METHOD ARGUMENT...
+"""
+
+import os
+import signal
+import sys
+from functools import partial
+
+from harness import cli
+from harness.pipeline.inbound import Pipeline
+from harness.state.pidfile import Pidfile
+from harness.watcher import startup
+from harness.watcher.loop import Timing
+from harness.watcher.outlets import Socket
+from harness.watcher.supervisor import Supervisor
+
+CLASSES = {each.__name__: each for each in (Pidfile, Pipeline, Socket, Supervisor)}
+
+
+def plant(when, owner, method):
+    original = getattr(owner, method)
+
+    def fatal(*arguments):
+        if when == "after":
+            original(*arguments)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    setattr(owner, method, fatal)
+
+
+if __name__ == "__main__":
+    when, target = sys.argv.pop(1), sys.argv.pop(1)
+    if when != "never":
+        plant(when, CLASSES[target.split(".")[0]], target.split(".")[1])
+    startup.Timing = partial(Timing, check=0.05, first_retry=0.001, ack_again=0.2)
+    sys.exit(cli.main())
