@@ -7,8 +7,10 @@ ADAPTER ?= $(BIN)/brigade-adapter-fs
 export ADAPTER
 
 ORIGINALS := noack list send caporder
+CARDSTORE := examples/cardstore
+PARTS := suite adapter harness matrix
 
-.PHONY: conformance test lint matrix soundness bench docs clean
+.PHONY: conformance test lint matrix soundness cardstore bench docs clean
 
 conformance: $(READY)
 	$(BIN)/bap-conformance --adapter="$$ADAPTER" $(ARGS)
@@ -20,6 +22,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy $(CARDSTORE)/cardstore $(CARDSTORE)/*.py
 	$(BIN)/lint-imports
 	if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not on PATH: workflows not checked"; fi
 
@@ -33,9 +36,13 @@ soundness: $(READY) | build
 	$(BIN)/bap-mutants check --cache build/baselines --json build/originals.json $(ORIGINALS)
 	$(BIN)/bap-mutants check --cache build/baselines --compare build/originals.json --exhaustive $(ORIGINALS)
 
+cardstore: $(READY)
+	$(BIN)/pytest -n auto $(CARDSTORE)/scripts $(CARDSTORE)/tests
+	$(BIN)/python $(CARDSTORE)/matrix.py $(ARGS)
+
+# A part that is over its limit fails the target, but not before the others have run.
 bench: $(READY)
-	$(BIN)/python -m benchmarks.suite
-	$(BIN)/python -m benchmarks.matrix
+	status=0; for part in $(PARTS); do $(BIN)/python -m benchmarks.$$part || status=1; done; exit $$status
 
 docs: $(READY)
 	$(BIN)/python -m conformance.protocol.manual > docs/protocol.md

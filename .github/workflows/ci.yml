@@ -41,6 +41,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: make test
+      - run: make cardstore
 
   mutants:
     strategy:

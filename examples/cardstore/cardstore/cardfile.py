@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from cardstore import files, yaml12
 from cardstore.errors import BrokenFile
@@ -53,6 +54,9 @@ def parse(path: Path, text: str) -> CardFile:
         values = yaml12.load(front)
     except MarkedYAMLError as error:
         raise BrokenFile(path, error.problem_mark.line + 2, f"bad YAML: {error.problem}") from None
+    except ReaderError as error:
+        line = front.count("\n", 0, error.position) + 2
+        raise BrokenFile(path, line, f"bad YAML: it cannot hold the character U+{error.character:04X}") from None
     except (YAMLError, ValueError, TypeError, KeyError, RecursionError) as error:  # as for `!!bool perhaps`
         raise BrokenFile(path, None, f"bad YAML: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):
@@ -113,7 +117,8 @@ def _with_keys(front: str, keys: Keys, newline: str) -> str:
     front = front[:end] + "".join(indent + pair + newline for pair in added) + front[end:]
     for key, value in reversed(present):
         start = key.start_mark.index
-        end = start + len(front[start : value.end_mark.index].rstrip())
+        is_empty = value.start_mark.index == value.end_mark.index  # It then stands where the next key does.
+        end = front.find(":", start) + 1 if is_empty else start + len(front[start : value.end_mark.index].rstrip())
         if end <= key.end_mark.index:  # An alias, whose position is that of its anchor.
             continue
         if key.value in pairs:

@@ -8,6 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.nodes import Node, ScalarNode
+from ruamel.yaml.reader import Reader
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.tag import Tag
 
@@ -28,6 +29,19 @@ class _CoreResolver(VersionedResolver):
         if kind is ScalarNode and implicit[0]:
             return Tag(suffix=f"tag:yaml.org,2002:{type_of(value)}")
         return super().resolve(kind, value, implicit)
+
+
+class _Reader(Reader):
+    """In 1.2 a tab within a line is white space, and only LF and CR end a line.
+
+    The scanner decides by `peek`, but takes a scalar's text from elsewhere, so the text keeps its characters.
+    """
+
+    def peek(self, index: int = 0) -> str:
+        character = super().peek(index)
+        if character == "\t" and self.buffer[: self.pointer + index].rpartition("\n")[2].strip(" \t"):
+            return " "
+        return "x" if character in "\x85\u2028\u2029" else character
 
 
 class _TolerantConstructor(SafeConstructor):
@@ -63,6 +77,7 @@ def pair(key: str, value: str | int) -> str:
 
 def _yaml() -> YAML:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Resolver, yaml.Constructor = _CoreResolver, _TolerantConstructor
+    yaml.Reader, yaml.Resolver, yaml.Constructor = _Reader, _CoreResolver, _TolerantConstructor
     yaml.width = sys.maxsize
+    yaml.composer.warn_double_anchors = False
     return yaml
