@@ -70,7 +70,16 @@ def accept_any_model(document: fs.aliases.Json) -> str | None:
     replaces="adapter_fs.errors:too_long",
     only="session register",
     breaks="4.3.f",
-    fails={("C-16", "C-44", "X-35"): "Each registers with text over a cap, and reads `details.field`."},
+    fails={
+        (
+            "C-16",
+            "C-44",
+            "C-46",
+            "C-47",
+            "X-35",
+            "X-90",
+        ): "Each registers with text over a cap, and reads `details.field`.",
+    },
 )
 def name_the_struct_field(
     original: Original[fs.errors.ProtocolError], field: str, limit: int, actual: int, unit: str

@@ -139,7 +139,10 @@ def name_the_leaf(original: Original[fs.errors.ProtocolError], field: str) -> fs
     "unit-is-chars",
     replaces="adapter_fs.errors:too_long",
     breaks="4.3.g",
-    fails={"X-39": "It reads `details.unit` for a label over its cap."},
+    fails={
+        "X-39": "It reads `details.unit` for a label over its cap.",
+        ("X-90", "X-95"): "Each reads it for the label of a registration or of a take-in.",
+    },
 )
 def take_the_unit_from_the_name(
     original: Original[fs.errors.ProtocolError], field: str, limit: int, actual: int, unit: str
@@ -205,7 +208,10 @@ def crash_on_a_wrong_type(field: str, expected: str) -> fs.errors.ProtocolError:
             "X-34",
             "X-60",
             "X-75",
-        ): "Each leaves a team, and the driver checks every result."
+            "X-91",
+            "X-92",
+            "X-94",
+        ): "Each leaves a team, and the driver checks every result.",
     },
 )
 def omit_the_principal(team_ref: str, principal_ref: str) -> fs.aliases.Json:
@@ -217,7 +223,10 @@ def omit_the_principal(team_ref: str, principal_ref: str) -> fs.aliases.Json:
     "invented-error-code",
     replaces="adapter_fs.rules.membership:profile_bound",
     breaks="4.6.a",
-    fails={("C-03b", "C-04", "X-28"): "Each tries to bind a profile that is already bound."},
+    fails={
+        ("C-03b", "C-04", "X-28"): "Each tries to bind a profile that is already bound.",
+        "C-53": "It takes in another team with a profile that is already bound.",
+    },
 )
 def promote_the_reason() -> fs.errors.ProtocolError:
     """Gives a bound profile an error code of its own, `profile_bound`."""

@@ -96,7 +96,8 @@ def keep_the_later_end(original: Original[None], session: fs.aliases.Json, now: 
             "X-36",
             "X-47",
             "X-88",
-        ): "It changes `inbound` or `model` by a heartbeat, and reads the record."
+        ): "It changes `inbound` or `model` by a heartbeat, and reads the record.",
+        ("C-13", "C-46", "C-47"): "Each changes the description, `brigade_version` or `sync_peer` in that way.",
     },
 )
 def apply_the_core_members(session: fs.aliases.Json, request: fs.aliases.Json) -> None:

@@ -140,6 +140,8 @@ def read_before_leaving(original: Original[fs.aliases.Json], call: fs.invocation
     fails={
         (
             "C-43",
+            "C-45",
+            "C-49",
             "X-08",
             "X-14",
             "X-18",
@@ -148,7 +150,8 @@ def read_before_leaving(original: Original[fs.aliases.Json], call: fs.invocation
             "X-31",
             "X-60",
             "X-61",
-        ): "Each asks for a roster at the suite's usual log level, which is debug."
+            "X-93",
+        ): "Each asks for a roster at the suite's usual log level, which is debug.",
     },
 )
 def print_a_debug_line(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
@@ -165,6 +168,8 @@ def print_a_debug_line(original: Original[fs.aliases.Json], call: fs.invocation.
     fails={
         (
             "C-43",
+            "C-45",
+            "C-49",
             "X-06",
             "X-08",
             "X-14",
@@ -174,7 +179,8 @@ def print_a_debug_line(original: Original[fs.aliases.Json], call: fs.invocation.
             "X-31",
             "X-60",
             "X-61",
-        ): "Each asks for a roster, in an environment built from nothing."
+            "X-93",
+        ): "Each asks for a roster, in an environment built from nothing.",
     },
 )
 def require_a_login_name(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:

@@ -120,7 +120,10 @@ def trust_any_member_row(member: fs.aliases.Json) -> bool:
     "revoked-take-mail",
     replaces="adapter_fs.verbs.send:check_recipient_is_member",
     breaks="4.5.7.b",
-    fails={"C-08": "It sends to the session of a member who has left."},
+    fails={
+        "C-08": "It sends to the session of a member who has left.",
+        "X-92": "It sends to the session of a member who was revoked.",
+    },
 )
 def skip_the_recipients_membership(caller: fs.rules.access.Caller, recipient: fs.aliases.Json) -> None:
     """Accepts a message to a former member's session."""
@@ -145,7 +148,9 @@ def say_no_such_team(original: Original[fs.aliases.Json], caller: fs.rules.acces
     replaces="adapter_fs.verbs.watch.state:is_fatal",
     options=["--adapter-timeout=4"],
     breaks="4.5.7.b",
-    fails={("C-08", "X-60"): "It ends the membership behind a running watch, and waits for that watch to end."},
+    fails={
+        ("C-08", "C-49", "X-60"): "It ends the membership behind a running watch, and waits for that watch to end.",
+    },
 )
 def retry_when_unauthorized(original: Original[bool], error: fs.errors.ProtocolError) -> bool:
     """Keeps a watch running after its principal is revoked."""

@@ -56,6 +56,8 @@ def refuse_unknown_members(original: Original[list[str]], document: fs.aliases.J
     fails={
         ("C-26", "X-18", "X-28", "X-30", "X-34"): "Each lists a team in which nobody has registered.",
         ("X-35", "X-40", "X-41", "X-56"): "Each lists the team to show that refused registrations opened no session.",
+        ("C-48", "C-50", "C-53", "C-54", "C-55"): "Each proves a membership by listing a team with no sessions.",
+        ("X-93", "X-96", "X-97"): "Each lists a team with no sessions, to see who is still, or now, a member.",
     },
 )
 def write_a_nil_slice(
@@ -139,6 +141,8 @@ def count_composed_characters(text: str) -> int:
     fails={
         (
             "C-43",
+            "C-45",
+            "C-49",
             "X-06",
             "X-08",
             "X-14",
@@ -146,7 +150,8 @@ def count_composed_characters(text: str) -> int:
             "X-20",
             "X-28",
             "X-31",
-        ): "Each reads a roster, and the driver checks every timestamp."
+            "X-93",
+        ): "Each reads a roster, and the driver checks every timestamp.",
     },
 )
 def drop_the_offset(

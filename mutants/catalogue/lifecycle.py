@@ -154,6 +154,7 @@ def overlook_the_lease(original: Original[None], session: fs.aliases.Json, now: 
     fails={
         ("C-19b", "X-55"): "It reads the name after a refused resume of a live session.",
         "X-88": "It expects the winner's name after a race of resumes, and each loser has stored its own.",
+        "X-90": "It looks for the label of a refused resume, which the same early write stores.",
     },
 )
 def write_before_checking(

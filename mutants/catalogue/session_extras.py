@@ -71,7 +71,7 @@ def measure_with_len(original: Original[str | None], document: fs.aliases.Json) 
     "watch-drops-sync-peer",
     replaces="adapter_fs.wire.requests:sync_peer",
     only="message watch",
-    breaks=["4.4.2.g", "4.4.9.h"],
+    breaks="4.4.9.h",
     fails={("X-37", "X-48"): "Each changes `sync_peer` through a watch, and reads the record."},
 )
 def know_no_sync_peer(document: fs.aliases.Json) -> None:

@@ -50,7 +50,19 @@ def take_an_array_for_an_object(original: Original[None], document: fs.aliases.J
     fails={
         "X-28": "It joins again while bound to the same team.",
         "X-39": "It tries further labels at their cap by joining again while bound.",
-        ("X-34", "X-60"): "Each rejoins from a profile that is still bound, after a revocation.",
+        (
+            "C-49",
+            "X-34",
+            "X-60",
+            "X-92",
+            "X-93",
+        ): "Each rejoins from a profile that is still bound, after a revocation.",
+        (
+            "C-53",
+            "X-96",
+            "X-98",
+            "X-99",
+        ): "Each takes in the team to which its profile is bound, which is checked as a join is.",
     },
 )
 def refuse_any_bound_profile(profile: fs.aliases.Json | None, team_ref: str) -> None:
@@ -89,7 +101,10 @@ def close_the_whole_team(team: fs.store.teams.Team, principal_ref: str) -> None:
     "rejoin-not-reported",
     replaces="adapter_fs.wire.render:join_result",
     breaks="4.4.10.g",
-    fails={("C-07", "C-08", "X-28", "X-60"): "Each joins a second time, and reads `rejoined`."},
+    fails={
+        ("C-07", "C-08", "X-28", "X-60"): "Each joins a second time, and reads `rejoined`.",
+        ("C-49", "X-92", "X-93"): "Each has a member return after a revocation or a leave, and reads `rejoined`.",
+    },
 )
 def never_say_rejoined(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, principal_ref: str, rejoined: bool
@@ -102,7 +117,10 @@ def never_say_rejoined(
     "roster-keeps-leavers",
     replaces="adapter_fs.verbs.team:roster_members",
     breaks="4.4.10.h",
-    fails={"X-31": "It reads the roster after a member has left."},
+    fails={
+        "X-31": "It reads the roster after a member has left.",
+        "C-49": "It reads the roster after a revocation.",
+    },
 )
 def list_every_member(team: fs.store.teams.Team) -> list[fs.aliases.Json]:
     """Keeps a member who has left on the roster."""

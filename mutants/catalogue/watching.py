@@ -118,7 +118,9 @@ def start_the_wait(original: Original[None], watch: fs.verbs.watch.state.Watch, 
     replaces="adapter_fs.errors:exit_status",
     only="message watch",
     breaks="4.4.9.f",
-    fails={("C-08", "X-60", "X-61"): "It has a watch end as `unauthorized`, and reads its exit status."},
+    fails={
+        ("C-08", "C-49", "X-60", "X-61"): "It has a watch end as `unauthorized`, and reads its exit status.",
+    },
 )
 def exit_1_when_unauthorized(original: Original[int], code: str) -> int:
     """Exits 1 after an `unauthorized` event, not with that error's status."""
