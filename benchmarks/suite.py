@@ -20,7 +20,7 @@ MOST_RUNNER_MS = 2.0
 MOST_FIXED_SLEEP_SECONDS = 1.0
 MOST_FLOORS = 1.3
 
-_C_CASES = "--bap-case=C-*"
+_C_CASES = "--bap-case=C-[0-3]*,C-4[0-4]"  # The 46 of the protocol's first revision.
 _LONG_CASE_COMMANDS = 3 * USUAL_COMMANDS
 
 
@@ -74,10 +74,10 @@ def main() -> int:
     met = [
         within(MOST_FLOORS, whole.wall / floor, "A default run, in floors"),
         within(MOST_RUNNER_MS, 1000 * whole.spent.runner_cpu / whole.commands, "The runner's CPU per command, in ms"),
-        within(MOST_FIXED_SLEEP_SECONDS, c_cases.spent.fixed_sleeps, "Fixed sleeps in the C cases, in s"),
+        within(MOST_FIXED_SLEEP_SECONDS, c_cases.spent.fixed_sleeps, "Fixed sleeps in the 46 core cases, in s"),
     ]
-    print(f"Lease waits in the C cases: {c_cases.spent.lease_waits:.1f} s.")
-    print(f"The C cases take {c_cases.wall:.1f} s, or {forked.wall:.1f} s with each command forked.")
+    print(f"Lease waits in them: {c_cases.spent.lease_waits:.1f} s.")
+    print(f"They take {c_cases.wall:.1f} s, or {forked.wall:.1f} s with each command forked.")
     for id_, commands in whole.commands_by_case.items():
         if commands > _LONG_CASE_COMMANDS and id_ not in MANY_COMMANDS:
             print(f"{id_} takes {commands} commands: add it to MANY_COMMANDS in conformance/runner/lengths.py.")

@@ -1,4 +1,4 @@
-"""The suite fails each of the four original mutants on exactly its cases among the 46.
+"""The suite fails each of the four original mutants on exactly its cases among the `C` cases.
 
 The commands are forked here, which keeps `make test` cheap. `make matrix` runs them as real processes too.
 """
@@ -28,7 +28,7 @@ def run(build, cases, mode="forked", options=()):
 def test_a_mutant_fails_exactly_its_cases(name):
     record = run(name, CORE_CASES)
 
-    assert len(record.cases) == 46, record
+    assert len(record.cases) == 57, record
     not_passed = {case: each.result.status for case, each in record.cases.items() if each.result.status != "pass"}
     assert not_passed == dict.fromkeys(FAILURE_SETS[name], "fail")
 

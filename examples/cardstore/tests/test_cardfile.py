@@ -111,7 +111,8 @@ def test_a_file_that_cannot_be_rewritten_safely_is_left_and_the_move_stands(stor
 def test_a_broken_file_is_named_with_its_cause(store, card, data, message):
     card.path.write_bytes(data)
 
-    pytest.raises(BrokenFile, store.list).match(message)
+    with pytest.raises(BrokenFile, match=message):
+        store.list()
 
 
 def test_only_the_title_and_the_body_are_believed(store, card, warnings):

@@ -69,7 +69,8 @@ def test_a_bad_line_is_named_with_its_cause(store, card, line, cause):
 def test_a_broken_stream_fails(store, card, lines, message):
     write_journal(card, *lines)
 
-    pytest.raises(BrokenFile, store.history, card.id).match(message)
+    with pytest.raises(BrokenFile, match=message):
+        store.history(card.id)
 
 
 def test_what_the_fold_does_not_check(store, card):
@@ -130,6 +131,7 @@ def test_what_could_not_be_read_back_is_not_written(store, card, write):
     plant_stale_claim(card)
     earlier = snapshot(store)
 
-    pytest.raises(BadArgument, write, store, card)
+    with pytest.raises(BadArgument):
+        write(store, card)
 
     assert snapshot(store) == earlier

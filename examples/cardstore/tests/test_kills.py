@@ -86,7 +86,8 @@ def check_what_is_left(store, before):
     # Work goes on, once a person has removed the lock.
     job = store.read(JOB)
     if beside(job, "commit.lock").exists():
-        pytest.raises(Refused, move, store, job, "blocked").match("write-contended")
+        with pytest.raises(Refused, match="write-contended"):
+            move(store, job, "blocked")
         beside(job, "commit.lock").unlink()
     assert move(store, job, "blocked").revision == job.revision + 1
     store.archive_done()

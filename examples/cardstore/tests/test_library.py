@@ -28,6 +28,12 @@ from cardstore import (
 from support import HOUR_MS, ME, OLD, beside, finish, move, plant_stale_claim, snapshot
 
 
+def refusal_of(write, *arguments, **options):
+    with pytest.raises(Refused) as refused:
+        write(*arguments, **options)
+    return refused.value.code
+
+
 def test_one_store_serves_many_roots(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     store = CardStore()
@@ -54,7 +60,8 @@ def test_a_gate_sees_the_move_and_the_first_decision_counts(store, card):
 def test_a_gate_that_answers_false_allows_nothing(store, card):
     store.gates.append(lambda _: False)
 
-    pytest.raises(TypeError, move, store, card, "designing").match("Allow, Veto or None")
+    with pytest.raises(TypeError, match="Allow, Veto or None"):
+        move(store, card, "designing")
 
 
 def test_refusals_come_in_order(store, card):
@@ -72,7 +79,7 @@ def test_refusals_come_in_order(store, card):
     ]
 
     codes = [
-        pytest.raises(Refused, move, store, card, to, reason=reason, expected_revision=revision).value.code
+        refusal_of(move, store, card, to, reason=reason, expected_revision=revision)
         for to, reason, revision in attempts
     ]
 
@@ -105,7 +112,8 @@ def test_the_lock_holds_the_pid_and_goes_even_after_an_error(store, card, monkey
 
     monkeypatch.setattr(journal, "append", fail)
 
-    pytest.raises(OSError, move, store, card, "designing").match(rf"\A{os.getpid()}\n\Z")
+    with pytest.raises(OSError, match=rf"\A{os.getpid()}\n\Z"):
+        move(store, card, "designing")
     assert not beside(card, "commit.lock").exists()
 
 
@@ -114,7 +122,8 @@ def test_a_writer_tries_the_lock_100_times_20_ms_apart(store, card, monkeypatch)
     monkeypatch.setattr("time.sleep", pauses.append)
     beside(card, "commit.lock").touch()
 
-    pytest.raises(Refused, move, store, card, "designing").match("write-contended")
+    with pytest.raises(Refused, match="write-contended"):
+        move(store, card, "designing")
     assert pauses == [0.02] * 100
 
 
@@ -149,7 +158,7 @@ def test_anothers_reservation_is_never_taken(store, monkeypatch):
     earlier, numbers = snapshot(store), [1] * 9 + [2]
     monkeypatch.setattr(layout, "next_number", lambda _: numbers.pop(0))
 
-    assert pytest.raises(Refused, store.create, "Job", by=ME).value.code == "exists"
+    assert refusal_of(store.create, "Job", by=ME) == "exists"
     assert snapshot(store) == earlier
     assert store.create("Job", by=ME).id == "0002-job"
 
@@ -174,8 +183,10 @@ def test_an_entry_with_no_month_is_archived_under_this_one(store, card, monkeypa
 
 
 def test_mistakes_are_not_taken_for_nothing(store):
-    pytest.raises(BadArgument, store.list, stage="Done")
-    pytest.raises(UnknownCard, store.claim, "0009-nothing", by=ME)
+    with pytest.raises(BadArgument):
+        store.list(stage="Done")
+    with pytest.raises(UnknownCard):
+        store.claim("0009-nothing", by=ME)
     assert store.holder("0009-nothing") is None
 
 
@@ -183,7 +194,8 @@ def test_a_claim_is_stale_only_when_strictly_older(store, card, monkeypatch):
     plant_stale_claim(card)
     monkeypatch.setattr(times, "now", lambda: "2020-01-01T00:00:01.001Z")
 
-    pytest.raises(ClaimRefused, store.claim, card.id, by=ME, stale_after_ms=1001)
+    with pytest.raises(ClaimRefused):
+        store.claim(card.id, by=ME, stale_after_ms=1001)
     assert store.claim(card.id, by=ME, stale_after_ms=1000).owner == ME
 
 
@@ -197,7 +209,8 @@ def test_an_old_lease_has_no_power_over_its_owners_next_claim(store, card, monke
     store.claim(card.id, by=OLD, stale_after_ms=HOUR_MS)
     earlier = snapshot(store)
 
-    pytest.raises(ClaimRefused, evicted.heartbeat)
+    with pytest.raises(ClaimRefused):
+        evicted.heartbeat()
     assert not evicted.release()
     assert snapshot(store) == earlier
 
@@ -215,4 +228,5 @@ def test_a_broken_claim_is_an_error_and_not_a_free_card(store, card, text):
     path = beside(card, "claim.json")
     path.symlink_to("nothing") if text is None else path.write_text(text)
 
-    pytest.raises(BrokenFile, store.claim, card.id, by=ME, stale_after_ms=1).match("claim.json: ")
+    with pytest.raises(BrokenFile, match=r"claim\.json: "):
+        store.claim(card.id, by=ME, stale_after_ms=1)

@@ -136,7 +136,8 @@ def test_a_takeover_just_before_the_holder_gets_the_lock_stands(store, card, mon
 
     monkeypatch.setattr(claims, "commit_lock", evict_first)
     if verb == "heartbeat":
-        pytest.raises(ClaimRefused, lease.heartbeat)
+        with pytest.raises(ClaimRefused):
+            lease.heartbeat()
     else:
         assert not lease.release()
 
