@@ -1,6 +1,4 @@
-import sys
-
 from adapter_fs import cli
 
 if __name__ == "__main__":
-    sys.exit(cli.main())
+    cli.main_and_exit()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 
@@ -15,10 +14,13 @@ if TYPE_CHECKING:
     from adapter_fs.invocation import Call
 
 
+def main_and_exit() -> None:
+    """Nothing is buffered, so this skips the interpreter's tidying up, which costs about a tenth of a command."""
+    os._exit(main())
+
+
 def main() -> int:
-    status = run(sys.argv[1:], dict(os.environ))
-    gc.freeze()  # Spares the interpreter a search for garbage on its way out, about a twentieth of a command.
-    return status
+    return run(sys.argv[1:], dict(os.environ))
 
 
 def run(arguments: list[str], env: dict[str, str]) -> int:

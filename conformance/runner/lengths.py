@@ -7,7 +7,7 @@ from conformance.driver.offer import Offer
 from conformance.runner.case import Case
 
 # The cases that take far more commands than the usual one. `make bench` names any that is missing here.
-MANY_COMMANDS = {"C-28": 142, "C-29": 73, "C-29b": 53, "C-40": 68, "X-46": 105, "X-66": 66, "X-75": 105}
+MANY_COMMANDS = {"C-28": 142, "C-29": 73, "C-29b": 53, "C-40": 68, "X-35": 58, "X-46": 105, "X-66": 66, "X-75": 105}
 USUAL_COMMANDS = 16
 OUTLIVE_A_LEASE = frozenset({"C-14", "C-19b", "X-53"})
 
