@@ -21,12 +21,25 @@ def prompt(hook: Hook) -> None:
     if (session := hook.maps.read()) is None:
         _retry_start(hook)
         return
+    if _watcher_may_have_closed(hook, session):
+        from harness.hook import start
+
+        if start.is_closed(hook, session):
+            hook.event = hook.event._replace(session_title=hook.event.session_title or session.session_name)
+            for line in start.connect(hook, WATCHER_SECONDS):
+                hook.print(line)
+            return
     steps: list[Callable[[Hook, SessionMap], None]] = [_update_map, _revive_watcher, _print_notice, _poll, _print_held]
     for step in steps:
         try:
             step(hook, session)
         except Exception as error:
             hook.call.log.failure("a step of the prompt hook failed", error)
+
+
+def _watcher_may_have_closed(hook: Hook, session: SessionMap) -> bool:
+    """On SIGTERM it closes the session. A crash leaves a pidfile, a failure a notice, and both an open session."""
+    return bool(session.socket_path) and not any(map(os.path.lexists, (hook.pidfile.path, hook.maps.notice_path)))
 
 
 def _retry_start(hook: Hook) -> None:

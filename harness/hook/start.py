@@ -43,6 +43,16 @@ def connect(hook: Hook, watcher_seconds: float = WATCHER_SECONDS) -> list[str]:
         return [not_connected(HarnessError.wrapping(cause))]
 
 
+def is_closed(hook: Hook, session: SessionMap) -> bool:
+    adapter, flags = client.Adapter(hook.call, session.route), ("--session", session.brigade_session_id)
+    try:
+        adapter.ask("session heartbeat", *flags, request={"inbound": session.inbound}, seconds=client.WATCHER_SECONDS)
+    except HarnessError as error:
+        hook.call.log.write("info", "the heartbeat failed", code=error.code)
+        return error.code in ("conflict", "not_found")
+    return False
+
+
 def not_connected(error: HarnessError) -> str:
     if error.retryable:
         remedy = "The next prompt tries again."

@@ -162,6 +162,18 @@ def test_the_watcher_closes_the_session_when_its_host_or_map_is_gone(machine, en
     assert (watcher.wait(), alice.record()["state"], alice.pidfile.read()) == (0, "offline", None)
 
 
+def test_a_prompt_reopens_the_session_that_a_terminated_watcher_closed(machine):
+    alice, bob = sessions(machine, socket=True)
+    alice.watcher().stop(100)
+    bob.send(alice, "Hello")
+    assert alice.record()["state"] == "offline"
+
+    alice.prompt()
+
+    assert (alice.record()["state"], delivered(alice, "Hello")) == ("idle", [])
+    alice.send(bob, "A closed session could not answer.")
+
+
 def test_a_second_watcher_leaves_the_work_to_the_first(machine):
     alice, _ = sessions(machine)
     first = watch(alice)
