@@ -75,12 +75,19 @@ def sidecar_path(config_dir: str, profile: str) -> str:
 def bind(config_dir: str, profile: str, spec: str) -> None:
     """Makes `spec` the profile's adapter. `NAME=SPEC` also registers the name."""
     if named := re.fullmatch(f"({_NAME})=(.*)", spec, re.DOTALL):
-        spec, command = named[1], literal(named[2], "flag")
+        spec, command = named[1], _existing(literal(named[2], "flag"))
         with files.locked(f"{_registry_path(config_dir)}.lock"):
             files.write_object(_registry_path(config_dir), {**_registry(config_dir, "flag"), spec: command})
-    command = resolve(spec, config_dir, "flag")
+    command = _existing(resolve(spec, config_dir, "flag"))
     line = json.dumps(command) if spec.startswith("[") else spec
     files.write(sidecar_path(config_dir, profile), os.fsencode(line) + b"\n")
+
+
+def _existing(command: tuple[str, ...]) -> tuple[str, ...]:
+    """A mistyped path must not replace an adapter that works."""
+    if not os.path.isfile(command[0]):
+        raise HarnessError("unavailable", "the adapter does not exist, so nothing was changed", "adapter_not_found")
+    return command
 
 
 def default_of(config_dir: str, profile: str) -> tuple[str, str]:

@@ -113,9 +113,9 @@ def test_a_bad_spec_does_not_fall_back(machine, spec, reason):
 
 
 def test_a_name_is_registered_once_and_its_registry_must_be_private(machine):
-    choice.bind(machine.config_dir, "a", 'mine=["/bin/adapter", "--flag"]')
+    choice.bind(machine.config_dir, "a", 'mine=["/bin/sh", "--flag"]')
     choice.bind(machine.config_dir, "b", "mine")
-    assert choice.for_profile(machine.config_dir, "b")[2:] == (("/bin/adapter", "--flag"), "sidecar")
+    assert choice.for_profile(machine.config_dir, "b")[2:] == (("/bin/sh", "--flag"), "sidecar")
 
     os.chmod(f"{machine.config_dir}/adapters.json", 0o644)
 

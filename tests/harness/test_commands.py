@@ -5,7 +5,9 @@ import re
 import pytest
 
 from harness import cli
+from harness.adapter import choice
 from harness.commands import about, send
+from tests.conformance.support import REFERENCE
 from tests.harness.support import refusing
 
 
@@ -48,6 +50,15 @@ def test_a_failure_is_one_line_on_stderr_or_one_envelope(machine):
 )
 def test_refusals(machine, in_session, words, refusal):
     assert (machine.host("a") if in_session else machine).ask(*words.split()).refusal == refusal
+
+
+@pytest.mark.parametrize("name", ["", "mine="])
+def test_a_mistyped_adapter_does_not_replace_one_that_works(team, name):
+    choice.bind(team.config_dir, "alice", f"mine={REFERENCE}")
+
+    refusal = team.ask("profile", "init", "--profile=alice", f"--adapter={name}{team.root}/missing").refusal
+
+    assert (refusal, team.type("sessions", "--profile=alice").status) == ("unavailable/adapter_not_found", 0)
 
 
 def test_sessions_are_listed_by_state_and_an_unknown_state_is_only_shown(machine):
