@@ -7,7 +7,7 @@ indexes, each rebuilt from the files when it is missing or damaged.
 from __future__ import annotations
 
 from adapter_fs import advertised, clock, ids
-from adapter_fs.store import teams, transaction
+from adapter_fs.store import teams, transaction, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,8 +60,8 @@ class Mailbox:
 
     def read(self, entry: Entry) -> Json | None:
         def check(message: Json) -> None:
-            transaction.check_shape(message, MESSAGE)
-            transaction.check_shape(message["sender"], SENDER)
+            values.check(message, MESSAGE)
+            values.check(message["sender"], SENDER)
             if teams.path_component(message["message_id"]) != entry.id_in_name:
                 raise ValueError("message_id is not the one in the path")
 
@@ -179,6 +179,8 @@ def load_recent(mailbox: Mailbox) -> Json:
 def check_recent(recent: Json) -> None:
     transaction.check_shape(recent, {"top_seq": int, "newest": dict})
     transaction.check_rows(list(recent["newest"].values()), int, int)
+    for _, hops in recent["newest"].values():
+        values.check({"hop_count": hops}, {"hop_count": int})
 
 
 def rebuild_recent(mailbox: Mailbox) -> Json:

@@ -53,7 +53,12 @@ def rebuild(team: Team, principal_ref: str) -> list[Send]:
     found: dict[str, Send] = {}
     for session_id in team.session_ids():
         box = mailbox.Mailbox(team, session_id)
-        for entry in box.entries(box.inbox) + box.entries(box.acked):
+        try:
+            entries = box.entries(box.inbox) + box.entries(box.acked)
+        except OSError as error:
+            team.store.skip_damaged(error.filename, error)
+            continue
+        for entry in entries:
             message = box.read(entry) if entry.seq > team.store.now - HOUR else None
             if message and message["sender"]["principal_ref"] == principal_ref:
                 found[entry.name] = (clock.parse_time(message["created_at"]), message["sender"]["session_id"])

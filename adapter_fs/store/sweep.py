@@ -100,7 +100,10 @@ def walk_team(current: Pass, team: teams.Team) -> Iterator[Place]:
     if team.record():
         for session_id in sorted(team.session_ids()):
             if [team.ref, session_id] >= current.cursor[:2]:
-                yield from walk_session(current, mailbox.Mailbox(team, session_id))
+                try:
+                    yield from walk_session(current, mailbox.Mailbox(team, session_id))
+                except OSError as error:  # One directory that cannot be listed must not stop the pass for ever.
+                    current.store.skip_damaged(error.filename, error)
         sweep_temporary_files(current, [team.directory, f"{team.directory}/members", f"{team.directory}/sessions"])
     yield [team.ref, LAST, "", ""]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from adapter_fs import ids
-from adapter_fs.store import transaction
+from adapter_fs.store import transaction, values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,19 +47,11 @@ def checker(shape: Shape, id_member: str, identifier: str) -> Callable[[Json], N
     def check(record: Json) -> None:
         if record.get("version", 1) != 1:
             raise ValueError("version is no format's")
-        transaction.check_shape(record, shape)
+        values.check(record, shape)
         if path_component(record[id_member]) != path_component(identifier):
             raise ValueError(f"{id_member} is not the one in the path")
 
     return check
-
-
-def check_session_values(session: Json) -> None:
-    """One such value in `session list` would make a strict reader refuse every other session too."""
-    if session["activity"] not in ("busy", "idle") or session["inbound"] not in ("accept", "hold", "refuse"):
-        raise ValueError("activity or inbound is no allowed value")
-    if session["lease_seconds"] >= 2**31:
-        raise ValueError("lease_seconds is out of range")
 
 
 class Team:
@@ -104,12 +96,7 @@ class Team:
     def session(self, session_id: str) -> Json | None:
         if not ids.is_path_safe(session_id):
             return None
-
-        def check(session: Json) -> None:
-            checker(SESSION, "session_id", session_id)(session)
-            check_session_values(session)
-
-        return self.store.read(self.session_path(session_id), check)
+        return self.store.read(self.session_path(session_id), checker(SESSION, "session_id", session_id))
 
     def session_ids(self) -> list[str]:
         return self.store.stems(f"{self.directory}/sessions")
@@ -128,4 +115,4 @@ class Team:
         return f"{self.keys_directory(sender['session_id'])}/{ids.sha256_hex(key)}.json"
 
     def key_record(self, path: str) -> Json | None:
-        return self.store.read(path, lambda record: transaction.check_shape(record, KEY))
+        return self.store.read(path, lambda record: values.check(record, KEY))

@@ -140,13 +140,17 @@ class Transaction:
             refuse_later_version(record, path)
             check(record)
         except (ValueError, RecursionError, OSError) as error:
-            if isinstance(error, OSError) and error.errno not in UNREADABLE:
-                raise
-            if path not in self.damaged:
-                self.damaged.add(path)
-                self.log.write("error", "damaged file skipped", path=path, fault=type(error).__name__)
+            self.skip_damaged(path, error)
             return None
         return record
+
+    def skip_damaged(self, path: str, error: Exception) -> None:
+        """Names the path on stderr, once. A failure that is not this path's own is raised again."""
+        if isinstance(error, OSError) and error.errno not in UNREADABLE:
+            raise error
+        if path not in self.damaged:
+            self.damaged.add(path)
+            self.log.write("error", "damaged file skipped", path=path, fault=type(error).__name__)
 
     def names(self, directory: str) -> list[str]:
         """The visible entries, sorted."""

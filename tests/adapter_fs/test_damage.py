@@ -97,12 +97,60 @@ def test_no_value_of_any_member_costs_more(world, kind):
 
 
 @pytest.mark.parametrize(
-    "member", [{"activity": "asleep"}, {"inbound": ""}, {"lease_until": "soon"}, {"model": "\ud800"}]
+    ("kind", "member"),
+    [
+        ("session", {"activity": "asleep"}),
+        ("session", {"inbound": ""}),
+        ("session", {"lease_until": "soon"}),
+        ("session", {"model": "\ud800"}),
+        ("session", {"session_name": ""}),
+        ("session", {"sync_peer": "x" * 257}),
+        ("session", {"context_used_tokens": 2**53}),
+        ("member", {"human_label": "x" * 129}),
+        ("member", {"status": "activ3"}),
+        ("pending", {"hop_count": 33}),
+        ("pending", {"kind": "tex4"}),
+        ("pending", {"body": ""}),
+        ("pending", {"body": "\u00e9" * 8193}),
+        ("pending", {"sender": {"principal_ref": "p", "session_id": "s", "session_name": "x" * 65}}),
+        ("key", {"hop_count": 33}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else next(iter(value)),
 )
-def test_a_session_that_would_spoil_the_list_is_left_out(world, member):
-    path = RECORDS["session"](world)
+def test_a_value_that_the_protocol_forbids_is_damage(world, kind, member):
+    """A strict reader would refuse the whole list or batch that held it."""
+    path = RECORDS[kind](world)
     path.write_text(json.dumps(json.loads(path.read_bytes()) | member))
-    assert world.alice.session_ids() == {world.a}
+    lost, logged = survey(world)
+    assert (lost, str(path) in logged) == (LOST_WITH[kind], True)
+
+
+@pytest.mark.parametrize("hops", [-5, 33])
+def test_a_damaged_index_spoils_no_new_message(world, hops):
+    path = INDEXES["recent"](world)
+    index = json.loads(path.read_bytes())
+    index["newest"][world.a][1] = hops
+    path.write_text(json.dumps(index))
+    reply = world.bob.send(world.b, world.a)
+    assert world.alice.receive(world.a) == [reply]
+
+
+def test_a_mailbox_that_cannot_be_listed_stops_neither_the_sweep_nor_other_sends(world, advance):
+    shutil.rmtree(world.root / "index")
+    # The first in the sweep's order. A loop of links shuts root out too, which a mode would not.
+    broken = world.team_dir / "inbox" / "0"
+    broken.symlink_to(broken.name)
+    session = json.loads(RECORDS["session"](world).read_bytes())
+    (world.team_dir / "sessions/0.json").write_text(json.dumps(session | {"session_id": "0"}))
+
+    sent = world.alice.try_send(world.a, world.b)
+    assert (sent.status, str(broken) in sent.stderr) == (0, True)
+    assert world.bob.run("message receive --session 0").status != 0
+
+    advance(8 * DAY)
+    assert str(broken) in world.carol.run("team members").stderr
+    assert list((world.team_dir / "inbox" / world.b).glob("*")) == []
+    assert (world.team_dir / "sessions/0.json").exists()
 
 
 @pytest.mark.parametrize("make", [os.mkdir, os.mkfifo, lambda path: path.symlink_to(path.name)])
