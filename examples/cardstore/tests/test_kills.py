@@ -26,6 +26,8 @@ WRITES = {
     "archive": lambda store: store.archive_done(),
 }
 CHANGES_NOTHING = {"fspath", "stat", "lstat", "fstat", "listdir", "scandir", "getpid", "urandom", "read", "fileno"}
+# The YAML library makes hundreds of calls on these for one write, and a kill before each would leave the same files.
+WRITES_NO_FILE = {"DirEntry", "ScandirIterator", "StringIO"}
 
 
 def kill_before_call(number):
@@ -35,8 +37,9 @@ def kill_before_call(number):
     def watch(frame, event, function):
         if event != "c_call" or function.__name__ in CHANGES_NOTHING:
             return
-        owner = function.__module__ or type(function.__self__).__module__
-        if owner in ("posix", "io", "_io") and next(calls) == number:
+        kind = type(function.__self__)
+        owner = function.__module__ or kind.__module__
+        if owner in ("posix", "io", "_io") and kind.__name__ not in WRITES_NO_FILE and next(calls) == number:
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.setprofile(watch)
