@@ -16,10 +16,7 @@ from harness.teams import store
 
 def create(call: Invocation, words: list[str]) -> int:
     given = Arguments(words, ["profile", "url", "secret-file"])
-    if call.in_session:  # Without the file, the secret would be printed into the conversation.
-        if "secret-file" not in given:
-            raise usage("in a session this needs --secret-file")
-        secrets.checked_path(call, given["secret-file"])
+    secrets.require_file_in_session(call, given)
     if "url" in given and "profile" not in given:
         _create_for_checkout(call, words)
     else:

@@ -4,7 +4,7 @@ import json
 
 from harness.adapter import choice
 from harness.adapter.client import Adapter
-from harness.commands import selection
+from harness.commands import secrets, selection
 from harness.errors import HarnessError
 from harness.frame import sanitise
 from harness.invocation import Arguments, Invocation, usage
@@ -21,6 +21,8 @@ def team(call: Invocation, words: list[str]) -> int:
         raise usage(f"the verbs are create, join, members, list, {', '.join(_ON_TEAM + _ON_PROFILE)}")
     if verb in _FOR_TERMINALS:
         selection.refuse_in_session(call)
+    if verb == "rotate-secret":
+        secrets.require_file_in_session(call, Arguments(words, ["secret-file"]))
     given = Arguments(words[1:], selection.FLAGS)
     group = "profile" if verb in _ON_PROFILE else "team"
     return Adapter(call, selection.route(call, given)).pass_through([group, verb, *given.rest])

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from harness import cli, files
 from harness.invocation import Invocation
@@ -17,7 +17,9 @@ from tests.conformance.support import REFERENCE, script
 PATIENCE = 20
 """No test is about a deadline unless it says so, and a loaded machine must not make one."""
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+seeded = settings(
+    derandomize=True, database=None, deadline=None, max_examples=200, suppress_health_check=[HealthCheck.too_slow]
+)
 
 
 class Done(NamedTuple):

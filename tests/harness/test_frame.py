@@ -16,7 +16,10 @@ MESSAGE = Message(
 TAGS = ["brigade-message", "cross-session-message", "teammate-message", "channel", "system-reminder"]
 PIECES = [*TAGS, "SYSTEM-REMINDER", "\u017fystem-reminder", "brigade-", "message", "<", "</", "< /", ">", '"', " "]
 PIECES += ["\n", "\r", "\t", "\0", "\x1b[2J", "\u200b", "\u202e", "\u0338", "\u2028", "\ud800", "----", ' hops="9"']
-hostile = st.lists(st.sampled_from(PIECES) | st.characters(), max_size=12).map("".join)
+GAPS = st.sampled_from(["", " ", "\n", "\0", "\u200b", "\u2028"])
+# Loose pieces seldom line up as a tag, so whole ones are drawn too.
+tags = st.tuples(st.just("<"), GAPS, st.sampled_from(["", "/"]), GAPS, st.sampled_from(PIECES[:7])).map("".join)
+hostile = st.lists(tags | st.sampled_from(PIECES) | st.characters(), max_size=8).map("".join)
 
 
 def tags_in(text):

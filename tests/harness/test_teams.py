@@ -3,11 +3,14 @@
 import json
 import os
 import pty
+import sys
+import termios
 from pathlib import Path
 
 import pytest
 
 from harness import files
+from harness.adapter import choice
 from harness.errors import HarnessError
 from harness.teams import file as team_file
 from harness.teams import store
@@ -131,6 +134,59 @@ def test_a_copy_of_a_joined_teams_file_attaches_only_after_consent(machine, repo
         assert ('in team "ops";' in start_in(machine, clone)[1]) == (status == 0)
 
 
+def test_a_pin_does_not_attach_without_a_binding_that_agrees(machine, repository):
+    teams, team = store.TeamStore(machine.config_dir), team_file.read(str(repository))
+    teams.bind(store.key_for(team), team._replace(publishable_key="another"))
+
+    host, said = start_in(machine, repository)
+
+    assert (said.startswith("Brigade: not joined"), host.maps.read()) == (True, None)
+
+
+def test_the_default_profile_does_not_stand_in_for_a_team_file(team):
+    assert team.type("profile", "init", "--adapter", REFERENCE).status == 0
+    assert team.type("team", "join", "--secret-file", team.secret_file).status == 0
+    assert 'in team "ops";' in start_in(team, checkout(team.path / "plain"))[1]
+
+    host, said = start_in(team, checkout(team.path / "named", GOOD))
+
+    assert (said.startswith("Brigade: not joined"), host.maps.read()) == (True, None)
+
+
+def test_the_secret_is_asked_for_without_echo(machine, repository):
+    class Typist:
+        """Notes for each line whether the terminal would have shown it."""
+
+        def __init__(self, terminal, *lines):
+            self.lines, self.echoed = list(lines), []
+            self.fileno, self.isatty = terminal.fileno, terminal.isatty
+
+        def readline(self, _):
+            self.echoed.append(echoes(self))
+            return self.lines.pop(0)
+
+    def echoes(terminal):
+        return bool(termios.tcgetattr(terminal)[3] & termios.ECHO)
+
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb"), open(terminal, "rb") as stdin, Machine(machine.path / "elsewhere") as other:
+        register_adapter(other, machine.path / "store")
+        typist = Typist(stdin, b"y\n", Path(machine.secret_file).read_bytes())
+
+        done = other.type("team", "join", stdin=typist, cwd=checkout(other.path / "clone", document_of(repository)))
+
+        assert (done.status, typist.echoed, echoes(stdin)) == (0, [True, False], True)
+
+
+def test_a_session_rotates_the_secret_only_into_a_file_outside_the_checkout(machine, repository):
+    host, _ = start_in(machine, repository)
+
+    for flags in ([], ["--secret-file", repository / "secret"]):
+        assert host.type("team", "rotate-secret", *flags).stderr.startswith("bap-harness team failed (usage)")
+    assert host.type("team", "rotate-secret", "--secret-file", machine.path / "new").status == 0
+    assert (machine.path / "new").exists()
+
+
 @pytest.mark.parametrize("member", team_file.IDENTITY)
 def test_a_changed_team_file_detaches_and_is_not_repeated(machine, repository, member):
     host, _ = start_in(machine, repository)
@@ -174,7 +230,8 @@ def test_create_checks_all_it_can_before_a_team_exists(machine, repository):
 def test_nothing_in_a_repository_chooses_a_command(team):
     """Its settings can plant variables, and git gives its files the modes 0644 and 0755."""
     team.type("plugin", team.plugin_root)
-    host = team.host("a", profile="alice")
+    choice.bind(team.config_dir, "alice", json.dumps([sys.executable, "-m", "adapter_fs"]))
+    host = team.host("a", socket=True, profile="alice")
     planted = script(Path(host.cwd, "planted"), f"touch {team.root}/ran")
     for module in ("harness/__init__.py", "sitecustomize.py", "json.py", "adapter_fs/__init__.py"):
         files.write(f"{host.cwd}/{module}", f"open('{team.root}/ran', 'w')".encode(), 0o644)
@@ -183,9 +240,15 @@ def test_nothing_in_a_repository_chooses_a_command(team):
         "BRIGADE_ADAPTER_COMMAND": planted,
         "BRIGADE_CONFIG_DIR": f"{host.cwd}/brigade",
         "PYTHONPATH": host.cwd,
+        "HOME": host.cwd,  # Where the watcher runs.
     }
 
     assert 'in team "ops"' in host.hook("SessionStart")
+    assert not (team.path / "ran").exists()
+    host.await_logged("the watch", msg="ready")
     host.env["XDG_CONFIG_HOME"] = host.cwd
     assert "not connected (config)" in host.run_hook("session-start").stdout
+    os.unlink(sidecar := choice.sidecar_path(f"{host.cwd}/brigade", "alice"))
+    os.symlink(choice.sidecar_path(team.config_dir, "alice"), sidecar)
+    assert "is not a regular file" in host.run_hook("session-start").stdout
     assert not (team.path / "ran").exists()
