@@ -118,7 +118,8 @@ def every_owners_verb_is_the_owners_alone(world: World, stranger: Principal) -> 
     with world.part("after a transfer", "4.4.10.r"):
         world.require("team.admin")
         owner.do(transfer(member.ref), "4.4.10.m")
-        for command in requests:
+        # Requests of its own, since to name itself would be a second fault.
+        for command in _owners_requests(owner, member.ref):
             owner.refused("4.4.10.r", command, "unauthorized")
         for command in requests:
             member.do(command, "4.4.10.r")

@@ -111,7 +111,7 @@ def the_owner_can_revoke_ban_and_sweep(world: World) -> None:
     _expect_sweep(owner, sweep(1), 0, 0, by_flags=True)
 
 
-@case("X-92", rules=["4.4.10.o", "4.5.7.b", "4.5.6.a"], needs=_NEEDS)
+@case("X-92", rules=["4.4.10.o", "4.4.10.r", "4.5.7.b", "4.5.6.a"], needs=_NEEDS)
 def a_revocation_touches_its_target_alone(world: World) -> None:
     """Revoking closes all the target's sessions and no others, stays within the team, and a ban outlasts a leave."""
     (owner, member), neighbour = own_team(world), world.founder("neighbour")
@@ -136,6 +136,7 @@ def a_revocation_touches_its_target_alone(world: World) -> None:
     member.session()
     _expect_revocation(owner, revoke(member.ref, ban=True), True, 1, by_flags=True)
     _expect_revocation(owner, revoke(member.ref, ban=True), False, 0)
+    owner.refused("4.4.10.r", transfer(member.ref), "invalid_input", field="principal_ref")
     member.attempt_patiently(leave_team())
     expect_join_refused("4.4.10.o", member, team, team.secret, "a banned member who has left")
 

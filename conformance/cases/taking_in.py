@@ -4,7 +4,7 @@ from msgspec import UNSET
 
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
-from conformance.protocol.administration import close_move, revoke, rotate, take_in, take_in_from
+from conformance.protocol.administration import close_move, revoke, rotate, take_in, take_in_from, transfer
 from conformance.protocol.commands import join_team, list_sessions
 from conformance.protocol.join_secrets import made_up
 from conformance.protocol.violation import expect, expect_members, expect_that
@@ -97,7 +97,7 @@ def a_take_in_is_capped_and_its_flags_win(world: World, stranger: Principal) -> 
 
 @case("X-96", rules=["4.4.10.v", "4.4.10.u", "4.4.10.n"], needs=["team.take_in", "team.admin"])
 def a_take_in_obeys_the_owner(world: World, stranger: Principal) -> None:
-    """A take-in gets around neither a ban nor a rotation, and lets a revoked member back in as a join does."""
+    """A take-in gets around no ban, transfer or rotation, and lets a revoked member back in as a join does."""
     owner = taker(world, "owner")
     team = owner.team
     member = follower(world, "member", team)
@@ -110,7 +110,12 @@ def a_take_in_obeys_the_owner(world: World, stranger: Principal) -> None:
     expect_members("4.4.10.v", "a revoked member's return", back, principal_ref=member.ref, taken_in=False, owner=False)
     member.do(list_sessions(), "4.4.10.v")
 
-    expect("4.4.10.n", "`secret_version` after one rotation", owner.do(rotate(new_path(world))).secret_version, 2)
+    owner.do(transfer(member.ref))
+    for principal in (owner, member):
+        is_owner = principal.do(take_in(team.secret), "4.4.10.v").owner
+        expect("4.4.10.v", f"`owner` for {principal.name} after a transfer", is_owner, principal is member)
+
+    expect("4.4.10.n", "`secret_version` after one rotation", member.do(rotate(new_path(world))).secret_version, 2)
     stranger.refused("4.4.10.v", take_in(team.secret), "conflict", reason="other_join_secret")
 
 

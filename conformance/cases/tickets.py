@@ -15,6 +15,7 @@ from conformance.protocol.administration import (
     move,
     moved,
     open_move,
+    revoke,
     rotate,
     take_in,
     take_in_from,
@@ -135,7 +136,7 @@ def closing_a_move_kills_its_ticket(world: World, stranger: Principal) -> None:
         enter(stranger, team, take_in(team.secret), is_first=False)
 
 
-@case("X-98", rules=["4.4.10.w", "4.4.10.x", "4.4.10.k"], needs=["team.take_in"])
+@case("X-98", rules=["4.4.10.w", "4.4.10.v", "4.4.10.x", "4.4.10.k"], needs=["team.take_in"])
 def a_ticket_stands_beside_the_secret(world: World, stranger: Principal) -> None:
     """A ticket lasts 1 to 365 days, serves many, opens one team, survives refused commands, and spares the secret."""
     owner, neighbour = taker(world, "owner"), taker(world, "neighbour")
@@ -151,8 +152,11 @@ def a_ticket_stands_beside_the_secret(world: World, stranger: Principal) -> None
     borrowed = f"{PREFIX}{neighbour.team.ref}.{ticket.rpartition('.')[2]}"
     stranger.refused("4.4.10.w", take_in(borrowed), "conflict", reason="other_join_secret")
     stranger.refused("4.4.10.w", take_in(made_up(team.ref)), "conflict", reason="other_join_secret")
-    for name in ("first", "second"):
-        follower(world, name, team, ticket)
+    holders = [follower(world, name, team, ticket) for name in ("first", "second")]
+    with world.part("a banned holder"):
+        world.require("team.admin")
+        owner.do(revoke(holders[0].ref, ban=True))
+        holders[0].refused("4.4.10.v", take_in(ticket), "conflict", reason="other_join_secret")
     expect("4.4.10.v", "`owner` for the owner, with a ticket", owner.do(take_in(ticket), "4.4.10.w").owner, True)
     owner.do(take_in(team.secret), "4.4.10.w")
     _expect_closing(owner, closed=True)

@@ -68,11 +68,23 @@ def trust_the_creator(original: Original[None], caller: fs.rules.access.Caller) 
     "transfer-to-revoked",
     replaces="adapter_fs.verbs.admin:check_heir",
     breaks="4.4.10.r",
-    fails={"C-50": "It hands the team to a revoked member."},
+    fails={"C-50": "It hands the team to a revoked member.", "X-92": "It hands the team to a banned member."},
 )
 def take_any_row(original: Original[None], owner: fs.rules.ownership.Owner, principal_ref: str) -> None:
     """Hands the team to anyone with a row of membership, whatever its status."""
     if owner.team.member(principal_ref) is None:
+        original(owner, principal_ref)
+
+
+@mutant(
+    "transfer-to-banned",
+    replaces="adapter_fs.verbs.admin:check_heir",
+    breaks="4.4.10.r",
+    fails={"X-92": "It hands the team to a banned member."},
+)
+def shun_only_the_revoked(original: Original[None], owner: fs.rules.ownership.Owner, principal_ref: str) -> None:
+    """Hands the team to any member whose status is not `revoked`."""
+    if not fs.rules.admission.is_banned(owner.team.member(principal_ref)):
         original(owner, principal_ref)
 
 

@@ -112,11 +112,39 @@ def take_the_new_name(
     replaces="adapter_fs.rules.admission:is_banned",
     only="team take-in",
     breaks="4.4.10.v",
-    fails={"X-96": "It takes the team in as a banned member."},
+    fails={("X-96", "X-98"): "Each takes the team in as a banned member."},
 )
 def know_no_ban(member: fs.aliases.Json | None) -> bool:
     """Checks for a ban in `team join`, and not in `team take-in`."""
     return False
+
+
+@mutant(
+    "ticket-lifts-ban",
+    replaces=HELD_TEAM,
+    breaks="4.4.10.v",
+    fails={"X-98": "Its banned member comes back with a live ticket."},
+)
+def trust_a_ticket(
+    original: Original[fs.aliases.Json], team: fs.store.teams.Team, request: fs.aliases.Json, principal_ref: str
+) -> fs.aliases.Json:
+    """Checks for a ban when it is given the team's secret, and not when it is given a ticket."""
+    record = team.record()
+    if record and fs.rules.admission.is_live_ticket(request["join_secret"], record, team.store.now):
+        return record
+    return original(team, request, principal_ref)
+
+
+@mutant(
+    "take-in-names-creator-owner",
+    replaces="adapter_fs.rules.ownership:owner_of",
+    only="team take-in",
+    breaks="4.4.10.v",
+    fails={"X-96": "It reads `owner` after a transfer."},
+)
+def name_the_creator(team_record: fs.aliases.Json) -> str | None:
+    """Tells whoever took the team in that it is the owner, even after a transfer."""
+    return team_record.get("created_by")
 
 
 @mutant(

@@ -124,6 +124,23 @@ def offer_the_older_admin(original: Original[list[str]]) -> list[str]:
     return [*original(), "team.admin"]
 
 
+_named: list[str | None] = []
+
+
+@variant("self-naming-refused-first", replaces="adapter_fs.wire.team_requests:revoke_request", covers="4.4.10.o")
+def note_the_target(original: Original[fs.aliases.Json], document: fs.aliases.Json) -> fs.aliases.Json:
+    """Refuses a caller who revokes itself before it asks who owns the team, as a profile alone can tell that."""
+    request = original(document)
+    _named.append(request.get("principal_ref"))
+    return request
+
+
+@note_the_target.also(replaces="adapter_fs.rules.ownership:Owner.check_in", only="team revoke-member")
+def check_the_target_first(original: Original[None], owner: fs.rules.ownership.Owner) -> None:
+    fs.verbs.admin.check_not_oneself(owner, _named[-1] or "")
+    original(owner)
+
+
 @variant("lenient-admin", replaces="adapter_fs.verbs.team:shown_version", covers="4.4.10.z")
 def leave_the_version_out(member: fs.aliases.Json) -> fs.aliases.Json:
     """Shows no secret versions, counts only live sessions as closed, and will not overwrite a secret's file."""
