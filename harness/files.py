@@ -57,7 +57,7 @@ def read_regular(path: str, limit: int, *, follow: bool) -> tuple[bytes, os.stat
 
 
 def read_private(path: str, limit: int = MIB) -> bytes | None:
-    """The strict read: no link, our owner, closed to others. A file that git checked out never passes."""
+    """The strict read: no link, our owner, closed to others. Git's usual 0644 does not pass."""
     if (found := read_regular(path, limit, follow=False)) is None:
         return None
     data, status = found

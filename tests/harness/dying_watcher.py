@@ -9,6 +9,7 @@ import sys
 from functools import partial
 
 from harness import cli
+from harness.pipeline import guards
 from harness.pipeline.inbound import Pipeline
 from harness.state.pidfile import Pidfile
 from harness.watcher import startup
@@ -34,5 +35,6 @@ if __name__ == "__main__":
     when, target = sys.argv.pop(1), sys.argv.pop(1)
     if when != "never":
         plant(when, CLASSES[target.split(".")[0]], target.split(".")[1])
-    startup.Timing = partial(Timing, check=0.05, first_retry=0.001, ack_again=0.2)
+    startup.Timing = partial(Timing, check=0.05, first_retry=0.001, ack_again=0.2, fetch_again=0.6)
+    guards.WINDOW_SECONDS = 0.5
     sys.exit(cli.main())

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from harness.pipeline import notices
@@ -23,16 +23,18 @@ class Bench(Pipeline):
         return items
 
 
-IDS = st.sampled_from("abcd")
-MOVES = st.one_of(
-    st.tuples(st.sampled_from(["offer", "offer", "release"]), IDS),
-    st.tuples(st.sampled_from(["take", "take", "succeed", "succeed", "fail", "crash", "wait"]), st.none()),
-    st.tuples(st.just("policy"), st.sampled_from(["accept", "hold", "refuse"])),
+POLICIES = ["accept", "hold", "refuse"]
+# One list, so that repeats weigh: a change of policy empties the queue, and with many nothing would be injected.
+MOVES = st.sampled_from(
+    [(move, message_id) for move in ("offer", "offer", "release") for message_id in "abc"]
+    + [(move, None) for move in ["take"] * 6 + ["succeed", "fail"] * 3 + ["crash", "wait"]]
+    + [("policy", policy) for policy in POLICIES]
 )
 
 
 @seeded
-@given(st.sampled_from(["accept", "hold", "refuse"]), st.lists(MOVES, min_size=10, max_size=40))
+@given(st.sampled_from(POLICIES), st.lists(MOVES, min_size=30, max_size=60))
+@example("hold", [("offer", "a"), ("policy", "refuse"), ("release", "a"), ("take", None)])
 def test_only_what_was_injected_is_acknowledged_and_nothing_is_injected_twice(policy, moves):
     bench, in_flight, injected = Bench(policy), [], []
     for move, argument in moves:

@@ -120,6 +120,17 @@ def test_what_was_refused_arrives_when_the_policy_changes(machine):
     assert delivered(alice, "Hello") == []
 
 
+def test_what_was_put_off_is_fetched_again(machine):
+    alice, bob = sessions(machine)
+    for number in range(11):
+        bob.send(alice, f"Number {number}")
+
+    watch(alice)
+
+    await_empty_inbox(alice)
+    machine.wait_for("every post", lambda: sum("\nNumber " in each for each in alice.inbox.contents) == 11)
+
+
 def test_unknown_events_and_states_are_ignored(machine):
     noise = [
         '{"event": "typing"}',
