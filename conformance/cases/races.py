@@ -74,9 +74,10 @@ def racing_session_commands_each_take_effect_once(world: World, alice: Principal
     session = registered[0].session_id
     changes = {name: value for name, value in FIRST_VALUES.items() if name != "workspace_label"}
     winners("4.4.4.b", world.race([(alice, heartbeat(session, **{name: value})) for name, value in changes.items()]))
-    expect_stored(
-        "4.4.4.b", "the record after heartbeats at once, one for each member", alice, alice.record(session), changes
-    )
+    # An adapter that erases what a heartbeat omits then fails whichever racer came last.
+    alice.do(heartbeat(session), "4.4.4.b")
+    subject = "the record after heartbeats at once, one for each member, and then an empty one"
+    expect_stored("4.4.4.b", subject, alice, alice.record(session), changes)
 
     with world.part("resumes", "4.5.8.g"):
         world.require("session.resume")
