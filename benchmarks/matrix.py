@@ -26,8 +26,8 @@ def measure(program: str, *arguments: str) -> Timing:
         done = subprocess.run(command, cwd=directory, stdout=subprocess.PIPE, text=True)
         wall, after = time.monotonic() - started, os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    last_line = done.stdout.rstrip().rpartition("\n")[2]
-    print(f"  {last_line}\n  {wall:.1f} s, {cpu:.1f} s of CPU, exit status {done.returncode}", flush=True)
+    shown = done.stdout.rstrip() if done.returncode else done.stdout.rstrip().rpartition("\n")[2]
+    print(f"  {shown}\n  {wall:.1f} s, {cpu:.1f} s of CPU, exit status {done.returncode}", flush=True)
     return Timing(wall, cpu, done.returncode)
 
 

@@ -26,8 +26,12 @@ def state_of(session: Json, now: int) -> str:
 
 
 def granted_lease(request: Json) -> int:
-    seconds: int = request.get("lease_seconds", advertised.lease()["default_seconds"])
+    seconds: int = request.get("lease_seconds") or default_lease()
     return seconds
+
+
+def default_lease() -> int:
+    return advertised.lease()["default_seconds"]
 
 
 def renew(session: Json, now: int) -> None:

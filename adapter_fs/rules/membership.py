@@ -24,9 +24,14 @@ def check_unbound(profile: Json | None) -> None:
 
 
 def check_may_join(profile: Json | None, team_ref: str) -> None:
+    if profile and profile.get("team_ref"):
+        check_is_rejoin(profile["team_ref"], team_ref)
+
+
+def check_is_rejoin(bound_ref: str, team_ref: str) -> None:
     """A secret for the team already bound is a rejoin (4.4.10.e)."""
-    if profile and profile.get("team_ref") != team_ref:
-        check_unbound(profile)
+    if bound_ref != team_ref:
+        raise profile_bound()
 
 
 def ensure_principal(call: Call, store: Transaction, profile: Json) -> str:

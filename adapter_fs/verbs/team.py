@@ -78,7 +78,8 @@ def join(call: Call) -> Json:
         record = verify_secret(team, secret)
         principal_ref = membership.ensure_principal(call, store, profile)
         earlier = team.member(principal_ref)
-        check_not_banned(earlier)
+        if earlier:
+            check_not_banned(earlier)
         member = membership.admit(team, principal_ref, request.get("human_label"), earlier)
         membership.bind(call, store, profile, record, member)
     return render.join_result(record, principal_ref, rejoined=earlier is not None)
@@ -101,7 +102,7 @@ def verify_secret(team: Team, secret: str) -> Json:
     return record
 
 
-def check_not_banned(member: Json | None) -> None:
+def check_not_banned(member: Json) -> None:
     if admission.is_banned(member):
         raise errors.join_refused()
 

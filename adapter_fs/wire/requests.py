@@ -12,12 +12,18 @@ from adapter_fs.wire import codec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from adapter_fs.aliases import Json
 
 
 def member(document: Json, name: str) -> object:
     """Null counts as absent (J.e)."""
     return document.get(name)
+
+
+def if_present(document: Json, name: str, check: Callable[[Json], object]) -> object:
+    return check(document) if name in document else None
 
 
 def wrong_type(field: str, expected: str) -> errors.ProtocolError:
@@ -210,7 +216,7 @@ def human_label(document: Json) -> str | None:
 
 
 def check_backend(document: Json) -> None:
-    if not isinstance(document.get("backend", {}), dict):
+    if not isinstance(document["backend"], dict):
         raise errors.invalid("backend", "invalid_value", "must be an object")
 
 
@@ -224,13 +230,13 @@ def register_request(document: Json) -> Json:
             "activity": activity(document),
             "inbound": inbound(document),
             "lease_seconds": lease_seconds(document),
-            "workspace_label": workspace_label(document),
-            "model": model(document),
-            "context_used_tokens": context_used_tokens(document),
-            "brigade_version": brigade_version(document),
-            "sync_peer": sync_peer(document),
-            "human_label": default_label(document),
-            "resume": resume(document),
+            "workspace_label": if_present(document, "workspace_label", workspace_label),
+            "model": if_present(document, "model", model),
+            "context_used_tokens": if_present(document, "context_used_tokens", context_used_tokens),
+            "brigade_version": if_present(document, "brigade_version", brigade_version),
+            "sync_peer": if_present(document, "sync_peer", sync_peer),
+            "human_label": if_present(document, "human_label", default_label),
+            "resume": if_present(document, "resume", resume),
         }
     )
 
@@ -264,7 +270,7 @@ def send_request(document: Json) -> Json:
             "body": body(document),
             "summary": summary(document),
             "reply_to": reply_to(document),
-            "idempotency_key": idempotency_key(document),
+            "idempotency_key": if_present(document, "idempotency_key", idempotency_key),
         }
     )
 
@@ -275,5 +281,5 @@ def create_request(document: Json) -> Json:
 
 def join_request(document: Json) -> Json:
     request = {"join_secret": required_text(document, "join_secret"), "human_label": human_label(document)}
-    check_backend(document)
+    if_present(document, "backend", check_backend)
     return codec.without_none(request)

@@ -125,7 +125,7 @@ def leave_the_move_open(
     breaks="4.4.10.o",
     fails={("C-49", "X-92"): "Each joins as a banned member."},
 )
-def admit_the_banned(member: fs.aliases.Json | None) -> None:
+def admit_the_banned(member: fs.aliases.Json) -> None:
     """Lets a banned member join again."""
 
 
@@ -135,7 +135,7 @@ def admit_the_banned(member: fs.aliases.Json | None) -> None:
     breaks="4.5.7.c",
     fails={("C-49", "X-92"): "Each compares a banned member's refusal with that of a wrong secret."},
 )
-def say_banned(member: fs.aliases.Json | None) -> None:
+def say_banned(member: fs.aliases.Json) -> None:
     """Tells a banned member that its secret was right."""
     if fs.rules.admission.is_banned(member):
         raise fs.errors.ProtocolError("unauthorized", "banned from this team")

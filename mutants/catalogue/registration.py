@@ -50,16 +50,17 @@ def clamp_the_lease(original: Original[int | None], document: fs.aliases.Json) -
 
 @mutant(
     "tokens-up-to-int64",
-    replaces="adapter_fs.wire.requests:check_range",
+    replaces="adapter_fs.wire.requests:context_used_tokens",
     breaks="4.4.2.d",
     fails={
         "X-41": "It registers with a count of 2^53.",
         ("X-49", "X-50"): "It sends a heartbeat with a count of 2^53.",
     },
 )
-def allow_any_int64(original: Original[None], field: str, value: int, lowest: int, highest: int) -> None:
+def allow_any_int64(original: Original[int | None], document: fs.aliases.Json) -> int | None:
     """Accepts any token count that fits 64 bits."""
-    original(field, value, lowest, 2**63 - 1 if field == "context_used_tokens" else highest)
+    count = fs.wire.requests.optional_integer(document, "context_used_tokens")
+    return count if count and 0 < count < 2**63 else original(document)
 
 
 @mutant(
@@ -128,10 +129,10 @@ def inherit_the_lease(
 
 @mutant(
     "default-lease-is-longest",
-    replaces="adapter_fs.rules.leases:granted_lease",
+    replaces="adapter_fs.rules.leases:default_lease",
     breaks="4.4.2.b",
     fails={("C-10", "X-17", "X-55"): "It registers or resumes without a lease, and expects the advertised default."},
 )
-def grant_the_longest(request: fs.aliases.Json) -> int:
+def grant_the_longest() -> int:
     """Grants the longest lease, not the default, to a registration that names none."""
-    return int(request.get("lease_seconds", fs.advertised.lease()["max_seconds"]))
+    return fs.advertised.lease()["max_seconds"]

@@ -45,7 +45,7 @@ def take_an_array_for_an_object(original: Original[None], document: fs.aliases.J
 
 @mutant(
     "rejoin-is-profile-bound",
-    replaces="adapter_fs.rules.membership:check_may_join",
+    replaces="adapter_fs.rules.membership:check_is_rejoin",
     breaks="4.4.10.e",
     fails={
         "X-28": "It joins again while bound to the same team.",
@@ -65,9 +65,9 @@ def take_an_array_for_an_object(original: Original[None], document: fs.aliases.J
         ): "Each takes in the team to which its profile is bound, which is checked as a join is.",
     },
 )
-def refuse_any_bound_profile(profile: fs.aliases.Json | None, team_ref: str) -> None:
+def refuse_any_bound_profile(bound_ref: str, team_ref: str) -> None:
     """Answers `profile_bound` to a secret of the team that is already bound."""
-    fs.rules.membership.check_unbound(profile)
+    raise fs.rules.membership.profile_bound()
 
 
 @mutant(
