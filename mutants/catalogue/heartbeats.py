@@ -45,7 +45,7 @@ def apply_what_is_truthy(session: fs.aliases.Json, request: fs.aliases.Json) -> 
     "heartbeat-resets-inbound",
     replaces="adapter_fs.verbs.session:apply_heartbeat",
     breaks="4.4.4.b",
-    fails={("X-47", "X-48"): "It sends an empty heartbeat for a session that holds its messages."},
+    fails={("X-47", "X-48", "X-88"): "It sends an empty heartbeat for a session that holds its messages."},
 )
 def default_the_inbound(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Sets `inbound` back to `accept` at a heartbeat that has no members."""
