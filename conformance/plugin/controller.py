@@ -59,6 +59,16 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[OFFER_INPUT] = msgspec.json.encode(self._config.stash[OFFER])
+        enqueue = node.putevent
+
+        def note_and_enqueue(event: tuple[str, dict[str, Any]]) -> None:
+            """Notes a case's start as it arrives, since after a signal xdist never reads the rest of its queue."""
+            name, members = event
+            if name == "logstart":
+                self.pytest_runtest_logstart(members["nodeid"])
+            enqueue(event)
+
+        node.putevent = note_and_enqueue
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._selected.update(item.name for item in session.items)

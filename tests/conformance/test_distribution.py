@@ -26,6 +26,15 @@ listener = socketserver.bind_and_listen(("127.0.0.1", 0), socketserver.execmodel
 print(listener.getsockname()[1], flush=True)
 socketserver.startserver(listener)
 """
+LAGGING_CONTROLLER = """
+import time
+def pytest_configure(config):
+    global is_controller
+    is_controller = not hasattr(config, "workerinput")
+def pytest_runtest_logstart():
+    while is_controller:  # Until the signal.
+        time.sleep(0.05)
+"""
 
 
 @pytest.fixture
@@ -168,6 +177,18 @@ def test_a_signal_ends_the_run_in_order(tmp_path, start, lifeline, workers, send
     assert (tmp_path / "torn-down").read_text() == "\n" * max(workers, 1)
     assert lifeline.is_let_go()
     assert worlds_left(tmp_path) == []
+
+
+def test_a_controller_that_lags_still_names_the_cases_that_were_cut_short(tmp_path, start, lifeline):
+    (tmp_path / "lagging.py").write_text(LAGGING_CONTROLLER)
+    hangs = wrapper(tmp_path, "'team create'", f"{STUBBORN_CHILD}; wait")
+    options = ("-p", "lagging", "-n2", "--bap-case=C-03,C-10", "--adapter-timeout=100", "--bap-json=report.json")
+    run = start("env", f"PYTHONPATH={tmp_path}", BIN / "bap-conformance", f"--adapter={hangs}", *options)
+    lifeline.await_holders(2)
+
+    os.kill(run.pid, signal.SIGINT)
+
+    assert "Cut short while running: C-03, C-10\n" in finish(run, tmp_path)[0]
 
 
 def test_workers_end_their_adapters_when_the_controller_is_killed(tmp_path, start, lifeline):
