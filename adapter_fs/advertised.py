@@ -6,6 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from adapter_fs.aliases import Json
 
+MAX_TOKENS = 2**53 - 1
+
 
 def protocol_version() -> str:
     return "1"

@@ -36,7 +36,11 @@ def check(record: Json, shape: Shape) -> None:
     """Raises ValueError for a member of the shape that has the wrong type, or a value that no request could give it."""
     transaction.check_shape(record, shape)
     limits = advertised.limits() | advertised.unpublished_limits()
-    highest = {"hop_count": limits["max_hop_count"], "context_used_tokens": 2**53 - 1, "lease_seconds": 2**31 - 1}
+    highest = {
+        "hop_count": limits["max_hop_count"],
+        "context_used_tokens": advertised.MAX_TOKENS,
+        "lease_seconds": 2**31 - 1,
+    }
     for key in shape:
         name = key.removesuffix("?")
         if (value := record.get(name)) is None:

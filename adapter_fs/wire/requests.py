@@ -138,7 +138,7 @@ def model(document: Json) -> str | None:
 def context_used_tokens(document: Json) -> int | None:
     tokens = optional_integer(document, "context_used_tokens")
     if tokens is not None:
-        check_range("context_used_tokens", tokens, 0, 2**53 - 1)
+        check_range("context_used_tokens", tokens, 0, advertised.MAX_TOKENS)
     return tokens
 
 
