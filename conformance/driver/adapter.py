@@ -14,9 +14,12 @@ class Adapter:
     cwd: str
     env: Mapping[str, str] = field(default_factory=dict)
     shared_env: tuple[str, ...] = ()
+    init: tuple[str, ...] = ()
+    """The adapter's own words that prepare a blank profile, such as `profile init --url URL`."""
     setup: tuple[str, ...] = ()
     teardown: tuple[str, ...] = ()
     rebind: tuple[str, ...] = ()
+    revoke: tuple[str, ...] = ()
     without: frozenset[str] = frozenset()
     """Capabilities to leave untested, even if they are advertised."""
     timeout: float = ANSWER_SECONDS
