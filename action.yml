@@ -29,7 +29,7 @@ inputs:
 
 outputs:
   verdict:
-    description: conformant, not conformant, incomplete or none.
+    description: conformant, partial, not conformant, incomplete or none.
     value: ${{ steps.suite.outputs.verdict }}
   reports:
     description: The directory that holds the reports.
@@ -40,7 +40,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.13"
         update-environment: false
@@ -92,6 +92,8 @@ runs:
         # A failure quotes the adapter, whose text must not be taken for commands to the runner.
         resume=$("$BIN/python" -I -c 'import secrets; print(secrets.token_hex())')
         echo "::stop-commands::$resume"
+        # These are meant for the job's own tests, and could leave cases out.
+        unset PYTEST_ADDOPTS PYTEST_PLUGINS
         status=0
         "$BIN/bap-conformance" "${args[@]}" 2>&1 || status=$?
         printf '\n::%s::\n' "$resume"
@@ -107,17 +109,19 @@ runs:
                 counts += f", {len(left_out)} not selected"
             expected = ", as expected" if verdict == "not conformant" and status == 0 else ""
             line = f"**{verdict}{expected}** ({counts})"
+            if stale := report["known_failures"]["passed"]:
+                line += f". The list of known failures is out of date: {', '.join(stale)} passed."
         else:
             line = f"**no verdict** (exit status {status}; see the log)"
         with open(os.environ["GITHUB_STEP_SUMMARY"], "a") as summary, open(os.environ["GITHUB_OUTPUT"], "a") as output:
             print(f"BAP/1: {line}", file=summary)
             print(f"verdict={verdict or 'none'}", file=output)
+        sys.exit(status or (0 if verdict else 5))
         PYTHON
-        exit "$status"
 
     - id: upload
       if: ${{ !cancelled() && steps.suite.outputs.reports != '' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ steps.suite.outputs.reports }}

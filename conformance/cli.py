@@ -1,15 +1,14 @@
 """`bap-conformance`: the suite in parallel, out of reach of the directory's own pytest configuration."""
 
 import argparse
-import difflib
 import importlib.metadata
-import runpy
 import sys
 from typing import Any
 
 import pytest
 
-from pytest_bap import OPTIONS, for_the_suite
+from conformance.options import OPTIONS
+from conformance.plugin.start import run_suite
 
 # Every worker pays for each plugin again. Cases use no `assert` that would gain from rewriting.
 _LEAN = (
@@ -30,22 +29,18 @@ _OF_PYTEST: dict[str, dict[str, Any]] = {
 }
 
 
-def main() -> None:
+def main() -> int:
     args = sys.argv[1:]
-    names = [arg.partition("=")[0] for arg in args]
-    if not args or {"-h", "--help"}.intersection(names):
-        _help().print_help(sys.stdout if args else sys.stderr)
-        sys.exit(pytest.ExitCode.OK if args else pytest.ExitCode.USAGE_ERROR)
-    if {"-V", "--version"}.intersection(names):
+    if {"-h", "--help"}.intersection(args):
+        _help().print_help()
+        return pytest.ExitCode.OK
+    if not args:
+        _help().print_help(sys.stderr)
+        return pytest.ExitCode.USAGE_ERROR
+    if {"-V", "--version"}.intersection(args):
         print("bap-conformance", importlib.metadata.version("bap-conformance"))
-        return
-    for name in names:
-        if name.startswith(("--bap", "--adapter")) and name not in OPTIONS:
-            (nearest,) = difflib.get_close_matches(name, OPTIONS, n=1, cutoff=0)
-            print(f"ERROR: there is no option {name!r}; did you mean {nearest}?", file=sys.stderr)
-            sys.exit(pytest.ExitCode.USAGE_ERROR)
-    sys.argv[1:] = [*_defaults(set(names)), *for_the_suite(args)]
-    runpy.run_module("pytest", run_name="__main__")
+        return pytest.ExitCode.OK
+    return run_suite(args, _defaults)
 
 
 def _help() -> argparse.ArgumentParser:
@@ -54,8 +49,8 @@ def _help() -> argparse.ArgumentParser:
         prog="bap-conformance",
         usage="%(prog)s --adapter=CMD [OPTION ...]",
         description="Checks an adapter against the Brigade Adapter Protocol (BAP/1), and ends with a verdict.",
-        epilog="Exit status: 0 conformant, or only known failures; 1 not conformant, or incomplete; 2 interrupted; "
-        "3 the adapter gave no readable `describe`; 4 a wrong option; 5 no case ran.",
+        epilog="Exit status: 0 conformant, partial, or only known failures; 1 not conformant, or incomplete; "
+        "2 interrupted; 3 the adapter gave no readable `describe`; 4 a wrong option; 5 no case ran.",
     )
     parser.add_argument("--version", action="store_true", help="show the suite's version and exit")
     for title, options in {"the suite": OPTIONS, "from pytest, whose other options work too": _OF_PYTEST}.items():

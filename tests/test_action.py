@@ -35,7 +35,7 @@ class Ran:
 
 @pytest.fixture
 def suite_step(tmp_path):
-    def suite_step(adapter, programs=BIN, **inputs):
+    def suite_step(adapter, programs=BIN, job=None, **inputs):
         given = DEFAULTS | {"adapter": adapter} | {name.replace("_", "-"): value for name, value in inputs.items()}
         context = {f"inputs.{name}": value for name, value in given.items()} | {"steps.install.outputs.bin": programs}
         env = {name: str(context[key]) for name, key in re.findall(r"([A-Z_]+): \$\{\{ (\S+) \}\}", STEPS["suite"])}
@@ -44,7 +44,7 @@ def suite_step(tmp_path):
         temporary.mkdir()
         env |= {"GITHUB_STEP_SUMMARY": str(summary), "GITHUB_OUTPUT": str(output), "RUNNER_TEMP": str(temporary)}
         bash = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", SCRIPTS["suite"]]
-        done = run(bash, tmp_path, PYTEST_XDIST_AUTO_NUM_WORKERS="0", **env)
+        done = run(bash, tmp_path, PYTEST_XDIST_AUTO_NUM_WORKERS="0", **env, **job or {})
         outputs = dict(line.split("=", 1) for line in output.read_text().splitlines())
         return Ran(done.returncode, done.stdout, summary.read_text(), outputs)
 
@@ -57,12 +57,25 @@ def noisy(tmp_path):
     return wrapper(tmp_path, "'team create'", "echo ::error::noise")
 
 
-def test_a_conformant_run(suite_step):
+def test_a_selection_passes_the_step_and_is_no_certificate(suite_step):
     ran = suite_step(REFERENCE, options="--bap-case=C-01", html="false", repro="false")
 
-    assert (ran.status, ran.outputs["verdict"]) == (0, "conformant"), ran.log
-    assert re.fullmatch(r"BAP/1: \*\*conformant\*\* \(1 passed, 0 failed, 0 skipped, \d+ not selected\)\n", ran.summary)
+    assert (ran.status, ran.outputs["verdict"]) == (0, "partial"), ran.log
+    assert re.fullmatch(r"BAP/1: \*\*partial\*\* \(1 passed, 0 failed, 0 skipped, \d+ not selected\)\n", ran.summary)
     assert sorted(os.listdir(ran.reports)) == ["junit.xml", "report.json"]
+
+
+@pytest.mark.parametrize("addopts", ["-k C-01", "--co"])
+def test_the_jobs_pytest_options_are_ignored(suite_step, noisy, addopts):
+    ran = suite_step(noisy, options="--bap-case=C-01,C-03", job={"PYTEST_ADDOPTS": addopts})
+
+    assert (ran.status, ran.outputs["verdict"]) == (1, "not conformant"), ran.log
+
+
+def test_the_step_never_passes_without_a_verdict(suite_step):
+    ran = suite_step(REFERENCE, options="--collect-only")
+
+    assert (ran.status, ran.outputs["verdict"]) == (5, "none"), ran.log
 
 
 def test_a_failing_run_fails_the_step_and_leaves_its_reports(suite_step, noisy):

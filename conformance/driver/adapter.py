@@ -1,14 +1,16 @@
 """The adapter under test, as the user described it."""
 
 import enum
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from conformance.credentials import Credentials
 from conformance.driver.launch import RealChild, Starter
 from conformance.protocol.constants import ANSWER_SECONDS, DELIVERY_SECONDS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # A traceback must not show its credentials.
 class Adapter:
     argv: tuple[str, ...]
     cwd: str
@@ -30,6 +32,22 @@ class Adapter:
     """Where a failed case's script will go, as typed. Without it, none is built."""
     start: Starter = RealChild
     """Starts `argv`. The user's own commands always start as real processes."""
+
+    @property
+    def commands(self) -> dict[str, tuple[str, ...]]:
+        """The commands that the user gave, by option."""
+        hooks = {
+            "init": self.init,
+            "setup": self.setup,
+            "teardown": self.teardown,
+            "rebind": self.rebind,
+            "revoke": self.revoke,
+        }
+        return {"--adapter": self.argv} | {f"--adapter-{name}": argv for name, argv in hooks.items() if argv}
+
+    @functools.cached_property
+    def credentials(self) -> Credentials:
+        return Credentials(self.env, self.commands.values())
 
     @property
     def delivery_seconds(self) -> float:

@@ -44,6 +44,6 @@ def private_variable_hint(output: bytes, passed: Collection[str]) -> str:
         if name in os.environ and name not in passed:
             return (
                 f"The output names {name}, which is set for you and not for the adapter, whose environment is built "
-                f'from nothing. --adapter-env={name}="${name}" passes it on, but a harness will not (4.1.g).'
+                f"from nothing. --adapter-env={name} passes it on, but a harness will not (4.1.g)."
             )
     return ""

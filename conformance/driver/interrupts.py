@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
+from typing import Any
 
 # One request to stop often comes several times: from the terminal, from `make`, and from xdist's controller.
 _REPEAT_SECONDS = 5.0
@@ -27,15 +28,20 @@ _state = _State()
 def handled() -> Iterator[None]:
     """In this block, each signal that asks for an end raises KeyboardInterrupt."""
     numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    # A signal that is ignored, as under `nohup`, stays so.
-    heeded = [number for number in numbers if signal.getsignal(number) not in (signal.SIG_IGN, None)]
+    wanted: dict[int, Any] = {
+        number: _ignore if signal.getsignal(number) == signal.SIG_IGN else _interrupt for number in numbers
+    }
+    # An ignored SIGCHLD would lose every exit status, and a blocked signal stays blocked in the adapter.
+    wanted[signal.SIGCHLD] = signal.SIG_DFL
     is_main = threading.current_thread() is threading.main_thread()
-    previous = {number: signal.signal(number, _interrupt) for number in heeded if is_main}
+    previous = {number: signal.signal(number, handler) for number, handler in wanted.items() if is_main}
+    blocked = signal.pthread_sigmask(signal.SIG_SETMASK, ())
     try:
         yield
     finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         for number, handler in previous.items():
-            signal.signal(number, handler)
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
         vars(_state).clear()
 
 
@@ -61,6 +67,10 @@ def raise_if_swallowed() -> None:
 def begin_ending() -> None:
     """The run is ending anyway, so for a while signals may not cut its clean-up and its reports short."""
     _state.ending_since = time.monotonic()
+
+
+def _ignore(*_: object) -> None:
+    """For a signal that the caller ignores, as under `nohup`. Unlike SIG_IGN, the adapter does not inherit this."""
 
 
 def _interrupt(*_: object) -> None:

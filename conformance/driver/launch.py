@@ -8,6 +8,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+UMASK = 0o022
+"""The usual one. The caller's own could hide that an adapter leaves a file's mode to chance."""
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -49,6 +52,7 @@ class RealChild:
             stdout=stdout,
             stderr=stderr,
             start_new_session=True,
+            umask=UMASK,
             preexec_fn=_adopt_terminal if launch.on_terminal else None,
         )
         self.pid = self._popen.pid

@@ -3,6 +3,8 @@
 import shlex
 from dataclasses import replace
 
+from msgspec import structs
+
 from conformance.driver.adapter import Adapter, Tier
 from conformance.driver.hints import BARE_ENVIRONMENT_HINT, private_variable_hint, shell_syntax_hint, split_path_hint
 from conformance.driver.obstacles import Unusable
@@ -10,6 +12,7 @@ from conformance.driver.offer import Offer, read_offer
 from conformance.driver.world import World
 from conformance.protocol import commands
 from conformance.protocol.answers import ending
+from conformance.protocol.constants import CAPABILITIES
 from conformance.protocol.decoding import parse_json
 from conformance.protocol.violation import Violation, cut, show
 
@@ -23,26 +26,38 @@ def open_run(adapter: Adapter) -> Offer:
         try:
             stdout = world.wire.run(stranger.seat, commands.describe()).stdout.data
             envelope = parse_json(stdout, "stdout of `describe`", rule="4.1.f", expected="exactly one JSON document")
-            return read_offer(envelope, tuple(world.created_files()))
+            offer = read_offer(envelope, tuple(map(adapter.credentials.mask, world.created_files())))
+            # What a report repeats of it.
+            shown = {
+                name: adapter.credentials.mask(getattr(offer, name)) for name in ("name", "version", "protocol_version")
+            }
+            return structs.replace(
+                offer,
+                **shown,
+                capabilities=tuple(
+                    name if name in CAPABILITIES else adapter.credentials.mask(name) for name in offer.capabilities
+                ),
+            )
         except Violation as violation:
             raise Unusable(_explain(world, violation)) from None
 
 
 def _explain(world: World, violation: Violation) -> str:
-    argv = [*world.adapter.argv, "describe"]
+    credentials = world.adapter.credentials
+    argv = [*map(credentials.mask_own, world.adapter.argv), "describe"]
     exchange = world.wire.transcript.exchanges[-1]
     started = exchange.status is not None
     lines = [
         "The adapter gave no readable `describe`." if started else "The adapter cannot start.",
         f"  argv:      {show(argv)}",
         f"  to try it: cd {shlex.quote(world.adapter.cwd)} && {shlex.join(argv)}",
-        f"  problem:   {violation}",
+        f"  problem:   {credentials.mask(str(violation))}",
     ]
     if exchange.status is not None:
         lines += [
             f"  ended:     {exchange.ended_by or ending(exchange.status)}",
-            f"  stdout:    {show(exchange.stdout.data)}",
-            f"  stderr:    {show(exchange.stderr.data)}",
+            f"  stdout:    {credentials.mask(show(exchange.stdout.data))}",
+            f"  stderr:    {credentials.mask(show(exchange.stderr.data))}",
         ]
     variable_hint = private_variable_hint(
         exchange.stdout.data + exchange.stderr.data, world.principals["stranger"].seat.env
@@ -50,5 +65,5 @@ def _explain(world: World, violation: Violation) -> str:
     gave_up = exchange.status and not exchange.ended_by
     hints = [shell_syntax_hint(world.adapter), split_path_hint(world.adapter), variable_hint, violation.hint]
     if hint := next(filter(None, hints), BARE_ENVIRONMENT_HINT if gave_up else ""):
-        lines.append(f"  hint:      {hint}")
+        lines.append(f"  hint:      {credentials.mask_own(hint)}")
     return "\n".join(cut(line, _LONGEST_LINE) for line in lines)

@@ -3,7 +3,7 @@
 import contextlib
 import fcntl
 import os
-import select
+import selectors
 import signal
 import sys
 import termios
@@ -21,6 +21,8 @@ _POLL_SECONDS = 0.002
 _REAP_SECONDS = 5.0
 # Leftover children keep their parents' pipes open, and a process has only so many descriptors.
 _MOST_LINGERING = 32
+# `select` takes no descriptor above 1,023, and macOS's `poll` takes no terminal.
+_Selector = selectors.SelectSelector if sys.platform == "darwin" else selectors.PollSelector
 
 
 class Process:
@@ -248,8 +250,11 @@ class Reactor:
             readable, writable = process.descriptors()
             readers += readable
             writers += writable
-        can_read, can_write, _ = select.select(readers, writers, [], timeout)
-        ready = {*can_read, *can_write}
+        with _Selector() as selector:
+            for descriptors, event in ((readers, selectors.EVENT_READ), (writers, selectors.EVENT_WRITE)):
+                for descriptor in descriptors:
+                    selector.register(descriptor, event)
+            ready = {key.fd for key, _ in selector.select(timeout)}
         with interrupts.held():
             for process in self._processes:
                 process.serve(ready)

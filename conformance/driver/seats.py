@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import subprocess
 import sysconfig
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -69,26 +70,24 @@ class Grounds:
 
 
 def remove_tree(root: Path) -> None:
-    shutil.rmtree(root, ignore_errors=True)
-    if root.exists():
-        # Some toolchains leave read-only directories in HOME, such as Go's module cache.
-        for entry in entries_under(root):
-            if entry.is_dir(follow_symlinks=False):
-                with contextlib.suppress(OSError):
-                    os.chmod(entry.path, 0o700)
+    with contextlib.suppress(RecursionError):
         shutil.rmtree(root, ignore_errors=True)
+    if root.exists():
+        # The tree is too deep for Python, or has read-only directories, as Go's module cache does.
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, root], env={"PATH": os.defpath}, capture_output=True)
 
 
 def entries_under(directory: Path | str) -> Iterator[os.DirEntry[str]]:
     """Every file and directory below, without following links."""
-    try:
-        entries = list(os.scandir(directory))
-    except OSError:
-        return
-    for entry in entries:
-        yield entry
-        if entry.is_dir(follow_symlinks=False):
-            yield from entries_under(entry.path)
+    unread = [directory]
+    while unread:
+        try:
+            entries = list(os.scandir(unread.pop()))
+        except OSError:
+            continue
+        yield from entries
+        unread += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
 
 
 def files_under(*directories: Path) -> list[Path]:

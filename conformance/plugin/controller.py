@@ -12,28 +12,36 @@ import pytest
 from conformance.driver.obstacles import Unusable
 from conformance.driver.opening import open_run
 from conformance.plugin.outputs import Outputs
-from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT_ATTRIBUTE, SETTINGS
+from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT_ATTRIBUTE
 from conformance.reports.common_faults import common_faults
-from conformance.reports.credentials import conceal
 from conformance.reports.report import Report, build_report
 from conformance.reports.summary import summary_lines, verdict_line
 from conformance.reports.text import one_line, printable
 from conformance.runner.catalogue import all_cases, in_order
 from conformance.runner.result import CaseResult
+from conformance.runner.settings import Settings
 
 UNUSABLE_ADAPTER_STATUS = 3
 
 
 class Controller:
-    def __init__(self, config: pytest.Config) -> None:
-        self._config = config
-        self._settings = config.stash[SETTINGS]
+    def __init__(self, settings: Settings, outputs: Outputs) -> None:
+        self._settings = settings
+        self._outputs = outputs
         self._started = time.monotonic()
         self._selected: set[str] = set()
         self._results: dict[str, CaseResult] = {}
         self._report: Report | None = None
         self._begun: set[str] = set()
-        self._outputs = Outputs(self._settings)
+        self._crashed: set[str] = set()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        self._config = config
+        # Both would print the values of variables.
+        config.option.fulltrace = config.option.showlocals = False
+        if config.option.collectonly:
+            config.pluginmanager.unregister(self)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -41,7 +49,7 @@ class Controller:
             self._config.stash[OFFER] = open_run(self._settings.adapter)
         except Unusable as problem:
             # Not as the reason for the exit, which pytest prints on both streams.
-            print(printable(conceal(str(problem), self._settings.adapter.env)), file=sys.stderr)
+            print(printable(str(problem)), file=sys.stderr)
             pytest.exit("no case was run", UNUSABLE_ADAPTER_STATUS)
 
     @pytest.hookimpl(wrapper=True, specname="pytest_sessionstart")
@@ -85,31 +93,44 @@ class Controller:
             result = msgspec.json.decode(encoded, type=CaseResult)
             result = self._outputs.save_script(result)
             # A case that is repeated keeps its worst result.
-            if result.id not in self._results or self._results[result.id].status == "pass":
-                self._results[result.id] = result
+            self._results[result.id] = max(self._results.get(result.id, result), result, key=_severity)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str) -> None:
+        """Some of xdist's schedulers run the case again, but its adapter may be what killed the worker."""
+        self._crashed.add(crashitem.rpartition("::")[2])
 
     @pytest.hookimpl(trylast=True)
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         """Keeps pytest from naming the line of our code at which the run stopped. It has no option for that."""
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         is_explained = excinfo.type is KeyboardInterrupt or OFFER not in self._config.stash
-        if terminal is not None and is_explained and not self._config.option.fulltrace:
+        if terminal is not None and is_explained:
             terminal._report_keyboardinterrupt = lambda: None
 
+    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        results = [each for each in self._results.values() if each.id not in self._crashed or each.status == "fail"]
         self._report = report = build_report(
             self._settings,
             self._config.stash[OFFER],
-            list(self._results.values()),
+            results,
             left_out=all_cases().keys() - self._selected,
-            unfinished=self._selected - self._results.keys(),
+            unfinished=self._selected - {result.id for result in results},
             seconds=time.monotonic() - self._started,
         )
-        self._outputs.write(report)
-        if session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = report.exit_status
-        if session.exitstatus == pytest.ExitCode.OK and self._outputs.has_failed:
-            session.exitstatus = pytest.ExitCode.USAGE_ERROR
+        self._outputs.write(report, self._config.getoption("xmlpath", None))
+        session.exitstatus = self._exit_status(session, report)
+
+    def _exit_status(self, session: pytest.Session, report: Report) -> int:
+        """The report decides, unless the run ended before it could: pytest's own status follows its settings."""
+        ended = session.exitstatus
+        # xdist also ends with INTERRUPTED when `-x` stops it.
+        if ended == pytest.ExitCode.USAGE_ERROR or (ended == pytest.ExitCode.INTERRUPTED and not session.testsfailed):
+            return ended
+        if ended == pytest.ExitCode.INTERNAL_ERROR:  # Which is 3, and would blame the adapter.
+            return pytest.ExitCode.TESTS_FAILED
+        return report.exit_status or (pytest.ExitCode.USAGE_ERROR if self._outputs.has_failed else pytest.ExitCode.OK)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
@@ -128,9 +149,13 @@ class Controller:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if self._report is not None and terminal is not None:
             colour = (
-                "green" if self._report.verdict == "conformant" else "red" if self._report.exit_status else "yellow"
+                "red" if self._report.exit_status else "green" if self._report.verdict == "conformant" else "yellow"
             )
             terminal.write_line(verdict_line(self._report), **{colour: True, "bold": True})
+
+
+def _severity(result: CaseResult) -> tuple[bool, ...]:
+    return result.status == "fail", not result.known, result.skipped_for == "not_set_up", result.status == "skip"
 
 
 @contextlib.contextmanager

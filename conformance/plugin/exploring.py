@@ -21,6 +21,8 @@ class Explorer(pytest.File):
 
 
 class ExploreItem(ResultItem):
+    title = EXPLORE_TITLE
+
     @property
     def request(self) -> ExploreRequest:
         request = self.config.stash[SETTINGS].explore

@@ -1,7 +1,6 @@
 """The hooks that every process of a run needs, xdist's workers included."""
 
 import contextlib
-import os
 from collections.abc import Generator
 from pathlib import Path
 
@@ -11,27 +10,14 @@ import pytest
 from conformance.driver import interrupts
 from conformance.driver.offer import Offer
 from conformance.plugin import workers
-from conformance.plugin.controller import Controller
 from conformance.plugin.exploring import Explorer
 from conformance.plugin.items import Topic
-from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT, RESULT_ATTRIBUTE, SETTINGS, is_worker
-from conformance.runner.settings import BadOption, Settings, read_settings
-from pytest_bap import SUITE
+from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT, RESULT_ATTRIBUTE, SETTINGS, SUITE, is_worker
 
 _CASES = SUITE / "cases"
 
 
-@pytest.hookimpl(optionalhook=True, tryfirst=True)
-def pytest_xdist_auto_num_workers(config: pytest.Config) -> int | None:
-    if config.option.help or "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
-        return None
-    return workers.default_count(_read_settings(config))
-
-
 def pytest_configure(config: pytest.Config) -> None:
-    if config.option.help or config.option.version:
-        return
-    config.stash[SETTINGS] = _read_settings(config)
     _choose_paths(config)
     cleanups = contextlib.ExitStack()
     config.add_cleanup(cleanups.close)
@@ -40,9 +26,6 @@ def pytest_configure(config: pytest.Config) -> None:
         offer = config.workerinput[OFFER_INPUT]  # type: ignore[attr-defined]
         config.stash[OFFER] = msgspec.json.decode(offer, type=Offer)
         workers.join_the_run(config)
-    elif not config.option.collectonly:
-        config.pluginmanager.register(workers.Dispatcher(config), "bap-dispatcher")
-        config.pluginmanager.register(Controller(config), "bap-controller")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -76,13 +59,6 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     if report.when == "call" and RESULT in item.stash:
         setattr(report, RESULT_ATTRIBUTE, msgspec.json.encode(item.stash[RESULT]).decode())
     return report
-
-
-def _read_settings(config: pytest.Config) -> Settings:
-    try:
-        return read_settings(config.option, str(config.invocation_params.dir))
-    except BadOption as error:
-        raise pytest.UsageError(str(error)) from None
 
 
 def _choose_paths(config: pytest.Config) -> None:

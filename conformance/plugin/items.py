@@ -1,5 +1,6 @@
 """Each case as a pytest item, named by its id."""
 
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,11 @@ from typing import Any
 import pytest
 
 from conformance.plugin.state import OFFER, RESULT, SETTINGS
-from conformance.reports.credentials import concealed
 from conformance.reports.failure import explain
 from conformance.reports.text import one_line, printable
 from conformance.runner import known_failures
 from conformance.runner.case import Case
-from conformance.runner.result import CaseResult
+from conformance.runner.result import CaseResult, Gap
 from conformance.runner.run import run_case
 
 # The driver owns the real deadlines. This is for a fault in the driver, and must never end a slow but legal case.
@@ -29,18 +29,21 @@ class Topic(pytest.File):
 class ResultItem(pytest.Item):
     """An item that gives one row of the report."""
 
+    title: str
+    rules: tuple[str, ...] = ()
+
     def produce(self) -> CaseResult:
         raise NotImplementedError
 
     def set_backstop(self, waits: float) -> None:
-        if self.config.pluginmanager.hasplugin("timeout") and self.config.getoption("timeout") is None:
+        if self.config.pluginmanager.hasplugin("timeout"):
             backstop = _BACKSTOP_DEADLINES * self.config.stash[SETTINGS].adapter.timeout + waits
-            self.add_marker(pytest.mark.timeout(backstop))
+            # The method `thread` would end pytest with no verdict, and leave the adapter running.
+            self.add_marker(pytest.mark.timeout(self.config.getoption("timeout") or backstop, method="signal"))
 
     def runtest(self) -> None:
         settings = self.config.stash[SETTINGS]
-        result = concealed(self.produce(), settings.adapter.env)
-        result = self.stash[RESULT] = known_failures.apply(settings.known_failures, result)
+        result = self.stash[RESULT] = known_failures.apply(settings.known_failures, self._produce_or_explain())
         if result.known:
             pytest.xfail(one_line(f"known failure: {result.reason}"))
         if result.status == "fail":
@@ -50,11 +53,31 @@ class ResultItem(pytest.Item):
         if result.status == "skip":
             pytest.skip(one_line(result.reason))
 
+    def _produce_or_explain(self) -> CaseResult:
+        """Nothing is left for pytest to show, as its tracebacks hold the values of arguments."""
+        try:
+            return self.produce()
+        except pytest.fail.Exception:
+            why, error = "pytest's --timeout ended it. The deadline for one command is --adapter-timeout", ""
+        except Exception:
+            why, error = "the suite itself failed", traceback.format_exc()
+        return CaseResult(
+            id=self.name,
+            title=self.title,
+            rule=next(iter(self.rules), ""),
+            rules=self.rules,
+            status="skip",
+            reason=why,
+            skipped_for="not_set_up",
+            unchecked=(Gap("", self.rules, "not_set_up", why),),
+            suite_error=printable(self.config.stash[SETTINGS].adapter.credentials.mask(error)),
+        )
+
 
 class CaseItem(ResultItem):
     def __init__(self, *, case: Case, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.case = case
+        self.case, self.title, self.rules = case, case.title, case.rules
         self.extra_keyword_matches.update([case.body.__name__, *case.rules])
         self.set_backstop(4 * self.config.stash[SETTINGS].tier)
 

@@ -1,19 +1,19 @@
 """The files that a run writes: tried before the first case, and written after the last."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
-import pytest
 
+from conformance.reports.junit import add_verdict
 from conformance.reports.report import Report
 from conformance.reports.text import counted, one_line
 from conformance.repro import saving
 from conformance.runner import known_failures
 from conformance.runner.catalogue import all_cases
 from conformance.runner.result import CaseResult
-from conformance.runner.settings import Settings
+from conformance.runner.settings import BadOption, Parser, Settings
 
 
 class Outputs:
@@ -34,17 +34,18 @@ class Outputs:
                 if path:
                     prepare(Path(path))
             except OSError as error:
-                raise pytest.UsageError(f"{option} cannot be written: {error}") from None
+                raise BadOption(f"{option} cannot be written: {error}") from None
 
     def save_script(self, result: CaseResult) -> CaseResult:
-        return saving.save(result, self._settings.adapter.cwd, self.remarks)
+        return saving.save(result, Path(self._settings.adapter.cwd, self._settings.adapter.repro_dir), self.remarks)
 
-    def write(self, report: Report) -> None:
+    def write(self, report: Report, junit_path: str | None) -> None:
         """One that cannot be written costs neither the others nor the verdict."""
         writers = [
             (self._settings.json_path, self._write_json),
             (self._settings.html_path, self._write_html),
             (self._settings.known_failures_output, self._write_known_failures),
+            (junit_path, add_verdict),
         ]
         for path, write in writers:
             try:
@@ -67,10 +68,32 @@ class Outputs:
         self.remarks.append(one_line(f"{path} now lists {counted(count, 'known failure')}."))
 
 
+def remove_old_reports(args: Sequence[str]) -> None:
+    """Comes before any option can be refused, so that no earlier run's report is taken for this one's."""
+    parser = Parser()
+    parser.add_argument(
+        "--bap-json", "--bap-html", "--junitxml", "--junit-xml", dest="reports", action="append", default=[], nargs="?"
+    )
+    parser.add_argument(
+        "--bap-known-failures", "--bap-write-known-failures", dest="lists", action="append", default=[], nargs="?"
+    )
+    named = parser.parse_known_args(args)[0]
+    lists = {os.path.realpath(os.path.expanduser(each)) for each in named.lists if each}
+    for report in filter(None, named.reports):
+        path = os.path.realpath(os.path.expanduser(report))
+        if path in lists:
+            raise BadOption(f"{report} cannot be both a report and the list of known failures")
+        # /dev/stdout may lead to the file that the terminal's output goes to.
+        if os.path.isfile(path) and not report.startswith(("/dev/", "/proc/")):
+            try:
+                os.unlink(path)
+            except OSError as error:
+                raise BadOption(f"the old report {report} cannot be removed: {error.strerror}") from None
+
+
 def _prepare_report(path: Path) -> None:
-    """Leaves no earlier run's report to be taken for this one's."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    if not path.is_symlink() and (path.is_file() or not path.exists()):
+    if not path.is_symlink() and not path.exists():
         path.touch()
         path.unlink()
 

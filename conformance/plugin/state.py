@@ -1,10 +1,14 @@
 """What the plugin's parts share within one pytest process."""
 
+from pathlib import Path
+
 import pytest
 
 from conformance.driver.offer import Offer
 from conformance.runner.result import CaseResult
 from conformance.runner.settings import Settings
+
+SUITE = Path(__file__).resolve().parents[1]
 
 SETTINGS = pytest.StashKey[Settings]()
 OFFER = pytest.StashKey[Offer]()

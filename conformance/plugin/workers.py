@@ -1,10 +1,15 @@
 """What ties xdist's workers to their run: how many there are, what they are told, and what is left when one dies."""
 
+import argparse
 import glob
+import json
 import os
+import re
 import signal
+import sys
 import tempfile
 import threading
+from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +21,9 @@ from conformance.driver.strays import end_strays
 from conformance.explorer.request import EXPLORE_ID
 from conformance.plugin.state import OFFER, SETTINGS
 from conformance.runner.lengths import likely_seconds, workers_for
-from conformance.runner.settings import Settings
+from conformance.runner.settings import Settings, read_settings
 
-_CWD, _PREFIX, _LIFELINE = "bap_cwd", "bap_directory_prefix", "bap_lifeline"
+_SETTINGS, _LIFELINE = "bap_settings", "bap_lifeline"
 
 
 def usable_cores() -> int:
@@ -35,16 +40,33 @@ def default_count(settings: Settings) -> int:
 class Dispatcher:
     """The controller's side."""
 
-    def __init__(self, config: pytest.Config) -> None:
-        self._config = config
+    def __init__(self, options: argparse.Namespace, settings: Settings) -> None:
+        self._options = options
         self._prefix = f"bap-{os.urandom(4).hex()}-"
-        _adjust_adapter(config, directory_prefix=self._prefix)
+        self._settings = _with_prefix(settings, self._prefix)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, int, int]:
+        self._config = config
+        config.stash[SETTINGS] = self._settings
         config.add_cleanup(self._sweep)
+        # xdist sends a worker's arguments and paths as UTF-8, and cannot start one if they are not.
+        if getattr(config.option, "numprocesses", 0) and not _is_utf8(
+            os.getcwd(), *sys.path, *config.invocation_params.args
+        ):
+            print("A path or an argument is not UTF-8, so the cases run one at a time.")
+            config.option.numprocesses = 0
+        return (yield)
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_xdist_auto_num_workers(self) -> int | None:
+        return None if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ else default_count(self._settings)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        cwd = self._config.stash[SETTINGS].adapter.cwd
-        node.workerinput.update({_CWD: cwd, _PREFIX: self._prefix, _LIFELINE: node.gateway.newchannel()})
+        # As JSON, which can spell a value that is not UTF-8. `mainargv` is the whole command line.
+        given = json.dumps([vars(self._options), self._settings.adapter.cwd, self._prefix])
+        node.workerinput.update({_SETTINGS: given, _LIFELINE: node.gateway.newchannel(), "mainargv": sys.argv[:1]})
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_make_scheduler(self) -> object:
@@ -71,9 +93,10 @@ class Dispatcher:
 def join_the_run(config: pytest.Config) -> None:
     """A worker's side."""
     given = config.workerinput  # type: ignore[attr-defined]
+    options, cwd, prefix = json.loads(given[_SETTINGS])
     # A remote worker starts in a directory of xdist's choosing, where a relative `--adapter` means nothing.
-    cwd = given[_CWD] if os.path.isdir(given[_CWD]) else config.stash[SETTINGS].adapter.cwd
-    _adjust_adapter(config, cwd=cwd, directory_prefix=given[_PREFIX])
+    settings = read_settings(argparse.Namespace(**options), cwd if os.path.isdir(cwd) else os.getcwd())
+    config.stash[SETTINGS] = _with_prefix(settings, prefix)
     if threading.current_thread() is threading.main_thread():
         _stop_with_the_controller(config, given[_LIFELINE])
 
@@ -90,6 +113,9 @@ def _stop_with_the_controller(config: pytest.Config, lifeline: Any) -> None:
     lifeline.setcallback(interrupt, endmarker=None)
 
 
-def _adjust_adapter(config: pytest.Config, **changes: Any) -> None:
-    settings = config.stash[SETTINGS]
-    config.stash[SETTINGS] = replace(settings, adapter=replace(settings.adapter, **changes))
+def _with_prefix(settings: Settings, prefix: str) -> Settings:
+    return replace(settings, adapter=replace(settings.adapter, directory_prefix=prefix))
+
+
+def _is_utf8(*texts: str) -> bool:
+    return not re.search("[\ud800-\udfff]", "".join(texts))

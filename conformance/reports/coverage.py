@@ -1,14 +1,24 @@
-"""Which binding rules a run checked, and what would check the others."""
+"""Which binding rules a run checked, in whole or in part, and what would check the rest."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
+from conformance.driver.adapter import Adapter
 from conformance.protocol.rules import BINDING
 from conformance.protocol.unobservable import UNOBSERVABLE
+from conformance.runner.case import Case
 from conformance.runner.result import CaseResult
 
 NOT_RUN = "its cases were not run"
+SOME_NOT_RUN = "some of its cases were not run"
+
+_ENVIRONMENT_RULE = "4.1.g"
+_FROM_A_HARNESS = re.compile(
+    r"BRIGADE_(PROFILE|CONFIG_DIR|STATE_DIR|LOG_LEVEL)|HOME|XDG_\w+|PATH|TMPDIR|LANG|LC_\w+|CLAUDE_CONFIG_DIR"
+    r"|(HTTPS?|NO)_PROXY|(https?|no)_proxy|SSL_CERT_(FILE|DIR)"
+)
 
 
 class UncheckedRule(Struct, frozen=True):
@@ -18,29 +28,44 @@ class UncheckedRule(Struct, frozen=True):
 
 class RuleCoverage(Struct, frozen=True):
     checked: tuple[str, ...]
+    """Those that hold, and those that are broken."""
     broken: tuple[str, ...]
+    partly_checked: tuple[UncheckedRule, ...]
     unchecked: tuple[UncheckedRule, ...]
 
 
-def cover(results: Sequence[CaseResult]) -> RuleCoverage:
+def cover(results: Sequence[CaseResult], not_run: Iterable[Case], adapter: Adapter) -> RuleCoverage:
+    """A rule holds only if every part of every case that applies to it ran."""
     broken = {failure.rule for result in results for failure in result.failures}
-    checked = set(broken)
-    excuses: dict[str, str] = {}
-    for result in results:
-        gaps = {rule: gap.why for gap in result.unchecked for rule in gap.rules}
-        excuses = gaps | excuses
-        if result.status != "skip" and not result.failures:
-            checked.update(set(result.rules) - set(gaps))
-        elif result.status == "fail":
-            excuses = dict.fromkeys(result.rules, "its cases failed on another rule") | excuses
+    tried = {rule for result in results for rule in _tried(result)}
+    missing = {rule: SOME_NOT_RUN for case in not_run for rule in case.rules if rule in tried}
+    missing |= {rule: why for result in reversed(results) for rule, why in _missing(result)}
+    if own := [name for name in (*adapter.env, *adapter.shared_env) if not _FROM_A_HARNESS.fullmatch(name)]:
+        tried.discard(_ENVIRONMENT_RULE)
+        missing[_ENVIRONMENT_RULE] = f"the adapter was given {', '.join(own)}, which no harness passes on"
+    gaps = [gap for result in results for gap in result.unchecked if gap.cause == "capability"]
+    reasons = {rule: f"it cannot be seen from outside: {why}" for rule, why in UNOBSERVABLE.items()}
+    reasons |= {rule: gap.why for gap in gaps for rule in gap.rules} | missing
+
+    checked = broken | (tried - missing.keys())
+    others = [UncheckedRule(rule, reasons.get(rule, NOT_RUN)) for rule in BINDING if rule not in checked]
     return RuleCoverage(
         checked=tuple(rule for rule in BINDING if rule in checked),
         broken=tuple(rule for rule in BINDING if rule in broken),
-        unchecked=tuple(
-            UncheckedRule(rule, excuses.get(rule) or _why(rule)) for rule in BINDING if rule not in checked
-        ),
+        partly_checked=tuple(each for each in others if each.rule in tried),
+        unchecked=tuple(each for each in others if each.rule not in tried),
     )
 
 
-def _why(rule: str) -> str:
-    return f"it cannot be seen from outside: {UNOBSERVABLE[rule]}" if rule in UNOBSERVABLE else NOT_RUN
+def _tried(result: CaseResult) -> set[str]:
+    left_out = {rule for gap in result.unchecked for rule in gap.rules}
+    return set(result.rules) - left_out if result.status == "pass" else set()
+
+
+def _missing(result: CaseResult) -> Iterator[tuple[str, str]]:
+    """What needs a capability that the adapter lacks does not apply to it, and so is not missing."""
+    for gap in result.unchecked:
+        if gap.cause != "capability":
+            yield from ((rule, gap.why) for rule in gap.rules or result.rules)
+    if result.status == "fail":
+        yield from ((rule, "a case of it failed on another rule") for rule in result.rules)

@@ -10,7 +10,6 @@ from conformance.protocol.answers import ending
 from conformance.protocol.constants import ANSWER_SECONDS
 from conformance.protocol.rules import RULES
 from conformance.protocol.violation import cut
-from conformance.reports.credentials import sensitive
 from conformance.reports.pasting import program, quoted
 from conformance.reports.text import printable
 from conformance.runner.result import CaseResult, ExchangeRecord, Exploration, Failure, Repro
@@ -23,11 +22,10 @@ _INDENT = 12
 
 def explain(result: CaseResult, settings: Settings) -> str:
     blocks = [
-        "" if result.failures else result.reason,
         *("\n".join(_failure(failure)) for failure in result.failures),
         "\n".join(_sequence(result.exploration)),
         "\n".join(_transcript(result)),
-        f"Run it again:\n  {rerun_line(result.id, settings, result.exploration)}",
+        f"Run it again:\n  {rerun_line(result.id, settings, result.exploration)}{_needs(settings)}",
         "\n".join(_replay(result.repro)),
     ]
     return printable("\n\n".join(block for block in blocks if block))
@@ -36,23 +34,22 @@ def explain(result: CaseResult, settings: Settings) -> str:
 def rerun_line(case_id: str, settings: Settings, exploration: Exploration | None = None) -> str:
     adapter = settings.adapter
     options = [("--adapter", settings.command), *(("--adapter-shared-env", name) for name in adapter.shared_env)]
-    hooks = {
-        "--adapter-setup": adapter.setup,
-        "--adapter-teardown": adapter.teardown,
-        "--adapter-rebind": adapter.rebind,
-    }
-    options += [(option, shlex.join(argv)) for option, argv in hooks.items() if argv]
+    hooks = {option: argv for option, argv in adapter.commands.items() if option != "--adapter"}
+    options += [(option, shlex.join(map(adapter.credentials.mask_own, argv))) for option, argv in hooks.items()]
+    # A log is no place for a credential, so the line takes each value from the reader's own environment.
+    options += [("--adapter-env", name if value else f"{name}=") for name, value in adapter.env.items()]
     options += [("--adapter-timeout", f"{adapter.timeout:g}")] * (adapter.timeout != ANSWER_SECONDS)
     options += [("--adapter-poll-interval", f"{adapter.poll_interval:g}")] * bool(adapter.poll_interval)
     options += [("--bap-without", name) for name in sorted(adapter.without)]
     words = [f"{option}={quoted(value)}" for option, value in options]
-    for name, value in adapter.env.items():
-        # A CI log is no place for a credential, so the line takes it from the reader's own environment.
-        hidden = name in sensitive(adapter.env) and name.isidentifier()
-        words.append("--adapter-env=" + (f'{name}="${name}"' if hidden else shlex.quote(f"{name}={value}")))
     words += [f"--bap-{settings.tier.label}"] * (settings.tier != Tier.DEFAULT)
     suite = shlex.quote(program("bap-conformance", adapter.cwd))
     return " ".join([suite, *words, f"--bap-case={case_id}"]) + _explore_options(exploration, settings)
+
+
+def _needs(settings: Settings) -> str:
+    names = [name for name, value in settings.adapter.env.items() if value]
+    return f"\n  It takes {', '.join(names)} from your environment." if names else ""
 
 
 def _explore_options(exploration: Exploration | None, settings: Settings) -> str:

@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from conformance.driver.offer import Offer
 from conformance.reports.coverage import RuleCoverage, cover
-from conformance.runner.catalogue import in_order
+from conformance.runner.catalogue import all_cases, in_order
 from conformance.runner.result import CaseResult, Usage
 from conformance.runner.settings import Settings
 
-Verdict = Literal["conformant", "not conformant", "incomplete"]
+Verdict = Literal["conformant", "partial", "not conformant", "incomplete"]
 
 
 class AdapterRecord(Struct, frozen=True):
@@ -36,6 +36,13 @@ class Selection(Struct, frozen=True):
     """The advertised capabilities that `--bap-without` left untested."""
 
 
+class KnownFailureNews(Struct, frozen=True):
+    """The cases that `--bap-known-failures` lists, and that did not fail."""
+
+    passed: tuple[str, ...]
+    skipped: tuple[str, ...]
+
+
 class Report(Struct, frozen=True):
     suite_version: str
     verdict: Verdict | None
@@ -46,6 +53,7 @@ class Report(Struct, frozen=True):
     selection: Selection
     summary: dict[str, int]
     rules: RuleCoverage
+    known_failures: KnownFailureNews
     usage: Usage
     duration_ms: int
     results: tuple[CaseResult, ...]
@@ -58,11 +66,9 @@ class Report(Struct, frozen=True):
 
     @property
     def is_as_expected(self) -> bool:
-        """Conformant, or not conformant in the known failures alone."""
-        return _verdict([each for each in self.results if not each.known], self.selection.unfinished) in (
-            "conformant",
-            None,
-        )
+        """Nothing went wrong but the known failures, and none of those passes."""
+        others = _verdict([each for each in self.results if not each.known], self.selection.unfinished)
+        return others in ("conformant", None) and not self.known_failures.passed
 
 
 def build_report(
@@ -76,12 +82,15 @@ def build_report(
     statuses = Counter(result.status for result in results)
     usages = [result.usage for result in results]
     # A path need not be UTF-8, and JSON must.
-    command, *argv = (
-        os.fsencode(text).decode(errors="backslashreplace") for text in (settings.command, *settings.adapter.argv)
-    )
+    shown = (settings.command, *map(settings.adapter.credentials.mask_own, settings.adapter.argv))
+    command, *argv = (os.fsencode(text).decode(errors="backslashreplace") for text in shown)
+    results = sorted(results, key=lambda result: in_order(result.id))
+    listed = [result for result in results if result.id in settings.known_failures]
+    without = tuple(sorted(settings.adapter.without.intersection(offer.capabilities)))
+    not_run = [case for case in all_cases().values() if case.id in left_out or case.id in unfinished]
     return Report(
         suite_version=importlib.metadata.version("bap-conformance"),
-        verdict=_verdict(results, unfinished),
+        verdict=_verdict(results, unfinished, is_whole=not left_out and not without),
         adapter=AdapterRecord(offer.name, offer.version, command, tuple(argv)),
         protocol_version=offer.protocol_version,
         capabilities=offer.capabilities,
@@ -90,19 +99,25 @@ def build_report(
             tier=settings.tier.label,
             left_out=tuple(sorted(left_out)),
             unfinished=tuple(sorted(unfinished)),
-            without=tuple(sorted(settings.adapter.without.intersection(offer.capabilities))),
+            without=without,
         ),
         summary={"pass": statuses["pass"], "fail": statuses["fail"], "skip": statuses["skip"]},
-        rules=cover(results),
+        rules=cover(results, not_run, settings.adapter),
+        known_failures=KnownFailureNews(
+            passed=tuple(each.id for each in listed if each.status == "pass"),
+            skipped=tuple(each.id for each in listed if each.status == "skip"),
+        ),
         usage=Usage(*(sum(getattr(usage, name) for usage in usages) for name in Usage.__struct_fields__)),
         duration_ms=round(seconds * 1000),
-        results=tuple(sorted(results, key=lambda result: in_order(result.id))),
+        results=tuple(results),
     )
 
 
-def _verdict(results: Sequence[CaseResult], unfinished: Collection[str]) -> Verdict | None:
+def _verdict(results: Sequence[CaseResult], unfinished: Collection[str], is_whole: bool = True) -> Verdict | None:
     if any(result.status == "fail" for result in results):
         return "not conformant"
     if unfinished or any(result.skipped_for == "not_set_up" for result in results):
         return "incomplete"
-    return "conformant" if any(result.status == "pass" for result in results) else None
+    if not any(result.status == "pass" for result in results):
+        return None
+    return "conformant" if is_whole else "partial"

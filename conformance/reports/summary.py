@@ -13,6 +13,8 @@ from conformance.reports.text import counted, one_line
 from conformance.runner.result import Usage
 
 _WIDTH = 118
+_STALE = "the list is out of date: take these out, or run with --bap-write-known-failures"
+_UNJUDGED = "this run does not say whether these still fail"
 
 
 def summary_lines(report: Report) -> Iterator[str]:
@@ -23,14 +25,16 @@ def summary_lines(report: Report) -> Iterator[str]:
     yield from _grouped("Not set up", ((each.reason, each.id) for each in skips if each.skipped_for == "not_set_up"))
     yield from _grouped("Broken rules", _broken_rules(report))
     yield from _grouped("Known failures", (("failed, as expected", each.id) for each in results if each.known))
-    stale = [each for each in results if each.status == "fail" and not each.failures]
-    yield from _grouped("Known failures that pass", (("take it out of the file", each.id) for each in stale))
+    yield from _grouped("Known failures that pass", ((_STALE, id_) for id_ in report.known_failures.passed))
+    yield from _grouped("Known failures that were skipped", ((_UNJUDGED, id_) for id_ in report.known_failures.skipped))
     for fault in common_faults(results):
         count = len(fault.others) + 1
         yield f"One fault fails {count} cases, and is shown once, under {fault.shown}. Fix it first:"
         yield f"  rule {one_line(cut(str(fault.failure), 400))}"
+    yield from _grouped("Rules partly checked", ((each.why, each.rule) for each in report.rules.partly_checked))
     yield from _grouped("Rules not checked", _unchecked_rules(report))
-    yield f"Checked {len(report.rules.checked)} of {len(BINDING)} binding rules."
+    partly = f", and {len(report.rules.partly_checked)} more in part" if report.rules.partly_checked else ""
+    yield f"Checked {len(report.rules.checked)} of {len(BINDING)} binding rules{partly}."
     yield f"Used {usage_text(report.usage)}."
 
 
@@ -40,16 +44,28 @@ def usage_text(usage: Usage) -> str:
 
 
 def verdict_line(report: Report) -> str:
-    selection, counts = report.selection, report.summary
     if report.verdict is None:
         return "Verdict: none, because no case ran."
-    scope = [f"{counts['pass']} passed", f"{counts['fail']} failed", f"{counts['skip']} skipped"]
-    scope += [f"{len(selection.left_out)} not selected"] * bool(selection.left_out)
-    scope += [f"{len(selection.unfinished)} not reached"] * bool(selection.unfinished)
-    narrowed = " on the selected cases" if selection.left_out and report.verdict == "conformant" else ""
-    expected = ", as expected" if report.verdict == "not conformant" and report.is_as_expected else ""
+    return f"Verdict: {headline(report)} ({scope(report)})"
+
+
+def headline(report: Report) -> str:
+    if report.verdict is None:
+        return "none, because no case ran"
+    if report.known_failures.passed:
+        return f"{report.verdict}, and the list of known failures is out of date"
+    if report.verdict == "partial":
+        return "partial, so no certificate"
+    return report.verdict + ", as expected" * (report.verdict == "not conformant" and report.is_as_expected)
+
+
+def scope(report: Report) -> str:
+    selection, counts = report.selection, report.summary
     tier = f"{selection.tier} tier" + "".join(f", without {one_line(name)}" for name in selection.without)
-    return f"Verdict: {report.verdict}{narrowed}{expected} ({tier}; {', '.join(scope)})"
+    cases = [f"{counts['pass']} passed", f"{counts['fail']} failed", f"{counts['skip']} skipped"]
+    cases += [f"{len(selection.left_out)} not selected"] * bool(selection.left_out)
+    cases += [f"{len(selection.unfinished)} not reached"] * bool(selection.unfinished)
+    return f"{tier}; {', '.join(cases)}"
 
 
 def _broken_rules(report: Report) -> Iterator[tuple[str, str]]:

@@ -16,12 +16,12 @@ def prepare(directory: Path) -> None:
         raise PermissionError(f"{directory} is read-only")
 
 
-def save(result: CaseResult, cwd: str, problems: list[str]) -> CaseResult:
+def save(result: CaseResult, directory: Path, problems: list[str]) -> CaseResult:
     """Returns the result without the script's text, which would bloat the reports."""
     if result.repro is None or not result.repro.script:
         return result
     try:
-        Path(cwd, result.repro.path).write_bytes(result.repro.script)
+        (directory / f"{result.id}.txtar").write_bytes(result.repro.script)
     except OSError as error:
         problems.append(one_line(f"The script for {result.id} could not be written: {error}"))
         return replace(result, repro=None)

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 import txtar
 from conformance.driver.world import World
 from conformance.protocol.rules import RULES
-from conformance.reports.credentials import conceal
 from conformance.reports.pasting import program
+from conformance.reports.text import printable
 from conformance.repro.carrying import Carrier
-from conformance.repro.seating import settings_file, withheld
+from conformance.repro.seating import masked_commands, settings_file, withheld
 from conformance.repro.secrecy import blot
 from conformance.repro.spelling import comment
 from conformance.repro.steps import Steps
@@ -46,7 +46,7 @@ def _build(case: Case, world: World, failures: Sequence[Failure]) -> Repro:
         carrier.guard(exchange.stdout.data)
 
     def harmless(text: str) -> list[str]:
-        data = conceal(text, adapter.env).encode(errors="backslashreplace")
+        data = adapter.credentials.mask(text).encode(errors="backslashreplace")
         return comment(blot(data, carrier.secrets).decode(errors="replace"))
 
     steps = Steps(transcript, carrier, shares=bool(adapter.shared_env))
@@ -59,7 +59,8 @@ def _build(case: Case, world: World, failures: Sequence[Failure]) -> Repro:
     limits = [*steps.limits, *[_BLOTTED] * carrier.has_blotted, *[_NO_ANSWER] * (offender is None)]
     limits += [_EDITED] * bool(_EDITS_FILES.intersection(case.body.__code__.co_names))
     path = str(Path(adapter.repro_dir, f"{case.id}.txtar"))
-    options = [word for name in withheld(adapter).values() for word in ("-e", name)]
+    needed = [*withheld(adapter).values(), *(f"{name}={text}" for name, text in masked_commands(adapter).items())]
+    options = [word for each in needed for word in ("-e", each)]
     options += [f"--timeout={math.ceil(2 * steps.seconds)}"] * (steps.seconds > DEFAULT_TIMEOUT * 0.8)
     python = program("python", adapter.cwd)
     command = shlex.join([python, "-m", "txtar", "run", "-v", *options, f"./{path}" if path[0] == "-" else path])
@@ -73,7 +74,7 @@ def _build(case: Case, world: World, failures: Sequence[Failure]) -> Repro:
     helper = Path(__file__).with_name("replay.sh").read_bytes()
     files = [txtar.File("settings", settings), txtar.File("replay", helper)]
     script = txtar.format(txtar.Archive("\n".join([*heading, *steps.lines, "", ""]).encode(), files))
-    return Repro(path, command, tuple(limits), script)
+    return Repro(printable(path), printable(command), tuple(limits), script)
 
 
 def _heading(case: Case, command: str, limits: Sequence[str], others: Sequence[Failure]) -> Iterator[str]:

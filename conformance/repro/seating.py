@@ -7,29 +7,50 @@ import sysconfig
 from collections.abc import Iterator
 
 from conformance.driver.adapter import Adapter
+from conformance.driver.launch import UMASK
 from conformance.driver.seats import Seat
-from conformance.reports.credentials import sensitive
+
+# The script's own variables, and those that the reader's shell has other values for.
+_TAKEN = re.compile(r"ADAPTER\w*|WORK|HOME|PATH|TMPDIR|PWD|IFS|[a-z_]+")
 
 
 def withheld(adapter: Adapter) -> dict[str, str]:
-    """For each `--adapter-env` name whose value stays out of the script, the variable that a replay takes it from."""
+    """For each `--adapter-env` name, the variable that a replay takes its value from."""
+    names = [name for name, value in adapter.env.items() if value and name not in adapter.shared_env]
     return {
-        name: name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else f"ADAPTER_ENV_{number}"
-        for number, name in enumerate(sensitive(adapter.env), 1)
+        name: name if name.isascii() and name.isidentifier() and not _TAKEN.fullmatch(name) else f"ADAPTER_ENV_{number}"
+        for number, name in enumerate(names, 1)
     }
+
+
+def masked_commands(adapter: Adapter) -> dict[str, str]:
+    """The commands that hold a credential, which a replay must be given, by their variable."""
+    masked = {
+        _variable(option): tuple(map(adapter.credentials.mask_own, argv)) for option, argv in adapter.commands.items()
+    }
+    return {name: shlex.join(argv) for name, argv in masked.items() if argv not in adapter.commands.values()}
+
+
+def _meaning(name: str, source: str) -> str:
+    return "" if source == name else f"=VALUE, which stands for {name}"
+
+
+def _variable(option: str) -> str:
+    return option.removeprefix("--").replace("-", "_").upper()
 
 
 def settings_file(adapter: Adapter, seat: Seat | None, root: str) -> bytes:
     """`seat` is any principal's, as they differ only in the name."""
-    commands = {
-        "ADAPTER": adapter.argv,
-        "ADAPTER_SETUP": adapter.setup,
-        "ADAPTER_REBIND": adapter.rebind,
-        "ADAPTER_TEARDOWN": adapter.teardown,
-    }
-    defaults = {name: _command(argv) for name, argv in commands.items() if argv} | {"ADAPTER_DIR": adapter.cwd}
-    lines = [f'[ "${name}" ] || {name}={shlex.quote(value)}' for name, value in defaults.items()]
-    lines += [f': "${{{name}:?pass it with -e {name}}}"' for name in withheld(adapter).values()]
+    masked = masked_commands(adapter)
+    defaults = {_variable(option): _command(argv) for option, argv in adapter.commands.items()}
+    defaults["ADAPTER_DIR"] = adapter.cwd
+    lines = [f'[ "${name}" ] || {name}={shlex.quote(value)}' for name, value in defaults.items() if name not in masked]
+    lines += [f': "${{{name}:?it holds a credential, so pass it with -e {name}=CMD}}"' for name in masked]
+    lines += [
+        f': "${{{source}:?pass it with -e {source}{_meaning(name, source)}}}"'
+        for name, source in withheld(adapter).items()
+    ]
+    lines += [f"umask {UMASK:03o}"]
     lines += ["become() {", "    exec env -i \\"]
     lines += [f"        {word} \\" for word in (_assignments(adapter, seat, root) if seat else ())]
     return os.fsencode("\n".join([*lines, '        "$@"', "}", ""]))
@@ -44,7 +65,7 @@ def _assignments(adapter: Adapter, seat: Seat, root: str) -> Iterator[str]:
     hidden = withheld(adapter)
     for name, value in seat.env.items():
         if name in adapter.env and name not in adapter.shared_env:
-            spelled = f'"${hidden[name]}"' if name in hidden else shlex.quote(value)
+            spelled = f'"${hidden[name]}"' if name in hidden else "''"
         elif name == "PATH":
             spelled = f'"$PATH":{shlex.quote(sysconfig.get_path("scripts"))}'
         else:

@@ -1,16 +1,24 @@
-"""The known-failures file: one case id a line, and `#` comments. It is strict, so that it cannot go stale."""
+"""The known-failures file: one case id a line, with the rules that it breaks. It is strict, so it cannot go stale."""
 
 import codecs
 import difflib
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from conformance.protocol.rules import RULES
 from conformance.runner.catalogue import all_cases
 from conformance.runner.result import CaseResult
 
+KnownFailures = Mapping[str, frozenset[str]]
+"""For each case, the rules that it may break."""
+
 _HEADER = "# Cases that this adapter is known to fail, for --bap-known-failures. One that passes fails the run."
+_RULE = r"(?:J|\d+(?:\.\d+)+)\.[a-z]+\b"
+_LEADING_RULES = re.compile(rf"#\s*(?:rules?\s+)?({_RULE}(?:(?:[\s,]|and)+{_RULE})*)", re.IGNORECASE)
 # No status at all, or a shell's for a program that it could not find or run.
 _DID_NOT_START = (None, 126, 127)
 
@@ -19,16 +27,28 @@ class BadFile(ValueError):
     pass
 
 
-def read(path: str) -> frozenset[str]:
-    return frozenset(case_id for _, case_id in _entries(path) if case_id)
+class _Line(NamedTuple):
+    text: str
+    case: str = ""
+    rules: frozenset[str] = frozenset()
 
 
-def apply(known: Collection[str], result: CaseResult) -> CaseResult:
-    if result.id not in known or result.status == "skip":
+def read(path: str) -> KnownFailures:
+    known: dict[str, frozenset[str]] = {}
+    for line in _lines(path):
+        if line.case:
+            known[line.case] = known.get(line.case, frozenset()) | (line.rules or frozenset(RULES))
+    return known
+
+
+def apply(known: KnownFailures, result: CaseResult) -> CaseResult:
+    if result.id not in known or not _is_excusable(result):
         return result
-    if result.status == "pass":
-        return replace(result, status="fail", reason=f"{result.id} passes now: take it out of the known failures")
-    return replace(result, known=_is_excusable(result))
+    if others := [rule for rule in _broken(result) if rule not in known[result.id]]:
+        listed = ", ".join(sorted(known[result.id]))
+        note = f"It is a known failure for {listed} only, and now breaks {', '.join(others)}"
+        return replace(result, notes=(*result.notes, note))
+    return replace(result, known=True)
 
 
 def write(path: str, results: Sequence[CaseResult]) -> int:
@@ -37,12 +57,21 @@ def write(path: str, results: Sequence[CaseResult]) -> int:
     Comments stay, and so does a case that this run did not judge.
     """
     failing = {result.id: result for result in results if _is_excusable(result)}
-    passing = {result.id for result in results if result.status != "skip" and not result.failures}
-    kept = [entry for entry in _entries(path) if entry[1] not in passing] if Path(path).is_file() else [(_HEADER, None)]
-    listed = {case_id for _, case_id in kept if case_id}
-    added = [f"{id_:<6} # {each.failures[0].rule}: {each.title}" for id_, each in failing.items() if id_ not in listed]
-    Path(path).write_text("".join(f"{line}\n" for line in (*(line for line, _ in kept), *added)), encoding="utf-8")
-    return len(listed) + len(added)
+    passing = {result.id for result in results if result.status == "pass"}
+    kept = [line for line in _lines(path) if line.case not in passing] if Path(path).is_file() else [_Line(_HEADER)]
+    listed = {line.case for line in kept if line.case}
+    rules = {id_: ", ".join(_broken(result)) for id_, result in failing.items()}
+    texts = [
+        _LEADING_RULES.sub(f"# {rules[case]}", text, count=1) if old and case in rules else text
+        for text, case, old in kept
+    ]
+    texts += [f"{id_:<6} # {rules[id_]}: {each.title}" for id_, each in failing.items() if id_ not in listed]
+    Path(path).write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
+    return len(listed | failing.keys())
+
+
+def _broken(result: CaseResult) -> list[str]:
+    return list(dict.fromkeys(failure.rule for failure in result.failures))
 
 
 def _is_excusable(result: CaseResult) -> bool:
@@ -51,8 +80,8 @@ def _is_excusable(result: CaseResult) -> bool:
     return bool(result.failures) and not any(each.exit in _DID_NOT_START and not each.ended_by for each in offending)
 
 
-def _entries(path: str) -> Iterator[tuple[str, str | None]]:
-    """Each line as written, with the case that it names."""
+def _lines(path: str) -> Iterator[_Line]:
+    rule_ids = {rule.upper(): rule for rule in RULES}
     ids = {case_id.upper(): case_id for case_id in all_cases()}
     for number, line in enumerate(_text(path).splitlines(), 1):
         word = line.partition("#")[0].strip()
@@ -67,7 +96,11 @@ def _entries(path: str) -> Iterator[tuple[str, str | None]]:
                 else "ids look like C-12"
             )
             raise BadFile(f"{path}, line {number}: no case has the id {word[:80]!r}; {advice}")
-        yield line, ids.get(word.upper())
+        beside = _LEADING_RULES.match(line, line.find("#")) if word else None
+        rules = re.findall(_RULE, beside[1], re.IGNORECASE) if beside else []
+        if unknown := [rule for rule in rules if rule.upper() not in rule_ids]:
+            raise BadFile(f"{path}, line {number}: no rule has the id {unknown[0][:80]!r}")
+        yield _Line(line, ids.get(word.upper(), ""), frozenset(rule_ids[rule.upper()] for rule in rules))
 
 
 def _text(path: str) -> str:

@@ -89,13 +89,13 @@ def _outlasted(case: Case, world: World, seconds: float) -> Omission | None:
 
 def _result(case: Case, world: World, left_out: Omission | None, suite_error: str, seconds: float) -> CaseResult:
     def mask(text: str) -> str:
-        return cut(world.wire.secrets.mask(text), _LONGEST_VALUE)
+        return cut(_masked(text, world), _LONGEST_VALUE)
 
     findings, exchanges = world.findings, world.wire.transcript.exchanges
     failures = tuple(
         Failure(
             rule=breach.violation.rule.id,
-            part=breach.part,
+            part=mask(breach.part),
             subject=mask(breach.violation.subject),
             expected=mask(breach.violation.expected),
             actual=mask(breach.violation.actual),
@@ -122,10 +122,10 @@ def _result(case: Case, world: World, left_out: Omission | None, suite_error: st
         skipped_for=skipped_for,
         failures=failures,
         unchecked=gaps,
-        suite_error=world.wire.secrets.mask(suite_error),
-        verbs=tuple(sorted({exchange.verb for exchange in commands})),
+        suite_error=_masked(suite_error, world),
+        verbs=tuple(sorted({world.adapter.credentials.mask_own(exchange.verb) for exchange in commands})),
         usage=Usage(len(world.principals), len(world.teams), len(commands)),
-        transcript=tuple(_record(each, world.wire.secrets.mask) for each in exchanges if keeps_transcript),
+        transcript=tuple(_record(each, world) for each in exchanges if keeps_transcript),
     )
 
 
@@ -139,14 +139,22 @@ def _hint(breach: Breach, world: World) -> str:
     return breach.violation.hint
 
 
-def _record(exchange: Exchange, mask: Callable[[str], str]) -> ExchangeRecord:
+def _masked(text: str, world: World) -> str:
+    """Every text of a result passes through here, so no report can hold a join secret or a credential."""
+    return world.wire.secrets.mask(world.adapter.credentials.mask(text))
+
+
+def _record(exchange: Exchange, world: World) -> ExchangeRecord:
+    def mask(text: str) -> str:
+        return _masked(text, world)
+
     def text(data: bytes) -> str:
         return cut(mask(data.decode(errors="backslashreplace")), _LONGEST_STREAM)
 
     return ExchangeRecord(
         principal=exchange.principal,
         argv=tuple(map(mask, exchange.words)),
-        env=dict(exchange.env),
+        env={name: value and mask(value) for name, value in exchange.env.items()},
         stdin=text(exchange.stdin),
         stdout=text(exchange.stdout.data),
         stderr=text(exchange.stderr.data),

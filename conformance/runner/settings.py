@@ -1,21 +1,25 @@
 """From the options as typed to what a run needs, with an error that names the cause of each bad one."""
 
 import argparse
+import difflib
 import importlib.util
 import json
 import math
 import os
+import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NoReturn
 
 from conformance.driver.adapter import Adapter, Tier
 from conformance.explorer.request import EXPLORE_ID, ExploreRequest
+from conformance.options import OPTIONS
 from conformance.protocol.constants import ANSWER_SECONDS, CAPABILITIES
 from conformance.runner import known_failures
 from conformance.runner.case import Case
 from conformance.runner.catalogue import select
-from pytest_bap import OPTIONS
+from conformance.runner.known_failures import KnownFailures
 
 
 class BadOption(ValueError):
@@ -25,26 +29,47 @@ class BadOption(ValueError):
 @dataclass(frozen=True)
 class Settings:
     command: str
-    """`--adapter` as it was typed."""
+    """`--adapter` as it was typed, with its credentials masked."""
     adapter: Adapter
     tier: Tier
     patterns: tuple[str, ...]
     cases: tuple[Case, ...]
     json_path: str | None
     explore: ExploreRequest | None = None
-    known_failures: frozenset[str] = frozenset()
+    known_failures: KnownFailures = field(default_factory=dict)
     known_failures_output: str | None = None
     html_path: str | None = None
 
 
-def parse_settings(args: Sequence[str], cwd: str) -> Settings:
-    """For a run without pytest."""
-    parser = argparse.ArgumentParser(allow_abbrev=False)
+class Parser(argparse.ArgumentParser):
+    def __init__(self) -> None:
+        super().__init__(add_help=False, allow_abbrev=False, fromfile_prefix_chars="@")
+
+    def error(self, message: str) -> NoReturn:
+        raise BadOption(message)
+
+
+def split_options(args: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
+    """Our options, and the arguments that are left for pytest."""
+    parser = Parser()
     for name, settings in OPTIONS.items():
         parser.add_argument(name, **settings)
-    options, unknown = parser.parse_known_args(args)
-    if unknown:
-        raise BadOption(f"not an option of the suite: {unknown[0]}")
+    options, others = parser.parse_known_args(args)
+    for name in (arg.partition("=")[0] for arg in others):
+        if name.startswith("--") and (
+            name.startswith(("--bap", "--adapter")) or difflib.get_close_matches(name, OPTIONS, cutoff=0.85)
+        ):
+            (nearest,) = difflib.get_close_matches(name, OPTIONS, n=1, cutoff=0)
+            raise BadOption(f"there is no option {name.split()[0]!r}; did you mean {nearest}?")
+    options.adapter_env = list(map(_assignment, options.adapter_env or ()))
+    return options, others
+
+
+def parse_settings(args: Sequence[str], cwd: str) -> Settings:
+    """For a run without pytest."""
+    options, others = split_options(args)
+    if others:
+        raise BadOption(f"not an option of the suite: {others[0]}")
     return read_settings(options, cwd)
 
 
@@ -54,7 +79,7 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     adapter = Adapter(
         argv=_command("--adapter", options.adapter),
         cwd=cwd,
-        env=dict(map(_assignment, options.adapter_env or ())),
+        env=dict(options.adapter_env),
         shared_env=tuple(map(_variable_name, options.adapter_shared_env or ())),
         init=_command("--adapter-init", options.adapter_init),
         setup=_command("--adapter-setup", options.adapter_setup),
@@ -81,17 +106,19 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     if html_path and json_path and os.path.abspath(html_path) == os.path.abspath(json_path):
         raise BadOption("--bap-html and --bap-json name the same file")
     known, known_output = _known_failures(options, cwd)
-    return Settings(options.adapter, adapter, tier, patterns, cases, json_path, explore, known, known_output, html_path)
+    shown = tuple(map(adapter.credentials.mask_own, adapter.argv))
+    command = options.adapter if shown == adapter.argv else shlex.join(shown)
+    return Settings(command, adapter, tier, patterns, cases, json_path, explore, known, known_output, html_path)
 
 
-def _known_failures(options: argparse.Namespace, cwd: str) -> tuple[frozenset[str], str | None]:
+def _known_failures(options: argparse.Namespace, cwd: str) -> tuple[KnownFailures, str | None]:
     source = _output_file("--bap-known-failures", options.bap_known_failures, cwd)
     output = _output_file("--bap-write-known-failures", options.bap_write_known_failures, cwd)
     try:
         if output and os.path.isfile(output):
             known_failures.read(output)  # So that no other kind of file is written over.
         is_new = source == output and not os.path.exists(source or "")
-        return known_failures.read(source) if source and not is_new else frozenset(), output
+        return known_failures.read(source) if source and not is_new else {}, output
     except known_failures.BadFile as error:
         raise BadOption(f"known failures: {error}") from None
 
@@ -146,15 +173,19 @@ def _capabilities(values: Sequence[str]) -> frozenset[str]:
 
 
 def _assignment(text: str) -> tuple[str, str]:
+    """Its errors do not repeat the text, which may be a credential."""
     name, equals, value = text.partition("=")
-    if not name or not equals:
-        raise BadOption(f"--adapter-env takes NAME=VALUE, not {text!r}")
-    return name, value
+    if not re.fullmatch(r"[\w.-]+", name):
+        raise BadOption("--adapter-env takes NAME or NAME=VALUE, and what it was given does not start with a name")
+    if not equals and name not in os.environ:
+        shown = name if name.isupper() or "_" in name else "the variable that it names"
+        raise BadOption(f"--adapter-env without `=` passes on a variable of yours, and {shown} is not set")
+    return name, value if equals else os.environ[name]
 
 
 def _variable_name(text: str) -> str:
     if not text or "=" in text:
-        raise BadOption(f"--adapter-shared-env takes a variable's name and sets the value itself, not {text!r}")
+        raise BadOption("--adapter-shared-env takes a variable's name alone, and sets the value itself")
     return text
 
 

@@ -55,9 +55,9 @@ def run(command, directory, **variables):
     return subprocess.run(command, cwd=directory, env=env, stdin=subprocess.DEVNULL, timeout=120, **output)
 
 
-def suite(directory, command, *options):
+def suite(directory, command, *options, **variables):
     """Runs pytest on an adapter with no other plugin, which is quicker. Gives the process and the report, if any."""
     report = directory / "reports" / "bap.json"
     argv = [BIN / "pytest", "-p", "pytest_bap", f"--adapter={command}", f"--bap-json={report}", *options]
-    done = run(argv, directory, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    done = run(argv, directory, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", **variables)
     return done, json.loads(report.read_text()) if report.exists() else None

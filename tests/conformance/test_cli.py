@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from conformance.options import OPTIONS
 from conformance.reports.pasting import program, quoted
-from pytest_bap import OPTIONS
 from tests.conformance.support import BIN, REFERENCE, run, wrapper
 
 

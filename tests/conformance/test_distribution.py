@@ -144,7 +144,7 @@ def test_one_run_is_spread_over_two_socket_workers(tmp_path, start):
     run = start_suite(start, "./adapter", *workers, "--bap-case=C-01,C-03,C-10,C-18")
     output, report = finish(run, tmp_path)
 
-    assert (run.returncode, report["verdict"]) == (0, "conformant"), output
+    assert (run.returncode, report["verdict"]) == (0, "partial"), output
     assert [row["id"] for row in report["results"]] == ["C-01", "C-03", "C-10", "C-18"]
     assert set(map(int, (tmp_path / "parents").read_text().split())) == {run.pid, *(each.pid for each in servers)}
 
@@ -202,16 +202,27 @@ def test_workers_end_their_adapters_when_the_controller_is_killed(tmp_path, star
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows what a dead worker left")
-def test_a_worker_that_dies_leaves_the_verdict_incomplete(tmp_path, start, lifeline):
-    kills_its_worker = wrapper(tmp_path, "'team create'", f"{STUBBORN_CHILD}; kill -KILL $PPID; wait")
+@pytest.mark.parametrize("mode", ["load", "loadfile", "worksteal"])
+def test_a_worker_that_dies_leaves_the_verdict_incomplete(tmp_path, start, lifeline, mode):
+    once = f"if mkdir killed; then {STUBBORN_CHILD}; kill -KILL $PPID; wait; fi"
+    kills_its_worker = wrapper(tmp_path, "'team create'", once)
 
-    run = start_suite(start, kills_its_worker, "-n1", "--bap-case=C-01,C-10,C-18")
+    run = start_suite(start, kills_its_worker, "-n1", f"--dist={mode}", "--bap-case=C-01,C-10,C-18")
     output, report = finish(run, tmp_path)
 
     assert (run.returncode, report["verdict"]) == (1, "incomplete"), output
     assert (report["selection"]["unfinished"], report["summary"]["pass"]) == (["C-10"], 2)
     assert lifeline.was_held_and_let_go()
     assert worlds_left(tmp_path) == []
+
+
+def test_stopping_at_the_first_failure_is_no_interruption(tmp_path, start):
+    noisy = wrapper(tmp_path, "'team create'", "echo creating")
+
+    run = start_suite(start, noisy, "-n2", "-x", "--bap-case=C-03,C-1*")
+    output, report = finish(run, tmp_path)
+
+    assert (run.returncode, report["verdict"]) == (1, "not conformant"), output
 
 
 def test_the_header_names_the_adapter_and_nothing_else(tmp_path, start):

@@ -2,9 +2,10 @@
 
 import pytest
 
+from conformance.protocol.rules import RULES
 from conformance.runner import known_failures
 from conformance.runner.result import CaseResult
-from tests.conformance.support import REFERENCE, play, suite, wrapper
+from tests.conformance.support import BIN, REFERENCE, play, suite, wrapper
 
 CLEAN = "# to do\nC-12  # lists every team\n\nC-19b\n"
 
@@ -26,12 +27,17 @@ CLEAN = "# to do\nC-12  # lists every team\n\nC-19b\n"
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
     (tmp_path / "known").write_bytes(data)
 
-    assert known_failures.read(tmp_path / "known") == {"C-12", "C-19b"}
+    assert known_failures.read(tmp_path / "known").keys() == {"C-12", "C-19b"}
 
 
 @pytest.mark.parametrize(
     ("text", "complaint"),
-    [("C-12\nC-09\n", "line 2: no case has the id 'C-09'"), ("C-12, C-26", "one id a line"), ("C-2*", "no case has")],
+    [
+        ("C-12\nC-09\n", "line 2: no case has the id 'C-09'"),
+        ("C-12, C-26", "one id a line"),
+        ("C-2*", "no case has"),
+        ("C-12 # 4.5.99.a: x", "no rule has the id"),
+    ],
 )
 def test_an_unknown_id_is_an_error_with_its_line(tmp_path, text, complaint):
     (tmp_path / "known").write_text(text)
@@ -55,7 +61,7 @@ def test_writing_keeps_comments_and_the_cases_that_were_not_judged(tmp_path):
 def test_an_adapter_that_does_not_start_is_never_excused(tmp_path, does, is_excused):
     result = play("C-18", tmp_path, wrapper(tmp_path, "describe*", does))
 
-    assert (result.status, known_failures.apply({"C-18"}, result).known) == ("fail", is_excused)
+    assert (result.status, known_failures.apply({"C-18": set(RULES)}, result).known) == ("fail", is_excused)
 
 
 def test_a_written_file_excuses_its_failures_until_they_pass(tmp_path):
@@ -69,8 +75,50 @@ def test_a_written_file_excuses_its_failures_until_they_pass(tmp_path):
     assert [(row["status"], row["known"]) for row in report["results"]] == [("fail", True), ("pass", False)]
 
     done, report = suite(tmp_path, REFERENCE, selection, "--bap-known-failures=ci/known")
-    assert (done.returncode, report["verdict"]) == (1, "not conformant")
-    assert "C-06 passes now" in done.stdout
+    assert (done.returncode, report["verdict"], report["known_failures"]["passed"]) == (1, "partial", ["C-06"])
+    assert "C-06: the list is out of date" in done.stdout
+    assert "out of date (default tier; 2 passed, 0 failed" in done.stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_excused"),
+    [
+        ("C-18", True),
+        ("C-18 # it chats, unlike 4.3.a", True),
+        ("C-18   # 4.1.f: stdout", True),
+        ("C-18 #4.3.a, 4.1.F", True),
+        ("C-18 # 4.3.a\nC-18 # rule 4.1.f", True),
+        ("C-18   # 4.3.a: the envelope, not 4.1.f", False),
+        ("C-18 # J.a", False),
+    ],
+)
+def test_a_line_excuses_only_the_rules_beside_its_id(tmp_path, line, is_excused):
+    (tmp_path / "known").write_text(line)
+    result = play("C-18", tmp_path, wrapper(tmp_path, "describe*", "echo starting"))
+
+    assert known_failures.apply(known_failures.read(tmp_path / "known"), result).known == is_excused
+
+
+def test_another_flaw_in_a_listed_case_fails_the_run_until_the_file_is_written_again(tmp_path):
+    def run_on(mutant, option):
+        return suite(tmp_path, f"{BIN}/bap-mutants run {mutant}", "--bap-case=X-22", f"--bap-{option}=known")[0]
+
+    run_on("secret-file-readable", "write-known-failures")
+    done = run_on("secret-tail-logged", "known-failures")
+    assert done.returncode == 1, done.stdout
+    assert "It is a known failure for 4.4.10.b only, and now breaks 4.5.14.a" in done.stdout
+
+    run_on("secret-tail-logged", "write-known-failures")
+    assert known_failures.read(tmp_path / "known") == {"X-22": {"4.5.14.a"}}
+
+
+def test_a_listed_case_that_is_skipped_is_named(tmp_path):
+    (tmp_path / "known").write_text("X-100\n")
+
+    done, report = suite(tmp_path, REFERENCE, "--bap-case=C-01,X-100", "--bap-known-failures=known")
+
+    assert (done.returncode, report["known_failures"]["skipped"]) == (0, ["X-100"])
+    assert "Known failures that were skipped:\n  X-100" in done.stdout
 
 
 def test_a_case_that_cannot_be_set_up_is_not_excused(tmp_path):

@@ -26,7 +26,7 @@ def test_the_suite_runs_in_place_of_the_hosts_tests(use, installed, command_line
     done = use(HOSTILE, f"{command_line} --bap-case=C-01,C-18")
 
     assert done.returncode == 0, done.stdout
-    assert "Verdict: conformant on the selected cases (default tier; 2 passed, 0 failed" in done.stdout
+    assert "Verdict: partial, so no certificate (default tier; 2 passed, 0 failed" in done.stdout
     assert f"rootdir: {installed.parent.resolve()}" in done.stdout
 
 

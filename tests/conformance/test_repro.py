@@ -8,6 +8,7 @@ import pytest
 
 import txtar
 from conformance.driver.adapter import Adapter, Tier
+from conformance.driver.offer import Offer
 from conformance.driver.opening import open_run
 from conformance.driver.rebinding import rebound
 from conformance.protocol import commands
@@ -160,7 +161,7 @@ def test_the_adapter_gets_the_same_bytes_words_and_environment(tmp_path):
     repro = repro_of(body, tmp_path, spy, env={"NOTE": SYNTAX, "PATH": "/usr/bin:/bin"}, shared_env=("STORE",))
     in_the_run = seen.read_bytes()
     seen.unlink()
-    replay(repro)
+    replay(repro, NOTE=SYNTAX, ADAPTER_ENV_2="/usr/bin:/bin")
 
     assert all(data in in_the_run for data in inputs)
     assert seen.read_bytes() == in_the_run
@@ -187,6 +188,17 @@ def test_credentials_are_taken_from_the_reader(tmp_path):
     assert "-e API_TOKEN -e DATABASE" in repro.command
     assert "[stdout]\none two\n" in replay(repro, API_TOKEN="one", DATABASE="two")
     assert "pass it with -e API_TOKEN" in txtar.run("repro.txtar", data=repro.script).log
+
+
+def test_a_command_with_a_credential_is_taken_from_the_reader(tmp_path):
+    command = (script(tmp_path / "adapter", 'echo "$1"'), "db://me:hunter2@host")
+    adapter = Adapter(command, str(tmp_path), repro_dir="out")
+    repro = run_case(all_cases()["C-01"], adapter, Offer(), Tier.DEFAULT).repro
+
+    assert b"hunter2" not in repro.script
+    assert f"ADAPTER={command[0]}" in repro.command
+    assert "[stdout]\nmine\n" in replay(repro, ADAPTER=f"{command[0]} mine")
+    assert "pass it with -e ADAPTER=CMD" in txtar.run("repro.txtar", data=repro.script).log
 
 
 def test_secrets_are_carried_whole_or_in_part_and_never_written(tmp_path):

@@ -28,8 +28,8 @@ def settings(*options):
         ('--adapter-setup=["\\ud800"]', "--adapter-setup holds a character that no command line can"),
         ("--adapter-teardown= ", "--adapter-teardown is empty"),
         ('--adapter-rebind="', "--adapter-rebind cannot be read"),
-        ("--adapter-env=NAME", "--adapter-env takes NAME=VALUE, not 'NAME'"),
-        ("--adapter-env==value", "--adapter-env takes NAME=VALUE"),
+        ("--adapter-env=NO_SUCH_NAME", "a variable of yours, and NO_SUCH_NAME is not set"),
+        ("--adapter-env==value", "--adapter-env takes NAME or NAME=VALUE"),
         ("--adapter-shared-env=ROOT=/tmp", "--adapter-shared-env takes a variable's name"),
         ("--adapter-shared-env=", "--adapter-shared-env takes a variable's name"),
         *((f"--adapter-timeout={bad}", "--adapter-timeout takes a number") for bad in ("0", "-1", "nan", "inf", "1m")),
@@ -37,7 +37,9 @@ def settings(*options):
         ("--bap-case=,", "--bap-case is empty"),
         ("--bap-case=C-01,C-09", "no case matches 'C-09'"),
         ("--bap-json=/", "--bap-json takes a file"),
-        ("--bap-cases=C-01", "not an option of the suite: --bap-cases"),
+        ("--bap-cases=C-01", "did you mean --bap-case?"),
+        ("--adaptr-env=A=b", "did you mean --adapter-env?"),
+        ("--bap-case", "expected one argument"),
     ],
 )
 def test_a_bad_value_is_named(option, complaint):
@@ -90,8 +92,9 @@ def test_the_longest_tier_wins(options, tier):
     assert settings(*options).tier is tier
 
 
-def test_the_rerun_line_gives_the_same_settings_back():
-    hooks = [f'--adapter-{hook}=["my {hook}", "$(x)"]' for hook in ("setup", "teardown", "rebind")]
+def test_the_rerun_line_gives_the_same_settings_back(monkeypatch):
+    monkeypatch.setenv("A", "b; c")
+    hooks = [f'--adapter-{hook}=["my {hook}", "$(x)"]' for hook in ("init", "setup", "teardown", "rebind", "revoke")]
     waits = ["--adapter-timeout=1.5s", "--adapter-poll-interval=4", "--bap-slow", "--bap-without=team.admin"]
     first = settings("--adapter=node 'a b.js'", "--adapter-env=A=b; c", "--adapter-shared-env=ROOT", *hooks, *waits)
 
@@ -101,7 +104,6 @@ def test_the_rerun_line_gives_the_same_settings_back():
     assert (again.adapter.timeout, again.adapter.delivery_seconds) == (1.5, 8)
 
 
-def test_the_rerun_line_holds_no_credential():
-    line = rerun_line("C-30", settings("--adapter-env=API_TOKEN=hunter2"))
-    assert 'API_TOKEN="$API_TOKEN"' in line
-    assert "hunter2" not in line
+def test_the_rerun_line_holds_no_variables_value():
+    line = rerun_line("C-30", settings("--adapter-env=REGION=europe", "--adapter-env=EMPTY="))
+    assert "--adapter-env=REGION --adapter-env=EMPTY= " in line

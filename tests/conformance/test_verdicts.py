@@ -17,7 +17,7 @@ def test_the_report_keeps_the_originals_members(tmp_path):
 
     done, report = suite(tmp_path, command, "--bap-case=C-18,C-01", "--bap-slow")
 
-    assert (done.returncode, report["verdict"]) == (0, "conformant"), done.stdout
+    assert (done.returncode, report["verdict"]) == (0, "partial"), done.stdout
     assert report["adapter"].items() >= {"name": "brigade-adapter-fs", "version": "0.1.0", "command": command}.items()
     assert (report["protocol_version"], report["summary"]) == ("1", {"pass": 2, "fail": 0, "skip": 0})
     assert "message.receive" in report["capabilities"]
@@ -28,10 +28,10 @@ def test_the_report_keeps_the_originals_members(tmp_path):
     assert "C-30" in report["selection"]["left_out"]
 
 
-def test_a_missing_capability_is_conformant_and_named(tmp_path):
+def test_a_missing_capability_fails_nothing_and_is_named(tmp_path):
     done, report = suite(tmp_path, without(tmp_path, "team.roster"), "--bap-case=C-01,C-43")
 
-    assert (done.returncode, report["verdict"]) == (0, "conformant"), done.stdout
+    assert (done.returncode, report["verdict"]) == (0, "partial"), done.stdout
     assert report["summary"] == {"pass": 1, "fail": 0, "skip": 1}
     assert "C-43: the adapter does not advertise `team.roster`" in done.stdout
     assert {"rule": "4.4.10.h", "why": "the adapter does not advertise `team.roster`"} in report["rules"]["unchecked"]

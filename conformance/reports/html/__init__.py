@@ -14,7 +14,7 @@ from conformance.reports.common_faults import common_faults
 from conformance.reports.failure import rerun_line
 from conformance.reports.html.states import case_state, rules_by_section, worst_first
 from conformance.reports.report import Report
-from conformance.reports.summary import usage_text, verdict_line
+from conformance.reports.summary import headline, scope, usage_text
 from conformance.reports.text import printable
 from conformance.runner.settings import Settings
 
@@ -32,11 +32,10 @@ def render_page(report: Report, settings: Settings) -> str:
     )
     templates.filters.update(ending=ending, shell=shlex.join, state=case_state, source=_hash_source)
     templates.globals.update(RULES=RULES, rerun_line=lambda result: rerun_line(result.id, settings, result.exploration))
-    headline, _, scope = verdict_line(report).removeprefix("Verdict: ").partition(" (")
     return templates.get_template("page.html").render(
         report=report,
-        headline=headline,
-        scope=scope.replace(")", "", 1),
+        headline=headline(report),
+        scope=scope(report),
         usage=usage_text(report.usage),
         binding=len(BINDING),
         common_faults=common_faults(report.results),

@@ -30,9 +30,10 @@ def worst_first(results: Iterable[CaseResult]) -> list[CaseResult]:
 
 def rules_by_section(report: Report) -> dict[str, list[RuleRow]]:
     coverage = report.rules
-    why_unchecked = {each.rule: each.why for each in coverage.unchecked}
+    why_unchecked = {each.rule: each.why for each in (*coverage.unchecked, *coverage.partly_checked)}
     states = (
         dict.fromkeys(why_unchecked, "not checked")
+        | {each.rule: "partly checked" for each in coverage.partly_checked}
         | dict.fromkeys(coverage.checked, "holds")
         | dict.fromkeys(coverage.broken, "broken")
     )

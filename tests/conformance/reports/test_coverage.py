@@ -1,0 +1,82 @@
+"""A rule holds, and a run is a certificate, only if all of it was checked."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+from conformance.driver.offer import Offer
+from conformance.reports.html.states import rules_by_section
+from conformance.reports.report import build_report
+from conformance.reports.summary import summary_lines
+from conformance.runner.result import CaseResult, Failure, Gap
+from conformance.runner.settings import parse_settings
+from tests.conformance.support import REFERENCE, suite
+
+RULE, OTHER = "4.5.3.b", "4.5.3.a"
+
+
+def row(status="pass", rules=(RULE,), **members):
+    return CaseResult(id="C-30", title="", rule=rules[0], rules=rules, status=status, **members)
+
+
+def report_of(*results, options=(), left_out=(), offer=None):
+    return build_report(parse_settings(["--adapter=a", *options], "/"), offer or Offer(), results, left_out, (), 0)
+
+
+def state(report, rule=RULE):
+    return next(each.state for rows in rules_by_section(report).values() for each in rows if each.rule.id == rule)
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        (row(), "holds"),
+        (row("skip", unchecked=(Gap("", (RULE,), "capability", "why"),)), "holds"),
+        (row("skip", unchecked=(Gap("", (RULE,), "tier", "why"),)), "partly checked"),
+        (row("skip", unchecked=(Gap("", (RULE,), "not_set_up", "why"),)), "partly checked"),
+        (row(unchecked=(Gap("a part", (RULE,), "option", "why"),)), "partly checked"),
+        (row(unchecked=(Gap("a part that names no rule", (), "too_slow", "why"),)), "partly checked"),
+        (row(rules=(RULE, OTHER), unchecked=(Gap("another rule's part", (OTHER,), "tier", "why"),)), "holds"),
+        (row("fail", failures=(Failure(OTHER, "", "", "", "", "", None),)), "partly checked"),
+        (row("fail", failures=(Failure(RULE, "", "", "", "", "", None),)), "broken"),
+    ],
+)
+def test_what_a_second_case_makes_of_a_rule_that_one_case_passed(other, expected):
+    assert state(report_of(row(), other)) == expected
+
+
+def test_a_rule_with_a_case_that_was_not_selected_is_partly_checked_in_every_output():
+    report = report_of(row(), left_out=["C-30"])
+
+    assert [each.rule for each in report.rules.partly_checked] == [RULE]
+    assert RULE not in report.rules.checked
+    assert f"Rules partly checked:\n  {RULE}: some of its cases were not run" in "\n".join(summary_lines(report))
+
+
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [
+        ("--adapter-env=DATABASE=x", "not checked"),
+        ("--adapter-shared-env=STORE", "not checked"),
+        ("--adapter-env=HTTPS_PROXY=x", "holds"),
+    ],
+)
+def test_variables_of_its_own_leave_the_rule_on_the_environment_unchecked(option, expected):
+    assert state(report_of(row(rules=("4.1.g",)), options=[option]), "4.1.g") == expected
+
+
+def test_only_a_whole_run_is_conformant():
+    offer = Offer(capabilities=("team.admin",))
+
+    assert report_of(row(), offer=offer).verdict == "conformant"
+    assert report_of(row(), offer=offer, options=["--bap-without=team.admin"]).verdict == "partial"
+
+
+@pytest.mark.parametrize("options", [["--bap-case=C-01"], ["-k", "C-01"], ["--bap-case=explore", "--bap-explore=1"]])
+def test_part_of_a_run_is_partial_in_every_output(tmp_path, options):
+    done, report = suite(tmp_path, REFERENCE, *options, "--bap-html=page.html", "--junitxml=junit.xml")
+
+    assert (done.returncode, report["verdict"]) == (0, "partial"), done.stdout
+    assert done.stdout.splitlines()[-1].startswith("Verdict: partial")
+    assert "<h1>Partial" in (tmp_path / "page.html").read_text()
+    assert ElementTree.parse(tmp_path / "junit.xml").find(".//property[@name='verdict']").get("value") == "partial"
