@@ -40,7 +40,7 @@ def test_an_ascii_locale_changes_no_argument(tmp_path):
     spy = script(tmp_path / "adapter", 'echo "$@" >>seen; exec "$REAL" "$@"')
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
-    status, verdict, output = cli(tmp_path, f"--adapter={spy}", "--bap-case=X-59", **ascii_only)
+    status, verdict, output = cli(tmp_path, f"--adapter={spy}", "--bap-case=X-39", **ascii_only)
 
     assert (status, verdict) == (0, "partial"), output
     assert not (tmp_path / "seen").read_text().isascii()

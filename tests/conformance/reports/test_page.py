@@ -42,7 +42,7 @@ def test_every_rule_is_under_its_section_with_its_text_and_state(page, mixed):
     assert page.shown("section > h3") == [f"{number} {title}" for number, title in SECTIONS.items()]
     assert [rule for rule in states if states[rule] == "broken"] == rules["broken"] == ["J.a"]
     assert [rule for rule in states if states[rule] == "not checked"] == [each["rule"] for each in rules["unchecked"]]
-    assert (states["4.4.1.a"], states["J.h"], states["J.i"]) == ("holds", "advice", "free")
+    assert (states["4.4.1.a"], states["J.h"], states["J.i"]) == ("partly checked", "advice", "free")
     assert RULES["J.a"].text.replace("`", "") in page.one("[id='rule-J.a']").text
     assert page.shown("[id='rule-J.a'] a") == ["C-30", "C-31"]
 
