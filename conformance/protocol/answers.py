@@ -9,7 +9,14 @@ from msgspec import UNSET
 
 from conformance.protocol import shapes
 from conformance.protocol.commands import Command, R_co
-from conformance.protocol.constants import EXIT_STATUS, RATE_LIMIT_REASONS, RETRYABLE_CODES, THROTTLE_REASONS
+from conformance.protocol.constants import (
+    EXIT_STATUS,
+    INBOX_CAP,
+    PAIR_CAP,
+    RATE_LIMIT_REASONS,
+    RETRYABLE_CODES,
+    SIGN_UPS,
+)
 from conformance.protocol.decoding import convert, parse_json
 from conformance.protocol.violation import Violation, expect, expect_that, show
 
@@ -38,7 +45,7 @@ class Refusal:
     @property
     def is_throttle(self) -> bool:
         """A rate, which may legally trip sooner than advertised; the caps on unacknowledged messages may not."""
-        return self.error.code == "rate_limited" and self.error.detail("reason") in THROTTLE_REASONS
+        return self.error.code == "rate_limited" and self.error.detail("reason") not in (PAIR_CAP, INBOX_CAP)
 
     def __str__(self) -> str:
         return f"`{self.error.code}`: {show(self.error)}"
@@ -54,7 +61,7 @@ def judge_answer(command: Command[R_co], stdout: bytes, stderr: bytes, status: i
 
     if envelope.error is not UNSET:
         error = envelope.error
-        judge_error(verb, error)
+        judge_error(verb, error, signs_up=command.verb in SIGN_UPS)
         expect("4.3.b", f"the exit status of {verb} for `{error.code}`", status, EXIT_STATUS[error.code])
         expect("4.3.c", f"`retryable` of `{error.code}` from {verb}", error.retryable, error.code in RETRYABLE_CODES)
         judge_echo(verb, error, command.document)
@@ -81,10 +88,10 @@ def ending(status: int) -> str:
     return f"death by signal {-status} ({signal.strsignal(-status)})"
 
 
-def judge_error(subject: str, error: shapes.Error) -> None:
+def judge_error(subject: str, error: shapes.Error, signs_up: bool = False) -> None:
     """What holds for an error both in an envelope and in a watch event."""
     expect_that("4.6.a", f"the error code of {subject}", error.code, "one of the twelve", error.code in EXIT_STATUS)
-    if error.code == "rate_limited":
+    if error.code == "rate_limited" and not (signs_up and error.detail("reason")):
         reason, wanted = error.detail("reason"), f"one of {', '.join(RATE_LIMIT_REASONS)}"
         expect_that("4.6.c", f"`details.reason` from {subject}", reason, wanted, reason in RATE_LIMIT_REASONS)
 

@@ -46,5 +46,8 @@ SEND_RATE_REASONS: Final = ("send_per_minute", "send_per_hour", "principal_per_m
 # An adapter may give these sooner than it advertises.
 THROTTLE_REASONS: Final = (*SEND_RATE_REASONS, "join_attempts", "register_session", "realtime", "team_create")
 RATE_LIMIT_REASONS: Final = (PAIR_CAP, INBOX_CAP, *THROTTLE_REASONS)
+WAYS_IN: Final = ("team create", "team join", "team take-in")
+# These may sign a new principal up, which a backend limits for reasons of its own.
+SIGN_UPS: Final = (*WAYS_IN, "profile init")
 
 FORBIDDEN_IN_SEND: Final = ("sender", "principal_ref", "human_label", "team_ref", "created_at", "hop_count")
