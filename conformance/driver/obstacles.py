@@ -17,5 +17,13 @@ class NotSetUp(Exception):
     """The case should have run and could not. It leaves the verdict incomplete."""
 
 
+class ServerLacks(NotSetUp):
+    """The backend is older than the adapter. A part of a case that meets this is left out, and the rest goes on."""
+
+    def __init__(self, why: str, rule: str) -> None:
+        super().__init__(why)
+        self.rule = rule
+
+
 class Unusable(Exception):
     """The adapter cannot start or gives no readable `describe`, so there is no run."""

@@ -1,23 +1,27 @@
 """One credential's view of the adapter: what a case talks to."""
 
+import contextlib
+import itertools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from conformance.driver.excuses import excuse_backend, excuse_newcomer
 from conformance.driver.obstacles import NotSetUp, Unchecked
 from conformance.driver.seats import Seat
 from conformance.driver.watch import Watch
 from conformance.protocol import commands, shapes
-from conformance.protocol.answers import Refusal, Success, counting_hint
+from conformance.protocol.answers import Refusal, Success, counting_hint, ending
 from conformance.protocol.commands import Command, R_co
-from conformance.protocol.constants import MAX_RECEIVE_LIMIT
-from conformance.protocol.violation import Violation, expect, expect_that
+from conformance.protocol.constants import MAX_RECEIVE_LIMIT, WAYS_IN
+from conformance.protocol.violation import Violation, expect, expect_that, show
 
 if TYPE_CHECKING:
     from conformance.driver.world import World
 
 # A shorter lease could run out in the middle of a case on a slow backend.
 _SAFE_LEASE_SECONDS = 500
-_WAYS_IN = ("team create", "team join", "team take-in")
+_MUST_SUCCEED = "4.1.m"
+_INTERNAL_HINT = "`internal` says that the command itself failed. Its stderr may say why."
 
 
 @dataclass
@@ -28,6 +32,12 @@ class Team:
     ref: str = ""
     secret: str = ""
     """Empty where membership is managed elsewhere."""
+
+
+def known_secret(team: Team) -> str:
+    if not team.secret:
+        raise Unchecked("option", "no join secret is known; let --adapter-setup print the team's `join_secret`")
+    return team.secret
 
 
 class Principal:
@@ -41,29 +51,62 @@ class Principal:
         self.name = seat.name
         self.label: str | None = None
         """The `human_label` that its membership is known to have."""
+        self._prepared: set[str] = set()
+        """The profiles that need no `--adapter-init` any more."""
+
+    def prepare(self, command: Command[Any] | None = None) -> None:
+        """Runs `--adapter-init` on the profile that is about to enter a team, by this command or by a hook.
+
+        No sooner, so that a case about a blank profile still has one.
+        """
+        words, profile = self.world.adapter.init, self._profile_of(command)
+        if not words or profile in self._prepared or (command and command.verb not in WAYS_IN):
+            return
+        verb = list(itertools.takewhile(str.isalpha, words[:2]))
+        init = commands.bare(" ".join(verb), *words[len(verb) :])
+        while not self._init(init if profile == self._profile_of(None) else init.with_env(BRIGADE_PROFILE=profile)):
+            pass
+        self._prepared.add(profile)
 
     def attempt(self, command: Command[R_co]) -> Success[R_co] | Refusal:
         """Runs a command once. Any well-formed answer will do."""
+        self.prepare(command)
         answer = self.world.wire.ask(self.seat, command)
         if isinstance(answer, Success):
             self.world.ids.learn(answer.members)
+            self.world.served.add(command.verb)
+            if command.verb == "profile reset":
+                self._prepared.discard(self._profile_of(command))
         return answer
 
     def attempt_patiently(self, command: Command[R_co]) -> Success[R_co] | Refusal:
         """The same, but waits out a rate limit, since an adapter may be stricter than it advertises."""
         while isinstance(answer := self.attempt(command), Refusal) and answer.is_throttle:
             self.world.wait_out(command, answer)
-        if isinstance(answer, Refusal) and command.verb in _WAYS_IN and not hasattr(self, "ref"):
-            self._excuse_sign_in(command, answer)
         return answer
 
-    def accepted(self, command: Command[R_co], rule: str | None = None) -> Success[R_co]:
-        """`rule` is the one that a refusal would break, where that is the case's subject."""
+    def accepted(self, command: Command[R_co], rule: str | None = None, hint: str = "") -> Success[R_co]:
+        """`rule` is the one that a refusal would break, where that is the case's subject.
+
+        `hint` is for `unauthorized`.
+        """
         answer = self.attempt_patiently(command)
-        if isinstance(answer, Refusal):
-            subject, hint = self._subject(command), counting_hint(answer.error)
-            raise Violation(rule or command.rule, subject, expected="success", actual=str(answer), hint=hint)
-        return answer
+        if isinstance(answer, Success):
+            return answer
+        self.excuse(command, answer, rule)
+        code = answer.error.code
+        hint = {"internal": _INTERNAL_HINT, "unauthorized": hint}.get(code) or counting_hint(answer.error)
+        rule = rule if rule and code != "internal" else _MUST_SUCCEED
+        raise Violation(rule, self._subject(command), expected="success", actual=str(answer), hint=hint)
+
+    def excuse(self, command: Command[Any], refusal: Refusal, rule: str | None = None, is_valid: bool = True) -> None:
+        """Raises NotSetUp for an unexpected refusal that breaks no rule. `is_valid` says that success was expected."""
+        served = self.world.served
+        excuse_backend(command, refusal, rule or _MUST_SUCCEED, served)
+        is_newcomer = not hasattr(self, "ref") or self._profile_of(command) != self._profile_of(None)
+        # Once a verb has let somebody in, a wrong error for a faulty request is just that.
+        if is_newcomer and (is_valid or command.verb not in served):
+            excuse_newcomer(self.world.adapter, command, refusal, has_worked=command.verb in served)
 
     def do(self, command: Command[R_co], rule: str | None = None) -> R_co:
         return self.accepted(command, rule).result
@@ -73,8 +116,12 @@ class Principal:
         answer = self.attempt_patiently(command)
         subject = self._subject(command)
         if isinstance(answer, Success) or answer.error.code not in codes:
+            if isinstance(answer, Refusal):
+                self.excuse(command, answer, rule, is_valid=False)
             raise Violation(rule, subject, expected=" or ".join(f"`{code}`" for code in codes), actual=str(answer))
         given = answer.error.detail("reason")
+        if reason and given != reason:
+            self.excuse(command, answer, rule, is_valid=False)
         if field:
             expect("4.3.f", f"`details.field` from {subject}", answer.error.detail("field"), field)
             expect_that("4.3.f", f"`details.reason` from {subject}", given, "a reason", bool(given))
@@ -115,7 +162,7 @@ class Principal:
 
     def send(self, sender: str, recipient: str, /, **members: object) -> str:
         """Sends a message, and returns its id."""
-        return self.do(commands.send(sender, recipient, **members), "4.5.1.a").message_id
+        return self.do(commands.send(sender, recipient, **members)).message_id
 
     def receive(self, session: str) -> dict[str, shapes.Message]:
         """One page of an inbox, by message id: repeats are legal."""
@@ -140,14 +187,26 @@ class Principal:
         watch.ready()
         return watch
 
-    def _excuse_sign_in(self, command: Command[Any], refusal: Refusal) -> None:
-        """Signing in is the adapter's own business, and a blank principal has not done it."""
-        why = f"`{command.verb}` needs a sign-in or a profile first (`{refusal.error.code}`)"
-        wants_profile = refusal.error.code == "config" and "--secret-file" not in command.flags
-        if self.world.adapter.setup and (refusal.error.code == "unauthenticated" or wants_profile):
-            raise Unchecked("option", why)
-        if refusal.error.code == "unauthenticated" and command.verb != "team join":
-            raise NotSetUp(f"{why}; pass --adapter-setup")
+    def _init(self, command: Command[Any]) -> bool:
+        """False once a rate limit has been waited out. The words are the adapter's own, so no answer breaks a rule."""
+        wire = self.world.wire
+        try:
+            exchange = wire.run(self.seat, command)
+        except Violation as violation:
+            raise NotSetUp(f"--adapter-init failed for {self.name}: {violation.actual}") from None
+        if exchange.status == 0:
+            return True
+        with contextlib.suppress(Violation):
+            if isinstance(answer := wire.judge(exchange, command), Refusal) and answer.is_throttle:
+                self.world.wait_out(command, answer)
+                return False
+        output = f"its stdout: {show(exchange.stdout.data)}; its stderr: {show(exchange.stderr.data)}"
+        raise NotSetUp(f"--adapter-init failed for {self.name} ({ending(exchange.status or 0)}); {output}")
+
+    def _profile_of(self, command: Command[Any] | None) -> str:
+        words = [part for word in command.words for part in word.split("=", 1)] if command else []
+        flagged = dict(itertools.pairwise(words)).get("--profile")
+        return flagged or self.seat.env_with(command.env if command else {}).get("BRIGADE_PROFILE") or "default"
 
     def _subject(self, command: Command[Any]) -> str:
         return f"{self.name}'s `{command.verb}`"

@@ -6,17 +6,10 @@ import json
 from conformance.driver.obstacles import NotSetUp
 from conformance.driver.principal import Principal, Team
 from conformance.protocol import commands
-from conformance.protocol.answers import Refusal
-from conformance.protocol.commands import Command, R_co
-from conformance.protocol.violation import Violation
 
 _BACKEND_HINT = (
     "The secret is the one that `team create` just gave. Do the two principals share a backend? They have the same "
     "BRIGADE_STATE_DIR and different homes; --adapter-shared-env names a directory that both see."
-)
-_ENV_HINT = (
-    "The adapter runs in an environment built from nothing. If it needs a variable of its own, pass it with "
-    "--adapter-env, and remember that a harness will not."
 )
 
 
@@ -32,7 +25,7 @@ def enrol(principal: Principal, team: Team) -> None:
 def found(principal: Principal, team: Team) -> None:
     _insist_on(principal, "team.create")
     label = _label_for(principal)
-    created = _provision(principal, commands.create_team(team_name=team.name, human_label=label))
+    created = principal.do(commands.create_team(team_name=team.name, human_label=label))
     team.ref, team.secret = created.team_ref, created.join_secret or ""
     principal.team, principal.ref, principal.label = team, created.principal_ref, label
 
@@ -40,7 +33,7 @@ def found(principal: Principal, team: Team) -> None:
 def join(principal: Principal, team: Team) -> None:
     _insist_on(principal, "team.join")
     label = _label_for(principal)
-    joined = _provision(principal, commands.join_team(team.secret, human_label=label))
+    joined = principal.accepted(commands.join_team(team.secret, human_label=label), hint=_BACKEND_HINT).result
     principal.team, principal.ref, principal.label = team, joined.principal_ref, label
 
 
@@ -69,19 +62,9 @@ def _insist_on(principal: Principal, capability: str) -> None:
         raise NotSetUp(f"no way to make {principal.name} a member: without `{capability}`, pass --adapter-setup")
 
 
-def _provision(principal: Principal, command: Command[R_co]) -> R_co:
-    answer = principal.attempt_patiently(command)
-    if not isinstance(answer, Refusal):
-        return answer.result
-    if answer.error.code == "unavailable":
-        raise NotSetUp(f"the backend was unavailable for {principal.name}'s `{command.verb}`: {answer}")
-    hint = {"unauthorized": _BACKEND_HINT, "config": _ENV_HINT}.get(answer.error.code, "")
-    rule = "4.1.g" if answer.error.code == "config" else command.rule
-    raise Violation(rule, f"{principal.name}'s `{command.verb}`", expected="success", actual=str(answer), hint=hint)
-
-
 def _run_setup(principal: Principal, team: Team) -> None:
     world = principal.world
+    principal.prepare()
     stdout = world.wire.run_hook("--adapter-setup", world.adapter.setup, principal.seat, hook_document(principal, team))
     profile = principal.profile()
     if not (profile.team_ref and profile.team_name and profile.principal_ref):

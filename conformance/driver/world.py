@@ -10,14 +10,15 @@ from conformance.driver import interrupts, leaks, provisioning, strays
 from conformance.driver.adapter import Adapter, Tier
 from conformance.driver.findings import Breach, Findings, Omission
 from conformance.driver.ids import IdBook
-from conformance.driver.obstacles import NotSetUp, Unchecked
+from conformance.driver.obstacles import NotSetUp, ServerLacks, Unchecked
 from conformance.driver.offer import Offer
-from conformance.driver.principal import Principal, Team
+from conformance.driver.principal import Principal, Team, known_secret
 from conformance.driver.seats import Grounds, entries_under
 from conformance.driver.watch import Watch
 from conformance.driver.wire import Wire
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command, R_co, unique
+from conformance.protocol.constants import RATE_LIMIT_REASONS, WAYS_IN
 from conformance.protocol.rules import RULES
 from conformance.protocol.shapes import SessionList
 from conformance.protocol.violation import Violation
@@ -54,6 +55,8 @@ class World:
         """The files that the case asked the adapter to put a secret in."""
         self.entrusted: list[str] = []
         """The tickets given to `team move`, which the backend has to keep for the members."""
+        self.served: set[str] = set()
+        """The verbs that have succeeded."""
         self._waited_out = 0.0
 
     def __enter__(self) -> Self:
@@ -86,8 +89,7 @@ class World:
         principal = self.blank(name)
         team = self.teams[name] = Team(name, unique("team"))
         (provisioning.found if self.offers("team.create") else provisioning.enrol)(principal, team)
-        if not team.secret:
-            raise Unchecked("option", "no join secret is known; let --adapter-setup print the team's `join_secret`")
+        known_secret(team)
         return principal
 
     def joiner(self, name: str, team: Team) -> Principal:
@@ -101,11 +103,21 @@ class World:
 
     def race(self, entrants: Sequence[tuple[Principal, Command[R_co]]]) -> list[Success[R_co] | Refusal]:
         """Runs the commands at the same moment. One that is told to retry does so afterwards, as a harness would."""
+        for principal, command in entrants:
+            principal.prepare(command)
         answers = self.wire.race([(principal.seat, command) for principal, command in entrants])
+        results = zip(entrants, answers, strict=True)
+        self.served.update(command.verb for (_, command), answer in results if isinstance(answer, Success))
         for index, ((principal, command), answer) in enumerate(zip(entrants, answers, strict=True)):
             if isinstance(answer, Refusal) and answer.error.code == "unavailable":
                 self.note(f"`{command.verb}` answered `unavailable` in a race, and was tried again")
-                answers[index] = principal.attempt(command)
+                answer = principal.attempt(command)
+            if isinstance(answer, Refusal) and answer.is_throttle and command.verb in WAYS_IN:
+                self.wait_out(command, answer)
+                answer = principal.attempt_patiently(command)
+            if isinstance(answer, Refusal):
+                principal.excuse(command, answer)
+            answers[index] = answer
         return answers
 
     def offers(self, capability: str) -> bool:
@@ -136,11 +148,13 @@ class World:
         self.wire.reactor.pause(seconds)
 
     def wait_out(self, command: Command[Any], refusal: Refusal) -> None:
+        if (reason := refusal.error.detail("reason")) not in RATE_LIMIT_REASONS:
+            self.note(f"A sign-up was rate-limited for a reason that 4.6.c does not list: {reason}")
         seconds = max(refusal.error.retry_after_ms or 1000, 50) / 1000
         patience = max(_SEND_PATIENCE if command.verb == "message send" else _SETUP_PATIENCE, self.tier)
         if self._waited_out + seconds > patience:
             raise NotSetUp(
-                f"`{command.verb}` is rate-limited ({refusal.error.detail('reason')}) sooner than this case needs, "
+                f"`{command.verb}` is rate-limited ({reason}) sooner than this case needs, "
                 f"which is legal; waiting {seconds:g} s more would pass this run's patience of {patience:g} s"
             )
         self._waited_out += seconds
@@ -160,15 +174,18 @@ class World:
             self.note(f"Advice {RULES[rule].id} is not followed: {what_happened}")
 
     @contextlib.contextmanager
-    def part(self, name: str, *only_here: str) -> Iterator[None]:
+    def part(self, name: str, *rules: str) -> Iterator[None]:
         """A part of a case that may fail, or be left out, while the rest goes on.
 
-        `only_here` are the rules that the case checks in no other part.
+        `rules` are all those that go unchecked here if it is left out, whether or not other parts check them too.
         """
         try:
             yield
         except Unchecked as obstacle:
-            self.findings.omissions.append(Omission(name, only_here, obstacle.cause, str(obstacle)))
+            self.findings.omissions.append(Omission(name, rules, obstacle.cause, str(obstacle)))
+        except ServerLacks as obstacle:
+            unchecked = tuple(dict.fromkeys([*rules, obstacle.rule]))
+            self.findings.omissions.append(Omission(name, unchecked, "option", str(obstacle)))
         except Violation as violation:
             self.record(violation, name)
             culprit = self.wire.transcript.in_focus
