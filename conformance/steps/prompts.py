@@ -25,6 +25,7 @@ def expect_prompt_refused_on_a_pipe(principal: Principal, command: Command[Any])
 def answer_prompt(principal: Principal, command: Command[R_co], line: str, *, is_secret: bool) -> tuple[R_co, bytes]:
     """Types one line at the command's first question. Returns its result and all that the terminal showed."""
     wire = principal.world.wire
+    principal.prepare(command)
     process = wire.start(principal.seat, command, on_terminal=True)
 
     def await_(condition: Callable[[], object], seconds: float) -> bool:
@@ -44,6 +45,7 @@ def answer_prompt(principal: Principal, command: Command[R_co], line: str, *, is
     answer = wire.judge(wire.finish(process, command), command)
     if not isinstance(answer, Refusal):
         return answer.result, process.terminal_output
+    principal.excuse(command, answer, "4.4.10.c")
     code, field = answer.error.code, answer.error.detail("field")
     if code in ("usage", "internal", "unauthorized") or field in ("stdin", "join_secret", "team_name"):
         raise Violation("4.4.10.c", f"`{command.verb} --prompt` on a terminal", expected="success", actual=str(answer))
