@@ -19,6 +19,8 @@ run() {
         shift
     fi
     case $1 in
+        --adapter-init) program="$ADAPTER $ADAPTER_INIT"; shift;;
+        --adapter-revoke) program="BAP_HOOK=$1 $ADAPTER_REVOKE"; shift;;
         --adapter-setup) program="BAP_HOOK=$1 $ADAPTER_SETUP"; shift;;
         --adapter-rebind) program="BAP_HOOK=$1 $ADAPTER_REBIND"; shift;;
         --adapter-teardown) program="BAP_HOOK=$1 $ADAPTER_TEARDOWN"; shift;;
@@ -113,19 +115,28 @@ last_part() { value "${1##*.}"; }
 secret_in() { value "$(tr -d ' \r\n' <"$1" | sed 's/[\\"]/\\&/g')"; }
 value() { printf '{"value":"%s"}\n' "$1"; }
 
-# rebind FILE OLD NEW: changes a profile's team_ref behind the adapter's back, until `restore FILE`.
+# rebind FILE OLD NEW KEY:N...: changes a profile's team behind the adapter's back, until `restore FILE`.
+# KEY:N is the Nth time that OLD follows that key, or no key.
 rebind() {
-    cp "$1" "$(kept "$1")" || fail "this adapter keeps its profile elsewhere"
-    old="\"$2\"" new="\"$3\"" LC_ALL=C awk '{
-        rest = $0
-        while (match(rest, /"team_ref"[ \t]*:[ \t]*/)) {
-            printf "%s", substr(rest, 1, RSTART + RLENGTH - 1); rest = substr(rest, RSTART + RLENGTH)
-            if (index(rest, ENVIRON["old"]) == 1) rest = ENVIRON["new"] substr(rest, length(ENVIRON["old"]) + 1)
+    file=$1 old=$2 new=$3; shift 3
+    cp "$file" "$(kept "$file")" || fail "this adapter keeps its profile elsewhere"
+    { cat "$(kept "$file")"; echo; } | old=$old new=$new places=" $* " LC_ALL=C awk '{
+        old = ENVIRON["old"]; seen = ""; rest = $0
+        if (NR > 1) printf "\n"
+        while (at = index(rest, old)) {
+            printf "%s", substr(rest, 1, at - 1); seen = seen substr(rest, 1, at - 1); rest = substr(rest, at)
+            if (seen ~ /[A-Za-z0-9]$/ || substr(rest, length(old) + 1) ~ /^[A-Za-z0-9]/) text = taken = substr(rest, 1, 1)
+            else {
+                key = match(seen, /[A-Za-z_]+["\047 \t]*[:=]["\047 \t]*$/) ? substr(seen, RSTART) : ""
+                sub(/[^A-Za-z_].*/, "", key); taken = old; count[key]++
+                text = index(ENVIRON["places"], " " key ":" count[key] " ") ? ENVIRON["new"] : old
+            }
+            printf "%s", text; seen = seen taken; rest = substr(rest, length(taken) + 1)
         }
-        print rest
-    }' "$(kept "$1")" | overwrite "$1"
+        printf "%s", rest
+    }' | overwrite "$file"
 }
-restore() { overwrite "$1" <"$(kept "$1")"; rm -f "$(kept "$1")"; }
+restore() { [ ! -e "$(kept "$1")" ] || overwrite "$1" <"$(kept "$1")"; rm -f "$(kept "$1")"; }
 kept() { printf kept.; printf %s "$1" | cksum | tr ' ' .; }
 overwrite() { if [ -w "$1" ]; then cat >"$1"; else chmod u+w "$1"; cat >"$1"; chmod u-w "$1"; fi; }
 

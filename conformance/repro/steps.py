@@ -24,7 +24,7 @@ _KIND_AFTER = {"--session": "SESSION", "--principal": "PRINCIPAL"}
 
 
 class Steps:
-    def __init__(self, transcript: Transcript, carrier: Carrier, shares: bool) -> None:
+    def __init__(self, transcript: Transcript, carrier: Carrier, shares: bool, init: tuple[str, ...]) -> None:
         self.limits: dict[str, None] = {}
         """Why a replay may differ from the run."""
         self.seconds = 0.0
@@ -37,6 +37,7 @@ class Steps:
         self._acts.sort(key=lambda each: each[0].order)
         self._carrier = carrier
         self._must_share = shares
+        self._init = init
         self._jobs: list[Exchange] = []
         self._closed: set[Exchange] = set()
         self._written: dict[Exchange, int] = {}
@@ -168,13 +169,13 @@ class Steps:
             self._sleep(act.seconds)
             return
         before = self.add("", "# The suite edits a profile.")
-        path, *refs = map(os.fsencode, act.texts)
+        path, *refs = map(os.fsencode, act.texts[:3])
         words = [self._carrier.in_word(path, before)]
         words += [self._carrier.in_word(ref, before, "TEAM", in_json=True) for ref in refs]
-        if all(map(fits_on_a_line, words)):
-            self.add(f"exec sh replay {act.kind} {' '.join(map(word, words))}")
+        if all(map(fits_on_a_line, words)) and not any(re.search(rb"[\\%]", ref) for ref in refs):
+            self.add(" ".join([f"exec sh replay {act.kind}", *map(word, words), *act.texts[3:]]))
         else:
-            self.limits["The suite edited a profile whose path a script cannot spell."] = None
+            self.limits["The suite edited a profile whose path or team a script cannot spell."] = None
 
     def _open(self, exchange: Exchange) -> list[str]:
         # A slow run outlasts a lease with fewer pauses than a quick replay needs.
@@ -208,7 +209,9 @@ class Steps:
     def _words(self, exchange: Exchange, before: list[str]) -> str:
         changes = [each for name, value in exchange.env.items() if value is None for each in ("-u", name)]
         changes += [f"{name}={value}" for name, value in exchange.env.items() if value is not None]
-        words = [exchange.principal, *(["-env", *changes, "--"] if changes else []), *exchange.words]
+        # Like the adapter's command, these words stand in the settings alone, where the reader can change them.
+        own = ("--adapter-init",) if self._init and exchange.words == self._init else exchange.words
+        words = [exchange.principal, *(["-env", *changes, "--"] if changes else []), *own]
         return " ".join(
             argument(self._carrier.in_word(os.fsencode(text), before, _KIND_AFTER.get(previous, "")))
             for previous, text in zip(["", *words], words, strict=False)

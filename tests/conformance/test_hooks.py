@@ -43,12 +43,11 @@ def test_the_profile_is_found_wherever_it_is(tmp_path, place):
     assert (result.status, result.unchecked) == ("pass", ()), result.reason
 
 
-def test_with_no_profile_to_edit_the_rest_is_checked_and_the_gap_is_named(tmp_path):
+def test_with_no_profile_to_edit_the_case_is_not_set_up_and_names_the_hook(tmp_path):
     result = play("C-43", tmp_path, encoded(tmp_path, "adapter", '"$REAL" "$@"'))
 
-    assert result.status == "pass", result.reason
-    assert [(gap.rules, gap.cause) for gap in result.unchecked] == [(("4.5.7.b",), "option")]
-    assert any(note.startswith("Not checked") and "--adapter-rebind" in note for note in result.notes)
+    assert (result.status, result.skipped_for) == ("skip", "not_set_up")
+    assert "--adapter-rebind" in result.reason
 
 
 def test_the_rebind_command_closes_that_gap_and_puts_the_profile_back(tmp_path):
