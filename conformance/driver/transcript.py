@@ -24,7 +24,7 @@ class Act(NamedTuple):
     order: int
     kind: ActKind
     texts: tuple[str, ...]
-    """An awaited event's name and ids, or an edited file and its `team_ref` before and after."""
+    """An awaited event's name and ids, or an edited file, its team before and after, and the places of that."""
     amount: int
     """Bytes written, or events awaited."""
     seconds: float

@@ -49,7 +49,7 @@ def _build(case: Case, world: World, failures: Sequence[Failure]) -> Repro:
         data = conceal(text, adapter.env).encode(errors="backslashreplace")
         return comment(blot(data, carrier.secrets).decode(errors="replace"))
 
-    steps = Steps(transcript, carrier, shares=bool(adapter.shared_env))
+    steps = Steps(transcript, carrier, shares=bool(adapter.shared_env), init=adapter.init)
     names = list(world.principals)
     directories = " ".join(["state", "tmp", *(f"{name} {name}/home {name}/config" for name in names)])
     steps.add("exec sh replay check", f"mkdir {directories}", f"chmod 700 {directories}")

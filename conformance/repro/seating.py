@@ -23,6 +23,8 @@ def settings_file(adapter: Adapter, seat: Seat | None, root: str) -> bytes:
     """`seat` is any principal's, as they differ only in the name."""
     commands = {
         "ADAPTER": adapter.argv,
+        "ADAPTER_INIT": adapter.init,
+        "ADAPTER_REVOKE": adapter.revoke,
         "ADAPTER_SETUP": adapter.setup,
         "ADAPTER_REBIND": adapter.rebind,
         "ADAPTER_TEARDOWN": adapter.teardown,
