@@ -32,7 +32,7 @@ def only_its_owner_renews_a_session(world: World, alice: Principal, bob: Princip
     expect("4.2.d", "`session_id` of the heartbeat", answer.session_id, session)
     expect("4.4.4.a", "the name after a heartbeat", listed("4.4.3.c", alice, registered).session_name, "renamed")
 
-    with world.part("the description"):
+    with world.part("the description", "4.4.4.a", "4.4.4.b"):
         world.require("session.description")
         alice.do(heartbeat(session, session_description="described"))
         described = {"session_description": "described", "session_name": "renamed"}
@@ -46,7 +46,7 @@ def only_its_owner_renews_a_session(world: World, alice: Principal, bob: Princip
 @case("C-14", rules=["4.5.8.a", "4.4.2.b", "4.4.3.c"])
 def a_lease_runs_out(alice: Principal) -> None:
     """A session whose lease has run out is offline."""
-    session = short_lived(alice)
+    session = short_lived(alice, in_any_tier=True)
 
     outlive(alice, session.lease_until)
 

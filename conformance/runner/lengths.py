@@ -5,23 +5,27 @@ from collections.abc import Sequence
 from conformance.driver.adapter import Tier
 from conformance.driver.offer import Offer
 from conformance.runner.case import Case
+from conformance.steps.leases import ALWAYS_AWAITED_SECONDS
 
 # The cases that take far more commands than the usual one. `make bench` names any that is missing here.
 MANY_COMMANDS = {"C-28": 142, "C-29": 73, "C-29b": 53, "C-40": 68, "X-35": 58, "X-46": 105, "X-66": 66, "X-75": 105}
 USUAL_COMMANDS = 16
-OUTLIVE_A_LEASE = frozenset({"C-14", "C-19b", "X-53"})
+OUTLIVES_A_LEASE_IN_ANY_TIER = "C-14"
+OUTLIVE_A_LEASE = frozenset({OUTLIVES_A_LEASE_IN_ANY_TIER, "C-19b", "X-53"})
 
 _COMMAND_SECONDS = 0.04
 USUAL_SECONDS = USUAL_COMMANDS * _COMMAND_SECONDS
 # A worker costs about 12 commands to start, so it needs several times that to do.
 _COMMANDS_PER_WORKER = 64
-# They use the cores while other workers wait for a watch or for a disk.
+# They use the cores while other workers wait for a watch, for a disk, or for the one lease of a default run.
+# That wait gets no worker of its own, as the count is fixed before `describe` says whether it is long.
 _SPARE_WORKERS = 2
 
 
 def likely_seconds(case: Case, offer: Offer, tier: Tier) -> float:
     waits = offer.lease.min_seconds + 1 if case.id in OUTLIVE_A_LEASE else case.waits
-    return _commands(case) * _COMMAND_SECONDS + (waits if waits <= tier else 0)
+    longest = max(tier, ALWAYS_AWAITED_SECONDS + 1) if case.id == OUTLIVES_A_LEASE_IN_ANY_TIER else tier
+    return _commands(case) * _COMMAND_SECONDS + (waits if waits <= longest else 0)
 
 
 def workers_for(cases: Sequence[Case], tier: Tier, cores: int) -> int:

@@ -7,6 +7,9 @@ from conformance.driver.principal import Principal
 from conformance.protocol import commands, shapes
 from conformance.protocol.violation import expect, expect_that
 
+ALWAYS_AWAITED_SECONDS = 30
+"""Even a default run waits out one lease this long. It is the shortest that hosted backends grant."""
+
 _TOLERANCE_SECONDS = 5
 _TICK_SECONDS = 1.1
 _GRACE_SECONDS = 2
@@ -29,10 +32,14 @@ def renewed(owner: Principal, before: float, heartbeat: Callable[[], shapes.Hear
     return answer
 
 
-def short_lived(owner: Principal, **members: object) -> shapes.Registration:
-    """A session with the shortest lease, if this run's tier can wait for that."""
+def short_lived(owner: Principal, *, in_any_tier: bool = False, **members: object) -> shapes.Registration:
+    """A session with the shortest lease, if this run's tier can wait for that.
+
+    One case alone says `in_any_tier`, so that a default run has one long wait.
+    """
     shortest = owner.world.lease.min_seconds
-    owner.world.require_time(shortest + 1)
+    if not (in_any_tier and shortest <= ALWAYS_AWAITED_SECONDS):
+        owner.world.require_time(shortest + 1)
     session = owner.register(lease_seconds=shortest, **members)
     expect("4.4.2.b", "`lease_seconds` granted", session.lease_seconds, shortest)
     return session
