@@ -14,6 +14,7 @@ from conformance.runner import known_failures
 from conformance.runner.case import Case
 from conformance.runner.result import CaseResult
 from conformance.runner.run import run_case
+from conformance.steps.leases import ALWAYS_AWAITED_SECONDS
 
 # The driver owns the real deadlines. This is for a fault in the driver, and must never end a slow but legal case.
 _BACKSTOP_DEADLINES = 200
@@ -56,7 +57,7 @@ class CaseItem(ResultItem):
         super().__init__(**kwargs)
         self.case = case
         self.extra_keyword_matches.update([case.body.__name__, *case.rules])
-        self.set_backstop(4 * self.config.stash[SETTINGS].tier)
+        self.set_backstop(4 * max(self.config.stash[SETTINGS].tier, ALWAYS_AWAITED_SECONDS))
 
     def produce(self) -> CaseResult:
         settings = self.config.stash[SETTINGS]

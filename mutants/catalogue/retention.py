@@ -66,11 +66,7 @@ def drop_old_keys(
     on="long-leases",
     replaces="adapter_fs.rules.leases:has_lapsed",
     breaks="4.5.8.a",
-    tier="slow",
-    fails={
-        ("C-14", "X-53"): "It waits out the shortest lease, and expects the session to be offline.",
-        "C-19b": "It resumes a session whose shortest lease is over.",
-    },
+    fails={"C-14": "It alone waits out a lease of 30 s in a default run, and expects the session to be offline."},
 )
 def never_lapse(session: fs.aliases.Json, now: int) -> bool:
     """Never lets a lease run out, where the shortest takes 30 s to show it."""

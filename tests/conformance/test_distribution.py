@@ -111,7 +111,7 @@ def start_times(cases, tier, workers):
 def test_the_longest_cases_start_first_and_none_queues_behind_another():
     starts = start_times(select([]), Tier.DEFAULT, workers=4)
 
-    assert {id_ for id_, start in starts.items() if start == 0} == {"C-28", "C-29", "X-46", "X-75"}
+    assert {id_ for id_, start in starts.items() if start == 0} == {"C-14", "C-28", "X-46", "X-75"}
     assert max(starts[id_] for id_ in lengths.MANY_COMMANDS) < max(starts.values()) / 4
 
 
