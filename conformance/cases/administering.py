@@ -18,6 +18,7 @@ from conformance.protocol.administration import (
     sweep,
     transfer,
 )
+from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, join_team, list_sessions
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
@@ -92,6 +93,20 @@ def _owners_requests(owner: Principal, target: str) -> list[Command[Any]]:
     return [command for capability, commands in table.items() if world.offers(capability) for command in commands]
 
 
+def _refusals(principal: Principal, requests: list[Command[Any]], rule: str = "4.4.10.m") -> dict[int, Refusal]:
+    refusals = {}
+    for index, command in enumerate(requests):
+        with principal.world.part(f"{principal.name}'s `{command.verb}`", rule):
+            refusals[index] = principal.refused(rule, command, "unauthorized")
+    return refusals
+
+
+def _expect_as_for_a_member(former: Principal, requests: list[Command[Any]], as_member: dict[int, Refusal]) -> None:
+    for index, refusal in _refusals(former, requests).items():
+        subject = f"`{requests[index].verb}` of a member and of {former.name}, who is revoked"
+        expect_identical("4.4.10.m", subject, as_member.get(index, refusal), refusal)
+
+
 @case("X-91", rules=["4.4.10.m", "4.4.10.r"], needs=OWN_TEAM)
 def every_owners_verb_is_the_owners_alone(world: World, stranger: Principal) -> None:
     """Each of the owner's commands refuses a member and a revoked one alike, to no effect, and goes with a transfer."""
@@ -100,26 +115,43 @@ def every_owners_verb_is_the_owners_alone(world: World, stranger: Principal) -> 
     requests = _owners_requests(member, owner.ref)
     files_before = {path for path in world.secret_files if path.exists()}
 
-    refusals = [member.refused("4.4.10.m", command, "unauthorized") for command in requests]
-    with world.part("a revoked member"):
+    refusals = _refusals(member, requests)
+    with world.part("a revoked member", "4.4.10.m"):
         revocation.revoke(former := world.joiner("former", owner.team))
-        for command, as_member in zip(requests, refusals, strict=True):
-            as_former = former.refused("4.4.10.m", command, "unauthorized")
-            expect_identical("4.4.10.m", f"`{command.verb}` of a member and of a revoked one", as_member, as_former)
+        _expect_as_for_a_member(former, requests, refusals)
 
     written = {str(path) for path in world.secret_files if path.exists() and path not in files_before}
     expect("4.4.10.m", "the files that refused commands wrote", written, set())
     stranger.do(join_team(owner.team.secret), "4.4.10.m")
     if world.offers("team.move"):
-        expect("4.4.10.m", "`moved` after refused commands", owner.do(moved(), "4.4.10.m").moved, False)
+        with world.part("`team moved`", "4.4.10.m"):
+            expect("4.4.10.m", "`moved` after refused commands", owner.do(moved(), "4.4.10.m").moved, False)
     if world.offers("team.take_in"):
-        expect("4.4.10.m", "`closed` after refused commands", owner.do(close_move(), "4.4.10.m").closed, False)
+        with world.part("`team close-move`", "4.4.10.m"):
+            expect("4.4.10.m", "`closed` after refused commands", owner.do(close_move(), "4.4.10.m").closed, False)
 
-    with world.part("after a transfer", "4.4.10.r"):
+    with world.part("after a transfer", "4.4.10.r", "4.4.10.m"):
         world.require("team.admin")
         owner.do(transfer(member.ref), "4.4.10.m")
         # Requests of its own, since to name itself would be a second fault.
-        for command in _owners_requests(owner, member.ref):
-            owner.refused("4.4.10.r", command, "unauthorized")
+        _refusals(owner, _owners_requests(owner, member.ref), "4.4.10.r")
         for command in requests:
-            member.do(command, "4.4.10.r")
+            with world.part(f"the new owner's `{command.verb}`", "4.4.10.r"):
+                member.do(command, "4.4.10.r")
+
+
+@case("X-120", rules=["4.4.10.m"], needs=OWN_TEAM)
+def an_owner_who_is_no_member_has_no_power(world: World) -> None:
+    """An owner whose membership has ended is refused each of the owner's commands exactly as a member is."""
+    world.require_any("team.admin", "team.move", "team.take_in")
+    owner, member = own_team(world)
+    as_member = _refusals(member, _owners_requests(member, owner.ref))
+    requests = _owners_requests(owner, member.ref)
+    files_before = {path for path in world.secret_files if path.exists()}
+
+    revocation.revoke(owner)
+
+    _expect_as_for_a_member(owner, requests, as_member)
+    written = {str(path) for path in world.secret_files if path.exists() and path not in files_before}
+    expect("4.4.10.m", "the files that refused commands wrote", written, set())
+    member.do(list_sessions(), "4.4.10.m")

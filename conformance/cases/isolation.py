@@ -47,7 +47,7 @@ def teams_cannot_see_each_other(world: World, alice: Principal, bob: Principal, 
         expect_that("4.5.6.a", "carol's `session list`", record, "no session of another team", not foreign)
     not_found = carol.refused("4.5.6.a", receive(theirs[bob.ref]), "not_found")
 
-    with world.part("a profile that is bound to a team it never joined", "4.5.7.b"):
+    with world.part("a profile that is bound to a team it never joined", "4.5.7.b", "4.4.1.c"):
         registrations, lists = [], []
         for team_ref in (alice.team.ref, world.unknown_like(alice.team.ref)):
             with rebound(carol, team_ref):

@@ -131,7 +131,7 @@ def a_move_is_capped_replaced_whole_and_kept_to_its_team(world: World) -> None:
         _expect_move(member, moved(path := new_path(world)), DESTINATION, ticket_file=str(path))
         expect("4.4.10.s", "whether the file holds the later ticket", secret_in(path, owner.team.ref) == second, True)
 
-    with world.part("a revoked member"):
+    with world.part("a revoked member", "4.4.10.t"):
         revocation.revoke(member)
         member.refused("4.4.10.t", moved(path := new_path(world)), "unauthorized")
         expect_no_file("4.4.10.t", path, "a revoked member's reading")

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from conformance.driver.principal import Principal
-from conformance.driver.rebinding import rebound
+from conformance.driver.principal import Principal, known_secret
+from conformance.driver.rebinding import pointed_at, rebound
 from conformance.driver.world import World
-from conformance.protocol.answers import Refusal
+from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import (
     Command,
     ack,
@@ -15,17 +15,19 @@ from conformance.protocol.commands import (
     join_team,
     list_sessions,
     receive,
+    register,
     resume,
     roster,
     send,
     watch,
 )
-from conformance.protocol.violation import cut, expect, expect_members, show
+from conformance.protocol.shapes import Roster, SessionList
+from conformance.protocol.violation import Violation, cut, expect, expect_members, show
 from conformance.runner.case import case
 from conformance.steps.listing import expect_unlisted
 from conformance.steps.records import expect_unchanged
-from conformance.steps.requests import core_requests, refused
-from conformance.steps.revocation import revoke
+from conformance.steps.requests import WATCH, core_requests, refused
+from conformance.steps.revocation import expect_watch_to_end, require_a_way_to_revoke, revoke
 from conformance.steps.uniformity import expect_identical
 
 
@@ -125,29 +127,28 @@ def an_id_is_never_a_path_or_a_pattern(world: World, alice: Principal, carol: Pr
     expect("4.5.6.a", "the inbox after refused sends", alice.inbox(inbox), set())
 
 
-def _team_requests(world: World, own: str, other: str) -> list[Command[Any]]:
-    requests = core_requests(own, other)
-    return requests + [resume(own)] * world.offers("session.resume") + [roster()] * world.offers("team.roster")
-
-
 def _refusals(outsider: Principal, requests: list[Command[Any]]) -> dict[int, Refusal]:
     refusals = {}
     for index, command in enumerate(requests):
-        with outsider.world.part(f"`{command.verb}`"):
+        with outsider.world.part(f"`{command.verb}`", "4.5.7.b"):
             refusals[index] = refused("4.5.7.b", outsider, command, "unauthorized")
     return refusals
 
 
-def _expect_as_for_no_team(outsider: Principal, requests: list[Command[Any]], refusals: dict[int, Refusal]) -> None:
-    with rebound(outsider, outsider.world.unknown_like(outsider.team.ref)):
-        for index, usual in _refusals(outsider, requests).items():
-            subject = f"the refusals of `{requests[index].verb}` in a team that does not exist and in one that does"
-            expect_identical("4.5.7.b", subject, usual, refusals.get(index, usual))
+def _expect_alike(command: Command[Any], in_no_team: Refusal | None, in_a_team: Refusal | None) -> None:
+    """None stands for success."""
+    subject = f"the answers to `{command.verb}` in a team that does not exist and in one that does"
+    if in_no_team and in_a_team:
+        expect_identical("4.5.7.b", subject, in_no_team, in_a_team)
+    elif in_no_team or in_a_team:
+        actual = f"{in_no_team or 'success'} and {in_a_team or 'success'}"
+        raise Violation("4.5.7.b", subject, expected="the same both times", actual=actual)
 
 
-@case("X-60", rules=["4.5.7.b", "4.4.9.f", "4.4.1.c", "4.4.10.e"], needs=["team.join"])
+@case("X-60", rules=["4.5.7.b", "4.4.9.f", "4.4.1.c", "4.1.n"])
 def a_revoked_member_can_do_nothing(world: World, alice: Principal, bob: Principal) -> None:
     """A revoked member whose profile is still bound is `unauthorized` on every verb, and its running watch ends."""
+    require_a_way_to_revoke(world)
     inbox, own = alice.session(), bob.session()
     keyed = send(own, inbox, idempotency_key="key")
     sent = bob.do(keyed).message_id
@@ -156,32 +157,84 @@ def a_revoked_member_can_do_nothing(world: World, alice: Principal, bob: Princip
 
     revoke(bob)
 
-    running.refusal("4.5.7.b", "unauthorized")
-    requests = [*_team_requests(world, own, inbox), keyed]
+    expect_watch_to_end(world, running)
+    requests = [*core_requests(own, inbox), keyed]
+    requests += [resume(own)] * world.offers("session.resume") + [roster()] * world.offers("team.roster")
     refusals = _refusals(bob, requests)
     expect("4.5.7.b", "the inbox that it tried to write to", alice.inbox(inbox), {sent})
-    with world.part("the same in a team that does not exist"):
-        _expect_as_for_no_team(bob, requests, refusals)
-    if alice.team.secret:
-        rejoined = bob.do(join_team(alice.team.secret), "4.4.10.e")
+    expect_unlisted("4.5.7.b", alice, own, "belongs to a revoked member", "--include-offline")
+    alice.refused("4.5.7.b", send(inbox, own), "not_found")
+    with (
+        world.part("the same in a team that does not exist", "4.5.7.b"),
+        rebound(bob, world.unknown_like(bob.team.ref)),
+    ):
+        for index, usual in _refusals(bob, requests).items():
+            _expect_alike(requests[index], usual, refusals.get(index, usual))
+    with world.part("rejoining", "4.4.10.e", "4.4.10.g"):
+        world.require("team.join")
+        rejoined = bob.do(join_team(known_secret(alice.team)), "4.4.10.e")
         expect_members("4.4.10.g", "the rejoin", rejoined, rejoined=True, principal_ref=bob.ref)
         bob.do(list_sessions(), "4.4.10.g")
 
 
+def _on_its_own(outsider: Principal, command: Command[Any], pending: str, *codes: str) -> Refusal | None:
+    """A request that may be served in the caller's real team. Returns its refusal, if it gets one."""
+    world = outsider.world
+    if command.verb == WATCH:
+        running = outsider.start_watch(command)
+        # `ready` may come before a refusal, so only a message shows that the watch is served.
+        log = running.log
+        world.wire.reactor.wait(lambda: log.messages or log.fatal or not running.running, world.adapter.timeout)
+        if log.fatal and not log.messages:
+            return running.refusal("4.5.7.b", *codes)
+        running.delivers(pending, rule="4.4.9.d")
+        running.kill()
+        return None
+    answer = outsider.attempt_patiently(command)
+    if isinstance(answer, Success):
+        if isinstance(answer.result, SessionList | Roster):
+            expect("4.5.7.b", f"the team of `{command.verb}`", answer.result.team_ref, outsider.team.ref)
+        return None
+    if answer.error.code not in codes:
+        outsider.excuse(command, answer, "4.5.7.b")
+        expected = " or ".join(["success", *(f"`{code}`" for code in codes)])
+        raise Violation("4.5.7.b", f"{outsider.name}'s `{command.verb}`", expected=expected, actual=str(answer))
+    return answer
+
+
 @case("X-61", rules=["4.5.7.b"])
 def editing_a_profile_opens_no_verb(world: World, alice: Principal, carol: Principal) -> None:
-    """A profile that is pointed at a team it never joined is `unauthorized` on every verb, as in no team at all."""
-    theirs = alice.record(alice.session())
-    requests = [*_team_requests(world, carol.session(), theirs.session_id), receive(theirs.session_id)]
+    """A profile that is pointed at a team it never joined neither reads nor changes it, and is answered as in none."""
+    theirs, own, sibling, spare = alice.session(), carol.session(), carol.session(), carol.session()
+    mail, pending = alice.send(alice.session(), theirs), carol.send(sibling, own)
+    before = alice.record(theirs)
+    # Only these carry the profile's team to a backend. The others may go by the team of the session that they name.
+    by_team: list[Command[Any]] = [register(), list_sessions()]
+    by_team += [roster()] * world.offers("team.roster") + [resume(theirs)] * world.offers("session.resume")
+    on_own: list[Command[Any]] = [heartbeat(own), send(own, sibling), receive(own), watch(own), close(spare)]
+    on_own += [ack(own, mail)]
+    on_theirs: list[Command[Any]] = [heartbeat(theirs, session_name="taken over"), send(own, theirs), send(theirs, own)]
+    on_theirs += [receive(theirs), ack(theirs, mail), watch(theirs), close(theirs)]
+    requests = [*by_team, *on_own, *on_theirs]
 
-    with rebound(carol, alice.team.ref):
-        refusals = _refusals(carol, requests)
-    _expect_as_for_no_team(carol, requests, refusals)
+    def answers_in(team_ref: str) -> dict[int, Refusal | None]:
+        answers: dict[int, Refusal | None] = {}
+        with pointed_at(carol, team_ref) as is_followed:
+            for index, command in enumerate(requests):
+                with world.part(f"`{command.verb}`", "4.5.7.b"):
+                    if command in by_team and is_followed:
+                        answers[index] = refused("4.5.7.b", carol, command, "unauthorized")
+                    elif command in on_theirs:
+                        answers[index] = refused("4.5.7.b", carol, command, "unauthorized", "not_found")
+                    else:
+                        answers[index] = _on_its_own(carol, command, pending, "unauthorized", "not_found")
+        return answers
 
-    expect(
-        "4.5.7.b",
-        "the team's sessions afterwards",
-        [each for each in alice.sessions().sessions if each.principal_ref == carol.ref],
-        [],
-    )
-    expect("4.5.7.b", "the inbox that it tried to write to", alice.inbox(theirs.session_id), set())
+    in_a_team, in_no_team = answers_in(alice.team.ref), answers_in(world.unknown_like(alice.team.ref))
+
+    for index in sorted(in_a_team.keys() & in_no_team.keys()):
+        _expect_alike(requests[index], in_no_team[index], in_a_team[index])
+    intruders = [each for each in alice.sessions().sessions if each.principal_ref == carol.ref]
+    expect("4.5.7.b", "the team's sessions afterwards", intruders, [])
+    expect_unchanged("4.5.7.b", "the team's session after the outsider's attempts", alice, before)
+    expect("4.5.7.b", "the inbox that it tried to change", alice.inbox(theirs), {mail})

@@ -56,7 +56,7 @@ def a_live_session_cannot_be_resumed(world: World, alice: Principal) -> None:
     alice.do(close(session))
     expect_members("4.5.8.f", "the resume", alice.do(resume(session), "4.5.8.f"), session_id=session, resumed=True)
 
-    with world.part("resuming an expired session"):
+    with world.part("resuming an expired session", "4.5.8.f"):
         expired = short_lived(alice)
         outlive(alice, expired.lease_until)
         resumed = alice.do(resume(expired.session_id), "4.5.8.f")

@@ -29,6 +29,7 @@ from conformance.protocol.violation import expect, expect_members, show
 from conformance.runner.case import case
 from conformance.steps.admission import OWN_TEAM, expect_join_refused, own_team, rotated
 from conformance.steps.listing import expect_unlisted, listed, roster_of
+from conformance.steps.revocation import expect_watch_to_end
 from conformance.steps.uniformity import expect_distinct, expect_identical
 
 _NEEDS = ("team.admin", *OWN_TEAM)
@@ -86,7 +87,7 @@ def the_owner_can_revoke_ban_and_sweep(world: World) -> None:
     inbox, session = owner.session(), member.session()
     watch = member.watch(session)
     _expect_revocation(owner, revoke(member.ref), True, 1, by_flags=True)
-    watch.refusal("4.5.7.b", "unauthorized")
+    expect_watch_to_end(world, watch)
     as_revoked = member.refused("4.4.10.m", as_flags(revoke(owner.ref)), "unauthorized")
     expect_identical("4.4.10.m", "the refusals of a member and of a revoked one", as_member, as_revoked)
     expect_distinct("4.4.10.o", as_revoked, oneself)
@@ -106,7 +107,7 @@ def the_owner_can_revoke_ban_and_sweep(world: World) -> None:
 
     _expect_revocation(owner, revoke(member.ref), True, 0)
     _expect_rejoin(member)
-    with world.part("the roster", "4.4.10.q"):
+    with world.part("the roster", "4.4.10.q", "4.4.10.h"):
         _expect_versions(owner, {owner.ref: 1, member.ref: 2})
     _expect_sweep(owner, sweep(1), 0, 0, by_flags=True)
 
@@ -168,7 +169,7 @@ def a_sweep_goes_by_the_latest_join(world: World) -> None:
 
     rotated(founder)
     _expect_rejoin(early)
-    with world.part("the roster", "4.4.10.q"):
+    with world.part("the roster", "4.4.10.q", "4.4.10.h"):
         _expect_versions(returner, {founder.ref: 1, returner.ref: 2, early.ref: 3})
     founder.do(transfer(returner.ref))
     _expect_sweep(returner, sweep(MAX_SECRET_VERSION), 2, 1, by_flags=True)

@@ -1,6 +1,6 @@
 """`team members`."""
 
-from conformance.driver.principal import Principal
+from conformance.driver.principal import Principal, known_secret
 from conformance.driver.rebinding import rebound
 from conformance.driver.world import World
 from conformance.protocol.commands import (
@@ -65,10 +65,10 @@ def the_roster_tells_the_truth(world: World, alice: Principal, bob: Principal, d
     seen = row_of(dave, roster_of(alice)).last_seen_at
     expect_that("4.4.10.h", "`last_seen_at` of one whose only session is closed", seen, "a time", seen is not None)
 
-    with world.part("a member who has left"):
+    with world.part("a member who has left", "4.4.10.h", "4.4.10.g"):
         world.require("team.join")
         bob.do(leave_team())
         expect("4.4.10.h", "those on the roster who have left", roster_of(alice).keys() & {bob.ref}, set())
-        if alice.team.secret:
-            bob.do(join_team(alice.team.secret), "4.4.10.g")
+        with world.part("its return", "4.4.10.h", "4.4.10.g"):
+            bob.do(join_team(known_secret(alice.team)), "4.4.10.g")
             row_of(bob, roster_of(alice))

@@ -34,7 +34,6 @@ def the_first_to_bring_a_team_owns_it(world: World, stranger: Principal) -> None
     for malformed in (take_in("zqxj"), take_in_from(planted(world, "zqxj"), team.name)):
         owner.refused("4.4.10.a", malformed, "invalid_input", field="join_secret")
     refused_relative(owner, lambda path: take_in_from(path, team.name))
-    owner.refused("4.4.10.k", take_in_from(new_path(world), team.name), "config", reason="secret_file_missing")
     _expect_unbound("4.4.10.u", owner)
 
     by_flags = take_in_from(planted(world, team.secret), team.name).with_flags("--label", "owner@example.com")
@@ -53,6 +52,8 @@ def the_first_to_bring_a_team_owns_it(world: World, stranger: Principal) -> None
     member.do(list_sessions(), "4.4.10.v")
     not_owner = member.refused("4.4.10.m", close_move(), "unauthorized")
 
+    # Only now, as `config` from a profile that has no backend yet would look the same.
+    stranger.refused("4.4.10.k", take_in_from(new_path(world), team.name), "config", reason="secret_file_missing")
     other_secret = take_in(made_up(team.ref))
     expect_distinct(
         "4.4.10.v", stranger.refused("4.4.10.v", other_secret, "conflict", reason="other_join_secret"), not_owner
@@ -62,7 +63,7 @@ def the_first_to_bring_a_team_owns_it(world: World, stranger: Principal) -> None
     owner.do(close_move(), "4.4.10.v")
     owner.refused("4.4.10.v", take_in(made_up(world.unknown_like(team.ref))), "conflict", reason="profile_bound")
 
-    with world.part("`team join`"):
+    with world.part("`team join`", "4.4.10.u"):
         world.require("team.join")
         joined = stranger.do(join_team(team.secret), "4.4.10.u")
         expect_members("4.4.10.u", "a join with the team's secret", joined, team_ref=team.ref, rejoined=False)

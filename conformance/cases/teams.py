@@ -1,8 +1,13 @@
 """Creating, joining and leaving a team."""
 
+from msgspec import UNSET
+
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
 from conformance.protocol.commands import (
+    ack,
+    bare,
+    close,
     create_team,
     heartbeat,
     join_team,
@@ -12,6 +17,7 @@ from conformance.protocol.commands import (
     resume,
     send,
     unique,
+    watch,
 )
 from conformance.protocol.constants import EXIT_STATUS
 from conformance.protocol.join_secrets import made_up, team_ref_of
@@ -20,10 +26,17 @@ from conformance.runner.case import case
 from conformance.steps.labels import expect_label
 from conformance.steps.listing import expect_unlisted, listed, roster_of
 from conformance.steps.prompts import expect_prompt_refused_on_a_pipe
+from conformance.steps.requests import refused
+from conformance.steps.revocation import expect_watch_to_end
 from conformance.steps.uniformity import expect_distinct, expect_identical
 
 
-@case("C-03", rules=["4.2.d", "4.4.10.a", "4.4.10.c", "4.4.1.d"], needs=["team.create"])
+def _leave_again(leaver: Principal) -> None:
+    left = leaver.accepted(bare("team leave"), "4.4.10.f").members.get("left", UNSET)
+    expect_that("4.4.10.f", "`left` of a second `team leave`", left, "true", left is True)
+
+
+@case("C-03", rules=["4.2.d", "4.4.10.a", "4.4.10.c", "4.4.1.d", "4.1.m"], needs=["team.create"])
 def creating_a_team_binds_the_profile(world: World, stranger: Principal) -> None:
     """`team create` gives a secret that names the new team, and binds the profile to that team."""
     name, label = unique("team"), "founder@example.com"
@@ -88,12 +101,12 @@ def a_member_can_leave_and_come_back(world: World) -> None:
     joined = leaver.do(join_team(owner.team.secret))
     expect("4.2.d", "`rejoined` of a first join", joined.rejoined, False)
     sender, session = owner.session(), leaver.session()
-    watch = leaver.watch(session)
+    running = leaver.watch(session)
     owner.record(session)
 
     left = leaver.do(leave_team(), "4.4.10.f")
     expect_members("4.2.d", "`team leave`", left, team_ref=joined.team_ref, principal_ref=joined.principal_ref)
-    watch.refusal("4.5.7.b", "unauthorized")
+    expect_watch_to_end(world, running)
 
     expect("4.4.10.f", "the state after leaving", leaver.profile().state, "not_member")
     leaver.refused("4.6.b", list_sessions(), "config")
@@ -105,7 +118,7 @@ def a_member_can_leave_and_come_back(world: World) -> None:
     expect_identical("4.5.6.b", "sends to a former member and to nobody", to_leaver, to_nobody)
     expect_distinct("4.5.8.c", to_nobody, owner.refused("4.5.8.c", send(owner.closed_session(), sender), "conflict"))
 
-    leaver.do(leave_team(), "4.4.10.f")
+    _leave_again(leaver)
     rejoined = leaver.do(join_team(owner.team.secret), "4.4.10.g")
     expect_members("4.4.10.g", "the rejoin", rejoined, rejoined=True, principal_ref=joined.principal_ref)
     listed("4.4.10.g", owner, leaver.register())
@@ -145,8 +158,8 @@ def leaving_closes_ones_own_sessions(world: World) -> None:
     message = leaver.send(sessions[0], inbox.session_id)
     waiting = owner.send(inbox.session_id, sessions[0])
 
-    left = leaver.do(leave_team())
-    expect("4.4.10.f", "the result of leaving again", leaver.do(leave_team(), "4.4.10.f"), left)
+    leaver.do(leave_team())
+    _leave_again(leaver)
     listed("4.4.10.f", owner, inbox)
     expect("4.5.2.a", "the inbox, once the sender has left", owner.inbox(inbox.session_id), {message})
 
@@ -168,7 +181,7 @@ def a_leaver_may_join_another_team(world: World) -> None:
     first, second = world.founder("first"), world.founder("second")
     mover = world.joiner("mover", first.team)
     old = mover.session()
-    first.send(first.session(), old)
+    waiting = first.send(first.session(), old)
     mover.do(leave_team())
 
     joined = mover.do(join_team(second.team.secret), "4.4.10.f")
@@ -177,7 +190,12 @@ def a_leaver_may_join_another_team(world: World) -> None:
         "4.2.d", "a first join", joined, team_ref=second.team.ref, team_name=second.team.name, rejoined=False
     )
     expect_unlisted("4.5.6.a", second, old, "was registered in another team", "--include-offline")
-    mover.refused("4.5.6.a", receive(old), "not_found")
-    second.refused("4.5.6.a", send(second.session(), old), "not_found")
+    inbox = second.session()
+    # A backend may judge by the session's own team, of which the mover is no longer a member.
+    for command in (receive(old), ack(old, waiting), heartbeat(old), send(old, inbox), watch(old), close(old)):
+        with world.part(f"`{command.verb}`", "4.5.6.a"):
+            refused("4.5.6.a", mover, command, "not_found", "unauthorized")
+    second.refused("4.5.6.a", send(inbox, old), "not_found")
+    mover.refused("4.5.6.a", send(mover.session(), old), "not_found")
     if world.offers("session.resume"):
         mover.refused("4.5.6.a", resume(old), "not_found")

@@ -86,7 +86,7 @@ def a_ticket_admits_and_confers_nothing(world: World, stranger: Principal) -> No
     holder = follower(world, "holder", team, first)
     holder.do(list_sessions(), "4.4.10.w")
     _refused_opening(holder)
-    with world.part("`team join`"):
+    with world.part("`team join`", "4.4.10.w", "4.4.10.m"):
         world.require("team.join")
         joiner = world.blank("joiner")
         expect("4.4.10.w", "`rejoined` with a ticket", joiner.do(join_team(first), "4.4.10.w").rejoined, False)
@@ -110,7 +110,7 @@ def closing_a_move_kills_its_ticket(world: World, stranger: Principal) -> None:
     success = _expect_closing(owner, closed=False)
     closing = member.refused("4.4.10.m", close_move(), "unauthorized")
     expect_identical("4.4.10.m", "a member's closing and opening", closing, _refused_opening(member))
-    with world.part("another team's owner"):
+    with world.part("another team's owner", "4.4.10.m"):
         outsider, refusals = taker(world, "outsider"), []
         for team_ref in (team.ref, world.unknown_like(team.ref)):
             with rebound(outsider, team_ref):
@@ -127,7 +127,7 @@ def closing_a_move_kills_its_ticket(world: World, stranger: Principal) -> None:
     holder.do(list_sessions(), "4.4.10.x")
     _expect_closing(owner, closed=False)
 
-    with world.part("a rotation", "4.4.10.n"):
+    with world.part("a rotation", "4.4.10.n", "4.4.10.x"):
         world.require("team.admin")
         ticket = _expect_opening(owner, None, replaced=False)
         rotated(owner)
@@ -153,7 +153,7 @@ def a_ticket_stands_beside_the_secret(world: World, stranger: Principal) -> None
     stranger.refused("4.4.10.w", take_in(borrowed), "conflict", reason="other_join_secret")
     stranger.refused("4.4.10.w", take_in(made_up(team.ref)), "conflict", reason="other_join_secret")
     holders = [follower(world, name, team, ticket) for name in ("first", "second")]
-    with world.part("a banned holder"):
+    with world.part("a banned holder", "4.4.10.v"):
         world.require("team.admin")
         owner.do(revoke(holders[0].ref, ban=True))
         holders[0].refused("4.4.10.v", take_in(ticket), "conflict", reason="other_join_secret")
@@ -188,17 +188,17 @@ def every_secret_file_is_handled_alike(world: World) -> None:
         return take_in_from(path, team.name).holding_stdin()
 
     if world.offers("team.take_in"):
-        with world.part("`team.take_in`"):
+        with world.part("`team.take_in`", "4.4.10.k", "4.4.10.l", "4.1.e"):
             expect_input(by_flags, team.secret, "secret")
             expect_output(open_move)
             owner.do(close_move().holding_stdin(), "4.1.e")
     if world.offers("team.move"):
-        with world.part("`team.move`"):
+        with world.part("`team.move`", "4.4.10.k", "4.4.10.l", "4.1.e"):
             expect_input(move, planted_ticket(owner)[1], "ticket")
             expect_output(moved)
             owner.do(clear_move().holding_stdin(), "4.1.e")
     if world.offers("team.admin"):
-        with world.part("`team.admin`"):
+        with world.part("`team.admin`", "4.4.10.l", "4.1.e"):
             expect_output(rotate)
 
 

@@ -16,8 +16,9 @@ from conformance.explorer.model.state import Call, Member, Session, Span, Standi
 from conformance.explorer.steps import Name, Step, Unknown, UnknownTeam
 from conformance.protocol import shapes
 from conformance.protocol.answers import Refusal, Success
-from conformance.protocol.commands import Command
-from conformance.steps.revocation import revoke
+from conformance.protocol.commands import Command, bare
+from conformance.protocol.violation import expect_that
+from conformance.steps.revocation import leave_from_elsewhere
 
 FOREIGNER, FOREIGN_TEAM = "carol", "labs"
 _GLANCE_SECONDS = 2
@@ -99,7 +100,9 @@ class Walk:
 
     def _run(self, step: Step, actor: Member, command: Command[Any]) -> None:
         started = time.monotonic()
-        answer = self._world.principals[actor.name].attempt(command)
+        principal = self._world.principals[actor.name]
+        if isinstance(answer := principal.attempt(command), Refusal):
+            principal.excuse(command, answer)
         judge(self.state, self._call(actor, command, started, step.makes), _content(answer))
 
     def _race(self, steps: Sequence[Step]) -> None:
@@ -118,6 +121,11 @@ class Walk:
         # What becomes of a team without members is the adapter's business.
         if self.state.active_members(actor.team) == [actor] or actor.standing == "revoked":
             return False
+        if step.act == "run" and actor.standing == "left":
+            # Its result needs no other member, so it has no shape for the model to judge.
+            left = self._world.principals[actor.name].accepted(bare(command.verb), "4.4.10.f").members.get("left")
+            expect_that("4.4.10.f", f"`left` of {actor.name}'s second `team leave`", left, "true", left is True)
+            return True
         if step.act == "run":
             self._stop_watch()
             self._run(step, actor, command)
@@ -128,7 +136,8 @@ class Walk:
         self._judge_emissions()
         standing: Standing = "revoked"
         try:
-            revoke(self._world.principals[actor.name])
+            # Not by `--adapter-revoke`: the model knows only what a leave does to the member's sessions.
+            leave_from_elsewhere(self._world.principals[actor.name])
         except Unchecked:
             # The copy shared its profile with the original, so this was an ordinary leave.
             standing = "left"

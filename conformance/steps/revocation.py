@@ -2,23 +2,40 @@
 
 import shutil
 import stat
+import time
 from pathlib import Path
 
-from conformance.driver.obstacles import Unchecked
+from conformance.driver.mentions import mentions_of
+from conformance.driver.obstacles import NotSetUp, Unchecked
 from conformance.driver.principal import Principal
-from conformance.driver.rebinding import files_naming_team
+from conformance.driver.provisioning import hook_document
 from conformance.driver.seats import files_under
-from conformance.protocol.commands import leave_team
+from conformance.driver.watch import Watch
+from conformance.driver.world import World
+from conformance.protocol.answers import Success
+from conformance.protocol.commands import leave_team, roster
 from conformance.protocol.violation import Violation
+
+_ADVISED_ERROR_SECONDS, _ADVISED_EXIT_SECONDS = 5, 2
+
+
+def require_a_way_to_revoke(world: World) -> None:
+    if not world.adapter.revoke and not world.offers("team.join"):
+        raise Unchecked("option", "without `team.join` the suite cannot revoke a member; pass --adapter-revoke")
 
 
 def revoke(member: Principal) -> None:
+    require_a_way_to_revoke(member.world)
+    (_run_hook if member.world.adapter.revoke else leave_from_elsewhere)(member)
+
+
+def leave_from_elsewhere(member: Principal) -> None:
     """The member leaves from a copy of its own directories, as it would from a second machine."""
-    seat, grounds, team_ref = member.seat, member.world.grounds, member.team.ref
+    seat, grounds = member.seat, member.world.grounds
     copy = grounds.root / f"{member.name}-elsewhere"
     for directory in (seat.home, seat.config):
         shutil.copytree(directory, copy / directory.name, symlinks=True, ignore=_special_files)
-    was_bound_in_copy = bool(files_naming_team(team_ref, copy))
+    bound_in_copy = _places_of_team(member, copy)
 
     elsewhere = {"HOME": str(copy / seat.home.name), "BRIGADE_CONFIG_DIR": str(copy / seat.config.name)}
     member.do(leave_team().with_env(**elsewhere), "4.4.10.f")
@@ -26,10 +43,49 @@ def revoke(member: Principal) -> None:
     if (state := member.profile().state) == "joined":
         return
     has_shared_files = any(member.name in str(path) for path in files_under(grounds.state, grounds.shared))
-    if was_bound_in_copy and not files_naming_team(team_ref, copy) and not has_shared_files:
-        hint = "`describe` reads local files alone. Does it ask the backend whether the membership still stands?"
-        raise Violation("4.4.1.c", "the state of a bound profile", expected="joined", actual=state, hint=hint)
-    raise Unchecked("option", "the profile is not kept in its own directories, so it cannot be revoked from elsewhere")
+    if bound_in_copy - _places_of_team(member, copy) and not has_shared_files:
+        raise _asks_the_backend(state)
+    raise Unchecked(
+        "option", "the profile is not kept in its own directories, so no copy of it can leave; pass --adapter-revoke"
+    )
+
+
+def expect_watch_to_end(world: World, watch: Watch) -> None:
+    """For a watch whose member has just been revoked."""
+    patience = min(_ADVISED_ERROR_SECONDS, world.adapter.timeout)
+    is_prompt = world.wire.reactor.wait(lambda: watch.log.fatal or not watch.running, patience)
+    told = time.monotonic()
+    watch.refusal("4.5.7.b", "unauthorized")
+    if is_prompt:
+        is_late = time.monotonic() - told > _ADVISED_EXIT_SECONDS
+        what = f"exited more than {_ADVISED_EXIT_SECONDS} s after its error"
+    else:
+        is_late, what = patience == _ADVISED_ERROR_SECONDS, f"gave no error within {_ADVISED_ERROR_SECONDS} s"
+    world.advise("4.1.n", not is_late, f"a revoked member's watch {what}; the upstream's suite fails this")
+
+
+def _run_hook(member: Principal) -> None:
+    world, seat = member.world, member.seat
+    bound = _places_of_team(member, seat.home, seat.config)
+    world.wire.run_hook("--adapter-revoke", world.adapter.revoke, seat, hook_document(member, member.team))
+    is_untouched = bound and bound <= _places_of_team(member, seat.home, seat.config)
+    if (state := member.profile().state) != "joined":
+        if is_untouched:
+            raise _asks_the_backend(state)
+        raise NotSetUp(f"after --adapter-revoke, {member.name} is {state}; the hook must leave the profile as it is")
+    answer = member.attempt(roster()) if world.offers("team.roster") else None
+    if isinstance(answer, Success) and any(row.principal_ref == member.ref for row in answer.result.members):
+        raise NotSetUp(f"after --adapter-revoke, `team members` still lists {member.name}")
+
+
+def _asks_the_backend(state: str) -> Violation:
+    hint = "`describe` reads local files alone. Does it ask the backend whether the membership still stands?"
+    return Violation("4.4.1.c", "the state of a bound profile", expected="joined", actual=state, hint=hint)
+
+
+def _places_of_team(member: Principal, *directories: Path) -> set[tuple[Path, str]]:
+    mentions = mentions_of(member.team.ref, files_under(*directories))
+    return {(each.path, each.place) for each in mentions if each.is_likely}
 
 
 def _special_files(directory: str, names: list[str]) -> list[str]:

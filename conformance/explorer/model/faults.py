@@ -7,6 +7,7 @@ from conformance.explorer.model.state import Call, State
 from conformance.protocol.answers import Refusal
 from conformance.protocol.violation import Violation, expect, show
 
+RESUMED_ID = "resume.session_id"
 _RULE_OF_DETAIL = {"field": "4.3.f", "limit": "4.3.g", "actual": "4.3.g", "unit": "4.3.g"}
 
 
@@ -34,10 +35,17 @@ def standing_faults(call: Call) -> Iterator[Fault]:
 
 
 def ownership_faults(state: State, call: Call, session_id: object, place: str = "--session") -> Iterator[Fault]:
-    if call.actor.standing == "active" and not state.owned(call.actor, session_id):
-        session = state.sessions.get(str(session_id))
-        rule = "4.5.6.a" if session and session.team is not call.actor.team else "4.5.7.a"
-        yield Fault(rule, "not_found", f"`{place}` is no session of {call.actor.name}'s", uniform=place)
+    actor, session = call.actor, state.sessions.get(str(session_id))
+    is_its_own = session is not None and session.owner is actor
+    why = f"`{place}` is no session of {actor.name}'s"
+    # A backend may look the session up first, and then judge by that session's team.
+    if actor.standing == "revoked" and not is_its_own and place != RESUMED_ID:
+        yield Fault("4.5.7.a", "not_found", why)
+    if actor.standing == "active" and not state.owned(actor, session_id):
+        rule = "4.5.6.a" if session and session.team is not actor.team else "4.5.7.a"
+        yield Fault(rule, "not_found", why, uniform=place)
+        if is_its_own and place != RESUMED_ID:
+            yield Fault(rule, "unauthorized", f"{actor.name} has left that session's team")
 
 
 def judge_acceptance(call: Call, faults: Sequence[Fault], actual: str) -> None:
@@ -54,9 +62,8 @@ def judge_refusal(state: State, call: Call, faults: Sequence[Fault], refusal: Re
     if not matching:
         certain = [fault for fault in faults if fault.certain]
         expected = " or ".join(map(str, certain)) or "success"
-        raise Violation(
-            certain[0].rule if certain else success_rule, call.subject, expected=expected, actual=str(refusal)
-        )
+        rule = certain[0].rule if certain else "4.1.m" if refusal.error.code == "internal" else success_rule
+        raise Violation(rule, call.subject, expected=expected, actual=str(refusal))
     if not any(all(refusal.error.detail(key) == value for key, value in each.details.items()) for each in matching):
         for key, value in matching[0].details.items():
             rule = _RULE_OF_DETAIL.get(key, matching[0].rule)

@@ -17,7 +17,8 @@ from conformance.protocol.violation import Violation, expect_members, show
 class Verb(NamedTuple):
     faults: Callable[[State, Call], Iterable[Fault]]
     on_success: Callable[[State, Call, Any], None]
-    success_rule: str
+    success_rule: str = "4.1.m"
+    """The rule that a refusal breaks, if the request has no fault."""
     needs_membership: bool = True
 
 
@@ -31,15 +32,15 @@ def _watching(state: State, call: Call, ready: shapes.ReadyEvent) -> None:
 
 
 _VERBS = {
-    "session register": Verb(sessions.register_faults, sessions.registered, "4.4.2.a"),
-    "session heartbeat": Verb(sessions.heartbeat_faults, sessions.heartbeaten, "4.4.4.a"),
+    "session register": Verb(sessions.register_faults, sessions.registered),
+    "session heartbeat": Verb(sessions.heartbeat_faults, sessions.heartbeaten),
     "session close": Verb(sessions.owner_faults, sessions.closed, "4.5.8.b"),
-    "session list": Verb(_no_faults, sessions.listed, "4.4.3.c"),
-    "message send": Verb(sending.send_faults, sending.sent, "4.5.1.a"),
-    "message receive": Verb(sessions.owner_faults, inboxes.received, "4.5.2.a"),
+    "session list": Verb(_no_faults, sessions.listed),
+    "message send": Verb(sending.send_faults, sending.sent),
+    "message receive": Verb(sessions.owner_faults, inboxes.received),
     "message ack": Verb(inboxes.ack_faults, inboxes.acknowledged, "4.4.8.b"),
-    "message watch": Verb(sessions.owner_faults, _watching, "4.4.9.b"),
-    "team members": Verb(_no_faults, teams.roster_read, "4.4.10.h"),
+    "message watch": Verb(sessions.owner_faults, _watching),
+    "team members": Verb(_no_faults, teams.roster_read),
     "team leave": Verb(_no_faults, teams.left, "4.4.10.f", needs_membership=False),
     "team join": Verb(teams.join_faults, teams.joined, "4.4.10.g", needs_membership=False),
 }

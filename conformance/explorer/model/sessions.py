@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import UNSET
 
 from conformance.explorer.model import validation
-from conformance.explorer.model.faults import Fault, ownership_faults
+from conformance.explorer.model.faults import RESUMED_ID, Fault, ownership_faults
 from conformance.explorer.model.state import Call, Session, State, blur
 from conformance.protocol import shapes
 from conformance.protocol.violation import Violation, expect, expect_members, expect_that, show
@@ -17,7 +17,7 @@ _STATE_OF_ACTIVITY: dict[object, str] = {"busy": "active", "idle": "idle"}
 def register_faults(state: State, call: Call) -> Iterator[Fault]:
     yield from validation.registration_faults(state.offer, call.document)
     if (resume := call.document.get("resume")) is not None:
-        yield from ownership_faults(state, call, resume.get("session_id"), "resume.session_id")
+        yield from ownership_faults(state, call, resume.get("session_id"), RESUMED_ID)
         session = state.owned(call.actor, resume.get("session_id"))
         if session and (live := session.is_live(call.span)) is not False:
             yield Fault("4.5.8.g", "conflict", f"{session.name} is live", {"reason": "session_live"}, bool(live))

@@ -13,8 +13,7 @@ from conformance.protocol.violation import expect, expect_members, expect_that
 
 
 def left(state: State, call: Call, result: shapes.TeamLeft) -> None:
-    if call.actor.standing == "active":
-        expect_members("4.4.10.f", call.subject, result, team_ref=call.actor.team.ref, principal_ref=call.actor.ref)
+    expect_members("4.4.10.f", call.subject, result, team_ref=call.actor.team.ref, principal_ref=call.actor.ref)
     withdraw(state, call.actor, "left")
 
 

@@ -101,6 +101,18 @@ def test_an_unknown_id_must_get_the_bytes_that_a_foreign_one_got(scene):
         scene.refuse("alice", commands.close("x"), "not_found", b"no such session at all")
 
 
+def test_ones_own_session_in_a_team_that_one_has_left_may_be_unauthorized(scene):
+    scene.state.members["alice"].team = scene.state.members["carol"].team
+    for code in ("unauthorized", "not_found"):
+        scene.refuse("alice", commands.close("a"), code)
+        scene.refuse("alice", commands.send("a", "c"), code)
+    for command in (commands.resume("a"), commands.close("b")):
+        with breaks("4.5.6.a"):
+            scene.refuse("alice", command, "unauthorized")
+    with breaks("4.5.6.a"):
+        scene.answer("alice", commands.close("a"), shapes.Closed("a", "offline"))
+
+
 def test_a_page_may_repeat_and_reorder_but_not_lose_or_revive(scene):
     first, second = scene.send("alice", "a", "b"), scene.send("alice", "a", "b")
     scene.receive([second, first, second])
@@ -124,7 +136,7 @@ def test_a_key_with_only_another_summary_may_get_either_answer(scene):
 
 def test_a_rate_may_trip_early_but_a_cap_may_not(scene):
     scene.refuse("alice", commands.send("a", "b"), "rate_limited", reason="send_per_minute")
-    with breaks("4.5.1.a"):
+    with breaks("4.1.m"):
         scene.refuse("alice", commands.send("a", "b"), "rate_limited", reason="sender_quota_for_recipient")
 
 
