@@ -1,9 +1,10 @@
-"""What an administrator does for the variants that need one, as the suite's `--adapter-setup` or `--adapter-rebind`.
+"""What an administrator does for the variants that need one, as one of the suite's hooks.
 
     python -m mutants.admin enrol
+    python -m mutants.admin revoke
     python -m mutants.admin rebind VARIANT
 
-Both run in a principal's environment, with the suite's document on stdin.
+Each runs in a principal's environment, with the suite's document on stdin.
 """
 
 from __future__ import annotations
@@ -22,6 +23,8 @@ def main() -> int:
     match sys.argv[1:]:
         case ["enrol"]:
             enrol(json.load(sys.stdin.buffer))
+        case ["revoke"]:
+            revoke(json.load(sys.stdin.buffer))
         case ["rebind", variant]:
             from mutants.catalogue import CATALOGUE
 
@@ -59,6 +62,17 @@ def enrol(request: Json) -> None:
             team.save_record(record)
         member = membership.admit(team, principal_ref, request["human_label"], team.member(principal_ref))
         membership.bind(call, store, profile, record, member)
+
+
+def revoke(request: Json) -> None:
+    """Ends the membership in the store, and leaves the profile as it is."""
+    from adapter_fs.rules import access, membership
+    from adapter_fs.store import teams
+
+    with access.Store(principals_call()) as store:
+        team = teams.Team(store, request["team_ref"])
+        membership.revoke(team, request["principal_ref"])
+        membership.close_sessions(team, request["principal_ref"])
 
 
 def rebind(request: Json) -> None:

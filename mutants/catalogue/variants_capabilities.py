@@ -44,7 +44,7 @@ def look_often() -> float:
     "managed-elsewhere",
     replaces=CAPABILITIES,
     covers="4.5.13.a",
-    options="--adapter-setup={python} -m mutants.admin enrol",
+    options=["--adapter-setup={python} -m mutants.admin enrol", "--adapter-revoke={python} -m mutants.admin revoke"],
 )
 def offer_no_way_in(original: Original[list[str]]) -> list[str]:
     """Leaves membership to an administrator: it cannot create, join or leave a team."""
