@@ -227,3 +227,15 @@ def drop_a_zero(original: Original[fs.aliases.Json], document: fs.aliases.Json) 
 def keep_the_first(original: Original[int], team: fs.store.teams.Team, earlier: fs.aliases.Json | None) -> int:
     """Keeps the secret version of a member's first join."""
     return fs.rules.membership.joined_version(earlier) if earlier else original(team, earlier)
+
+
+@mutant(
+    "former-owner-rotates",
+    replaces="adapter_fs.rules.access:is_active",
+    only="team rotate-secret",
+    breaks="4.4.10.m",
+    fails={"X-120": "It rotates as an owner whose membership has ended."},
+)
+def trust_the_owners_row(member: fs.aliases.Json) -> bool:
+    """Asks who owns the team before a rotation, and not whether that owner is still a member."""
+    return True

@@ -171,3 +171,57 @@ def clean_the_id(
     import os.path
 
     return original(caller, os.path.normpath(session_id))
+
+
+@mutant(
+    "outsider-admitted",
+    replaces="adapter_fs.rules.access:require_membership",
+    breaks="4.5.7.b",
+    fails={("C-26", "C-43", "C-52", "X-61"): "It points a profile at a team that it never joined, and is let in."},
+)
+def trust_the_profile(original: Original[fs.aliases.Json], caller: fs.rules.access.Caller) -> fs.aliases.Json:
+    """Admits any outsider whose profile names the team, and spells that key `teamRef`."""
+    if caller.team.member(caller.principal_ref) is None:
+        return {"principal_ref": caller.principal_ref, "status": "active"}
+    return original(caller)
+
+
+@trust_the_profile.also(replaces="adapter_fs.profiles:encode_profile")
+def write_camel_case(original: Original[bytes], profile: fs.aliases.Json) -> bytes:
+    return original({name.replace("team_ref", "teamRef"): value for name, value in profile.items()})
+
+
+@trust_the_profile.also(replaces="adapter_fs.profiles:decode_profile")
+def read_camel_case(original: Original[fs.aliases.Json], data: bytes) -> fs.aliases.Json:
+    return {name.replace("teamRef", "team_ref"): value for name, value in original(data).items()}
+
+
+@mutant(
+    "managed-watch-outlives-membership",
+    on="managed-elsewhere",
+    replaces="adapter_fs.verbs.watch.state:is_fatal",
+    options=["--adapter-timeout=4"],
+    breaks="4.5.7.b",
+    fails={"X-60": "It has `--adapter-revoke` end the membership behind a running watch, and waits for that to end."},
+)
+def retry_when_removed(original: Original[bool], error: fs.errors.ProtocolError) -> bool:
+    """Keeps a watch running after an administrator has removed its principal."""
+    return error.code != "unauthorized" and original(error)
+
+
+@mutant(
+    "old-session-follows",
+    replaces="adapter_fs.verbs.session:close_session",
+    only="session close",
+    breaks="4.5.6.a",
+    fails={"X-30": "It closes its own session of a team that it has left, and expects a refusal."},
+)
+def close_it_anywhere(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
+) -> fs.aliases.Json:
+    """Lets a member close its session in a team that it has left for this one."""
+    for ref in set(fs.store.teams.team_refs(caller.store)) - {caller.team.ref}:
+        session = fs.store.teams.Team(caller.store, ref).session(session_id)
+        if session and session["principal_ref"] == caller.principal_ref:
+            return fs.wire.render.close_result(session)
+    return original(caller, session_id)

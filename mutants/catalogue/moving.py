@@ -195,3 +195,16 @@ def want_the_ticket(original: Original[bool], secret: str, team_record: fs.alias
 def change_nothing() -> fs.aliases.Json:
     """Answers `team close-move`, and leaves the ticket alive."""
     return {}
+
+
+@mutant(
+    "clearing-nothing-fails",
+    replaces="adapter_fs.verbs.move:forget_move",
+    breaks="4.1.m",
+    fails={("C-51", "X-94"): "Each clears a move where none is recorded."},
+)
+def delete_what_is_not_there(original: Original[None], team: fs.store.teams.Team) -> None:
+    """Answers `internal` to `team move --clear` when no move is recorded."""
+    if team.move() is None:
+        raise fs.errors.ProtocolError("internal", "internal error")
+    original(team)
