@@ -211,6 +211,7 @@ def crash_on_a_wrong_type(field: str, expected: str) -> fs.errors.ProtocolError:
             "X-91",
             "X-92",
             "X-94",
+            "X-120",
         ): "Each leaves a team, and the driver checks every result.",
     },
 )
