@@ -19,7 +19,7 @@ from conformance.protocol.administration import (
     transfer,
 )
 from conformance.protocol.answers import Refusal
-from conformance.protocol.commands import Command, join_team, list_sessions
+from conformance.protocol.commands import Command, join_team, list_sessions, register
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
 from conformance.steps import revocation
@@ -154,4 +154,4 @@ def an_owner_who_is_no_member_has_no_power(world: World) -> None:
     _expect_as_for_a_member(owner, requests, as_member)
     written = {str(path) for path in world.secret_files if path.exists() and path not in files_before}
     expect("4.4.10.m", "the files that refused commands wrote", written, set())
-    member.do(list_sessions(), "4.4.10.m")
+    member.do(register(), "4.4.10.m")

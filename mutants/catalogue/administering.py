@@ -17,7 +17,7 @@ _requests: list[fs.aliases.Json] = []
     replaces=CHECK_OWNER,
     only="team rotate-secret",
     breaks="4.4.10.m",
-    fails={("C-48", "X-91"): "Each rotates as an ordinary member."},
+    fails={("C-48", "X-91", "X-120"): "Each rotates as an ordinary member."},
 )
 def skip_the_check(caller: fs.rules.access.Caller) -> None:
     """Lets any member rotate the secret."""
@@ -27,7 +27,7 @@ def skip_the_check(caller: fs.rules.access.Caller) -> None:
     "any-member-sweeps",
     replaces="adapter_fs.wire.team_requests:revoke_request",
     breaks="4.4.10.m",
-    fails={"X-91": "It sweeps as an ordinary member."},
+    fails={("X-91", "X-120"): "Each sweeps as an ordinary member."},
 )
 def note_the_form(original: Original[fs.aliases.Json], document: fs.aliases.Json) -> fs.aliases.Json:
     """Checks for the owner in one form of `revoke-member`, and not in the other."""
@@ -45,7 +45,7 @@ def check_for_one_form(original: Original[None], caller: fs.rules.access.Caller)
     "revoked-member-told-apart",
     replaces="adapter_fs.rules.ownership:refuse_outsider",
     breaks="4.4.10.m",
-    fails={("C-49", "X-91"): "Each compares the refusals of a member and of a revoked one."},
+    fails={("C-49", "X-91", "X-120"): "Each compares the refusals of a member and of a revoked one."},
 )
 def say_not_a_member() -> fs.errors.ProtocolError:
     """Refuses an owner's command to a revoked member in other words than to an active one."""

@@ -122,7 +122,7 @@ def trust_any_member_row(member: fs.aliases.Json) -> bool:
     breaks="4.5.7.b",
     fails={
         "C-08": "It sends to the session of a member who has left.",
-        "X-92": "It sends to the session of a member who was revoked.",
+        ("X-60", "X-92"): "It sends to the session of a member who was revoked.",
     },
 )
 def skip_the_recipients_membership(caller: fs.rules.access.Caller, recipient: fs.aliases.Json) -> None:

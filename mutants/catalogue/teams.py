@@ -88,7 +88,7 @@ def close_nothing(team: fs.store.teams.Team, principal_ref: str) -> None:
     breaks="4.4.10.f",
     fails={
         "X-29": "It expects a teammate's session to outlive the leave.",
-        "C-08": "It sends from a teammate's session after the leave.",
+        ("C-08", "X-60"): "It sends from a teammate's session after the leave.",
     },
 )
 def close_the_whole_team(team: fs.store.teams.Team, principal_ref: str) -> None:
