@@ -37,11 +37,15 @@ def create(call: Call) -> Json:
 
 def create_document(call: Call) -> Json:
     if "name" in call.flags:
-        return {"team_name": requests.typed_text("team_name", call.flags["name"])}
+        return name_from_flag(call)
     if call.switch("prompt"):
         terminal.require_terminal()
         return {"team_name": requests.typed_text("team_name", terminal.ask("Team name")), **ask_label(call)}
     return streams.read_document()
+
+
+def name_from_flag(call: Call) -> Json:
+    return {"team_name": requests.typed_text("team_name", call.flags["name"])}
 
 
 def ask_label(call: Call) -> Json:
@@ -51,9 +55,11 @@ def ask_label(call: Call) -> Json:
 
 
 def with_label_flag(call: Call, document: Json) -> Json:
-    if "label" not in call.flags:
-        return document
-    return {**document, "human_label": requests.typed_text("human_label", call.flags["label"])}
+    return {**document, **label_from_flag(call)} if "label" in call.flags else document
+
+
+def label_from_flag(call: Call) -> Json:
+    return {"human_label": requests.typed_text("human_label", call.flags["label"])}
 
 
 def shown_secret(secret: str, secret_file: str | None) -> str | None:

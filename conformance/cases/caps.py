@@ -4,6 +4,7 @@ from typing import Any
 
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
+from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import (
     Command,
     close,
@@ -144,17 +145,17 @@ def every_cap_holds_in_the_team_verbs(world: World, stranger: Principal) -> None
     """A team's name and a label are accepted at their caps and refused beyond, in a document and as flags."""
     name = Cap("team_name", world.limits.max_team_name_codepoints)
     label = Cap("human_label", world.limits.max_human_label_chars)
-    long_label = ["--label", label.at(NARROW) + NARROW]
+    by_flags, long_label = create_team().without_input(), ["--label", label.at(NARROW) + NARROW]
 
     _expect_caps(stranger, create_team(), [name, label])
-    for flags in (["--name", name.at(NARROW) + NARROW], ["--name", "team", *long_label], long_label):
-        stranger.refused("4.5.11.a", create_team().with_flags(*flags), "invalid_input")
+    for flags in (["--name", name.at(NARROW) + NARROW], ["--name", "team", *long_label]):
+        stranger.refused("4.5.11.a", by_flags.with_flags(*flags), "invalid_input")
 
     # Counted in bytes or in UTF-16 units, these are over their caps; cut short by one, they are not what was given.
     longest = {cap.member: cap.at(ASTRAL) for cap in (name, label)}
     secret = stranger.do(create_team(**longest), "4.4.1.e").join_secret or ""
     flagged = world.blank("flagged")
-    flagged.do(create_team().with_flags("--name", name.at(ASTRAL), "--label", label.at(ASTRAL)), "4.4.1.e")
+    flagged.do(by_flags.with_flags("--name", name.at(ASTRAL), "--label", label.at(ASTRAL)), "4.4.1.e")
     for founder in (stranger, flagged):
         expect("4.4.1.e", "`team_name` at its cap", (profile := founder.profile()).team_name, name.at(ASTRAL))
         expect_label("4.4.1.e", founder, profile, label.at(ASTRAL))
@@ -163,9 +164,12 @@ def every_cap_holds_in_the_team_verbs(world: World, stranger: Principal) -> None
         world.require("team.join")
         joiner = world.blank("joiner")
         _expect_caps(joiner, join_team(secret), [label])
-        joiner.refused("4.5.11.a", join_team(secret).with_flags(*long_label), "invalid_input")
-        joined = joiner.do(join_team(secret, human_label=label.at(ASTRAL)), "4.4.1.e")
-        expect("4.5.11.a", "`rejoined` after joins that were refused", joined.rejoined, False)
+        joining = join_team(secret, human_label=label.at(ASTRAL))
+        # Beside a document the flag may be passed over. If it is not, it has the same cap.
+        if isinstance(joined := joiner.attempt_patiently(joining.with_flags(*long_label)), Refusal):
+            expect("4.5.11.a", "the error code for a `--label` over its cap", joined.error.code, "invalid_input")
+            joined = joiner.accepted(joining, "4.4.1.e")
+        expect("4.5.11.a", "`rejoined` after joins that were refused", joined.result.rejoined, False)
         expect("4.4.1.e", "`human_label` of a session", joiner.register().human_label, label.at(ASTRAL))
         for char in (NARROW, WIDE):
             joiner.do(join_team(secret).with_flags("--label", label.at(char)), "4.4.1.e")

@@ -47,8 +47,11 @@ def _expect_one_change_at_a_time(channel: Channel, members: tuple[str, ...]) -> 
     channel.heartbeat(**emptied, context_used_tokens=MAX_TOKEN_COUNT)
     record = owner.record(channel.session)
     expect_stored("4.4.4.a", "the record", owner, record, {"context_used_tokens": MAX_TOKEN_COUNT})
-    for member in emptied:
-        expect("4.4.4.a", f"`{member}` after a heartbeat with an empty one", getattr(record, member) or "", "")
+    if "session_description" in emptied:
+        expect("4.4.4.a", "the description after a heartbeat with an empty one", record.session_description or "", "")
+    if "model" in emptied:
+        is_legal = record.model in (None, "", everything["model"])
+        expect_that("4.4.4.a", "`model` after a heartbeat with an empty one", record.model, "kept or cleared", is_legal)
     expect_unchanged("4.4.4.b", "another session of the same owner", owner, sibling)
 
 

@@ -1,75 +1,100 @@
-"""The `profile` verbs, which no capability announces and whose flags are the adapter's own."""
+"""The `profile` verbs. What they do is the adapter's own, so it gets advice at most.
+
+What binds is that they print no secret, which the driver checks, and that the other commands agree with `describe`
+about the profile that they leave behind.
+"""
+
+from typing import Any
 
 from conformance.driver.obstacles import Unchecked
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
-from conformance.protocol.answers import Refusal
-from conformance.protocol.commands import bare, join_team, leave_team, list_sessions, register
-from conformance.protocol.violation import Violation, expect, expect_members, expect_that
+from conformance.protocol.answers import Refusal, Success
+from conformance.protocol.commands import Command, bare, join_team, leave_team, list_sessions, register
 from conformance.runner.case import case
 from conformance.steps.locality import expect_local_describe
+from conformance.steps.omissions import can_bind_unaided, can_join, leave_out
 from conformance.steps.requests import core_requests, refused
+
+_CODES_BY_STATE = {
+    "unconfigured": ("unauthenticated", "config"),
+    "unauthenticated": ("unauthenticated",),
+    "not_member": ("config",),
+}
+
+
+def _outcome(principal: Principal, verb: str, *flags: str) -> str:
+    answer = principal.attempt_patiently(bare(f"profile {verb}", *flags))
+    return answer.error.code if isinstance(answer, Refusal) else "success"
 
 
 def _run_verb(principal: Principal, verb: str) -> None:
-    answer = principal.attempt_patiently(bare(f"profile {verb}"))
-    if isinstance(answer, Refusal) and answer.error.code == "usage":
+    if (outcome := _outcome(principal, verb)) == "usage":
         raise Unchecked("capability", f"the adapter has no `profile {verb}` that works without flags of its own")
-    if isinstance(answer, Refusal):
-        raise Violation("4.2.c", f"`profile {verb}`", expected="success", actual=str(answer))
+    principal.world.advise("4.2.c", outcome == "success", f"`profile {verb}` answered `{outcome}`")
 
 
-@case("X-32", rules=["4.2.c", "4.4.1.c", "4.6.b"])
-def init_does_not_overwrite_a_profile(stranger: Principal, alice: Principal) -> None:
-    """`profile init` makes an unbound profile, and replaces an existing one only with `--force`."""
-    if isinstance(answer := stranger.attempt_patiently(bare("profile init")), Refusal):
-        if answer.error.code in ("conflict", "internal"):
-            raise Violation("4.2.c", "`profile init` with no profile", expected="success", actual=str(answer))
-        raise Unchecked("capability", f"the adapter has no `profile init` that works unaided ({answer.error.code})")
-
-    state = stranger.profile().state
-    codes = {"unauthenticated": "unauthenticated", "not_member": "config"}
-    expect_that("4.4.1.c", "the state of a new profile", state, "`unauthenticated` or `not_member`", state in codes)
-    stranger.refused("4.6.b", list_sessions(), codes[state])
-
-    for principal in (stranger, alice):
-        principal.refused("4.2.c", bare("profile init"), "conflict")
-    expect_members(
-        "4.2.c", "the profile after a refused init", alice.profile(), state="joined", principal_ref=alice.ref
-    )
-    stranger.do(bare("profile init", "--force"), "4.2.c")
-    _run_verb(alice, "status")
+def _expect_refusals(principal: Principal, state: str, *commands: Command[Any]) -> None:
+    """`state` is what `describe` says of the profile."""
+    if state == "joined":
+        leave_out(principal.world, "an unbound profile", "capability", "the profile is still `joined`", "4.6.b")
+        return
+    for command in commands:
+        with principal.world.part(f"`{command.verb}`, when `describe` says `{state}`", "4.6.b"):
+            refused("4.6.b", principal, command, *_CODES_BY_STATE[state])
 
 
-@case("X-33", rules=["4.2.c", "4.4.1.c"])
-def reset_removes_profile_and_credential(world: World, alice: Principal, bob: Principal) -> None:
-    """`profile reset` removes the profile and its credential."""
+@case("X-32", rules=["4.5.14.a", "4.4.1.c", "4.6.b", "4.2.c", "4.2.e"])
+def init_and_status_print_no_secret(world: World, stranger: Principal, alice: Principal) -> None:
+    """`profile init` and `profile status` print no secret, and a new profile is refused as its state says."""
+    _outcome(alice, "status")
+    forced = _outcome(world.blank("forced"), "init", "--force")
+    answered = f"`profile init --force` answered `{forced}`"
+    world.advise("4.2.e", forced == "success", f"{answered}; the upstream's harness needs this to succeed")
+
+    with world.part("a profile that `profile init` made", "4.5.14.a", "4.4.1.c", "4.6.b"):
+        # With --adapter-init the profile is there already.
+        if (outcome := _outcome(stranger, "init")) != "success" and not world.adapter.init:
+            is_fault = outcome in ("conflict", "internal")
+            world.advise("4.2.c", not is_fault, f"`profile init` answered `{outcome}` though there was no profile")
+            raise Unchecked("capability", f"the adapter has no `profile init` that works unaided ({outcome})")
+        state = stranger.profile().state
+        world.advise("4.2.c", state != "unconfigured", "the profile is `unconfigured` after `profile init`")
+        _expect_refusals(stranger, state, list_sessions())
+
+        replaced = _outcome(alice, "init") == "success" or alice.profile().principal_ref != alice.ref
+        world.advise("4.2.c", not replaced, "`profile init` without `--force` did not refuse an existing profile")
+
+
+@case("X-33", rules=["4.5.14.a", "4.4.1.c", "4.6.b", "4.2.c"])
+def reset_prints_no_secret(world: World, alice: Principal, bob: Principal) -> None:
+    """`profile reset` prints no secret, and what it leaves is refused as its state says."""
     _run_verb(bob, "reset")
 
-    expect("4.2.c", "the state after a reset", bob.profile().state, "unconfigured")
-    bob.refused("4.2.c", list_sessions(), "unauthenticated", "config")
-    if world.offers("team.join") and alice.team.secret and not world.adapter.setup:
-        ref = bob.do(join_team(alice.team.secret), "4.2.c").principal_ref
-        expect_that(
-            "4.2.c", "`principal_ref` on joining after a reset", ref, "that of a new credential", ref != bob.ref
-        )
+    state = bob.profile().state
+    world.advise("4.2.c", state == "unconfigured", f"the profile is `{state}` after `profile reset`")
+    _expect_refusals(bob, state, list_sessions())
+    if world.offers("team.join") and alice.team.secret and not (world.adapter.setup or world.adapter.init):
+        joined = bob.attempt_patiently(join_team(alice.team.secret))
+        is_the_same = isinstance(joined, Success) and joined.result.principal_ref == bob.ref
+        world.advise("4.2.c", not is_the_same, "the principal is the same after `profile reset` and a join")
 
 
-@case("X-34", rules=["4.2.c", "4.4.1.c", "4.4.1.d", "4.2.a", "4.6.b"])
-def revoked_credentials_leave_the_profile(world: World, alice: Principal, bob: Principal) -> None:
-    """`profile revoke-credentials` leaves the profile `unauthenticated`, and able to rejoin."""
+@case("X-34", rules=["4.5.14.a", "4.4.1.c", "4.4.1.d", "4.2.a", "4.6.b", "4.2.c"])
+def revoking_credentials_prints_no_secret(world: World, alice: Principal, bob: Principal) -> None:
+    """`profile revoke-credentials` prints no secret, and every verb then refuses the profile as its state says."""
     _run_verb(bob, "revoke-credentials")
 
-    expect_local_describe(bob, "unauthenticated")
-    for command in core_requests():
-        with world.part(f"`{command.verb}`"):
-            refused("4.6.b", bob, command, "unauthenticated")
+    state = bob.profile().state
+    world.advise("4.2.c", state == "unauthenticated", f"the profile is `{state}` after `profile revoke-credentials`")
+    expect_local_describe(bob, state)
+    _expect_refusals(bob, state, *core_requests())
 
-    with world.part("rejoining"):
-        world.require("team.join")
-        if alice.team.secret and not world.adapter.setup:
-            bob.do(join_team(alice.team.secret), "4.2.c")
-            bob.do(list_sessions(), "4.2.c")
+    if can_join(world, alice.team, "4.6.b") and can_bind_unaided(world, "rejoining", "4.6.b"):
+        rejoined = isinstance(bob.attempt_patiently(join_team(alice.team.secret)), Success)
+        is_back = rejoined and isinstance(bob.attempt_patiently(list_sessions()), Success)
+        world.advise("4.2.c", is_back, "the profile cannot join again after `profile revoke-credentials`")
+        if is_back:
             bob.do(leave_team())
             _run_verb(bob, "revoke-credentials")
-            bob.refused("4.6.b", register(), "unauthenticated")
+            _expect_refusals(bob, bob.profile().state, register())

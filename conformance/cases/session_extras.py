@@ -8,6 +8,7 @@ from conformance.protocol.violation import expect
 from conformance.runner.case import case
 from conformance.steps.invalid import Cap
 from conformance.steps.listing import roster_of, row_of
+from conformance.steps.omissions import can_try
 from conformance.steps.texts import ASTRAL, WIDE
 
 
@@ -60,7 +61,7 @@ def the_sync_peer_is_stored(alice: Principal) -> None:
 
 @case("X-90", rules=["4.4.2.f", "4.5.11.a", "J.e", "J.f"], needs=["session.human_label", "team.join"])
 def only_an_accepted_registration_sets_a_label(world: World, stranger: Principal) -> None:
-    """A refused, empty or heartbeat's label is not kept. One that is kept shows on all the member's sessions."""
+    """A refused, empty or heartbeat's label is not kept. One that is kept shows on that session and later ones."""
     owner, cap = world.founder("owner"), Cap("human_label", world.limits.max_human_label_chars)
     own_label = _join_without_a_label(stranger, owner)
     inbox, earlier = owner.session(human_label="another@example.com"), stranger.session(human_label=None)
@@ -71,13 +72,17 @@ def only_an_accepted_registration_sets_a_label(world: World, stranger: Principal
             cap.expect_details(stranger.refused("4.5.11.a", too_long, "invalid_input", field="human_label"))
     stranger.do(register(human_label=""), "4.4.2.f")
     stranger.do(heartbeat(earlier, human_label="from a heartbeat"), "4.4.2.f")
-    if world.offers("session.resume"):
+    if can_try(world, "session.resume", "4.4.2.f"):
         stranger.refused("4.5.8.g", resume(earlier, human_label="from a refused resume"), "conflict")
     expect("4.4.2.f", "the label so far", owner.record(earlier).human_label or "", own_label)
 
     label = own_label or cap.at(ASTRAL)
-    stranger.do(close(stranger.do(register(human_label=cap.at(ASTRAL)), "4.4.1.e").session_id))
-    expect("4.4.2.f", "the label of an earlier session", owner.record(earlier).human_label, label)
+    labelling = stranger.do(register(human_label=cap.at(ASTRAL)), "4.4.1.e").session_id
+    stranger.do(close(labelling))
+    for which, session in (("the session that gave it", labelling), ("a later session", stranger.session())):
+        expect("4.4.2.f", f"the label of {which}", owner.record(session).human_label, label)
+    # An earlier session, and what it sends, may lack the label.
+    expect("4.4.2.f", "the label of an earlier session", owner.record(earlier).human_label or label, label)
     stranger.send(earlier, inbox)
     for message in owner.receive(inbox).values():
         expect("4.4.2.f", "`sender.human_label`", message.sender.human_label or label, label)

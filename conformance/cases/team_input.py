@@ -16,35 +16,34 @@ from conformance.protocol.join_secrets import PREFIX, made_up
 from conformance.protocol.violation import expect, expect_that, show
 from conformance.runner.case import case
 from conformance.steps.labels import expect_label
+from conformance.steps.omissions import can_try
 from conformance.steps.prompts import answer_prompt
 from conformance.steps.uniformity import expect_identical
 
 
-@case("X-23", rules=["4.4.10.c", "4.1.e", "4.4.10.j"], needs=["team.create"])
+@case("X-23", rules=["4.4.10.c", "4.4.10.j"], needs=["team.create"])
 def flags_can_stand_in_for_the_document(world: World) -> None:
-    """`--name` replaces the document of `team create`, and `--label` supplies the label alone."""
-    named, labelled = world.blank("named"), world.blank("labelled")
+    """`--name`, with or without `--label`, stands in for a document. Given flags and a document, either counts."""
+    named = world.blank("named")
+    by_flags = create_team().with_flags("--name", "From Flag").without_input()
 
-    def expect_bound(member: Principal, team_name: str, label: str) -> None:
-        expect(
-            "4.4.10.c", f"`team_name` of {member.name}'s profile", (profile := member.profile()).team_name, team_name
-        )
-        expect_label("4.4.10.c", member, profile, label)
-
-    by_flags = create_team().with_flags("--name", "From Flag", "--label", "named label").holding_stdin()
-    created = named.accepted(by_flags.with_env(BRIGADE_LOG_LEVEL=None), "4.4.10.c")
+    created = named.accepted(by_flags.with_flags("--label", "flag label").with_env(BRIGADE_LOG_LEVEL=None), "4.4.10.c")
     world.advise("4.4.10.j", bool(created.stderr.strip()), "`team create` gave no warning on stderr")
     expect("4.4.10.c", "`team_name` given by `--name`", created.result.team_name, "From Flag")
-    expect_bound(named, "From Flag", "named label")
+    expect("4.4.10.c", "`team_name` of the profile", (profile := named.profile()).team_name, "From Flag")
+    expect_label("4.4.10.c", named, profile, "flag label")
+    unlabelled = world.blank("unlabelled").do(by_flags, "4.4.10.c")
+    expect("4.4.10.c", "`team_name` given by `--name` alone", unlabelled.team_name, "From Flag")
 
-    labelled.do(create_team(team_name="from stdin").with_flags("--label", "other label"), "4.4.10.c")
-    expect_bound(labelled, "from stdin", "other label")
+    def expect_either(member: Principal, command: Command[Any]) -> None:
+        member.do(command.with_members(human_label="stdin label").with_flags("--label", "flag label"), "4.4.10.c")
+        name = (profile := member.profile()).team_name
+        expect_that("4.4.10.c", "`team_name`", name, "one that was given", name in ("From Flag", "from stdin"))
+        expect_label("4.4.10.c", member, profile, "flag label", "stdin label")
 
-    if world.offers("team.join"):
-        joiner = world.blank("joiner")
-        joiner.do(join_team(created.result.join_secret or "").with_flags("--label", "joiner label"), "4.4.10.c")
-        expect_bound(joiner, "From Flag", "joiner label")
-        expect("4.4.10.c", "`human_label` of a session", joiner.register().human_label, "joiner label")
+    expect_either(world.blank("founder"), create_team(team_name="from stdin").with_flags(*by_flags.flags))
+    if can_try(world, "team.join", "4.4.10.c"):
+        expect_either(world.blank("joiner"), join_team(created.result.join_secret or ""))
 
 
 @case("X-24", rules=["4.4.10.c"], needs=["team.create"])

@@ -66,6 +66,10 @@ class Command(Generic[R_co]):
     def with_env(self, **variables: str | None) -> Self:
         return replace(self, env={**self.env, **variables})
 
+    def without_input(self) -> Self:
+        """stdin ends at once, with no document."""
+        return replace(self, document={}, takes_input=False)
+
     def holding_stdin(self) -> Self:
         """stdin is a pipe that nobody writes to or closes."""
         return replace(self, raw_stdin=b"", holds_stdin=True)

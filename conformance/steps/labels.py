@@ -2,10 +2,10 @@
 
 from conformance.driver.principal import Principal
 from conformance.protocol import shapes
-from conformance.protocol.violation import expect
+from conformance.protocol.violation import expect_that, show
 
 
-def expect_label(rule: str, member: Principal, profile: shapes.Profile, label: str) -> None:
-    """`describe` may leave the label out, and a session's record is then asked."""
+def expect_label(rule: str, member: Principal, profile: shapes.Profile, *labels: str) -> None:
+    """Any of these will do. `describe` may leave the label out, and a session's record is then asked."""
     shown = profile.human_label or member.register().human_label
-    expect(rule, f"{member.name}'s `human_label`", shown, label)
+    expect_that(rule, f"{member.name}'s `human_label`", shown, " or ".join(map(show, labels)), shown in labels)

@@ -103,3 +103,15 @@ def keep_the_later_end(original: Original[None], session: fs.aliases.Json, now: 
 def apply_the_core_members(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Applies none of a heartbeat's members that depend on a capability."""
     session.update(fs.wire.render.pick(request, "activity", "session_name", "lease_seconds"))
+
+
+@mutant(
+    "empty-description-kept",
+    replaces="adapter_fs.wire.requests:session_description",
+    only="session heartbeat",
+    breaks="4.4.4.a",
+    fails={"X-47": "It sends a heartbeat with an empty description, and reads the record."},
+)
+def take_empty_for_absent(original: Original[str | None], document: fs.aliases.Json) -> str | None:
+    """Keeps the stored description when a heartbeat gives an empty one."""
+    return original(document) or None

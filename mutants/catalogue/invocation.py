@@ -59,6 +59,21 @@ def ignore_the_variable(call: fs.invocation.Call) -> str:
 
 
 @mutant(
+    "label-lost-beside-name",
+    replaces="adapter_fs.verbs.team:label_from_flag",
+    only="team create",
+    breaks="4.4.10.c",
+    fails={
+        "X-23": "It creates a team with `--name` and `--label`, and reads the label back.",
+        "X-39": "It gives `--name` with a `--label` over the cap, and expects a refusal.",
+    },
+)
+def drop_the_label(call: fs.invocation.Call) -> fs.aliases.Json:
+    """Accepts `--label` on `team create`, and never stores it, even if there is no document."""
+    return {}
+
+
+@mutant(
     "no-default-limit",
     replaces="adapter_fs.verbs.inbox:default_limit",
     breaks="4.1.b",

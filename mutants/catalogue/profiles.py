@@ -1,41 +1,9 @@
-"""Flaws in the `profile` verbs, and in commands on an unbound profile (4.2.c, 4.6.b)."""
+"""Flaws in commands on an unbound profile (4.6.b)."""
 
 from __future__ import annotations
 
 from mutants.catalogue import fs, mutant
 from mutants.toolkit import Original
-
-
-@mutant(
-    "init-overwrites",
-    replaces="adapter_fs.verbs.profile:check_replaceable",
-    breaks="4.2.c",
-    fails={"X-32": "It initialises an existing profile, and expects `conflict`."},
-)
-def always_force(call: fs.invocation.Call) -> None:
-    """Replaces an existing profile without `--force`."""
-
-
-@mutant(
-    "reset-keeps-profile",
-    replaces="adapter_fs.verbs.profile:reset",
-    breaks="4.2.c",
-    fails={"X-33": "It expects `unconfigured` after a reset."},
-)
-def remove_only_the_credential(call: fs.invocation.Call) -> fs.aliases.Json:
-    """Removes the credential on `profile reset`, and keeps the profile."""
-    return {**fs.verbs.profile.revoke_credentials(call), "state": "unconfigured"}
-
-
-@mutant(
-    "revoke-resets",
-    replaces="adapter_fs.verbs.profile:revoke_credentials",
-    breaks="4.2.c",
-    fails={"X-34": "It expects `unauthenticated` after the credential is revoked."},
-)
-def remove_the_profile_too(call: fs.invocation.Call) -> fs.aliases.Json:
-    """Removes the whole profile on `profile revoke-credentials`."""
-    return {**fs.verbs.profile.reset(call), "state": "unauthenticated"}
 
 
 @mutant(

@@ -1,4 +1,4 @@
-"""Legal builds that keep a profile in another place or form (4.8)."""
+"""Legal builds that keep a profile in another place or form (4.8), or have `profile` verbs of their own (4.2.c)."""
 
 from __future__ import annotations
 
@@ -39,3 +39,36 @@ def read_assignments(data: bytes) -> fs.aliases.Json:
 @write_assignments.also(replaces=PROFILE_PATH)
 def name_it_for_its_form(call: fs.invocation.Call) -> str:
     return f"{fs.profiles.directory(call)}/profile.toml"
+
+
+@variant("init-overwrites", replaces="adapter_fs.verbs.profile:check_replaceable", covers="4.2.c")
+def always_force(call: fs.invocation.Call) -> None:
+    """Replaces an existing profile without `--force`."""
+
+
+@variant("reset-keeps-profile", replaces="adapter_fs.verbs.profile:reset", covers="4.2.c")
+def remove_only_the_credential(call: fs.invocation.Call) -> fs.aliases.Json:
+    """Removes the credential on `profile reset`, and keeps the profile."""
+    return {**fs.verbs.profile.revoke_credentials(call), "state": "unconfigured"}
+
+
+@variant("revoke-resets", replaces="adapter_fs.verbs.profile:revoke_credentials", covers="4.2.c")
+def remove_the_profile_too(call: fs.invocation.Call) -> fs.aliases.Json:
+    """Removes the whole profile on `profile revoke-credentials`."""
+    return {**fs.verbs.profile.reset(call), "state": "unauthenticated"}
+
+
+def refusal() -> fs.errors.ProtocolError:
+    return fs.errors.config("managed", "profiles are managed by the administrator")
+
+
+@variant("profile-verbs-refuse", replaces="adapter_fs.verbs.profile:init", covers=["4.2.c", "4.2.e"])
+def refuse_to_init(call: fs.invocation.Call) -> fs.aliases.Json:
+    """Knows the `profile` verbs that change something, and refuses them all."""
+    raise refusal()
+
+
+@refuse_to_init.also(replaces="adapter_fs.verbs.profile:reset")
+@refuse_to_init.also(replaces="adapter_fs.verbs.profile:revoke_credentials")
+def refuse_to_remove(call: fs.invocation.Call) -> fs.aliases.Json:
+    raise refusal()

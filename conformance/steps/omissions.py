@@ -1,0 +1,34 @@
+"""Parts of a case that some runs leave out, recorded with the rules that they would have checked."""
+
+from conformance.driver.obstacles import Cause, Unchecked
+from conformance.driver.principal import Team
+from conformance.driver.world import World
+
+
+def leave_out(world: World, part: str, cause: Cause, why: str, *rules: str) -> None:
+    with world.part(part, *rules):
+        raise Unchecked(cause, why)
+
+
+def can_try(world: World, capability: str, *rules: str) -> bool:
+    """What an adapter does not advertise does not bind it, so only `--bap-without` makes an omission here."""
+    if capability in world.advertised:
+        with world.part(f"what needs `{capability}`", *rules):
+            world.require(capability)
+    return world.offers(capability)
+
+
+def can_join(world: World, team: Team, *rules: str) -> bool:
+    if not can_try(world, "team.join", *rules):
+        return False
+    if not team.secret:
+        why = "no join secret is known; let --adapter-setup print the team's `join_secret`"
+        leave_out(world, "`team join`", "option", why, *rules)
+    return bool(team.secret)
+
+
+def can_bind_unaided(world: World, part: str, *rules: str) -> bool:
+    """Where a hook sets members up, a profile that it has not seen may have no way to sign in."""
+    if world.adapter.setup:
+        leave_out(world, part, "option", "profiles are made by --adapter-setup", *rules)
+    return not world.adapter.setup
