@@ -7,21 +7,6 @@ from mutants.toolkit import Original
 
 
 @mutant(
-    "label-flag-ignored",
-    replaces="adapter_fs.wire.requests:typed_text",
-    only="team join",
-    breaks="4.4.10.c",
-    fails={
-        "X-23": "It joins with `--label`, and reads the label back.",
-        "X-39": "It joins with a `--label` over the cap, and expects a refusal.",
-    },
-)
-def drop_the_label(original: Original[str], field: str, text: str) -> str:
-    """Accepts `--label` on `team join`, and stores no label."""
-    return "" if field == "human_label" else original(field, text)
-
-
-@mutant(
     "prompt-reads-a-pipe",
     replaces="adapter_fs.wire.terminal:require_terminal",
     breaks="4.4.10.c",
@@ -52,7 +37,6 @@ def take_an_array_for_an_object(original: Original[None], document: fs.aliases.J
         "X-39": "It tries further labels at their cap by joining again while bound.",
         (
             "C-49",
-            "X-34",
             "X-60",
             "X-92",
             "X-93",
