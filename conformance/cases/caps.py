@@ -19,7 +19,7 @@ from conformance.runner.case import case
 from conformance.steps.channels import ByCommand, ByWatch, Channel
 from conformance.steps.invalid import Cap, session_caps
 from conformance.steps.labels import expect_label
-from conformance.steps.records import expect_unchanged
+from conformance.steps.records import expect_stored, expect_unchanged
 from conformance.steps.requests import STDIN_COMMANDS
 from conformance.steps.texts import ASTRAL, NARROW, WIDE, of_bytes
 
@@ -31,12 +31,10 @@ def names_and_descriptions_are_capped(world: World, alice: Principal) -> None:
     alice.refused("4.5.11.a", register(session_name=name + WIDE), "invalid_input", field="session_name")
     expect("4.4.1.e", "a name at its cap", alice.do(register(session_name=name), "4.4.1.e").session_name, name)
 
-    with world.part("the description's cap"):
-        world.require("session.description")
-        text = NARROW * world.limits.max_description_chars
-        too_long = register(session_description=text + NARROW)
-        alice.refused("4.5.11.a", too_long, "invalid_input", field="session_description")
-        alice.do(register(session_description=text), "4.4.1.e")
+    # This cap binds an adapter that keeps no description too.
+    text = NARROW * world.limits.max_description_chars
+    alice.refused("4.5.11.a", register(session_description=text + NARROW), "invalid_input", field="session_description")
+    alice.do(register(session_description=text), "4.4.1.e")
 
 
 @case("C-27", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.4.6.b"])
@@ -76,7 +74,7 @@ def every_cap_holds_at_registration(world: World, alice: Principal) -> None:
     for char in (NARROW, WIDE, ASTRAL):
         at_caps = {cap.member: cap.at(char) for cap in caps}
         session = alice.do(register(**at_caps), "4.4.1.e").session_id
-        expect_members("4.4.1.e", "a record with each text at its cap", alice.record(session), **at_caps)
+        expect_stored("4.4.1.e", "a record with each text at its cap", alice, alice.record(session), at_caps)
 
     with world.part("a resume"):
         world.require("session.resume")
@@ -90,9 +88,8 @@ def _expect_heartbeat_caps(channel: Channel, caps: list[Cap]) -> None:
     for char in (NARROW, WIDE, ASTRAL):
         at_caps = {cap.member: cap.at(char) for cap in caps}
         channel.heartbeat(**at_caps)
-        expect_members(
-            "4.4.1.e", "a record with each text at its cap", before := owner.record(channel.session), **at_caps
-        )
+        before = owner.record(channel.session)
+        expect_stored("4.4.1.e", "a record with each text at its cap", owner, before, at_caps)
 
     for cap in caps:
         for name, text in cap.over():

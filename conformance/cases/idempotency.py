@@ -116,3 +116,33 @@ def keys_and_bodies_are_compared_exactly(world: World, alice: Principal) -> None
     received = alice.receive(inbox)
     expect("4.5.4.b", "the ids received", set(received), sent)
     expect("4.5.4.b", "the first body, after the conflicts", received[first.message_id].body, body)
+
+
+# What a fingerprint may put between the parts of a request. U+0000 is apart, as an adapter may refuse it.
+_SEPARATORS = ("", "\n", " ", "|", ":", ",", "\x1f")
+
+
+def _resplit(body: str, summary: str, separator: str) -> list[dict[str, str]]:
+    """Other bodies and summaries that give the same text when joined by the separator, in either order."""
+    head, tail = body.split(separator, 1) if separator else (body[:1], body[1:])
+    return [
+        {"body": head, "summary": tail + separator + summary},
+        {"body": tail, "summary": summary + separator + head},
+    ]
+
+
+@case("X-132", rules=["4.5.4.b"])
+def text_moved_into_the_summary_is_another_body(world: World, alice: Principal) -> None:
+    """Another body under one key is `conflict`, however the text is split between `body` and `summary`."""
+    sender, inbox, body = alice.session(), alice.session(), "a".join(_SEPARATORS) + "b"
+    alice.do(keyed := send(sender, inbox, idempotency_key="key", body=body, summary="c"))
+
+    for separator in _SEPARATORS:
+        with world.part(f"text moved across {show(separator)}", "4.5.4.b"):
+            for members in _resplit(body, "c", separator):
+                alice.refused("4.5.4.b", keyed.with_members(**members), "conflict")
+
+    with_nul = keyed.with_members(idempotency_key="other key", body="a\0b")
+    if not isinstance(alice.attempt_patiently(with_nul), Refusal):
+        for members in _resplit("a\0b", "c", "\0"):
+            alice.refused("4.5.4.b", with_nul.with_members(**members), "conflict", "invalid_input")

@@ -9,6 +9,7 @@ from conformance.driver.principal import Principal
 from conformance.driver.world import World
 from conformance.protocol.commands import (
     Command,
+    R_co,
     bare,
     close,
     create_team,
@@ -22,12 +23,14 @@ from conformance.protocol.commands import (
     register,
     roster,
     send,
+    watch,
 )
 from conformance.protocol.constants import (
     MAX_INPUT_BYTES,
 )
-from conformance.protocol.violation import expect, expect_members, expect_that
+from conformance.protocol.violation import expect, expect_members, expect_that, show
 from conformance.runner.case import case
+from conformance.steps.omissions import can_join, can_try
 from conformance.steps.requests import (
     accepted,
     core_requests,
@@ -178,3 +181,46 @@ def every_verb_needs_a_bound_profile(world: World, stranger: Principal, alice: P
         world.require("team.join")
         alice.do(leave_team())
         expect_refusals("after `team leave`", alice, "config")
+
+
+@case("X-130", rules=["4.1.j"])
+def the_profile_flag_can_come_first(world: World, alice: Principal) -> None:
+    """`--profile NAME` selects the profile from ahead of the group too, where a harness puts it."""
+
+    def as_a_harness_runs(principal: Principal, command: Command[R_co]) -> Command[R_co]:
+        return command.with_profile_ahead(principal.seat.env["BRIGADE_PROFILE"]).with_env(BRIGADE_PROFILE="elsewhere")
+
+    described = alice.do(as_a_harness_runs(alice, describe_profile()), "4.1.j").profile
+    expect("4.1.j", "`principal_ref` of the profile that the flag names", described.principal_ref, alice.ref)
+    for command in core_requests(alice.session(), alice.session()):
+        with world.part(f"`{command.verb}`", "4.1.j"):
+            accepted("4.1.j", alice, as_a_harness_runs(alice, command))
+
+    ways_in: list[Command[Any]] = [create_team()] * can_try(world, "team.create", "4.1.j")
+    ways_in += [join_team(alice.team.secret)] * can_join(world, alice.team, "4.1.j")
+    for command in ways_in:
+        with world.part(f"`{command.verb}`", "4.1.j"):
+            newcomer = world.blank(command.verb.replace(" ", "-"))
+            bound = newcomer.do(as_a_harness_runs(newcomer, command), "4.1.j")
+            expect(
+                "4.1.j", "`team_ref` of the profile that the flag named", newcomer.profile().team_ref, bound.team_ref
+            )
+
+
+@case("X-131", rules=["4.1.k"])
+def an_empty_variable_is_unset(world: World, alice: Principal) -> None:
+    """An empty `BRIGADE_LOG_LEVEL` or `BRIGADE_PROFILE` counts as unset."""
+    for command in (describe_profile(), register(), watch(alice.session())):
+        with world.part(f"`{command.verb}` with an empty `BRIGADE_LOG_LEVEL`", "4.1.k"):
+            accepted("4.1.k", alice, command.with_env(BRIGADE_LOG_LEVEL=""))
+
+    unset = alice.do(describe_profile().with_env(BRIGADE_PROFILE=None), "4.1.b").profile
+    with world.part("an empty `BRIGADE_PROFILE`", "4.1.k"):
+        # An empty name would break the shape of the result, and so be blamed on another rule.
+        described = alice.accepted(bare("describe").with_env(BRIGADE_PROFILE=""), "4.1.k").members.get("profile")
+        expected = {"name": unset.name, "state": unset.state}
+        is_the_same = isinstance(described, dict) and expected.items() <= described.items()
+        expect_that("4.1.k", "`profile`", described, f"{show(expected)}, as without the variable", is_the_same)
+        alice.do(
+            register().with_flags("--profile", alice.seat.env["BRIGADE_PROFILE"]).with_env(BRIGADE_PROFILE=""), "4.1.k"
+        )

@@ -19,7 +19,7 @@ from conformance.steps.traffic import (
 )
 
 
-@case("C-28", rules=["4.5.12.e", "4.5.12.a", "4.5.12.b", "4.5.12.c", "4.5.12.d", "4.5.12.f", "4.6.c"])
+@case("C-28", rules=["4.5.12.e", "4.5.12.a", "4.5.12.b", "4.5.12.c", "4.5.12.d", "4.5.12.f", "4.6.c", "4.6.d"])
 def four_limits_hold_in_their_order(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
     """Both caps and both minute rates hold, and the pair's cap is the one reported when both caps are reached."""
     insist_that_caps_are_reachable(world)

@@ -74,6 +74,11 @@ class Capture:
         return bytes(self._head) + (b"\n[... %d bytes cut ...]\n" % dropped if dropped else b"") + self._tail
 
 
+def verb_in(words: tuple[str, ...]) -> str:
+    start = 2 if words[:1] == ("--profile",) else 0
+    return " ".join(word for word in words[start : start + 2] if not word.startswith("-"))
+
+
 @dataclass(eq=False)
 class Exchange:
     """One process, from its start to its end."""
@@ -99,7 +104,7 @@ class Exchange:
 
     @property
     def verb(self) -> str:
-        return " ".join(word for word in self.words[:2] if not word.startswith("-"))
+        return verb_in(self.words)
 
     def read_named_files(self) -> dict[str, NamedFile]:
         files = {}

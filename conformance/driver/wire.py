@@ -13,7 +13,7 @@ from conformance.driver.obstacles import NotSetUp
 from conformance.driver.process import Process, Reactor
 from conformance.driver.seats import Grounds, Seat
 from conformance.driver.strays import HOOK_MARK
-from conformance.driver.transcript import Capture, Exchange, Transcript
+from conformance.driver.transcript import Capture, Exchange, Transcript, verb_in
 from conformance.protocol.administration import FILE_FLAGS
 from conformance.protocol.answers import Refusal, Success, ending, judge_answer, judge_exit
 from conformance.protocol.commands import Command, R_co, encode
@@ -161,7 +161,7 @@ class Wire:
     def _record(self, seat: Seat, words: tuple[str, ...], stdout_limit: int) -> Exchange:
         kept = _KEPT_BYTES if self._kept_bytes <= _CASE_BYTES else _KEPT_BYTES_AFTER
         # A secret that a command makes is known only afterwards, so its log is kept to be searched then.
-        makes_secret = words[:2] == ("team", "create") or any(flag in words for flag in FILE_FLAGS)
+        makes_secret = verb_in(words) == "team create" or any(flag in words for flag in FILE_FLAGS)
         stderr_limit = MAX_OUTPUT_BYTES if makes_secret else kept
         stdout, stderr = Capture(stdout_limit, self.secrets.find), Capture(stderr_limit, self.secrets.find)
         exchange = Exchange(seat.name, words, {}, stdout, stderr)

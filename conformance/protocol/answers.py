@@ -54,13 +54,13 @@ def judge_answer(command: Command[R_co], stdout: bytes, stderr: bytes, status: i
 
     if envelope.error is not UNSET:
         error = envelope.error
+        if command.verb == "message send" and error.code == "rate_limited":
+            wait = error.retry_after_ms
+            expect_that("4.5.12.f", f"`retry_after_ms` from {verb}", wait, "a number above 0", bool(wait))
         judge_error(verb, error)
         expect("4.3.b", f"the exit status of {verb} for `{error.code}`", status, EXIT_STATUS[error.code])
         expect("4.3.c", f"`retryable` of `{error.code}` from {verb}", error.retryable, error.code in RETRYABLE_CODES)
         judge_echo(verb, error, command.document)
-        if command.verb == "message send" and error.code == "rate_limited":
-            wait = error.retry_after_ms
-            expect_that("4.5.12.f", f"`retry_after_ms` from {verb}", wait, "a number above 0", bool(wait))
         return Refusal(error, stdout, stderr)
 
     expect("4.3.b", f"the exit status of a successful {verb}", status, 0)
@@ -85,6 +85,8 @@ def judge_error(subject: str, error: shapes.Error) -> None:
     """What holds for an error both in an envelope and in a watch event."""
     expect_that("4.6.a", f"the error code of {subject}", error.code, "one of the twelve", error.code in EXIT_STATUS)
     if error.code == "rate_limited":
+        wait = error.retry_after_ms
+        expect_that("4.6.d", f"`retry_after_ms` from {subject}", wait, "a number", wait is not UNSET)
         reason, wanted = error.detail("reason"), f"one of {', '.join(RATE_LIMIT_REASONS)}"
         expect_that("4.6.c", f"`details.reason` from {subject}", reason, wanted, reason in RATE_LIMIT_REASONS)
 

@@ -40,10 +40,12 @@ class Command(Generic[R_co]):
     holds_stdin: bool = False
     env: Mapping[str, str | None] = field(default_factory=dict)
     """Changes to the principal's environment; None removes a variable."""
+    leading: tuple[str, ...] = ()
+    """The words ahead of the group."""
 
     @property
     def words(self) -> tuple[str, ...]:
-        return (*self.verb.split(), *self.flags)
+        return (*self.leading, *self.verb.split(), *self.flags)
 
     @property
     def stdin(self) -> bytes:
@@ -53,6 +55,9 @@ class Command(Generic[R_co]):
 
     def with_flags(self, *flags: str) -> Self:
         return replace(self, flags=(*self.flags, *flags))
+
+    def with_profile_ahead(self, name: str) -> Self:
+        return replace(self, leading=("--profile", name))
 
     def with_members(self, **members: object) -> Self:
         return replace(self, document={**self.document, **members})

@@ -89,12 +89,9 @@ class Cap:
 
 
 def session_caps(owner: Principal, *left_out: str) -> list[Cap]:
+    """The caps that bind this adapter. The description's does even if it keeps no description."""
     limits = owner.world.limits
-    table = {
-        "session_name": limits.max_session_name_codepoints,
-        "session_description": limits.max_description_chars,
-        "workspace_label": limits.max_workspace_label_chars,
-        "model": limits.max_model_chars,
-        **UNPUBLISHED_CAPS,
-    }
-    return [Cap(member, limit) for member, limit in supported(owner, table).items() if member not in left_out]
+    always = {"session_name": limits.max_session_name_codepoints, "session_description": limits.max_description_chars}
+    others = {"workspace_label": limits.max_workspace_label_chars, "model": limits.max_model_chars, **UNPUBLISHED_CAPS}
+    table = always | supported(owner, others)
+    return [Cap(member, limit) for member, limit in table.items() if member not in left_out]

@@ -86,3 +86,14 @@ def name_the_struct_field(
 ) -> fs.errors.ProtocolError:
     """Names a registration's oversize member in CamelCase, as a Go validator does by default."""
     return original(field.title().replace("_", ""), limit, actual, unit)
+
+
+@mutant(
+    "unkept-description-uncapped",
+    on="fewest-capabilities",
+    replaces="adapter_fs.wire.requests:session_description",
+    breaks="4.5.11.a",
+    fails={("C-16", "X-35", "X-36"): "Each gives a description over the cap, whatever the adapter advertises."},
+)
+def ignore_any_description(document: fs.aliases.Json) -> None:
+    """Does not look at a description, as it keeps none."""

@@ -44,6 +44,33 @@ def compare_bodies_only(original: Original[str], request: fs.aliases.Json) -> st
     return original({**request, "recipient_session_id": ""})
 
 
+def joined_parts(request: fs.aliases.Json, separator: str) -> str:
+    parts = [request.get(name, "") for name in ("recipient_session_id", "body", "summary", "reply_to")]
+    return fs.ids.sha256_hex(separator.join(parts))
+
+
+@mutant(
+    "key-parts-joined-by-nul",
+    replaces=FINGERPRINT,
+    breaks="4.5.4.b",
+    fails={"X-132": "It moves the text after a U+0000 from the body into the summary."},
+)
+def join_with_nul(request: fs.aliases.Json) -> str:
+    """Compares a request's parts joined by U+0000, which a body and a summary may hold too."""
+    return joined_parts(request, "\0")
+
+
+@mutant(
+    "key-parts-run-together",
+    replaces=FINGERPRINT,
+    breaks="4.5.4.b",
+    fails={"X-132": "It moves the end of a body to the start of the summary."},
+)
+def join_with_nothing(request: fs.aliases.Json) -> str:
+    """Hashes a request's parts one after the other, with nothing between them."""
+    return joined_parts(request, "")
+
+
 @mutant(
     "key-dies-with-ack",
     replaces="adapter_fs.store.teams:Team.key_record",

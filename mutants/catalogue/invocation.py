@@ -51,11 +51,67 @@ def prefer_the_variable(original: Original[str], call: fs.invocation.Call) -> st
     fails={
         "X-06": "It names in `--profile` the profile that was set up through the variable.",
         "X-07": "It reads the name of the profile that the variable selects.",
+        ("X-130", "X-131"): "Each names in `--profile` the profile that was set up through the variable.",
     },
 )
 def ignore_the_variable(call: fs.invocation.Call) -> str:
     """Never reads `BRIGADE_PROFILE`."""
     return call.flags.get("profile", "default")
+
+
+@mutant(
+    "no-profile-ahead",
+    replaces="adapter_fs.argv:leading_flags",
+    only="session close",
+    breaks="4.1.j",
+    fails={"X-130": "It gives every core command `--profile` ahead of the group."},
+)
+def take_no_profile_ahead(original: Original[tuple[str, ...]]) -> tuple[str, ...]:
+    """Answers `usage` to `session close` when `--profile` stands ahead of the group."""
+    return tuple(name for name in original() if name != "profile")
+
+
+@mutant(
+    "profile-ahead-ignored",
+    replaces="adapter_fs.argv:take_flags",
+    only="message ack",
+    breaks="4.1.j",
+    fails={"X-130": "It names the profile ahead of the group, with another name in the variable."},
+)
+def skip_the_leading_flags(
+    original: Original[dict[str, str]], words: list[str], allowed: tuple[str, ...]
+) -> dict[str, str]:
+    """Skips a `--profile` ahead of `message ack`, and goes by the variable."""
+    flags = original(words, allowed)
+    if allowed == fs.argv.leading_flags():
+        flags.pop("profile", None)
+    return flags
+
+
+@mutant(
+    "empty-log-level-refused",
+    replaces="adapter_fs.invocation:log_level",
+    only="message watch",
+    breaks="4.1.k",
+    fails={"X-131": "It starts a watch with an empty `BRIGADE_LOG_LEVEL`."},
+)
+def check_any_level_that_is_set(original: Original[str], call: fs.invocation.Call) -> str:
+    """Takes an empty `BRIGADE_LOG_LEVEL` for a bad level in a watch."""
+    if call.env.get("BRIGADE_LOG_LEVEL") == "":
+        raise fs.errors.config("invalid_log_level", "BRIGADE_LOG_LEVEL is no level")
+    return original(call)
+
+
+@mutant(
+    "empty-profile-is-a-name",
+    replaces="adapter_fs.invocation:profile_name",
+    only="describe",
+    breaks="4.1.k",
+    fails={"X-131": "It runs `describe` with an empty `BRIGADE_PROFILE`."},
+)
+def default_only_if_absent(call: fs.invocation.Call) -> str:
+    """Takes an empty `BRIGADE_PROFILE` for a profile's name in `describe`, as JavaScript's `??` does."""
+    return call.flags.get("profile", call.env.get("BRIGADE_PROFILE", "default"))
 
 
 @mutant(

@@ -1,8 +1,8 @@
-"""Flaws in the rates and the caps on unacknowledged messages (4.5.12.a to f, 4.6.c)."""
+"""Flaws in the rates and the caps on unacknowledged messages (4.5.12.a to f, 4.6.c, 4.6.d)."""
 
 from __future__ import annotations
 
-from mutants.catalogue import fs, mutant
+from mutants.catalogue import _tallies, fs, mutant
 from mutants.catalogue._messages import deliver_anyway
 from mutants.toolkit import Original
 
@@ -134,6 +134,18 @@ def rename_the_reason(
 ) -> fs.errors.ProtocolError:
     """Calls the principal's limit `principal_rate`."""
     return original("principal_rate" if reason.startswith("principal") else reason, retry_after_ms)
+
+
+@mutant(
+    "join-limit-gives-no-delay",
+    replaces="adapter_fs.errors:join_refused",
+    breaks="4.6.d",
+    fails={"X-27": "It has three joins of one profile refused, and the driver reads the delay of every limit."},
+)
+def limit_the_guesses(original: Original[fs.errors.ProtocolError]) -> fs.errors.ProtocolError:
+    """Answers a profile's third failed join with `rate_limited`, and no `retry_after_ms`."""
+    _tallies.add_one("guesses")
+    return fs.errors.rate_limited("join_attempts", 0) if _tallies.count("guesses") >= 3 else original()
 
 
 @mutant(

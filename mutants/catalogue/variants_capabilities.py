@@ -56,7 +56,7 @@ def know_no_membership_verbs(original: Original[str], words: list[str]) -> str:
     return unless_missing(original(words), "team create", "team join", "team leave")
 
 
-@variant("fewest-capabilities", on="managed-elsewhere", replaces=CAPABILITIES, covers=["4.4.2.c", "4.4.9.j"])
+@variant("fewest-capabilities", on="managed-elsewhere", replaces=CAPABILITIES, covers=["4.4.2.c", "4.4.2.h", "4.4.9.j"])
 def offer_the_least() -> list[str]:
     """Advertises `message.receive` alone, and has nothing that it does not advertise."""
     return ["message.receive"]
@@ -68,7 +68,6 @@ def know_only_the_core(original: Original[str], words: list[str]) -> str:
 
 
 @offer_the_least.also(replaces="adapter_fs.wire.requests:resume")
-@offer_the_least.also(replaces="adapter_fs.wire.requests:session_description")
 @offer_the_least.also(replaces="adapter_fs.wire.requests:workspace_label")
 @offer_the_least.also(replaces="adapter_fs.wire.requests:model")
 @offer_the_least.also(replaces="adapter_fs.wire.requests:context_used_tokens")
@@ -77,6 +76,11 @@ def know_only_the_core(original: Original[str], words: list[str]) -> str:
 @offer_the_least.also(replaces="adapter_fs.wire.requests:default_label")
 def ignore_the_member(document: fs.aliases.Json) -> None:
     pass
+
+
+@offer_the_least.also(replaces="adapter_fs.wire.requests:session_description")
+def check_and_drop_the_description(original: Original[str | None], document: fs.aliases.Json) -> None:
+    original(document)
 
 
 @offer_the_least.also(replaces="adapter_fs.wire.requests:inbound")

@@ -1,0 +1,22 @@
+"""Counts that outlast a command, for the builds that limit how often one profile does something."""
+
+from __future__ import annotations
+
+import os
+
+from mutants.catalogue import fs
+
+
+def _path(what: str) -> str:
+    """A refused join leaves no principal in the reference, so the configuration directory stands for one."""
+    owner = fs.ids.sha256_hex(os.environ.get("BRIGADE_CONFIG_DIR", ""))
+    return os.path.join(os.environ.get("TMPDIR", "/tmp"), f"{what}-{owner}.tally")
+
+
+def count(what: str) -> int:
+    return os.path.getsize(_path(what)) if os.path.exists(_path(what)) else 0
+
+
+def add_one(what: str) -> None:
+    with open(_path(what), "ab") as tally:
+        tally.write(b"|")
