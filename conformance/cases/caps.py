@@ -22,6 +22,7 @@ from conformance.steps.labels import expect_label
 from conformance.steps.records import expect_stored, expect_unchanged
 from conformance.steps.requests import STDIN_COMMANDS
 from conformance.steps.texts import ASTRAL, NARROW, WIDE, of_bytes
+from conformance.steps.unadvertised import advise_on_caps
 
 
 @case("C-16", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.f"])
@@ -62,7 +63,7 @@ def _expect_caps(principal: Principal, command: Command[Any], caps: list[Cap]) -
                 cap.expect_details(principal.refused("4.5.11.a", too_long, "invalid_input", field=cap.member))
 
 
-@case("X-35", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.d", "4.3.e"])
+@case("X-35", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.d", "4.3.e", "4.4.2.h"])
 def every_cap_holds_at_registration(world: World, alice: Principal) -> None:
     """Each text of a registration is stored whole at its cap and refused beyond, in characters of any width."""
     caps = session_caps(alice)
@@ -81,6 +82,7 @@ def every_cap_holds_at_registration(world: World, alice: Principal) -> None:
         alice.do(close(session))
         _expect_caps(alice, resume(session), caps)
         alice.do(resume(session, **at_caps), "4.4.1.e")
+    advise_on_caps(alice)
 
 
 def _expect_heartbeat_caps(channel: Channel, caps: list[Cap]) -> None:

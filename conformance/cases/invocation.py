@@ -46,7 +46,7 @@ _STACK_TRACE = re.compile(
 )
 
 
-@case("C-02", rules=["4.1.a", "4.1.d", "4.3.a", "4.3.b", "4.3.c", "4.6.a"])
+@case("C-02", rules=["4.1.a", "4.1.d", "4.3.a", "4.3.b", "4.3.c", "4.6.a", "4.1.l"])
 def bad_argv_and_bad_stdin_are_refused(stranger: Principal, alice: Principal) -> None:
     """An unknown verb or flag is `usage`; malformed, oversize or empty input is `invalid_input`."""
     stranger.refused("4.1.a", bare("session frobnicate"), "usage")

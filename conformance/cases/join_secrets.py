@@ -41,7 +41,7 @@ from conformance.steps.requests import (
 from conformance.steps.secret_files import new_path, secret_in, stale_file
 
 
-@case("C-05", rules=["4.5.14.a", "4.5.14.b", "4.1.c"])
+@case("C-05", rules=["4.5.14.a", "4.5.14.b", "4.1.c", "4.5.14.c"])
 def secrets_stay_off_argv_and_output(world: World) -> None:
     """`--join-secret` is `usage` and is not echoed, and no stream or file holds a secret."""
     started = time.time()

@@ -11,6 +11,7 @@ from conformance.driver.principal import Principal
 from conformance.driver.world import World
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command, bare, join_team, leave_team, list_sessions, register
+from conformance.protocol.constants import UPSTREAM_NEEDS
 from conformance.runner.case import case
 from conformance.steps.locality import expect_local_describe
 from conformance.steps.omissions import can_bind_unaided, can_join, leave_out
@@ -49,8 +50,7 @@ def init_and_status_print_no_secret(world: World, stranger: Principal, alice: Pr
     """`profile init` and `profile status` print no secret, and a new profile is refused as its state says."""
     _outcome(alice, "status")
     forced = _outcome(world.blank("forced"), "init", "--force")
-    answered = f"`profile init --force` answered `{forced}`"
-    world.advise("4.2.e", forced == "success", f"{answered}; the upstream's harness needs this to succeed")
+    world.advise("4.2.e", forced == "success", f"`profile init --force` did not succeed ({forced}); {UPSTREAM_NEEDS}")
 
     with world.part("a profile that `profile init` made", "4.5.14.a", "4.4.1.c", "4.6.b"):
         # With --adapter-init the profile is there already.

@@ -19,6 +19,7 @@ from conformance.steps.listing import found_in
 from conformance.steps.records import FIRST_VALUES, NULLABLE, SECOND_VALUES, expect_stored
 from conformance.steps.requests import supported
 from conformance.steps.texts import WIDE
+from conformance.steps.unadvertised import advise_on_record
 
 
 @case("C-10", rules=["4.4.3.a", "4.4.2.b", "4.2.d", "J.g", "4.1.f", "4.1.g", "4.1.h"])
@@ -134,7 +135,7 @@ def numbers_at_their_bounds_are_kept(world: World, alice: Principal) -> None:
                 expect("4.4.2.c", "`context_used_tokens`", record.context_used_tokens, count)
 
 
-@case("X-43", rules=["4.4.2.c", "4.4.3.a", "4.5.8.a", "4.2.d"])
+@case("X-43", rules=["4.4.2.c", "4.4.3.a", "4.5.8.a", "4.2.d", "4.4.3.d"])
 def a_registration_is_stored_whole(alice: Principal, bob: Principal) -> None:
     """Every member is accepted, and those that are advertised come back exactly, to the owner and to a teammate."""
     for values, state in ((FIRST_VALUES, "idle"), (SECOND_VALUES, "active")):
@@ -146,6 +147,7 @@ def a_registration_is_stored_whole(alice: Principal, bob: Principal) -> None:
 
         for view, record in views.items():
             expect_stored("4.4.2.c", view, alice, record, values)
+            advise_on_record(alice.world, record)
             expect("4.5.8.a", f"`state` of a session that is {values['activity']}, in {view}", record.state, state)
             expect_members("4.4.3.a", view, record, principal_ref=alice.ref, is_self=False)
             optional = {**harness, "human_label": alice.label}

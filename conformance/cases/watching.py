@@ -52,7 +52,7 @@ def a_watch_emits_the_backlog(alice: Principal, bob: Principal) -> None:
     alice.watch(inbox).delivers(*waiting, rule="4.4.9.d")
 
 
-@case("C-35", rules=["4.4.9.e", "4.5.2.a"])
+@case("C-35", rules=["4.4.9.e", "4.5.2.a", "4.4.9.n"])
 def a_watch_emits_a_new_message(alice: Principal, bob: Principal) -> None:
     """A message that is sent during a watch comes through it in time."""
     sender, inbox = bob.session(), alice.session()
@@ -88,7 +88,7 @@ def a_watch_stops_when_asked(bob: Principal) -> None:
     bob.watch(inbox).stops_at_sigterm()
 
 
-@case("C-39", rules=["4.4.9.a", "4.4.5.b"])
+@case("C-39", rules=["4.4.9.a", "4.4.5.b", "4.4.9.m"])
 def an_awkward_body_stays_on_one_line(alice: Principal, bob: Principal) -> None:
     """A body full of line breaks and look-alike events comes as one event, unchanged."""
     inbox = alice.session()

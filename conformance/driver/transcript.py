@@ -95,6 +95,8 @@ class Exchange:
     """Why the suite signalled the process, if it did."""
     is_adapter: bool = True
     """False for one of the user's own commands, such as `--adapter-setup`."""
+    has_envelope: bool = False
+    """Its stdout was judged, and is a response envelope."""
     started: float = field(default_factory=time.monotonic)
     ended: float | None = None
     on_terminal: bool = False
@@ -105,6 +107,10 @@ class Exchange:
     @property
     def verb(self) -> str:
         return verb_in(self.words)
+
+    def streams_without_secrets(self) -> dict[str, Capture]:
+        """The streams that must hold no join secret, by name."""
+        return {"stderr": self.stderr} | ({} if self.verb == "team create" else {"stdout": self.stdout})
 
     def read_named_files(self) -> dict[str, NamedFile]:
         files = {}

@@ -1,5 +1,6 @@
 """A running `message watch`."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -23,6 +24,8 @@ _WRAPPER_HINT = "Handle SIGTERM before writing `ready`. If the adapter is a shel
 class Watch:
     def __init__(self, wire: Wire, process: Process, may_answer_with_envelope: bool = False) -> None:
         self.log = EventLog()
+        self.slowest_delivery = 0.0
+        """The longest wait for a new message, in seconds."""
         self._may_answer_with_envelope = may_answer_with_envelope
         self._wire = wire
         self._process = process
@@ -51,7 +54,11 @@ class Watch:
 
         seconds = patience * self._wire.adapter.delivery_seconds
         self._acts.add("await", "message", *message_ids, seconds=seconds)
+        started = time.monotonic()
         self._await(rule, lambda: f"a `message` event for each of {show(missing)}", all_came, seconds)
+        # Under the usual deadline a slower message fails the case.
+        if rule == "4.4.9.e" and self._wire.adapter.poll_interval:
+            self.slowest_delivery = max(self.slowest_delivery, time.monotonic() - started)
         return [message for message in self.log.messages if message.message_id in message_ids]
 
     def emitted(self) -> set[str]:

@@ -124,6 +124,7 @@ class Wire:
         self._learn_from_files(command)
         judge_end(f"`{command.verb}`", exchange)
         answer = judge_answer(command, exchange.stdout.data, exchange.stderr.data, exchange.status)
+        exchange.has_envelope = True
         if isinstance(answer, Success) and isinstance(answer.result, TeamCreated) and answer.result.join_secret:
             self.secrets.learn(answer.result.join_secret)
         if self._kept_bytes > _CASE_BYTES and exchange.stdout.size > _KEPT_BYTES:

@@ -5,6 +5,7 @@ from typing import Final
 VERSION: Final = "1"
 MAX_INPUT_BYTES: Final = 1 << 20
 MAX_OUTPUT_BYTES: Final = 4 << 20
+MAX_EVENT_BYTES: Final = 1 << 20
 MAX_TOKEN_COUNT: Final = 2**53 - 1
 DEFAULT_RECEIVE_LIMIT: Final = 50
 MAX_RECEIVE_LIMIT: Final = 200
@@ -48,3 +49,7 @@ THROTTLE_REASONS: Final = (*SEND_RATE_REASONS, "join_attempts", "register_sessio
 RATE_LIMIT_REASONS: Final = (PAIR_CAP, INBOX_CAP, *THROTTLE_REASONS)
 
 FORBIDDEN_IN_SEND: Final = ("sender", "principal_ref", "human_label", "team_ref", "created_at", "hop_count")
+
+# How a note ends when advice that breaks no rule would still cost an adapter its place with the upstream's tools.
+UPSTREAM_FAILS: Final = "the upstream's suite fails this"
+UPSTREAM_NEEDS: Final = "the upstream's harness needs this"

@@ -26,12 +26,15 @@ class EventLog:
         self.replies: list[Reply] = []
         self.last_warning: shapes.Error | None = None
         """The newest error with `retryable: true`."""
+        self.longest_line = 0
+        """In bytes, without the line feed."""
         self._seen: set[shapes.Message] = set()
         self._unended = b""
 
     def feed(self, data: bytes) -> None:
         *lines, self._unended = (self._unended + data).split(b"\n")
         for line in lines:
+            self.longest_line = max(self.longest_line, len(line))
             self._take(line)
         if len(self._unended) > MAX_OUTPUT_BYTES:
             raise Violation("4.4.9.a", _SUBJECT, expected="a line feed", actual="over 4 MiB without one")

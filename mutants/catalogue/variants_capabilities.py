@@ -89,7 +89,7 @@ def always_hold(original: Original[str], document: fs.aliases.Json) -> str:
     return "hold"
 
 
-@variant("no-profile-verbs", replaces=TAKE_COMMAND, covers="4.2.c")
+@variant("no-profile-verbs", replaces=TAKE_COMMAND, covers=["4.2.c", "4.2.e"])
 def know_no_profile_verbs(original: Original[str], words: list[str]) -> str:
     """Has no `profile` verbs and no roster."""
     return unless_missing(original(words), "profile ", "team members")
@@ -98,6 +98,18 @@ def know_no_profile_verbs(original: Original[str], words: list[str]) -> str:
 @know_no_profile_verbs.also(replaces=CAPABILITIES)
 def offer_no_roster(original: Original[list[str]]) -> list[str]:
     return [name for name in original() if name != "team.roster"]
+
+
+@variant("unadvertised-members-kept", replaces=CAPABILITIES, covers=["4.4.2.h", "4.4.3.d"])
+def keep_quiet_about_them(original: Original[list[str]]) -> list[str]:
+    """Keeps and reports four members of a session without advertising them, and has no cap on `model`."""
+    quiet = ("session.model", "session.context_used_tokens", "session.brigade_version", "session.sync_peer")
+    return [name for name in original() if name not in quiet]
+
+
+@keep_quiet_about_them.also(replaces="adapter_fs.wire.requests:model")
+def accept_any_model(document: fs.aliases.Json) -> str | None:
+    return fs.wire.requests.optional_text(document, "model")
 
 
 @variant("first-revision", replaces=CAPABILITIES, covers=["4.4.2.g", "4.5.13.a"])

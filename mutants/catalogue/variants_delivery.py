@@ -71,3 +71,15 @@ def let_the_last_member_win(members: list[tuple[str, object]]) -> fs.aliases.Jso
 @newest_first.also(replaces="adapter_fs.verbs.team:warn_shown_once")
 def give_no_warning(call: fs.invocation.Call) -> None:
     """Gives no warning about the secret."""
+
+
+@variant(
+    "slow-poll",
+    replaces="adapter_fs.verbs.watch.loop:poll_interval",
+    covers="4.4.9.n",
+    options="--adapter-poll-interval=6",
+    tier="slow",
+)
+def look_seldom() -> float:
+    """Polls every 6 s."""
+    return 6.0

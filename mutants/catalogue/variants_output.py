@@ -43,7 +43,7 @@ def sorted_and_escaped(document: object, indent: str | None) -> bytes:
     return text.replace("/", "\\/").replace("<", "\\u003C").encode()
 
 
-@variant("other-encoder", replaces=ENCODE_ENVELOPE, covers=["J.i", "4.1.i"])
+@variant("other-encoder", replaces=ENCODE_ENVELOPE, covers=["J.i", "4.1.i", "4.1.l"])
 def pretty_print(envelope: fs.aliases.Json) -> bytes:
     """Sorts members, escapes to ASCII, writes null for what is unset, and indents envelopes, with no final newline."""
     return sorted_and_escaped(envelope, indent="\t")
@@ -101,3 +101,16 @@ def reword_the_status(
 @flood_stderr.also(replaces="adapter_fs.verbs.team:session_count")
 def count_live_sessions(sessions: list[fs.aliases.Json], now: int) -> int:
     return sum(fs.rules.leases.is_live(session, now) for session in sessions)
+
+
+@variant("long-event-lines", replaces="adapter_fs.wire.render:heartbeat_ok_event", covers="4.4.9.m")
+def pad_the_event(original: Original[fs.aliases.Json], result: fs.aliases.Json) -> fs.aliases.Json:
+    """Adds over 1 MiB of its own to each `heartbeat_ok`."""
+    return {**original(result), "x_trace": "." * (1 << 20)}
+
+
+@variant("example-secret-in-help", replaces="adapter_fs.errors:usage", covers="4.5.14.c")
+def show_an_example(original: Original[fs.errors.ProtocolError], message: str) -> fs.errors.ProtocolError:
+    """Shows on stderr what a join secret looks like, whenever it answers `usage`."""
+    fs.wire.streams.write_stderr(b"a join secret looks like brg1.my-team.0123abcd\n")
+    return original(message)

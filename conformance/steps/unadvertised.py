@@ -1,0 +1,34 @@
+"""Advice on the members of a session whose capability an adapter does not advertise."""
+
+from dataclasses import replace
+
+from conformance.driver.principal import Principal
+from conformance.driver.world import World
+from conformance.protocol import shapes
+from conformance.protocol.answers import Refusal
+from conformance.protocol.commands import register
+from conformance.protocol.constants import MAX_TOKEN_COUNT, UPSTREAM_FAILS
+from conformance.steps.texts import NARROW
+
+
+def advise_on_caps(owner: Principal) -> None:
+    """Call it last: an adapter that takes such a value may go on to list it, which is no valid record."""
+    world = owner.world
+    over_their_caps = [
+        ("model", NARROW * (world.limits.max_model_chars + 1)),
+        ("human_label", NARROW * (world.limits.max_human_label_chars + 1)),
+        ("context_used_tokens", -1),
+        ("context_used_tokens", MAX_TOKEN_COUNT + 1),
+    ]
+    for member, value in over_their_caps:
+        if f"session.{member}" not in world.advertised:
+            answer = owner.attempt_patiently(replace(register(**{member: value}), result=shapes.AnyResult))
+            is_refused = isinstance(answer, Refusal) and answer.error.code == "invalid_input"
+            world.advise("4.4.2.h", is_refused, f"a `{member}` beyond its cap was not refused; {UPSTREAM_FAILS}")
+
+
+def advise_on_record(world: World, record: shapes.Session) -> None:
+    """The session must have been registered with every optional member."""
+    for member in ("model", "context_used_tokens", "brigade_version", "sync_peer"):
+        is_in_order = f"session.{member}" in world.advertised or getattr(record, member) is None
+        world.advise("4.4.3.d", is_in_order, f"a record holds `{member}` without its capability; {UPSTREAM_FAILS}")
