@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from conformance.driver import interrupts, leaks, provisioning, strays
+from conformance.driver import advice, interrupts, leaks, provisioning, strays
 from conformance.driver.adapter import Adapter, Tier
 from conformance.driver.findings import Breach, Findings, Omission
 from conformance.driver.ids import IdBook
@@ -192,6 +192,10 @@ class World:
         """Ends every process, then makes the checks that every case gets."""
         for exchange in self.wire.reactor.shut_down():
             self.note(f"`{exchange.verb}` left child processes running, which the suite ended")
+        for rule, what_happened in advice.not_followed(
+            self.wire, self.watches, self.grounds.root, self.secret_files, self.entrusted
+        ):
+            self.advise(rule, False, what_happened)
         with contextlib.suppress(EnoughSeen):
             for watch in self.watches:
                 with self.part(""):
