@@ -183,6 +183,8 @@ def judge_end(subject: str, exchange: Exchange) -> None:
 
 def _why_it_may_not_start(adapter: Adapter) -> str:
     program = os.path.join(adapter.cwd, adapter.argv[0])
+    if os.path.isdir(program):
+        return f"{adapter.argv[0]} is a directory. Name the program in it, after its interpreter if it needs one."
     if os.path.isfile(program):
         if "/" not in adapter.argv[0]:
             return f"A name without a slash is looked up on PATH. Did you mean ./{adapter.argv[0]}?"

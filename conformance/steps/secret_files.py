@@ -10,20 +10,25 @@ from conformance.driver.world import World
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, unique
 from conformance.protocol.join_secrets import first_line, made_up, team_ref_of
-from conformance.protocol.violation import expect
+from conformance.protocol.violation import Violation, expect
 
 Request = Callable[[Path], Command[Any]]
 _FILLER = "#" * 500
+_STALE_MARK, _STALE_MODE = " (old)", 0o644
+_STALE_HINT = (
+    "The mode that is given to `open` counts only for a new file. Set the mode as well, or write a new file and rename "
+    "it, or refuse a path that exists."
+)
 
 
-def new_path(world: World) -> Path:
+def new_path(world: World, suffix: str = "") -> Path:
     """Where no file is yet, and a secret may be."""
-    world.secret_files.append(world.grounds.root / f"secret file {len(world.secret_files) + 1}")
+    world.secret_files.append(world.grounds.root / f"secret file {len(world.secret_files) + 1}{suffix}")
     return world.secret_files[-1]
 
 
-def planted(world: World, text: str, mode: int = 0o600) -> Path:
-    path = new_path(world)
+def planted(world: World, text: str, mode: int = 0o600, suffix: str = "") -> Path:
+    path = new_path(world, suffix)
     path.write_bytes(f"{text}\n".encode())
     path.chmod(mode)
     return path
@@ -31,7 +36,7 @@ def planted(world: World, text: str, mode: int = 0o600) -> Path:
 
 def stale_file(world: World) -> Path:
     """A file for a command to overwrite: longer than a secret, and open to others."""
-    return planted(world, _FILLER, mode=0o644)
+    return planted(world, _FILLER, _STALE_MODE, _STALE_MARK)
 
 
 def planted_ticket(owner: Principal) -> tuple[Path, str]:
@@ -47,7 +52,11 @@ def secret_in(path: Path, team_ref: str, rule: str = "4.4.10.l") -> str:
     expect(rule, "whether a regular file stands at the path", is_regular, True)
     secret = first_line(path)
     expect(rule, "the team in the file's secret", team_ref_of(secret), team_ref)
-    expect(rule, "the file's mode", oct(stat.S_IMODE(path.stat().st_mode)), oct(0o600))
+    if (mode := stat.S_IMODE(path.stat().st_mode)) != 0o600:
+        subject, hint = "the file's mode", ""
+        if path.name.endswith(_STALE_MARK):
+            subject, hint = f"the mode of a file that was there before, with mode {_STALE_MODE:04o}", _STALE_HINT
+        raise Violation(rule, subject, expected="0600", actual=f"{mode:04o}", hint=hint)
     expect(rule, "whether old text is left in the file", _FILLER[:50].encode() in path.read_bytes(), False)
     return secret
 

@@ -55,6 +55,19 @@ def use_the_usual_mode(
 
 
 @mutant(
+    "old-secret-file-keeps-mode",
+    replaces=WRITE_SECRET_FILE,
+    only="team create",
+    breaks="4.4.10.b",
+    fails={"X-22": "It also names a file that is there already, and open to others."},
+)
+def write_in_place(store: fs.store.transaction.Transaction, path: str, secret: str) -> None:
+    """Gives `--secret-file` mode 0600 only if it creates the file, as Node's `writeFileSync` does."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        file.write(f"{secret}\n")
+
+
+@mutant(
     "secret-printed-despite-file",
     replaces="adapter_fs.verbs.team:shown_secret",
     breaks="4.4.10.b",
