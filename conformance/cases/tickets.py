@@ -131,7 +131,7 @@ def closing_a_move_kills_its_ticket(world: World, stranger: Principal) -> None:
         world.require("team.admin")
         ticket = _expect_opening(owner, None, replaced=False)
         rotated(owner)
-        expect_dead("4.4.10.n", stranger, team, ticket)
+        expect_dead("4.4.10.n", world.blank("latecomer"), team, ticket)
         _expect_closing(owner, closed=False)
         enter(stranger, team, take_in(team.secret), is_first=False)
 
