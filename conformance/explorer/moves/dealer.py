@@ -53,8 +53,12 @@ class Dealer:
     def some(self, items: Iterable[T], probability: float = 0.5) -> list[T]:
         return [item for item in items if self.chance(probability)]
 
+    def count(self, what: str) -> int:
+        """How often this walk has counted it, this time included."""
+        return next(self._counters.setdefault(what, itertools.count(1)))
+
     def fresh(self, prefix: str) -> str:
-        return f"{prefix}{next(self._counters.setdefault(prefix, itertools.count(1)))}"
+        return f"{prefix}{self.count(prefix)}"
 
     def registration(self, owner: str, **members: object) -> Step:
         usual = {"session_name": self.dice.choice(["main", "review"]), "activity": self.dice.choice(["busy", "idle"])}

@@ -9,9 +9,17 @@ from conformance.explorer.steps import Name, Step, Unknown, UnknownTeam
 from conformance.explorer.walk import FOREIGN_TEAM, FOREIGNER
 from conformance.protocol.commands import heartbeat, join_team, leave_team, receive, roster, watch
 
+# After a fifth, a real backend refuses the right secret too.
+_MOST_FAILED_JOINS = 4
+
 
 def _joining(member: Member, secret: Name) -> Step:
     return Step(member.name, join_team(secret, **({"human_label": member.label} if member.label else {})))
+
+
+def _guessing(dealer: Dealer, member: Member, secret: Name) -> Steps:
+    if dealer.count(f"failed joins of {member.name}") <= _MOST_FAILED_JOINS:
+        yield _joining(member, secret)
 
 
 def read_roster(dealer: Dealer, actor: str = "") -> Steps:
@@ -55,8 +63,8 @@ def leave(dealer: Dealer) -> Steps:
             yield from naming(dealer, verb, Name(theirs.name), theirs, theirs)
     if not how.startswith("revoked"):
         yield Step(leaver.name, leave_team())
-    yield _joining(leaver, Unknown(HOME_TEAM))
-    yield _joining(leaver, UnknownTeam(HOME_TEAM))
+    yield from _guessing(dealer, leaver, Unknown(HOME_TEAM))
+    yield from _guessing(dealer, leaver, UnknownTeam(HOME_TEAM))
     yield _joining(leaver, Name(HOME_TEAM))
     yield dealer.dice.choice([full_listing(leaver.name), on(theirs, heartbeat)])
     if dealer.state.offers("session.resume"):
@@ -70,5 +78,7 @@ def join_again(dealer: Dealer) -> Steps:
     if card in WIDTHS:
         label = of_size(dealer.state.offer, "human_label", card, 1)
         yield Step(member.name, join_team(Name(HOME_TEAM), human_label=label))
+    elif card == "wrong":
+        yield from _guessing(dealer, member, Unknown(HOME_TEAM))
     else:
-        yield _joining(member, {"own": Name(HOME_TEAM), "other": Name(FOREIGN_TEAM)}.get(card, Unknown(HOME_TEAM)))
+        yield _joining(member, Name(HOME_TEAM if card == "own" else FOREIGN_TEAM))
