@@ -58,7 +58,7 @@ def bodies_and_summaries_are_capped(world: World, alice: Principal, bob: Princip
 def _expect_caps(principal: Principal, command: Command[Any], caps: list[Cap]) -> None:
     for cap in caps:
         for name, text in cap.over():
-            with principal.world.part(name):
+            with principal.world.part(name, "4.5.11.a", "J.f", "4.3.g"):
                 too_long = command.with_members(**{cap.member: text})
                 cap.expect_details(principal.refused("4.5.11.a", too_long, "invalid_input", field=cap.member))
 
@@ -77,7 +77,7 @@ def every_cap_holds_at_registration(world: World, alice: Principal) -> None:
         session = alice.do(register(**at_caps), "4.4.1.e").session_id
         expect_stored("4.4.1.e", "a record with each text at its cap", alice, alice.record(session), at_caps)
 
-    with world.part("a resume"):
+    with world.part("a resume", "4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.d", "4.3.e"):
         world.require("session.resume")
         alice.do(close(session))
         _expect_caps(alice, resume(session), caps)
@@ -159,7 +159,7 @@ def every_cap_holds_in_the_team_verbs(world: World, stranger: Principal) -> None
         expect("4.4.1.e", "`team_name` at its cap", (profile := founder.profile()).team_name, name.at(ASTRAL))
         expect_label("4.4.1.e", founder, profile, label.at(ASTRAL))
 
-    with world.part("`team join`"):
+    with world.part("`team join`", "4.5.11.a", "4.4.1.e", "J.f", "4.3.g"):
         world.require("team.join")
         joiner = world.blank("joiner")
         _expect_caps(joiner, join_team(secret), [label])

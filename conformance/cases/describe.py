@@ -11,6 +11,7 @@ from conformance.protocol.shapes import V1_LIMITS, Limits
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
 from conformance.steps.locality import expect_local_describe
+from conformance.steps.omissions import can_try
 
 
 @case("C-01", rules=["4.2.a", "4.4.1.a", "4.4.1.c", "4.4.1.d", "4.1.e"])
@@ -33,7 +34,7 @@ def profile_state_follows_membership(world: World, stranger: Principal) -> None:
     joined = {"state": "joined", "team_ref": owner.team.ref, "principal_ref": owner.ref}
     expect_members("4.4.1.c", "a member's profile", owner.profile(), **joined)
 
-    with world.part("leaving and rejoining", "4.4.10.f", "4.4.10.g"):
+    with world.part("leaving and rejoining", "4.4.1.c", "4.4.1.d", "4.4.10.f", "4.4.10.g"):
         world.require("team.create", "team.join")
         owner.do(leave_team())
         expect("4.4.10.f", "the state after leaving", owner.profile().state, "not_member")
@@ -74,7 +75,7 @@ def describe_is_local_in_every_state(world: World, stranger: Principal, alice: P
 
     expect_local_describe(stranger, "unconfigured")
     expect_local_describe(alice, "joined")
-    if world.offers("team.join"):
+    if can_try(world, "team.join", "4.2.a", "4.4.1.c", "4.4.1.d"):
         alice.do(leave_team())
         expect_local_describe(alice, "not_member")
 

@@ -30,7 +30,7 @@ from conformance.protocol.constants import (
 )
 from conformance.protocol.violation import expect, expect_members, expect_that, show
 from conformance.runner.case import case
-from conformance.steps.omissions import can_join, can_try
+from conformance.steps.omissions import can_bind_unaided, can_join, can_try
 from conformance.steps.requests import (
     accepted,
     core_requests,
@@ -116,7 +116,7 @@ def every_command_takes_the_common_flags(world: World, alice: Principal) -> None
     requests = [
         describe_profile(),
         *core_requests(own, other),
-        *(each for name, each in team_verbs.items() if world.offers(name)),
+        *(each for name, each in team_verbs.items() if can_try(world, name, "4.1.b", "4.1.f", "4.1.g")),
     ]
 
     for level in ("error", "warn", "info", "debug"):
@@ -143,10 +143,14 @@ def profiles_in_one_directory_are_apart(world: World, alice: Principal) -> None:
     expect_profile(describe_profile().with_env(BRIGADE_PROFILE=None), name="default")
     alice.refused("4.1.b", list_sessions().with_env(BRIGADE_PROFILE="second"), "unauthenticated", "config")
 
-    binding: dict[str, Command[Any]] = {"default": create_team()} if world.offers("team.create") else {}
-    if world.offers("team.join") and alice.team.secret:
+    binding: dict[str, Command[Any]] = {}
+    if can_try(world, "team.create", "4.1.b") and name != "default":
+        binding["default"] = create_team()
+    if can_join(world, alice.team, "4.1.b"):
         binding["second"] = join_team(alice.team.secret)
-    for other, command in binding.items() if name != "default" and not world.adapter.setup else ():
+    if binding and not can_bind_unaided(world, "a second profile", "4.1.b"):
+        binding = {}
+    for other, command in binding.items():
         bound = alice.do(command.with_flags("--profile", other, "--log-level", "warn"), "4.1.b")
         selected = describe_profile().with_env(BRIGADE_PROFILE=None if other == "default" else other)
         expect_profile(selected, team_ref=bound.team_ref, principal_ref=bound.principal_ref)
@@ -158,8 +162,8 @@ def a_command_without_input_leaves_stdin_alone(world: World, alice: Principal) -
     """Every command that takes no input answers while stdin is held open."""
     session = alice.session()
     requests: list[Command[Any]] = [describe_profile(), list_sessions(), receive(session), close(session)]
-    requests += [roster()] * world.offers("team.roster")
-    requests += [leave_team()] * world.offers("team.join")
+    requests += [roster()] * can_try(world, "team.roster", "4.1.e")
+    requests += [leave_team()] * can_try(world, "team.join", "4.1.e")
 
     for command in requests:
         alice.do(command.holding_stdin(), "4.1.e")
@@ -177,7 +181,7 @@ def every_verb_needs_a_bound_profile(world: World, stranger: Principal, alice: P
                 expect_that("4.6.b", "stderr", stderr, "no stack trace", not _STACK_TRACE.search(stderr))
 
     expect_refusals("without a profile", stranger, "unauthenticated", "config")
-    with world.part("after `team leave`"):
+    with world.part("after `team leave`", "4.6.b", "4.4.9.b", "4.4.9.f"):
         world.require("team.join")
         alice.do(leave_team())
         expect_refusals("after `team leave`", alice, "config")

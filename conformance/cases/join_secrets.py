@@ -34,6 +34,7 @@ from conformance.protocol.shapes import (
 )
 from conformance.protocol.violation import expect_that
 from conformance.runner.case import case
+from conformance.steps.omissions import can_try
 from conformance.steps.requests import (
     core_requests,
     refused_for_argv,
@@ -46,11 +47,11 @@ def secrets_stay_off_argv_and_output(world: World) -> None:
     """`--join-secret` is `usage` and is not echoed, and no stream or file holds a secret."""
     started = time.time()
     alice = world.member("alice")
-    if world.offers("team.join"):
+    if has_join := can_try(world, "team.join", "4.5.14.a", "4.5.14.b", "4.1.c"):
         world.member("bob")
     value = f"{PREFIX}team.{unique('s')}"
     requests: list[tuple[Principal, Command[Any]]] = [(alice, list_sessions())]
-    if world.offers("team.join"):
+    if has_join:
         requests.append((world.blank("joiner"), join_team(alice.team.secret or value)))
 
     for principal, command in requests:
@@ -88,11 +89,13 @@ def no_command_takes_a_secret_on_argv(world: World, alice: Principal, stranger: 
         ("team.join", alice, leave_team()),
     ]
     requests = [(alice, command) for command in (describe(), *core_requests(own, other), bare("profile status"))]
-    requests += [(principal, command) for capability, principal, command in team_verbs if world.offers(capability)]
+    capabilities = dict.fromkeys(capability for capability, _, _ in team_verbs)
+    tried = [capability for capability in capabilities if can_try(world, capability, "4.1.c", "4.5.14.a")]
+    requests += [(principal, command) for capability, principal, command in team_verbs if capability in tried]
 
     for principal, command in requests:
         for flags in (["--join-secret", secret], [f"--join-secret={secret}"]):
-            with world.part(f"`{command.verb}`"):
+            with world.part(f"`{command.verb}`", "4.1.c", "4.5.14.a"):
                 refusal = refused_for_argv("4.1.c", principal, command.with_flags(*flags))
                 output = refusal.stdout + refusal.stderr
                 expect_that("4.1.c", "the output", output, "no echo of the value", not world.wire.secrets.find(output))
@@ -115,7 +118,7 @@ def the_secret_can_go_to_a_file(world: World, stranger: Principal) -> None:
     secret = expect_secret_in(
         fresh, stranger.accepted(create_team().with_flags("--secret-file", str(fresh)), "4.4.10.b")
     )
-    if world.offers("team.join"):
+    if can_try(world, "team.join", "4.4.10.b"):
         world.blank("joiner").do(join_team(secret), "4.4.10.b")
 
     # An adapter may decline to overwrite a file. If it does overwrite one, the same holds as for a new one.

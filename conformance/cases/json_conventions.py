@@ -21,6 +21,7 @@ from conformance.protocol.commands import (
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.runner.case import case
 from conformance.steps.listing import found_in
+from conformance.steps.omissions import can_bind_unaided, can_try
 from conformance.steps.records import NULLABLE, expect_unchanged
 from conformance.steps.requests import requests_with_input, supported
 
@@ -43,18 +44,18 @@ def every_verb_ignores_unknown_members(world: World, alice: Principal) -> None:
     unknown = {"x_zqxj": "zqxj", "x_null": None, "x_deep": {"sender": [{"hop_count": 1.5e30}, True, {"zqxj": []}]}}
     outputs = []
 
-    for principal, command in requests_with_input(alice, own, inbox):
-        with world.part(f"`{command.verb}`"):
+    for principal, command in requests_with_input(alice, own, inbox, "J.c"):
+        with world.part(f"`{command.verb}`", "J.c"):
             outputs += [
                 principal.accepted(command.with_members(**unknown), "J.c"),
                 principal.accepted(describe_profile()),
             ]
-    if world.offers("session.resume"):
+    if can_try(world, "session.resume", "J.c"):
         nested = register(resume={"session_id": alice.closed_session(), **unknown})
         outputs.append(alice.accepted(nested, "J.c"))
 
     reads: list[Command[Any]] = [list_sessions("--include-offline"), receive(inbox)]
-    reads += [roster()] * world.offers("team.roster")
+    reads += [roster()] * can_try(world, "team.roster", "J.c")
     for output in (*outputs, *map(alice.accepted, reads)):
         expect_that("J.c", "a result", output.stdout, "no unknown member of a request", b"zqxj" not in output.stdout)
 
@@ -91,12 +92,12 @@ def member_names_are_case_sensitive(world: World, alice: Principal) -> None:
     """On every verb, a name in another letter case neither stands in for a member nor overrides it."""
     own, inbox = alice.session(session_name="lower"), alice.session()
 
-    for principal, command in requests_with_input(alice, own, inbox):
+    for principal, command in requests_with_input(alice, own, inbox, "J.b"):
         for member in list(command.document)[:1]:
             miscased = command.without(member).with_members(**{member.title(): command.document[member]})
-            with world.part(f"`{command.verb}` with `{member.title()}`"):
+            with world.part(f"`{command.verb}` with `{member.title()}`", "J.b"):
                 principal.refused("J.b", miscased, "invalid_input")
-    if world.offers("session.resume"):
+    if can_try(world, "session.resume", "J.b"):
         alice.refused("J.b", register(resume={"Session_ID": alice.closed_session()}), "invalid_input")
 
     alice.do(heartbeat(own, Session_Name="upper", ACTIVITY="no such"), "J.b")
@@ -123,10 +124,10 @@ def empty_is_an_array_and_unset_is_absent(world: World, alice: Principal) -> Non
     """An empty array is `[]`, and an optional member without a value is left out rather than `null`."""
     # The driver checks both in every answer. This case brings about the answers in which they matter.
     author = reader = alice
-    if world.offers("team.create") and not world.adapter.setup:
+    if can_try(world, "team.create", "J.j") and can_bind_unaided(world, "members without a label", "J.j"):
         author = reader = world.blank("unlabelled-founder")
         secret = author.do(create_team()).join_secret
-        if world.offers("team.join") and secret:
+        if can_try(world, "team.join", "J.j") and secret:
             (reader := world.blank("unlabelled-joiner")).do(join_team(secret))
 
     expect(
@@ -135,7 +136,7 @@ def empty_is_an_array_and_unset_is_absent(world: World, alice: Principal) -> Non
         [each for each in alice.sessions().sessions if each.principal_ref == alice.ref],
         [],
     )
-    if world.offers("team.roster"):
+    if can_try(world, "team.roster", "J.d", "J.j"):
         reader.do(roster())
     sender, inbox = author.session(), reader.session()
     expect("J.d", "an empty inbox", reader.inbox(inbox), set())
@@ -178,7 +179,7 @@ def all_timestamps_come_from_one_clock(world: World, alice: Principal) -> None:
         "`created_at` of a send": sent.created_at,
         **{f"`created_at` of the message {id_}": each.created_at for id_, each in alice.receive(inbox).items()},
     }
-    if world.offers("team.roster"):
+    if can_try(world, "team.roster", "J.g"):
         stamps["`server_time` of the roster"] = alice.do(roster()).server_time
 
     slack = time.monotonic() - started + 5

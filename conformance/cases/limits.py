@@ -8,6 +8,7 @@ from conformance.protocol.constants import INBOX_CAP, PAIR_CAP
 from conformance.protocol.shapes import Sent
 from conformance.protocol.violation import Violation, expect
 from conformance.runner.case import case
+from conformance.steps.omissions import can_join, can_try, leave_out
 from conformance.steps.racing import expect_winners
 from conformance.steps.rates import Spent, exhaust_principal_rate, exhaust_session_rate
 from conformance.steps.repeats import expect_repeat
@@ -37,9 +38,9 @@ def four_limits_hold_in_their_order(world: World, alice: Principal, bob: Princip
     expect_capped("4.5.12.c", dave, newcomer, inbox, PAIR_CAP)
     traffic.fill(dave.session(), inbox, 1)
 
-    with world.part("the session's minute rate", "4.5.12.a"):
+    with world.part("the session's minute rate", "4.5.12.a", "4.5.12.f", "4.6.c", "4.6.d"):
         exhaust_session_rate(traffic)
-    with world.part("the principal's minute rate", "4.5.12.b"):
+    with world.part("the principal's minute rate", "4.5.12.b", "4.5.12.f", "4.6.c", "4.6.d"):
         # On a slow backend the first of those sends are nearly a minute old, so another principal starts afresh.
         exhaust_principal_rate(traffic if traffic.is_brisk else Traffic(world.member("erin"), alice))
 
@@ -95,7 +96,7 @@ def a_full_inbox_and_a_spent_minute_stay_so(world: World, alice: Principal, bob:
     bob.do(ack(inbox, *sent[:2]))
     expect_winners("4.5.12.d", world.race([(bob, send(bob.session(), inbox)) for _ in range(6)]), 2, INBOX_CAP)
 
-    with world.part("the principal's minute", "4.5.12.b"):
+    with world.part("the principal's minute", "4.5.12.b", "4.5.12.f"):
         traffic, refusal = exhaust_principal_rate(traffic if traffic.is_brisk else Traffic(world.member("erin"), bob))
         spent = Spent("4.5.12.b", traffic, refusal, world.limits.principal_send_rate.per_minute)
         spent.expect_nothing_else_stored()
@@ -103,7 +104,7 @@ def a_full_inbox_and_a_spent_minute_stay_so(world: World, alice: Principal, bob:
         for session in {each.session for each in traffic.accepted}:
             traffic.sender.do(close(session))
         spent.expect_still_refused("after acks and closes", traffic.sender.session())
-        if world.offers("team.join") and alice.team.secret:
+        if can_join(world, alice.team, "4.5.12.b"):
             traffic.sender.do(leave_team())
             traffic.sender.do(join_team(alice.team.secret))
             spent.expect_still_refused("after leaving and rejoining", traffic.sender.session())
@@ -125,11 +126,14 @@ def a_sessions_minute_is_spent_for_good(world: World, alice: Principal) -> None:
     # A limiter that is stricter than advertised may refuse anything, a repeat too.
     if len(sends := traffic.sent_by(session)) == world.limits.send_rate.per_minute:
         _expect_free_replay("the session's rate", alice, sends[0].command, sends[0].result)
+    else:
+        why = "the adapter does not refuse sends at exactly its advertised rate"
+        leave_out(world, "a repeat at the session's rate", "capability", why, "4.5.4.a")
     spent.expect_nothing_else_stored()
     traffic.acknowledge_all()
     alice.do(heartbeat(session))
     spent.expect_still_refused("after acks and a heartbeat", session)
-    if world.offers("session.resume"):
+    if can_try(world, "session.resume", "4.5.12.a"):
         alice.do(close(session))
         alice.do(resume(session), "4.5.8.f")
         spent.expect_still_refused("after a resume", session)

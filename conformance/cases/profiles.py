@@ -53,8 +53,7 @@ def init_and_status_print_no_secret(world: World, stranger: Principal, alice: Pr
     world.advise("4.2.e", forced == "success", f"`profile init --force` did not succeed ({forced}); {UPSTREAM_NEEDS}")
 
     with world.part("a profile that `profile init` made", "4.5.14.a", "4.4.1.c", "4.6.b"):
-        # With --adapter-init the profile is there already.
-        if (outcome := _outcome(stranger, "init")) != "success" and not world.adapter.init:
+        if (outcome := _outcome(stranger, "init")) != "success":
             is_fault = outcome in ("conflict", "internal")
             world.advise("4.2.c", not is_fault, f"`profile init` answered `{outcome}` though there was no profile")
             raise Unchecked("capability", f"the adapter has no `profile init` that works unaided ({outcome})")
@@ -74,7 +73,7 @@ def reset_prints_no_secret(world: World, alice: Principal, bob: Principal) -> No
     state = bob.profile().state
     world.advise("4.2.c", state == "unconfigured", f"the profile is `{state}` after `profile reset`")
     _expect_refusals(bob, state, list_sessions())
-    if world.offers("team.join") and alice.team.secret and not (world.adapter.setup or world.adapter.init):
+    if world.offers("team.join") and alice.team.secret and not world.adapter.setup:
         joined = bob.attempt_patiently(join_team(alice.team.secret))
         is_the_same = isinstance(joined, Success) and joined.result.principal_ref == bob.ref
         world.advise("4.2.c", not is_the_same, "the principal is the same after `profile reset` and a join")

@@ -24,14 +24,14 @@ def input_is_capped_at_one_mebibyte(world: World, alice: Principal) -> None:
     """Every verb takes a document of exactly 1 MiB, and refuses a longer one and an empty one."""
     own, inbox = alice.session(), alice.session()
 
-    for principal, command in requests_with_input(alice, own, inbox):
+    for principal, command in requests_with_input(alice, own, inbox, "4.1.d", "4.3.f"):
         fitting = padded(command.document, MAX_INPUT_BYTES)
         # What is left of the first after a cut at 1 MiB is valid. The second is short enough in characters.
         too_long = [
             fitting + b" ",
             padded(command.document, MAX_INPUT_BYTES + 1).replace(b"p" * 64, WIDE.encode() * 32),
         ]
-        with world.part(f"`{command.verb}`"):
+        with world.part(f"`{command.verb}`", "4.1.d", "4.3.f"):
             for data in (b"", *too_long):
                 principal.refused("4.1.d", command.with_stdin(data), "invalid_input", field="stdin")
             principal.do(command.with_stdin(fitting), "4.1.d")
@@ -44,7 +44,7 @@ def input_is_one_json_object(world: World, alice: Principal) -> None:
     """Every verb refuses input that is not exactly one JSON object, and does not quote it."""
     own, inbox = alice.session(), alice.session()
 
-    for principal, command in requests_with_input(alice, own, inbox):
+    for principal, command in requests_with_input(alice, own, inbox, "4.1.d", "4.3.h", "4.3.e"):
         valid = command.with_members(x_future=0).stdin
         malformed = {"a bare word": valid[:-2] + b"zqxj}", "a second document": valid + b"\n" + valid}
         if command.verb == "message send":
@@ -56,14 +56,14 @@ def input_is_one_json_object(world: World, alice: Principal) -> None:
                 "a raw line feed in a string": valid[:-2] + b'"zqxj\n"}',
             }
         for fault, data in malformed.items():
-            with world.part(f"`{command.verb}` with {fault}"):
+            with world.part(f"`{command.verb}` with {fault}", "4.1.d", "4.3.h", "4.3.e"):
                 refusal = principal.refused("4.1.d", command.with_stdin(data), "invalid_input")
                 expect("4.3.h", "`details.reason`", refusal.error.detail("reason"), "malformed_json")
                 expect("4.3.h", "`details.field`", refusal.error.detail("field"), UNSET)
                 expect_that("4.3.e", "the error", refusal.error, "no piece of stdin", b"zqxj" not in refusal.stdout)
         others = {"session heartbeat": [b"7", b'"text"', b" \n"], "session register": [b"null"]}.get(command.verb, [])
         for data in (b"[" + valid + b"]", *others):
-            with world.part(f"`{command.verb}` with {cut(show(data), 30)}"):
+            with world.part(f"`{command.verb}` with {cut(show(data), 30)}", "4.1.d"):
                 principal.refused("4.1.d", command.with_stdin(data), "invalid_input")
 
     expect("4.1.d", "the inbox after refused sends", alice.inbox(inbox), set())
@@ -73,8 +73,8 @@ def input_is_one_json_object(world: World, alice: Principal) -> None:
 def any_spelling_of_a_document_is_read(world: World, alice: Principal) -> None:
     """A document may be indented, escaped, ended by a newline, and arrive in pieces that split a character."""
     own, inbox = alice.session(), alice.session()
-    for principal, command in requests_with_input(alice, own, alice.session()):
-        with world.part(f"`{command.verb}`, indented"):
+    for principal, command in requests_with_input(alice, own, alice.session(), "4.1.d"):
+        with world.part(f"`{command.verb}`, indented", "4.1.d"):
             indented = json.dumps(command.document, indent="\t", sort_keys=True).replace("\n", "\r\n")
             principal.do(command.with_stdin(f" \n{indented}\n".encode()), "4.1.d")
 
@@ -107,13 +107,13 @@ def input_must_be_utf8(world: World, alice: Principal) -> None:
         "message ack": "x_note",
     }
 
-    for principal, command in requests_with_input(alice, own, inbox):
+    for principal, command in requests_with_input(alice, own, inbox, "J.a"):
         valid = command.with_members(**{text_member.get(command.verb, "session_name"): "a~b"}).stdin
         faults = {"a stray byte": b"\xff"}
         if command.verb == "message send":
             faults |= {"half a character": b"\xe2\x82", "an overlong form": b"\xc0\xaf", "a surrogate": b"\xed\xa0\x80"}
         for fault, data in faults.items():
-            with world.part(f"`{command.verb}` with {fault}"):
+            with world.part(f"`{command.verb}` with {fault}", "J.a"):
                 principal.refused("J.a", command.with_stdin(valid.replace(b"a~b", b"a" + data + b"b")), "invalid_input")
     expect("J.a", "the inbox after refused sends", alice.inbox(inbox), set())
 

@@ -49,12 +49,12 @@ def flags_can_stand_in_for_the_document(world: World) -> None:
 @case("X-24", rules=["4.4.10.c"], needs=["team.create"])
 def prompts_work_on_a_terminal(world: World) -> None:
     """On a terminal, `--prompt` asks for the team's name, and for the secret without showing it."""
-    with world.part("`team create --prompt`"):
+    with world.part("`team create --prompt`", "4.4.10.c"):
         asking = create_team().with_flags("--prompt", "--label", "founder")
         created, _ = answer_prompt(world.blank("founder"), asking, "typed name", is_secret=False)
         expect("4.4.10.c", "`team_name` as typed", created.team_name, "typed name")
 
-    with world.part("`team join --prompt`"):
+    with world.part("`team join --prompt`", "4.4.10.c"):
         world.require("team.join")
         team = world.founder("owner").team
         joining = join_team(team.secret).with_flags("--prompt", "--label", "joiner")
@@ -67,15 +67,15 @@ def prompts_work_on_a_terminal(world: World) -> None:
 def team_documents_are_validated(world: World, stranger: Principal) -> None:
     """`team_name` and `join_secret` are required strings, `backend` is an object, and a refusal binds nothing."""
     requests: list[tuple[Command[Any], str]] = [(create_team(), "team_name")]
-    if world.offers("team.join"):
+    if can_try(world, "team.join", "4.4.10.d", "4.3.f"):
         joining = join_team(world.founder("owner").team.secret)
         requests.append((joining, "join_secret"))
         for backend in (["url"], 7, True):
-            with world.part(f"`backend`: {show(backend)}"):
+            with world.part(f"`backend`: {show(backend)}", "4.4.10.d"):
                 stranger.refused("4.4.10.d", joining.with_members(backend=backend), "invalid_input")
 
     for command, member in requests:
-        with world.part(f"`{member}`"):
+        with world.part(f"`{member}`", "4.4.10.d", "4.3.f"):
             for faulty in (command.without(member), command.with_members(**{member: ""})):
                 stranger.refused("4.4.10.d", faulty, "invalid_input", field=member)
             for members in ({member: None}, {member: 7}, {"human_label": 7}):
@@ -105,7 +105,7 @@ def a_malformed_secret_is_invalid_input(world: World, stranger: Principal) -> No
     }
 
     for fault, secret in malformed.items():
-        with world.part(f"a secret with {fault}"):
+        with world.part(f"a secret with {fault}", "4.4.10.a", "4.3.f"):
             stranger.refused("4.4.10.a", join_team(secret), "invalid_input", field="join_secret")
 
 
@@ -130,7 +130,7 @@ def only_the_whole_secret_admits(world: World) -> None:
     usual = guessers[-1].refused("4.5.7.c", join_team(made_up(team.ref)), "unauthorized")
 
     for number, (fault, secret) in enumerate(near_misses.items()):
-        with world.part(f"a secret with {fault}"):
+        with world.part(f"a secret with {fault}", "4.5.7.c", "4.4.10.a"):
             refusal = guessers[number % 3].refused("4.5.7.c", join_team(secret), "unauthorized")
             expect_identical("4.5.7.c", "the refusals of a made-up secret and of this one", usual, refusal)
     expect("4.5.7.c", "`team_ref` of the profile after refusals", guessers[0].profile().team_ref, UNSET)

@@ -13,6 +13,7 @@ from conformance.protocol.commands import (
 from conformance.protocol.shapes import V1_LIMITS, Rate
 from conformance.protocol.violation import Violation, expect, expect_members
 from conformance.runner.case import case
+from conformance.steps.omissions import leave_out
 from conformance.steps.rates import Spent, exhaust_principal_rate, exhaust_session_rate
 from conformance.steps.traffic import (
     MINUTE,
@@ -88,22 +89,19 @@ def _expect_kept_for(seconds: float, alice: Principal, bob: Principal) -> None:
         expect("4.5.12.h", "`hop_count` of an answer after the window", bob.do(send(late_inbox, sender)).hop_count, 0)
     idle_watch.delivers(bob.send(inbox, watched))
     retention, age = world.offer.retention, seconds + MINUTE
-    if retention.unacked_message_seconds > age:
-        expect("4.5.9.a", f"the inbox after {seconds:g} s", bob.inbox(inbox), {message})
-        expect_members("4.5.4.d", f"a repeat after {seconds:g} s", alice.do(keyed), duplicate=True, message_id=message)
-        expect(
-            "4.5.12.g",
-            "`hop_count` of a late reply",
-            bob.do(send(inbox, watched, reply_to=message), "4.5.12.g").hop_count,
-            1,
-        )
-        if retention.closed_session_seconds > age:
-            expect(
-                "4.5.9.a",
-                f"a closed session's inbox after {seconds:g} s",
-                {each.message_id for each in bob.do(receive(closed), "4.5.9.a").messages},
-                {waiting},
-            )
+    too_short = f"the adapter's retention may end within the {seconds:g} s that the case waits"
+    if retention.unacked_message_seconds <= age:
+        leave_out(world, "an old message", "too_slow", too_short, "4.5.9.a", "4.5.4.d", "4.5.12.g")
+        return
+    expect("4.5.9.a", f"the inbox after {seconds:g} s", bob.inbox(inbox), {message})
+    expect_members("4.5.4.d", f"a repeat after {seconds:g} s", alice.do(keyed), duplicate=True, message_id=message)
+    late_reply = bob.do(send(inbox, watched, reply_to=message), "4.5.12.g")
+    expect("4.5.12.g", "`hop_count` of a late reply", late_reply.hop_count, 1)
+    if retention.closed_session_seconds <= age:
+        leave_out(world, "a closed session's message", "too_slow", too_short, "4.5.9.a")
+        return
+    kept = {each.message_id for each in bob.do(receive(closed), "4.5.9.a").messages}
+    expect("4.5.9.a", f"a closed session's inbox after {seconds:g} s", kept, {waiting})
 
 
 @case("X-101", rules=["4.5.9.a", "4.5.4.d", "4.5.12.h", "4.4.9.e"], waits=_PAST_A_MINUTE)

@@ -29,6 +29,8 @@ def can_join(world: World, team: Team, *rules: str) -> bool:
 
 def can_bind_unaided(world: World, part: str, *rules: str) -> bool:
     """Where a hook sets members up, a profile that it has not seen may have no way to sign in."""
-    if world.adapter.setup:
-        leave_out(world, part, "option", "profiles are made by --adapter-setup", *rules)
-    return not world.adapter.setup
+    needs_the_hook = bool(world.adapter.setup) and not world.adapter.init
+    if needs_the_hook:
+        why = "only --adapter-setup makes a profile here; give --adapter-init too, or run without the hook"
+        leave_out(world, part, "option", why, *rules)
+    return not needs_the_hook

@@ -10,6 +10,7 @@ from conformance.protocol import administration, commands
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, unique
 from conformance.steps.admission import foreign_team
+from conformance.steps.omissions import can_join, can_try
 from conformance.steps.secret_files import planted_ticket
 
 STDIN_COMMANDS = "message.watch.stdin_commands"
@@ -50,28 +51,36 @@ def core_requests(own: str | None = None, other: str | None = None) -> list[Comm
     ]
 
 
-def requests_with_input(alice: Principal, own: str, other: str) -> Iterator[tuple[Principal, Command[Any]]]:
-    """A request for each verb that reads a document, and someone who can make it. A `team` verb succeeds once."""
+def requests_with_input(
+    alice: Principal, own: str, other: str, *rules: str
+) -> Iterator[tuple[Principal, Command[Any]]]:
+    """A request for each verb that reads a document, and someone who can make it. A `team` verb succeeds once.
+
+    `rules` are those that go unchecked for a verb that has to be left out.
+    """
     yield from ((alice, command) for command in core_requests(own, other) if command.takes_input)
     world = alice.world
-    if world.offers("team.create"):
+    if can_try(world, "team.create", *rules):
         yield world.blank(unique("founder")), commands.create_team()
-    if world.offers("team.join") and alice.team.secret:
+    if can_join(world, alice.team, *rules):
         yield world.blank(unique("joiner")), commands.join_team(alice.team.secret)
-    if world.offers("team.take_in"):
+    if can_try(world, "team.take_in", *rules):
         yield world.blank(unique("taker")), administration.take_in(foreign_team(world).secret)
-    if world.offers("team.create") and (world.offers("team.admin") or world.offers("team.move")):
-        yield from _owners_requests(world)
+    yield from _owners_requests(world, *rules)
 
 
-def _owners_requests(world: World) -> list[tuple[Principal, Command[Any]]]:
+def _owners_requests(world: World, *rules: str) -> list[tuple[Principal, Command[Any]]]:
     requests: list[tuple[Principal, Command[Any]]] = []
-    with world.part("the owner's verbs"):
+    administers, moves = can_try(world, "team.admin", *rules), can_try(world, "team.move", *rules)
+    if not (administers or moves):
+        return requests
+    with world.part("the owner's verbs", *rules):
+        world.require("team.create")
         owner = world.founder(unique("owner"))
-        if world.offers("team.admin"):
+        if administers:
             requests += [(owner, administration.transfer(owner.ref))]
             requests += [(owner, administration.revoke(world.unknown_like(owner.ref)))]
-        if world.offers("team.move"):
+        if moves:
             requests += [(owner, administration.move(planted_ticket(owner)[0]))]
     return requests
 

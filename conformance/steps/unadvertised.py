@@ -1,12 +1,10 @@
 """Advice on the members of a session whose capability an adapter does not advertise."""
 
-from dataclasses import replace
-
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
 from conformance.protocol import shapes
 from conformance.protocol.answers import Refusal
-from conformance.protocol.commands import register
+from conformance.protocol.commands import Command, register
 from conformance.protocol.constants import MAX_TOKEN_COUNT, UPSTREAM_FAILS
 from conformance.steps.texts import NARROW
 
@@ -22,7 +20,11 @@ def advise_on_caps(owner: Principal) -> None:
     ]
     for member, value in over_their_caps:
         if f"session.{member}" not in world.advertised:
-            answer = owner.attempt_patiently(replace(register(**{member: value}), result=shapes.AnyResult))
+            # With any result, as a record that holds the value would be out of shape.
+            document = register(**{member: value}).document
+            answer = owner.attempt_patiently(
+                Command("session register", shapes.AnyResult, (), document, takes_input=True)
+            )
             is_refused = isinstance(answer, Refusal) and answer.error.code == "invalid_input"
             world.advise("4.4.2.h", is_refused, f"a `{member}` beyond its cap was not refused; {UPSTREAM_FAILS}")
 
