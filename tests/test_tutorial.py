@@ -9,6 +9,7 @@ import pytest
 
 from conformance.runner.catalogue import all_cases
 from tests.conformance.support import BIN, run
+from tests.harness.support import PATIENCE
 
 PAGE = Path(__file__).parents[1] / "docs/tutorial.md"
 TEXT = PAGE.read_text()
@@ -26,7 +27,9 @@ def apply(diff, source):
 def check(session, directory, path):
     """Each line that the page shows must be printed, in that order."""
     # Workers would treble the cost of these short runs.
-    done = run(["sh", "-c", lines_after("$ ", session)], directory, PATH=path, PYTEST_XDIST_AUTO_NUM_WORKERS="0")
+    # A rehearsal's deadlines are a real harness's, which a busy machine would miss.
+    script = lines_after("$ ", session).replace("bap-harness rehearse", f"bap-harness rehearse --patience={PATIENCE}")
+    done = run(["sh", "-c", script], directory, PATH=path, PYTEST_XDIST_AUTO_NUM_WORKERS="0")
     printed = iter(done.stdout.splitlines())
     promised = [line for line in session.splitlines() if line and not line.startswith("$ ")]
     assert promised
@@ -51,6 +54,14 @@ def test_each_step_has_the_promised_outcome(tmp_path):
         else:
             source = adapter.read_text()
             adapter.write_text(source + block if kind == "js" else apply(block, source))
+
+
+def test_the_page_ends_with_a_rehearsal_that_passes():
+    """So the test above runs one."""
+    last = re.findall(r"^```console\n(.*?)^```$", TEXT, re.MULTILINE | re.DOTALL)[-1]
+
+    assert "\n$ bap-harness rehearse " in last
+    assert last.endswith("\nRehearsal passed.\n")
 
 
 def test_the_page_leads_through_each_original_case_once_and_names_no_unknown_one():
