@@ -110,7 +110,7 @@ def apply_the_core_members(session: fs.aliases.Json, request: fs.aliases.Json) -
     replaces="adapter_fs.wire.requests:session_description",
     only="session heartbeat",
     breaks="4.4.4.a",
-    fails={"X-47": "It sends a heartbeat with an empty description, and reads the record."},
+    fails={("C-13", "X-47"): "Each sends a heartbeat with an empty description, and reads the record."},
 )
 def take_empty_for_absent(original: Original[str | None], document: fs.aliases.Json) -> str | None:
     """Keeps the stored description when a heartbeat gives an empty one."""

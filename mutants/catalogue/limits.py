@@ -140,7 +140,7 @@ def rename_the_reason(
     "join-limit-gives-no-delay",
     replaces="adapter_fs.errors:join_refused",
     breaks="4.6.d",
-    fails={"X-27": "It has three joins of one profile refused, and the driver reads the delay of every limit."},
+    fails={("C-49", "X-27"): "Each has three joins of one profile refused, and the driver checks every limit."},
 )
 def limit_the_guesses(original: Original[fs.errors.ProtocolError]) -> fs.errors.ProtocolError:
     """Answers a profile's third failed join with `rate_limited`, and no `retry_after_ms`."""

@@ -100,18 +100,6 @@ def offer_no_roster(original: Original[list[str]]) -> list[str]:
     return [name for name in original() if name != "team.roster"]
 
 
-@variant("unadvertised-members-kept", replaces=CAPABILITIES, covers=["4.4.2.h", "4.4.3.d"])
-def keep_quiet_about_them(original: Original[list[str]]) -> list[str]:
-    """Keeps and reports four members of a session without advertising them, and has no cap on `model`."""
-    quiet = ("session.model", "session.context_used_tokens", "session.brigade_version", "session.sync_peer")
-    return [name for name in original() if name not in quiet]
-
-
-@keep_quiet_about_them.also(replaces="adapter_fs.wire.requests:model")
-def accept_any_model(document: fs.aliases.Json) -> str | None:
-    return fs.wire.requests.optional_text(document, "model")
-
-
 @variant("first-revision", replaces=CAPABILITIES, covers=["4.4.2.g", "4.5.13.a"])
 def offer_the_first_eleven(original: Original[list[str]]) -> list[str]:
     """Has the 11 capabilities of the protocol's first revision, and knows nothing that came later."""

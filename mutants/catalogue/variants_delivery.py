@@ -41,7 +41,7 @@ def end_on_a_refusal(watch: fs.verbs.watch.state.Watch, error: Exception) -> Non
 @variant(
     "ignores-advice",
     replaces="adapter_fs.verbs.inbox:next_batch",
-    covers=["J.h", "4.4.9.k", "4.4.9.l", "4.4.10.j", "4.5.10.a"],
+    covers=["J.h", "4.4.2.h", "4.4.3.d", "4.4.9.k", "4.4.9.l", "4.4.10.j", "4.5.10.a"],
 )
 def newest_first(box: fs.store.mailbox.Mailbox, limit: int) -> list[fs.aliases.Json]:
     """Delivers the newest message first."""
@@ -71,6 +71,19 @@ def let_the_last_member_win(members: list[tuple[str, object]]) -> fs.aliases.Jso
 @newest_first.also(replaces="adapter_fs.verbs.team:warn_shown_once")
 def give_no_warning(call: fs.invocation.Call) -> None:
     """Gives no warning about the secret."""
+
+
+@newest_first.also(replaces="adapter_fs.advertised:capabilities")
+def keep_quiet_about_members(original: Original[list[str]]) -> list[str]:
+    """Keeps and reports four members of a session without advertising them."""
+    quiet = ("session.model", "session.context_used_tokens", "session.brigade_version", "session.sync_peer")
+    return [name for name in original() if name not in quiet]
+
+
+@newest_first.also(replaces="adapter_fs.wire.requests:model")
+def accept_any_model(document: fs.aliases.Json) -> str | None:
+    """Has no cap on `model`."""
+    return fs.wire.requests.optional_text(document, "model")
 
 
 @variant(
