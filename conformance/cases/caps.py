@@ -4,6 +4,7 @@ from typing import Any
 
 from conformance.driver.principal import Principal
 from conformance.driver.world import World
+from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import (
     Command,
     close,
@@ -18,9 +19,10 @@ from conformance.runner.case import case
 from conformance.steps.channels import ByCommand, ByWatch, Channel
 from conformance.steps.invalid import Cap, session_caps
 from conformance.steps.labels import expect_label
-from conformance.steps.records import expect_unchanged
+from conformance.steps.records import expect_stored, expect_unchanged
 from conformance.steps.requests import STDIN_COMMANDS
 from conformance.steps.texts import ASTRAL, NARROW, WIDE, of_bytes
+from conformance.steps.unadvertised import advise_on_caps
 
 
 @case("C-16", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.f"])
@@ -30,12 +32,10 @@ def names_and_descriptions_are_capped(world: World, alice: Principal) -> None:
     alice.refused("4.5.11.a", register(session_name=name + WIDE), "invalid_input", field="session_name")
     expect("4.4.1.e", "a name at its cap", alice.do(register(session_name=name), "4.4.1.e").session_name, name)
 
-    with world.part("the description's cap"):
-        world.require("session.description")
-        text = NARROW * world.limits.max_description_chars
-        too_long = register(session_description=text + NARROW)
-        alice.refused("4.5.11.a", too_long, "invalid_input", field="session_description")
-        alice.do(register(session_description=text), "4.4.1.e")
+    # This cap binds an adapter that keeps no description too.
+    text = NARROW * world.limits.max_description_chars
+    alice.refused("4.5.11.a", register(session_description=text + NARROW), "invalid_input", field="session_description")
+    alice.do(register(session_description=text), "4.4.1.e")
 
 
 @case("C-27", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.4.6.b"])
@@ -58,12 +58,12 @@ def bodies_and_summaries_are_capped(world: World, alice: Principal, bob: Princip
 def _expect_caps(principal: Principal, command: Command[Any], caps: list[Cap]) -> None:
     for cap in caps:
         for name, text in cap.over():
-            with principal.world.part(name):
+            with principal.world.part(name, "4.5.11.a", "J.f", "4.3.g"):
                 too_long = command.with_members(**{cap.member: text})
                 cap.expect_details(principal.refused("4.5.11.a", too_long, "invalid_input", field=cap.member))
 
 
-@case("X-35", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.d", "4.3.e"])
+@case("X-35", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.d", "4.3.e", "4.4.2.h"])
 def every_cap_holds_at_registration(world: World, alice: Principal) -> None:
     """Each text of a registration is stored whole at its cap and refused beyond, in characters of any width."""
     caps = session_caps(alice)
@@ -75,13 +75,14 @@ def every_cap_holds_at_registration(world: World, alice: Principal) -> None:
     for char in (NARROW, WIDE, ASTRAL):
         at_caps = {cap.member: cap.at(char) for cap in caps}
         session = alice.do(register(**at_caps), "4.4.1.e").session_id
-        expect_members("4.4.1.e", "a record with each text at its cap", alice.record(session), **at_caps)
+        expect_stored("4.4.1.e", "a record with each text at its cap", alice, alice.record(session), at_caps)
 
-    with world.part("a resume"):
+    with world.part("a resume", "4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.d", "4.3.e"):
         world.require("session.resume")
         alice.do(close(session))
         _expect_caps(alice, resume(session), caps)
         alice.do(resume(session, **at_caps), "4.4.1.e")
+    advise_on_caps(alice)
 
 
 def _expect_heartbeat_caps(channel: Channel, caps: list[Cap]) -> None:
@@ -89,9 +90,8 @@ def _expect_heartbeat_caps(channel: Channel, caps: list[Cap]) -> None:
     for char in (NARROW, WIDE, ASTRAL):
         at_caps = {cap.member: cap.at(char) for cap in caps}
         channel.heartbeat(**at_caps)
-        expect_members(
-            "4.4.1.e", "a record with each text at its cap", before := owner.record(channel.session), **at_caps
-        )
+        before = owner.record(channel.session)
+        expect_stored("4.4.1.e", "a record with each text at its cap", owner, before, at_caps)
 
     for cap in caps:
         for name, text in cap.over():
@@ -144,28 +144,31 @@ def every_cap_holds_in_the_team_verbs(world: World, stranger: Principal) -> None
     """A team's name and a label are accepted at their caps and refused beyond, in a document and as flags."""
     name = Cap("team_name", world.limits.max_team_name_codepoints)
     label = Cap("human_label", world.limits.max_human_label_chars)
-    long_label = ["--label", label.at(NARROW) + NARROW]
+    by_flags, long_label = create_team().without_input(), ["--label", label.at(NARROW) + NARROW]
 
     _expect_caps(stranger, create_team(), [name, label])
-    for flags in (["--name", name.at(NARROW) + NARROW], ["--name", "team", *long_label], long_label):
-        stranger.refused("4.5.11.a", create_team().with_flags(*flags), "invalid_input")
+    for flags in (["--name", name.at(NARROW) + NARROW], ["--name", "team", *long_label]):
+        stranger.refused("4.5.11.a", by_flags.with_flags(*flags), "invalid_input")
 
     # Counted in bytes or in UTF-16 units, these are over their caps; cut short by one, they are not what was given.
     longest = {cap.member: cap.at(ASTRAL) for cap in (name, label)}
     secret = stranger.do(create_team(**longest), "4.4.1.e").join_secret or ""
     flagged = world.blank("flagged")
-    flagged.do(create_team().with_flags("--name", name.at(ASTRAL), "--label", label.at(ASTRAL)), "4.4.1.e")
+    flagged.do(by_flags.with_flags("--name", name.at(ASTRAL), "--label", label.at(ASTRAL)), "4.4.1.e")
     for founder in (stranger, flagged):
         expect("4.4.1.e", "`team_name` at its cap", (profile := founder.profile()).team_name, name.at(ASTRAL))
         expect_label("4.4.1.e", founder, profile, label.at(ASTRAL))
 
-    with world.part("`team join`"):
+    with world.part("`team join`", "4.5.11.a", "4.4.1.e", "J.f", "4.3.g"):
         world.require("team.join")
         joiner = world.blank("joiner")
         _expect_caps(joiner, join_team(secret), [label])
-        joiner.refused("4.5.11.a", join_team(secret).with_flags(*long_label), "invalid_input")
-        joined = joiner.do(join_team(secret, human_label=label.at(ASTRAL)), "4.4.1.e")
-        expect("4.5.11.a", "`rejoined` after joins that were refused", joined.rejoined, False)
+        joining = join_team(secret, human_label=label.at(ASTRAL))
+        # Beside a document the flag may be passed over. If it is not, it has the same cap.
+        if isinstance(joined := joiner.attempt_patiently(joining.with_flags(*long_label)), Refusal):
+            expect("4.5.11.a", "the error code for a `--label` over its cap", joined.error.code, "invalid_input")
+            joined = joiner.accepted(joining, "4.4.1.e")
+        expect("4.5.11.a", "`rejoined` after joins that were refused", joined.result.rejoined, False)
         expect("4.4.1.e", "`human_label` of a session", joiner.register().human_label, label.at(ASTRAL))
         for char in (NARROW, WIDE):
             joiner.do(join_team(secret).with_flags("--label", label.at(char)), "4.4.1.e")

@@ -9,6 +9,7 @@ from conformance.driver.principal import Principal
 from conformance.driver.world import World
 from conformance.protocol.commands import (
     Command,
+    R_co,
     bare,
     close,
     create_team,
@@ -22,12 +23,14 @@ from conformance.protocol.commands import (
     register,
     roster,
     send,
+    watch,
 )
 from conformance.protocol.constants import (
     MAX_INPUT_BYTES,
 )
-from conformance.protocol.violation import expect, expect_members, expect_that
+from conformance.protocol.violation import expect, expect_members, expect_that, show
 from conformance.runner.case import case
+from conformance.steps.omissions import can_bind_unaided, can_join, can_try
 from conformance.steps.requests import (
     accepted,
     core_requests,
@@ -43,7 +46,7 @@ _STACK_TRACE = re.compile(
 )
 
 
-@case("C-02", rules=["4.1.a", "4.1.d", "4.3.a", "4.3.b", "4.3.c", "4.6.a"])
+@case("C-02", rules=["4.1.a", "4.1.d", "4.3.a", "4.3.b", "4.3.c", "4.6.a", "4.1.l"])
 def bad_argv_and_bad_stdin_are_refused(stranger: Principal, alice: Principal) -> None:
     """An unknown verb or flag is `usage`; malformed, oversize or empty input is `invalid_input`."""
     stranger.refused("4.1.a", bare("session frobnicate"), "usage")
@@ -113,7 +116,7 @@ def every_command_takes_the_common_flags(world: World, alice: Principal) -> None
     requests = [
         describe_profile(),
         *core_requests(own, other),
-        *(each for name, each in team_verbs.items() if world.offers(name)),
+        *(each for name, each in team_verbs.items() if can_try(world, name, "4.1.b", "4.1.f", "4.1.g")),
     ]
 
     for level in ("error", "warn", "info", "debug"):
@@ -140,10 +143,14 @@ def profiles_in_one_directory_are_apart(world: World, alice: Principal) -> None:
     expect_profile(describe_profile().with_env(BRIGADE_PROFILE=None), name="default")
     alice.refused("4.1.b", list_sessions().with_env(BRIGADE_PROFILE="second"), "unauthenticated", "config")
 
-    binding: dict[str, Command[Any]] = {"default": create_team()} if world.offers("team.create") else {}
-    if world.offers("team.join") and alice.team.secret:
+    binding: dict[str, Command[Any]] = {}
+    if can_try(world, "team.create", "4.1.b") and name != "default":
+        binding["default"] = create_team()
+    if can_join(world, alice.team, "4.1.b"):
         binding["second"] = join_team(alice.team.secret)
-    for other, command in binding.items() if name != "default" and not world.adapter.setup else ():
+    if binding and not can_bind_unaided(world, "a second profile", "4.1.b"):
+        binding = {}
+    for other, command in binding.items():
         bound = alice.do(command.with_flags("--profile", other, "--log-level", "warn"), "4.1.b")
         selected = describe_profile().with_env(BRIGADE_PROFILE=None if other == "default" else other)
         expect_profile(selected, team_ref=bound.team_ref, principal_ref=bound.principal_ref)
@@ -155,8 +162,8 @@ def a_command_without_input_leaves_stdin_alone(world: World, alice: Principal) -
     """Every command that takes no input answers while stdin is held open."""
     session = alice.session()
     requests: list[Command[Any]] = [describe_profile(), list_sessions(), receive(session), close(session)]
-    requests += [roster()] * world.offers("team.roster")
-    requests += [leave_team()] * world.offers("team.join")
+    requests += [roster()] * can_try(world, "team.roster", "4.1.e")
+    requests += [leave_team()] * can_try(world, "team.join", "4.1.e")
 
     for command in requests:
         alice.do(command.holding_stdin(), "4.1.e")
@@ -174,7 +181,50 @@ def every_verb_needs_a_bound_profile(world: World, stranger: Principal, alice: P
                 expect_that("4.6.b", "stderr", stderr, "no stack trace", not _STACK_TRACE.search(stderr))
 
     expect_refusals("without a profile", stranger, "unauthenticated", "config")
-    with world.part("after `team leave`"):
+    with world.part("after `team leave`", "4.6.b", "4.4.9.b", "4.4.9.f"):
         world.require("team.join")
         alice.do(leave_team())
         expect_refusals("after `team leave`", alice, "config")
+
+
+@case("X-130", rules=["4.1.j"])
+def the_profile_flag_can_come_first(world: World, alice: Principal) -> None:
+    """`--profile NAME` selects the profile from ahead of the group too, where a harness puts it."""
+
+    def as_a_harness_runs(principal: Principal, command: Command[R_co]) -> Command[R_co]:
+        return command.with_profile_ahead(principal.seat.env["BRIGADE_PROFILE"]).with_env(BRIGADE_PROFILE="elsewhere")
+
+    described = alice.do(as_a_harness_runs(alice, describe_profile()), "4.1.j").profile
+    expect("4.1.j", "`principal_ref` of the profile that the flag names", described.principal_ref, alice.ref)
+    for command in core_requests(alice.session(), alice.session()):
+        with world.part(f"`{command.verb}`", "4.1.j"):
+            accepted("4.1.j", alice, as_a_harness_runs(alice, command))
+
+    ways_in: list[Command[Any]] = [create_team()] * can_try(world, "team.create", "4.1.j")
+    ways_in += [join_team(alice.team.secret)] * can_join(world, alice.team, "4.1.j")
+    for command in ways_in:
+        with world.part(f"`{command.verb}`", "4.1.j"):
+            newcomer = world.blank(command.verb.replace(" ", "-"))
+            bound = newcomer.do(as_a_harness_runs(newcomer, command), "4.1.j")
+            expect(
+                "4.1.j", "`team_ref` of the profile that the flag named", newcomer.profile().team_ref, bound.team_ref
+            )
+
+
+@case("X-131", rules=["4.1.k"])
+def an_empty_variable_is_unset(world: World, alice: Principal) -> None:
+    """An empty `BRIGADE_LOG_LEVEL` or `BRIGADE_PROFILE` counts as unset."""
+    for command in (describe_profile(), register(), watch(alice.session())):
+        with world.part(f"`{command.verb}` with an empty `BRIGADE_LOG_LEVEL`", "4.1.k"):
+            accepted("4.1.k", alice, command.with_env(BRIGADE_LOG_LEVEL=""))
+
+    unset = alice.do(describe_profile().with_env(BRIGADE_PROFILE=None), "4.1.b").profile
+    with world.part("an empty `BRIGADE_PROFILE`", "4.1.k"):
+        # An empty name would break the shape of the result, and so be blamed on another rule.
+        described = alice.accepted(bare("describe").with_env(BRIGADE_PROFILE=""), "4.1.k").members.get("profile")
+        expected = {"name": unset.name, "state": unset.state}
+        is_the_same = isinstance(described, dict) and expected.items() <= described.items()
+        expect_that("4.1.k", "`profile`", described, f"{show(expected)}, as without the variable", is_the_same)
+        alice.do(
+            register().with_flags("--profile", alice.seat.env["BRIGADE_PROFILE"]).with_env(BRIGADE_PROFILE=""), "4.1.k"
+        )

@@ -74,6 +74,11 @@ class Capture:
         return bytes(self._head) + (b"\n[... %d bytes cut ...]\n" % dropped if dropped else b"") + self._tail
 
 
+def verb_in(words: tuple[str, ...]) -> str:
+    start = 2 if words[:1] == ("--profile",) else 0
+    return " ".join(word for word in words[start : start + 2] if not word.startswith("-"))
+
+
 @dataclass(eq=False)
 class Exchange:
     """One process, from its start to its end."""
@@ -90,6 +95,8 @@ class Exchange:
     """Why the suite signalled the process, if it did."""
     is_adapter: bool = True
     """False for one of the user's own commands, such as `--adapter-setup`."""
+    has_envelope: bool = False
+    """Its stdout was judged, and is a response envelope."""
     started: float = field(default_factory=time.monotonic)
     ended: float | None = None
     on_terminal: bool = False
@@ -99,7 +106,11 @@ class Exchange:
 
     @property
     def verb(self) -> str:
-        return " ".join(word for word in self.words[:2] if not word.startswith("-"))
+        return verb_in(self.words)
+
+    def streams_without_secrets(self) -> dict[str, Capture]:
+        """The streams that must hold no join secret, by name."""
+        return {"stderr": self.stderr} | ({} if self.verb == "team create" else {"stdout": self.stdout})
 
     def read_named_files(self) -> dict[str, NamedFile]:
         files = {}

@@ -13,7 +13,7 @@ from conformance.driver.obstacles import NotSetUp
 from conformance.driver.process import Process, Reactor
 from conformance.driver.seats import Grounds, Seat
 from conformance.driver.strays import HOOK_MARK
-from conformance.driver.transcript import Capture, Exchange, Transcript
+from conformance.driver.transcript import Capture, Exchange, Transcript, verb_in
 from conformance.protocol.administration import FILE_FLAGS
 from conformance.protocol.answers import Refusal, Success, ending, judge_answer, judge_exit
 from conformance.protocol.commands import Command, R_co, encode
@@ -124,6 +124,7 @@ class Wire:
         self._learn_from_files(command)
         judge_end(f"`{command.verb}`", exchange)
         answer = judge_answer(command, exchange.stdout.data, exchange.stderr.data, exchange.status)
+        exchange.has_envelope = True
         if isinstance(answer, Success) and isinstance(answer.result, TeamCreated) and answer.result.join_secret:
             self.secrets.learn(answer.result.join_secret)
         if self._kept_bytes > _CASE_BYTES and exchange.stdout.size > _KEPT_BYTES:
@@ -161,7 +162,7 @@ class Wire:
     def _record(self, seat: Seat, words: tuple[str, ...], stdout_limit: int) -> Exchange:
         kept = _KEPT_BYTES if self._kept_bytes <= _CASE_BYTES else _KEPT_BYTES_AFTER
         # A secret that a command makes is known only afterwards, so its log is kept to be searched then.
-        makes_secret = words[:2] == ("team", "create") or any(flag in words for flag in FILE_FLAGS)
+        makes_secret = verb_in(words) == "team create" or any(flag in words for flag in FILE_FLAGS)
         stderr_limit = MAX_OUTPUT_BYTES if makes_secret else kept
         stdout, stderr = Capture(stdout_limit, self.secrets.find), Capture(stderr_limit, self.secrets.find)
         exchange = Exchange(seat.name, words, {}, stdout, stderr)
@@ -182,6 +183,8 @@ def judge_end(subject: str, exchange: Exchange) -> None:
 
 def _why_it_may_not_start(adapter: Adapter) -> str:
     program = os.path.join(adapter.cwd, adapter.argv[0])
+    if os.path.isdir(program):
+        return f"{adapter.argv[0]} is a directory. Name the program in it, after its interpreter if it needs one."
     if os.path.isfile(program):
         if "/" not in adapter.argv[0]:
             return f"A name without a slash is looked up on PATH. Did you mean ./{adapter.argv[0]}?"

@@ -5,6 +5,7 @@ from typing import Final
 VERSION: Final = "1"
 MAX_INPUT_BYTES: Final = 1 << 20
 MAX_OUTPUT_BYTES: Final = 4 << 20
+MAX_EVENT_BYTES: Final = 1 << 20
 MAX_TOKEN_COUNT: Final = 2**53 - 1
 DEFAULT_RECEIVE_LIMIT: Final = 50
 MAX_RECEIVE_LIMIT: Final = 200
@@ -51,3 +52,7 @@ WAYS_IN: Final = ("team create", "team join", "team take-in")
 SIGN_UPS: Final = (*WAYS_IN, "profile init")
 
 FORBIDDEN_IN_SEND: Final = ("sender", "principal_ref", "human_label", "team_ref", "created_at", "hop_count")
+
+# How a note ends when advice that breaks no rule would still cost an adapter its place with the upstream's tools.
+UPSTREAM_FAILS: Final = "the upstream's suite fails this"
+UPSTREAM_NEEDS: Final = "the upstream's harness needs this"
