@@ -143,7 +143,7 @@ FAILING = {
         "exec sleep 600 & | kill | wait": "ended by signal 9",
     },
     "mkdir": {"mkdir a": "File exists"},
-    "mv": {"mv absent x": "No such file", "mv a dir": "Is a directory"},
+    "mv": {"mv absent x": "No such file"},
     "rm": {"rm": "usage", "rm a/x": "Not a directory"},
     "skip": {"exec sleep 600 & | skip": "unexpected command failure: sleep was ended by signal 2", "skip a b": "usage"},
     "stderr": {

@@ -1,6 +1,7 @@
 """Commands that check output and files."""
 
 import difflib
+import os
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -22,7 +23,7 @@ def search_output(stream: str, script: Script, *arguments: str, negated: bool) -
 
 def grep(script: Script, *arguments: str, negated: bool) -> None:
     count, (pattern, file) = _take_count(arguments, 2, "grep [-count=N] PATTERN FILE", negated)
-    data = script.path(file).read_bytes()
+    data = script.read_file(file)
     try:
         _search(pattern, file, data, count, negated)
     except Failure:
@@ -49,7 +50,7 @@ def exists(script: Script, *paths: str, negated: bool) -> None:
     if not (names := paths[readonly:]):
         raise Failure("usage: exists [-readonly] PATH...")
     for name in names:
-        if script.path(name).exists() == negated:
+        if os.path.exists(script.absolute(name)) == negated:
             raise Failure(f"{name} unexpectedly exists" if negated else f"{name} does not exist")
         if readonly and not negated and script.path(name).stat().st_mode & 0o222:
             raise Failure(f"{name} exists but is writable")
@@ -82,7 +83,7 @@ def _search(source: str, where: str, data: bytes, count: int | None, negated: bo
 def _read_both(script: Script, source: str, file: str) -> tuple[bytes, bytes]:
     if source == file:
         raise Failure(f"cannot compare {source} with itself")
-    return script.read(source), script.path(file).read_bytes()
+    return script.read(source), script.read_file(file)
 
 
 def _compare(script: Script, names: tuple[str, str], actual: bytes, expected: bytes, negated: bool) -> None:

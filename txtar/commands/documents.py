@@ -27,7 +27,7 @@ def jsonenv(script: Script, source: str, path: str, variable: str) -> None:
 
 
 def expand(script: Script, source: str, out: str) -> None:
-    write(script.path(out), to_bytes(expand_strictly(to_text(script.read(source)), script.env)), 0o600)
+    write(script.absolute(out), to_bytes(expand_strictly(to_text(script.read(source)), script.env)), 0o600)
 
 
 def _text_at(script: Script, source: str, path: str) -> str:

@@ -42,13 +42,21 @@ class Script:
         self.updates: dict[Path, bytes] = {}
         self._deferred = ExitStack()
 
+    def absolute(self, name: str) -> str:
+        """As in testscript, only a relative name is simplified. Unlike a `Path`, this keeps a final slash."""
+        return name if os.path.isabs(name) else os.path.normpath(self.cwd / name)
+
     def path(self, name: str) -> Path:
         """The path that a word names, from the script's current directory."""
-        return Path(os.path.normpath(self.cwd / name))
+        return Path(self.absolute(name))
+
+    def read_file(self, name: str) -> bytes:
+        with open(self.absolute(name), "rb") as file:
+            return file.read()
 
     def read(self, source: str) -> bytes:
         """The captured `stdout`, `stderr` or `ttyout`, or else a file's content."""
-        return self.captured[source] if source in self.captured else self.path(source).read_bytes()
+        return self.captured[source] if source in self.captured else self.read_file(source)
 
     def take_stdin(self) -> bytes:
         """Uses up the pending stdin, for a command that starts its program in some other way."""
@@ -76,7 +84,7 @@ class Script:
     def start(self, argv: Sequence[str], *, hold_stdin: bool = False) -> Process:
         """Starts a program on the pending stdin. If it still runs when the script ends, it is ended."""
         self.capture()
-        program = str(self.cwd / argv[0]) if "/" in argv[0] else self.find_program(argv[0])
+        program = argv[0] if "/" in argv[0] else self.find_program(argv[0])
         if program is None:
             raise CannotStart(f"{argv[0]} is not on the script's PATH")
         stdin, terminal, self.terminal = self.take_stdin(), self.terminal, None
@@ -95,8 +103,8 @@ class Script:
 
     def find_program(self, name: str) -> str | None:
         if "/" in name:
-            return shutil.which(self.path(name))
-        directories = [str(self.path(entry)) for entry in self.env.get("PATH", "").split(os.pathsep) if entry]
+            return shutil.which(self.absolute(name))
+        directories = [os.path.normpath(self.cwd / entry) for entry in self.env.get("PATH", "").split(os.pathsep) if entry]
         return shutil.which(name, path=os.pathsep.join(directories))
 
     def job(self, name: str) -> Job:
