@@ -1,17 +1,30 @@
 """The deadline, and what is left when a script ends."""
 
+import fcntl
 import os
 import signal
 import subprocess
+import sys
+import termios
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.conformance.support import run
 from tests.txtar.support import COMMAND, fails, is_running, passes, play
+from txtar import quote_word
 from txtar.script import supervisor
 
-STUBBORN = "start j sh -c 'trap \"\" INT QUIT; sleep 600 & echo $$ $! >$PIDS; echo up; wait' | await j up"
+DEAF_SHELL = "sh -c 'trap \"\" INT QUIT; sleep 600 & echo $$ $! >$PIDS; echo up; wait'"
+STUBBORN = f"start j {DEAF_SHELL} | await j up"
+PYTHON = f"{quote_word(sys.executable)} -S -c"
+# Prefixes for a program: as it is, in a session of its own, and in a group of its own.
+REGROUPINGS = {
+    "stays": "",
+    "setsid": f"{PYTHON} 'import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'",
+    "setpgid": f"{PYTHON} 'import os, sys; os.setpgid(0, 0); os.execvp(sys.argv[1], sys.argv[1:])'",
+}
 
 
 @pytest.fixture
@@ -52,10 +65,63 @@ def test_a_job_that_ignores_signals_is_killed_with_its_children(pids, ending, st
     assert_all_end(pids.read_text())
 
 
-def test_what_a_finished_program_left_running_is_ended(pids):
-    passes("exec sh -c 'sleep 600 >&- 2>&- & echo $! >$PIDS'", env={"PIDS": str(pids)})
+@pytest.mark.parametrize("line", ["exec {}", "status 0 {}", "exec {} & | wait"])
+def test_a_program_leads_neither_a_session_nor_a_group(line):
+    passes(line.format(f"{PYTHON} 'import os; assert os.getpid() not in (os.getsid(0), os.getpgrp())'"))
+
+
+def test_a_job_of_start_can_be_killed_by_the_group_that_has_its_id():
+    job = "! start j sh -c 'sleep 600 & echo $$; wait' | await j . | cp stdout id"
+
+    passes(f"{job} | exec sh -c 'kill -s KILL -- -$(cat id)' | wait j")
+
+
+@pytest.mark.usefixtures("short_grace")
+@pytest.mark.parametrize("prefix", REGROUPINGS.values(), ids=REGROUPINGS)
+def test_a_background_program_is_killed_with_its_children(pids, prefix):
+    passes(f"exec {prefix} {DEAF_SHELL} &j& | await j up", env={"PIDS": str(pids)})
 
     assert_all_end(pids.read_text())
+
+
+@pytest.mark.parametrize("prefix", REGROUPINGS.values(), ids=REGROUPINGS)
+def test_what_a_finished_program_left_running_is_ended(pids, prefix):
+    passes(f"exec {prefix} sh -c 'sleep 600 >&- 2>&- & echo $! >$PIDS'", env={"PIDS": str(pids)})
+
+    assert_all_end(pids.read_text())
+
+
+@pytest.mark.usefixtures("short_grace")
+def test_a_program_that_joins_the_runners_group_is_killed_alone(pids):
+    code = "import os, time; os.setpgid(0, os.getpgid(os.getppid())); print(os.getpid(), flush=True); time.sleep(600)"
+
+    passes(f"exec {PYTHON} '{code}' &j& | await j . | cp stdout $PIDS", env={"PIDS": str(pids)})
+
+    assert_all_end(pids.read_text())
+
+
+def test_a_program_cannot_open_the_runners_terminal():
+    """Outside the foreground group, it would be stopped as soon as it read from it."""
+    master, terminal = os.openpty()
+    try:
+        done = subprocess.run(
+            [*COMMAND, "run"],
+            input=b"! exec sh -c ': </dev/tty'",
+            start_new_session=True,
+            pass_fds=[terminal],
+            preexec_fn=lambda: fcntl.ioctl(terminal, termios.TIOCSCTTY, 0),
+        )
+    finally:
+        os.close(master)
+        os.close(terminal)
+
+    assert done.returncode == 0
+
+
+def test_a_script_leaves_its_host_no_child_to_reap(tmp_path):
+    host = "import os, txtar; txtar.run('s', data=b'exec true\\n! exec ./absent\\nexec true &'); os.wait()"
+
+    assert "ChildProcessError" in run([sys.executable, "-W", "error", "-c", host], tmp_path).stdout.splitlines()[-1]
 
 
 @pytest.mark.usefixtures("long_grace")
@@ -120,18 +186,19 @@ def test_an_interrupt_while_a_program_starts_leaves_nothing(monkeypatch):
     def start_and_interrupt(*arguments, **options):
         started.append(popen(*arguments, **options))
         signal.raise_signal(signal.SIGINT)
-        return started[0]
+        return started[-1]
 
     monkeypatch.setattr(subprocess, "Popen", start_and_interrupt)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             play("exec sleep 600")
-        assert started[0].poll() is not None
+        assert {process.poll() is None for process in started} == {False}
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         signal.signal(signal.SIGINT, before)
-        started[0].kill()
+        for process in started:
+            process.kill()
 
 
 def test_a_script_runs_in_any_thread():

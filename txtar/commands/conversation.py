@@ -25,9 +25,9 @@ def sendfile(script: Script, name: str, source: str) -> None:
 
 def close(script: Script, name: str) -> None:
     _write(script, name, b"")
-    inlet = script.job(name).process.stdin
-    inlet.closing = True
-    inlet.transfer()
+    stdin = script.job(name).process.stdin
+    stdin.closing = True
+    stdin.transfer()
 
 
 def await_line(script: Script, *arguments: str) -> None:
@@ -37,15 +37,15 @@ def await_line(script: Script, *arguments: str) -> None:
         raise Failure("usage: await [-stderr] NAME PATTERN")
     name, source = arguments[-2:]
     process, pattern = script.job(name).process, Pattern(source)
-    outlet = process.outlets[stream]
+    output = process.outputs[stream]
     found: list[bytes] = []
 
     def settled() -> bool:
-        while line := outlet.next_line():
+        while line := output.next_line():
             if pattern.first(line.removesuffix(b"\n")) is not None:
                 found.append(line)
                 return True
-        return not outlet.open
+        return not output.open
 
     script.supervisor.wait_until(settled, process, f"a line from {name} that matches `{source}`")
     if not found:
@@ -55,10 +55,10 @@ def await_line(script: Script, *arguments: str) -> None:
 
 def _write(script: Script, name: str, data: bytes) -> None:
     process = script.job(name).process
-    inlet = process.stdin
-    if inlet.closing:
+    stdin = process.stdin
+    if stdin.closing:
         raise Failure(f"the stdin of {name} is closed: only `start` holds it open, until `close`")
-    inlet.pending += data
-    script.supervisor.wait_until(lambda: not (inlet.open and inlet.pending), process, f"{name} to read its stdin")
-    if inlet.broken:
+    stdin.pending += data
+    script.supervisor.wait_until(lambda: not (stdin.open and stdin.pending), process, f"{name} to read its stdin")
+    if stdin.broken:
         raise Failure(f"{name} no longer reads its stdin")

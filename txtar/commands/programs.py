@@ -55,7 +55,7 @@ def wait(script: Script, name: str | None = None) -> None:
         _collect(script, job)
         _judge(job.process, job.negated)
     for stream in ("stdout", "stderr"):
-        script.captured[stream] = b"".join(job.process.outlets[stream].data for job in jobs)
+        script.captured[stream] = b"".join(job.process.outputs[stream].data for job in jobs)
 
 
 def waitstatus(script: Script, code: str, name: str) -> None:

@@ -42,7 +42,7 @@ class Supervisor:
     def end(self, processes: Sequence[Process], warning: signal.Signals) -> None:
         try:
             for process in processes:
-                process.signal_group(warning)
+                process.signal_groups(warning)
             with contextlib.suppress(Overrun):
                 self._pump(lambda: all(process.finished() for process in processes), time.monotonic() + GRACE_SECONDS)
         finally:
@@ -64,15 +64,15 @@ class Supervisor:
     def _transfer(self, timeout: float) -> bool:
         with selectors.DefaultSelector() as selector:
             for process in self.processes:
-                for inlet in process.inlets:
-                    if inlet.open and (inlet.pending or inlet.closing):
-                        selector.register(inlet.fd, selectors.EVENT_WRITE, inlet)
-                for name, outlet in process.outlets.items():
-                    if outlet.open and len(outlet.data) > MAX_OUTPUT_BYTES:
+                for pipe in process.inputs:
+                    if pipe.open and (pipe.pending or pipe.closing):
+                        selector.register(pipe.fd, selectors.EVENT_WRITE, pipe)
+                for name, output in process.outputs.items():
+                    if output.open and len(output.data) > MAX_OUTPUT_BYTES:
                         process.destroy()
                         raise Overrun(f"{process.name} wrote more than {MAX_OUTPUT_BYTES >> 20} MiB to {name}")
-                    if outlet.open:
-                        selector.register(outlet.fd, selectors.EVENT_READ, outlet)
+                    if output.open:
+                        selector.register(output.fd, selectors.EVENT_READ, output)
             ready = selector.select(timeout)
         for key, _ in ready:
             key.data.transfer()
