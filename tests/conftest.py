@@ -13,7 +13,7 @@ from tests.conformance.support import BIN, run
 
 ROOT = Path(__file__).parents[1]
 BORROWED = "pytest _pytest py pluggy iniconfig packaging pygments msgspec pytest_timeout pytest_xdist xdist execnet"
-BORROWED += " jinja2 markupsafe"
+BORROWED += " filelock jinja2 markupsafe re2 google_re2"
 
 
 def borrow_dependencies(site_packages):

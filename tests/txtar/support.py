@@ -2,10 +2,12 @@
 
 import os
 import sys
+from pathlib import Path
 
 import txtar
 
 COMMAND = [sys.executable, "-m", "txtar"]
+EXAMPLES = Path(txtar.__file__).with_name("examples")
 FILES = "\n-- a --\none\n-- same --\none\n-- b --\ntwo\n-- dir/c --\nthree\n-- empty --\n"
 
 

@@ -1,16 +1,14 @@
-"""The worked examples pass on the reference adapter, and each notices a flaw in its subject."""
+"""Each worked example notices a flaw in its subject. That they pass is in test_installed.py."""
 
 import os
 import shlex
-from pathlib import Path
 
 import pytest
 
 import txtar
 from tests.conformance.support import BIN, script
-from tests.txtar.support import is_running, passes
+from tests.txtar.support import EXAMPLES, is_running, passes
 
-EXAMPLES = Path(txtar.__file__).with_name("examples")
 PATH = f"{BIN}{os.pathsep}{os.defpath}"
 
 # For each example: a mutant, the start of the heading under which it must fail, and the line.
@@ -35,26 +33,15 @@ FLAWS = {
 }
 
 
-def run_example(name, path):
-    return txtar.run(EXAMPLES / f"{name}.txtar", txtar.Config(env={"PATH": path}, timeout=280))
-
-
 @pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.txtar")))
-def test_an_example_passes(name):
-    result = run_example(name, PATH)
-
-    assert result.status == "pass", result.log
-    assert name in FLAWS
-
-
-@pytest.mark.parametrize("name", FLAWS)
 def test_an_example_fails_at_the_right_line_on_a_mutant(name, tmp_path):
     mutant, heading, command = FLAWS[name]
     script(tmp_path / "brigade-adapter-fs", f'exec {shlex.quote(str(BIN / "bap-mutants"))} run {mutant} "$@"')
     lines = (EXAMPLES / f"{name}.txtar").read_text().split("\n")
     (phase,) = (index for index, line in enumerate(lines) if line.startswith(heading))
 
-    result = run_example(name, f"{tmp_path}{os.pathsep}{PATH}")
+    config = txtar.Config(env={"PATH": f"{tmp_path}{os.pathsep}{PATH}"}, timeout=280)
+    result = txtar.run(EXAMPLES / f"{name}.txtar", config)
 
     assert (result.status, result.line) == ("fail", lines.index(command, phase) + 1), result.log
 

@@ -1,11 +1,15 @@
 """The installed wheel, used from another project."""
 
-from pathlib import Path
+import os
+from importlib import metadata
 
-import re2
+import pytest
+from packaging.requirements import Requirement
 
 from tests.conformance.support import run
+from tests.txtar.support import EXAMPLES
 
+SITE = "lib/*/site-packages"
 SCRIPT = {"hello.txtar": "exec echo hello\ncmp stdout want\n-- want --\nhello"}
 
 
@@ -15,20 +19,20 @@ def test_a_script_runs_from_any_directory(use):
     assert (done.returncode, done.stdout) == (0, "PASS hello.txtar\n")
 
 
-def test_a_pattern_names_the_missing_extra(use):
-    done = use({"s.txtar": "! stdout x"}, "python -m txtar run s.txtar")
+def test_a_plain_install_brings_re2(installed):
+    (package,) = metadata.distributions(name="bap-conformance", path=[*map(str, installed.parent.glob(SITE))])
 
-    assert done.returncode == 1
-    assert "s.txtar:1: patterns need RE2, which the extra `txtar` brings: pip install google-re2" in done.stdout
+    assert "google-re2" in [each.name for each in map(Requirement, package.requires) if not each.marker]
 
 
-def test_the_examples_are_installed_and_run_with_the_extra(installed, tmp_path):
-    (tmp_path / "re2").symlink_to(Path(re2.__file__).parent)
-    (example,) = installed.parent.glob("lib/*/site-packages/txtar/examples/fs-team.txtar")
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.txtar")))
+def test_a_worked_example_passes(installed, tmp_path, name):
+    (example,) = installed.parent.glob(f"{SITE}/txtar/examples/{name}")
+    command = [installed / "python", "-m", "txtar", "run", example]
 
-    done = run([installed / "python", "-m", "txtar", "run", example], tmp_path, PATH=str(installed))
+    done = run(command, tmp_path, PATH=f"{installed}{os.pathsep}{os.defpath}")
 
-    assert done.returncode == 0, done.stdout
+    assert done.stdout == f"PASS {example}\n", done.stdout
 
 
 def test_scripts_are_collected_only_on_request(use):

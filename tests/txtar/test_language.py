@@ -138,6 +138,10 @@ def test_patterns_are_re2s(pattern, text, first):
     assert Pattern(pattern).first(text.encode()) == first
 
 
+def test_a_unicode_class_may_repeat_as_often_as_in_go():
+    passes(r"grep '\A\pL{1,1000}$' a")
+
+
 @pytest.mark.parametrize(
     "pattern", ["(?=a)", "(?<!a)", r"(a)\1", "a++", "(?>a)", r"\Z", r"\u0041", "(?x)a", "(?#a)", "a{1001}", "("]
 )

@@ -1,5 +1,7 @@
 """Patterns in RE2's dialect, matched as Go's `regexp` matches them."""
 
+import re2
+
 from txtar.archive import to_bytes, to_text
 from txtar.script.errors import Failure
 
@@ -9,12 +11,9 @@ _STRAY_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), 0xFFFD)
 
 class Pattern:
     def __init__(self, source: str) -> None:
-        try:
-            import re2
-        except ImportError:
-            raise Failure("patterns need RE2, which the extra `txtar` brings: pip install google-re2") from None
         options = re2.Options()
         options.log_errors = False
+        options.max_mem = 1 << 30  # A Unicode class is one instruction to Go, and over a thousand to RE2.
         try:
             self._compiled = re2.compile(to_bytes("(?m)" + source), options)
         except re2.error as error:
