@@ -27,10 +27,12 @@ def saved(text, encoding, newline):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize(
+    ("encoding", "bom"), [("utf-8", ""), *[(f"utf-{form}", "\ufeff") for form in ("8", "16-le", "16-be", "32-le")]]
+)
 @pytest.mark.parametrize(("want", "outcome"), [("one", ("pass", 0)), ("two", ("fail", 3))])
-def test_a_mark_or_crlf_throughout_changes_nothing(encoding, newline, want, outcome):
-    result = txtar.run("s", data=saved(SCRIPT.format(want), encoding, newline))
+def test_a_mark_or_crlf_throughout_changes_nothing(encoding, bom, newline, want, outcome):
+    result = txtar.run("s", data=saved(bom + SCRIPT.format(want), encoding, newline))
 
     assert (result.status, result.line) == outcome
 
@@ -42,7 +44,7 @@ def test_other_carriage_returns_are_content(data):
     assert txtar.run("s", data=data).status == "pass"
 
 
-@pytest.mark.parametrize(("data", "cause"), [(b"# Phase\rexec false\r", "CR alone"), (b"\xff\xfea", "is not utf-16")])
+@pytest.mark.parametrize(("data", "cause"), [(b"# Phase\rexec false\r", "CR alone"), (b"\xff\xfea", "as UTF-8")])
 def test_an_unreadable_script_does_not_pass(data, cause):
     assert cause in txtar.run("s", data=data).message
 
