@@ -40,16 +40,17 @@ def run(path: str | os.PathLike[str], config: Config | None = None, *, data: byt
     try:
         work = root / f"script-{Path(path).stem.strip('<>')}"  # In a shell, "<stdin>" would redirect.
         (work / ".tmp").mkdir(parents=True)
-        return _Run(Path(path), Script(work, config, Log(config.verbose))).result(data)
+        return _Run(Path(path), work, config).result(data)
     finally:
         if not config.keep_work:
             directory.remove(root)
 
 
 class _Run:
-    def __init__(self, path: Path, script: Script) -> None:
+    def __init__(self, path: Path, work: Path, config: Config) -> None:
         self._path = path
-        self._script = script
+        self._config = config
+        self._script = Script(work, config.env, config.timeout, Log(config.verbose))
         self._failures: list[tuple[int, str]] = []
         self._stop: tuple[int, Stop] | None = None
         self._over = False
@@ -72,17 +73,18 @@ class _Run:
         elif self._stop:
             line, stop = self._stop
             status, message = "skip" if isinstance(stop, Skip) else "pass", str(stop)
-        kept = self._script.work if self._script.config.keep_work else None
+        kept = self._script.work if self._config.keep_work else None
         return Result(status, line, self._shown(message), self._shown(self._script.log.finish()), kept, self._updated)
 
     def _prepare(self, archive: Archive) -> list[Path]:
         """Unpacks the files and runs the host's hooks. Gives the place of each file."""
         script = self._script
         files = [File(words.expand(file.name, script.env), file.data) for file in archive.files]
-        directory.unpack(files, script.work, unique=script.config.unique_names)
+        directory.unpack(files, script.work, unique=self._config.unique_names)
         places = [directory.destination(script.work, file.name) for file in files]
-        script.archived.update(places)
-        for hook in script.config.before:
+        if self._config.update:
+            script.updatable.update(places)
+        for hook in self._config.before:
             hook(script)
         return places
 
@@ -93,7 +95,7 @@ class _Run:
             elif line.strip(" \t\r"):
                 with self._blaming(number):
                     self._script.log(f"> {line.rstrip()}")
-                    _execute(self._script, words.split(line, self._script.env))
+                    _execute(self._script, self._config, words.split(line, self._script.env))
             if self._over:
                 return
 
@@ -121,13 +123,13 @@ class _Run:
                 message = f"{type(error).__name__}: {error}"
             self._failures.append((line, message))
             self._script.log.failure(f"FAIL: {self._path}{f':{line}' if line else ''}: {message}")
-            self._over = isinstance(error, Overrun) or not self._script.config.keep_going
+            self._over = isinstance(error, Overrun) or not self._config.keep_going
 
     def _shown(self, text: str) -> str:
         return printable(text.replace(str(self._script.work), "$WORK"))
 
 
-def _execute(script: Script, line: list[str]) -> None:
+def _execute(script: Script, config: Config, line: list[str]) -> None:
     if not line:
         return
     script.supervisor.check_deadline()
@@ -137,10 +139,10 @@ def _execute(script: Script, line: list[str]) -> None:
         condition = line.pop(0)[1:-1].strip()
         if not line:
             raise Failure("no command follows the condition")
-        if conditions.holds(script, condition.removeprefix("!").strip()) == condition.startswith("!"):
+        if conditions.holds(script, config, condition.removeprefix("!").strip()) == condition.startswith("!"):
             return
     negated = line[0] == "!"
     if line == ["!"]:
         raise Failure("no command follows the !")
     name, *arguments = line[negated:]
-    commands.call(script, name, arguments, negated)
+    commands.call(script, config.commands, name, arguments, negated)

@@ -1,7 +1,7 @@
 """The commands of the language. A function's signature says which arguments it takes, and whether it accepts `!`."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from txtar.commands import checks, conversation, documents, files, programs, steering
@@ -52,8 +52,8 @@ ADDED: dict[str, Command] = {
 }
 
 
-def call(script: Script, name: str, arguments: Sequence[str], negated: bool) -> None:
-    command = BUILT_IN.get(name) or script.config.commands.get(name) or ADDED.get(name)
+def call(script: Script, own: Mapping[str, Command], name: str, arguments: Sequence[str], negated: bool) -> None:
+    command = BUILT_IN.get(name) or own.get(name) or ADDED.get(name)
     if command is None:
         hint = f": to run the program, write `exec {name}`" if script.find_program(name) else ""
         raise Failure(f"unknown command {name!r}{hint}")

@@ -34,7 +34,7 @@ def grep(script: Script, *arguments: str, negated: bool) -> None:
 def cmp(script: Script, source: str, file: str, *, negated: bool) -> None:
     actual, expected = _read_both(script, source, file)
     path = script.path(file).resolve()
-    if script.config.update and not negated and actual != expected and path in script.archived:
+    if path in script.updatable and not negated and actual != expected:
         script.updates[path] = actual
     else:
         _compare(script, (source, file), actual, expected, negated)

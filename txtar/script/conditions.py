@@ -4,6 +4,7 @@ import platform
 import re
 import sys
 
+from txtar.script.config import Config
 from txtar.script.errors import Failure
 from txtar.script.state import Script
 
@@ -25,8 +26,8 @@ _FIXED = {
 }
 
 
-def holds(script: Script, name: str) -> bool:
-    known = _FIXED | {"short": script.config.short, "net": not script.config.short}
+def holds(script: Script, config: Config, name: str) -> bool:
+    known = _FIXED | {"short": config.short, "net": not config.short}
     if name in known:
         return known[name]
     if release := re.fullmatch(r"go([1-9][0-9]*)\.([1-9][0-9]*)", name):
@@ -34,6 +35,6 @@ def holds(script: Script, name: str) -> bool:
     prefix, colon, argument = name.partition(":")
     if prefix + colon == "exec:":
         return script.known_programs.setdefault(argument, script.find_program(argument) is not None)
-    if condition := script.config.conditions.get(prefix + colon):
+    if condition := config.conditions.get(prefix + colon):
         return condition(script, argument) if colon else condition(script)
     raise Failure(f"unknown condition [{name}]")

@@ -4,10 +4,8 @@ import importlib
 import runpy
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from txtar.script.state import Script
+from txtar.script.state import Script
 
 DEFAULT_TIMEOUT = 120.0
 
@@ -27,7 +25,7 @@ class Config:
     env: dict[str, str] = field(default_factory=dict)
     commands: dict[str, Command] = field(default_factory=dict)
     conditions: dict[str, Condition] = field(default_factory=dict)
-    before: list[Callable[["Script"], None]] = field(default_factory=list)
+    before: list[Callable[[Script], None]] = field(default_factory=list)
     timeout: float = DEFAULT_TIMEOUT
     update: bool = False
     verbose: bool = False

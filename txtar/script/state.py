@@ -3,12 +3,11 @@
 import os
 import shutil
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from txtar.script.config import Config
 from txtar.script.errors import Failure
 from txtar.script.log import Log
 from txtar.script.process import Process, Terminal
@@ -27,18 +26,17 @@ class Job:
 
 
 class Script:
-    def __init__(self, work: Path, config: Config, log: Log) -> None:
+    def __init__(self, work: Path, env: Mapping[str, str], timeout: float, log: Log) -> None:
         self.work = self.cwd = work
-        self.config = config
         self.log = log
-        self.env = _first_environment(work) | config.env
+        self.env = {**_first_environment(work), **env}
         self.captured = {"stdout": b"", "stderr": b"", "ttyout": b""}
         self.stdin = b""
         self.terminal: Terminal | None = None
         self.jobs: list[Job] = []
-        self.supervisor = Supervisor(config.timeout)
+        self.supervisor = Supervisor(timeout)
         self.known_programs: dict[str, bool] = {}
-        self.archived: set[Path] = set()
+        self.updatable: set[Path] = set()
         self.updates: dict[Path, bytes] = {}
         self._deferred = ExitStack()
 
@@ -93,7 +91,7 @@ class Script:
             if "\0" in value:
                 raise Failure(f"the variable {name} holds a NUL, so no program can be given it")
         try:
-            process = self.supervisor.adopt(
+            process = self.supervisor.launch(
                 lambda: Process([program, *argv[1:]], self.cwd, env, stdin, hold_stdin=hold_stdin, terminal=terminal)
             )
         except OSError as error:

@@ -20,7 +20,7 @@ class Supervisor:
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
 
-    def adopt(self, start: Callable[[], Process]) -> Process:
+    def launch(self, start: Callable[[], Process]) -> Process:
         """Starts a process and lists it in one step. An interrupt between the two would leave it running."""
         with _signals_postponed():
             self.processes.append(start())
