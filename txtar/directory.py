@@ -1,7 +1,6 @@
 """Between archives and directories."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -50,15 +49,10 @@ def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    _unlock(path)
-    shutil.rmtree(path)
-
-
-def _unlock(directory: Path) -> None:
-    directory.chmod(0o700)
-    for child in directory.iterdir():
-        if not child.is_symlink() and child.is_dir():
-            _unlock(child)
+    path.chmod(0o700)
+    for child in path.iterdir():
+        remove(child)
+    path.rmdir()
 
 
 def _add(archive: Archive, root: Path, path: Path, warn: Callable[[str], None]) -> None:
@@ -74,10 +68,10 @@ def _add(archive: Archive, root: Path, path: Path, warn: Callable[[str], None]) 
             warn(f"{name} gains a final newline")
         if needs_quote(data):
             archive.comment += to_bytes(f"unquote {quote_word(name)}\n")
-        archive.files.append(storable(name, data))
+        archive.files.append(quoted_if_needed(name, data))
 
 
-def storable(name: str, data: bytes) -> File:
+def quoted_if_needed(name: str, data: bytes) -> File:
     """A file with that content, quoted if it holds a marker."""
     try:
         return File(name, quote(with_final_newline(data)) if needs_quote(data) else data)

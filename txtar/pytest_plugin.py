@@ -50,7 +50,7 @@ class ScriptItem(pytest.Item):
         if result.status == "fail":
             pytest.fail(result.log, pytrace=False)
         if result.status == "skip":
-            raise pytest.skip.Exception(result.message, _use_item_location=True)
+            pytest.skip(f"{self.path.name}:{result.line}: {result.message}")
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.path.name

@@ -13,7 +13,7 @@ from txtar import commands, directory
 from txtar.archive import Archive, ArchiveError, File, to_text
 from txtar.script import conditions, words
 from txtar.script.config import Config
-from txtar.script.errors import Failure, Overrun, Skip, Stop
+from txtar.script.errors import Failure, LimitExceeded, Skip, Stop
 from txtar.script.log import Log, printable
 from txtar.script.state import Script
 from txtar.source import Source
@@ -53,17 +53,17 @@ class _Run:
         self._script = Script(work, config.env, config.timeout, Log(config.verbose))
         self._failures: list[tuple[int, str]] = []
         self._stop: tuple[int, Stop] | None = None
-        self._over = False
+        self._ended = False
         self._updated = False
 
     def result(self, data: bytes | None) -> Result:
-        with self._blaming(0):
+        with self._errors_reported_at(0):
             source = Source.decode(self._path.read_bytes() if data is None else data)
             try:
                 places = self._prepare(source.archive)
                 self._interpret(to_text(source.archive.comment))
             finally:
-                with self._blaming(0):
+                with self._errors_reported_at(0):
                     self._script.close()
             self._update(source, places)
         status: Literal["pass", "fail", "skip"] = "pass"
@@ -93,27 +93,27 @@ class _Run:
             if line.startswith("#"):
                 self._script.log.phase(line.rstrip())
             elif line.strip(" \t\r"):
-                with self._blaming(number):
+                with self._errors_reported_at(number):
                     self._script.log(f"> {line.rstrip()}")
                     _execute(self._script, self._config, words.split(line, self._script.env))
-            if self._over:
+            if self._ended:
                 return
 
     def _update(self, source: Source, places: list[Path]) -> None:
         if updates := self._script.updates:
             source.archive.files = [
-                directory.storable(file.name, updates[place]) if place in updates else file
+                directory.quoted_if_needed(file.name, updates[place]) if place in updates else file
                 for file, place in zip(source.archive.files, places, strict=True)
             ]
             source.save(self._path)
             self._updated = True
 
     @contextmanager
-    def _blaming(self, line: int) -> Iterator[None]:
+    def _errors_reported_at(self, line: int) -> Iterator[None]:
         try:
             yield
         except Stop as stop:
-            self._stop, self._over = (line, stop), True
+            self._stop, self._ended = (line, stop), True
         except Exception as error:
             message = str(error)
             if isinstance(error, OSError) and error.filename:
@@ -123,7 +123,7 @@ class _Run:
                 message = f"{type(error).__name__}: {error}"
             self._failures.append((line, message))
             self._script.log.failure(f"FAIL: {self._path}{f':{line}' if line else ''}: {message}")
-            self._over = isinstance(error, Overrun) or not self._config.keep_going
+            self._ended = isinstance(error, LimitExceeded) or not self._config.keep_going
 
     def _shown(self, text: str) -> str:
         return printable(text.replace(str(self._script.work), "$WORK"))

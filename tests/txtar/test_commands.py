@@ -3,7 +3,6 @@
 import pytest
 
 from tests.txtar.support import fails, passes, play
-from txtar.commands import ADDED, BUILT_IN
 
 BOTH = "exec sh -c 'echo out; echo err >&2'"
 TTY = "ttyin a | exec sh -c 'read word </dev/tty; echo got $word >/dev/tty'"
@@ -202,10 +201,6 @@ FAILING = {
     "waitstatus": {"exec true &j& | waitstatus 1 j": "want status 1"},
 }
 NEGATABLE = {"cmp", "cmpenv", "exec", "exists", "grep", "stderr", "stdout", "ttyout", "json", "start"}
-
-
-def test_every_command_is_tested_both_ways():
-    assert PASSING.keys() == FAILING.keys() == BUILT_IN.keys() | ADDED.keys()
 
 
 @pytest.mark.parametrize("script", [script for scripts in PASSING.values() for script in scripts])

@@ -1,7 +1,6 @@
 """Words, variables, conditions, patterns and the log."""
 
 import os
-import platform
 import re
 import sys
 
@@ -104,9 +103,11 @@ def test_a_false_condition(name):
     passes(f"[{name}] nonsense")
 
 
-def test_the_cpu_has_its_go_name():
-    assert holds("amd64") == (platform.machine() == "x86_64")
-    assert holds("arm64") == (platform.machine() in ("aarch64", "arm64"))
+@pytest.mark.parametrize(("machine", "name"), [("x86_64", "amd64"), ("aarch64", "arm64"), ("arm64", "arm64")])
+def test_the_cpu_has_its_go_name(monkeypatch, machine, name):
+    monkeypatch.setattr("platform.machine", lambda: machine)
+
+    assert [cpu for cpu in ("386", "amd64", "arm", "arm64") if holds(cpu)] == [name]
 
 
 def test_a_short_run_has_no_network():

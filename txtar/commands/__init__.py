@@ -4,18 +4,18 @@ import inspect
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from txtar.commands import checks, conversation, documents, files, programs, steering
+from txtar.commands import checks, control, documents, files, interactive, programs
 from txtar.script.config import Command
 from txtar.script.errors import Failure
 from txtar.script.state import Script
 
 BUILT_IN: dict[str, Command] = {
-    "cd": steering.cd,
+    "cd": control.cd,
     "chmod": files.chmod,
     "cmp": checks.cmp,
     "cmpenv": checks.cmpenv,
     "cp": files.cp,
-    "env": steering.env,
+    "env": control.env,
     "exec": programs.execute,
     "exists": checks.exists,
     "grep": checks.grep,
@@ -23,11 +23,11 @@ BUILT_IN: dict[str, Command] = {
     "mkdir": files.mkdir,
     "mv": files.mv,
     "rm": files.rm,
-    "skip": steering.skip,
+    "skip": control.skip,
     "stderr": partial(checks.search_output, "stderr"),
     "stdin": programs.stdin,
     "stdout": partial(checks.search_output, "stdout"),
-    "stop": steering.stop,
+    "stop": control.stop,
     "symlink": files.symlink,
     "ttyin": programs.ttyin,
     "ttyout": partial(checks.search_output, "ttyout"),
@@ -38,15 +38,15 @@ BUILT_IN: dict[str, Command] = {
 
 # testscript has none of these, so a project's own command may have one of their names, and wins.
 ADDED: dict[str, Command] = {
-    "await": conversation.await_line,
-    "close": conversation.close,
+    "await": interactive.await_line,
+    "close": interactive.close,
     "expand": documents.expand,
     "input": programs.input_line,
     "json": documents.json_equals,
     "jsonenv": documents.jsonenv,
-    "send": conversation.send,
-    "sendfile": conversation.sendfile,
-    "start": conversation.start,
+    "send": interactive.send,
+    "sendfile": interactive.sendfile,
+    "start": interactive.start,
     "status": programs.status,
     "waitstatus": programs.waitstatus,
 }

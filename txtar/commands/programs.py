@@ -20,22 +20,22 @@ def execute(script: Script, program: str, *arguments: str, negated: bool) -> Non
         start_job(script, background[1] or "", argv[:-1], negated)
         return
     try:
-        _judge(script.run(*argv), negated)
+        _check_success(script.run(*argv), negated)
     except CannotStart as error:
-        _excuse(script, error, negated)
+        _start_failed(script, error, negated)
 
 
 def status(script: Script, code: str, program: str, *arguments: str) -> None:
     expected = _exit_code(code)
-    _demand(script.run(program, *arguments), expected)
+    _check_status(script.run(program, *arguments), expected)
 
 
 def stdin(script: Script, source: str) -> None:
-    _feed(script, script.read(source))
+    _set_stdin(script, script.read(source))
 
 
 def input_line(script: Script, word: str, *more: str) -> None:
-    _feed(script, as_line([word, *more]))
+    _set_stdin(script, as_line([word, *more]))
 
 
 def ttyin(script: Script, *arguments: str) -> None:
@@ -52,16 +52,16 @@ def ttyin(script: Script, *arguments: str) -> None:
 def wait(script: Script, name: str | None = None) -> None:
     jobs = list(script.jobs) if name is None else [script.job(name)]
     for job in jobs:
-        _collect(script, job)
-        _judge(job.process, job.negated)
+        _wait_for_job(script, job)
+        _check_success(job.process, job.negated)
     for stream in ("stdout", "stderr"):
         script.captured[stream] = b"".join(job.process.outputs[stream].data for job in jobs)
 
 
 def waitstatus(script: Script, code: str, name: str) -> None:
     expected, job = _exit_code(code), script.job(name)
-    _collect(script, job)
-    _demand(job.process, expected)
+    _wait_for_job(script, job)
+    _check_status(job.process, expected)
 
 
 def kill(script: Script, *arguments: str) -> None:
@@ -70,7 +70,7 @@ def kill(script: Script, *arguments: str) -> None:
         raise Failure(f"usage: kill [{'|'.join(_SIGNALS)}] [NAME]")
     for job in [script.job(names[0])] if names else script.jobs:
         if job.process.status is not None:
-            raise Failure(f"cannot signal the job: {job.process.ending()}")
+            raise Failure(f"cannot signal the job: {job.process.describe_exit()}")
         job.process.signal(_SIGNALS[flag])
 
 
@@ -82,35 +82,35 @@ def start_job(script: Script, name: str, argv: Sequence[str], negated: bool, *, 
     try:
         script.jobs.append(Job(name, script.start(argv, hold_stdin=hold_stdin), negated))
     except CannotStart as error:
-        _excuse(script, error, negated)
+        _start_failed(script, error, negated)
 
 
 def as_line(words: Sequence[str]) -> bytes:
     return to_bytes(" ".join(words) + "\n")
 
 
-def _feed(script: Script, data: bytes) -> None:
+def _set_stdin(script: Script, data: bytes) -> None:
     if script.terminal and script.terminal.is_stdin:
         raise Failure("stdin conflicts with the pending ttyin -stdin")
     script.stdin = data
 
 
-def _collect(script: Script, job: Job) -> None:
+def _wait_for_job(script: Script, job: Job) -> None:
     script.supervisor.wait_for(job.process)
     script.jobs.remove(job)
-    script.log(f"[background] {job.process.ending()}")
+    script.log(f"[background] {job.process.describe_exit()}")
     script.capture(**job.process.output())
 
 
-def _excuse(script: Script, error: CannotStart, negated: bool) -> None:
+def _start_failed(script: Script, error: CannotStart, negated: bool) -> None:
     if not negated:
         raise error
     script.log(f"[{error}]")
 
 
-def _judge(process: Process, negated: bool) -> None:
+def _check_success(process: Process, negated: bool) -> None:
     if (process.status == 0) == negated:
-        raise Failure(f"unexpected command {'success' if negated else 'failure'}: {process.ending()}")
+        raise Failure(f"unexpected command {'success' if negated else 'failure'}: {process.describe_exit()}")
 
 
 def _exit_code(code: str) -> int:
@@ -119,6 +119,6 @@ def _exit_code(code: str) -> int:
     return int(code)
 
 
-def _demand(process: Process, expected: int) -> None:
+def _check_status(process: Process, expected: int) -> None:
     if process.status != expected:
-        raise Failure(f"{process.ending()}, want status {expected}")
+        raise Failure(f"{process.describe_exit()}, want status {expected}")

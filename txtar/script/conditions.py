@@ -15,21 +15,17 @@ _SYSTEMS = """aix android darwin dragonfly freebsd hurd illumos ios js linux nac
 _CPUS = """386 amd64 amd64p32 arm armbe arm64 arm64be loong64 mips mipsle mips64 mips64le mips64p32 mips64p32le ppc
     ppc64 ppc64le riscv riscv64 s390 s390x sparc sparc64 wasm"""
 _GO_CPU_NAMES = {"x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv7l": "arm", "loongarch64": "loong64"}
-_FIXED = {
-    **{name: sys.platform.startswith(name) for name in _SYSTEMS.split()},
-    **{name: name == _GO_CPU_NAMES.get(platform.machine(), platform.machine()) for name in _CPUS.split()},
-    "unix": True,
-    "link": True,
-    "symlink": True,
-    "gc": True,
-    "gccgo": False,
-}
+_FIXED = {"unix": True, "link": True, "symlink": True, "gc": True, "gccgo": False}
 
 
 def holds(script: Script, config: Config, name: str) -> bool:
     known = _FIXED | {"short": config.short, "net": not config.short}
     if name in known:
         return known[name]
+    if name in _SYSTEMS.split():
+        return sys.platform.startswith(name)
+    if name in _CPUS.split():
+        return name == _GO_CPU_NAMES.get(platform.machine(), platform.machine())
     if release := re.fullmatch(r"go([1-9][0-9]*)\.([1-9][0-9]*)", name):
         return (int(release[1]), int(release[2])) <= _GO_RELEASE
     prefix, colon, argument = name.partition(":")

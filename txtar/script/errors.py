@@ -5,7 +5,7 @@ class Failure(Exception):
     """The line failed. The message follows `FAIL: file:line:`."""
 
 
-class Overrun(Failure):
+class LimitExceeded(Failure):
     """A limit of the whole script was passed, so not even `keep_going` goes on."""
 
 

@@ -5,7 +5,7 @@ import time
 
 from txtar.archive import to_text
 
-_LONGEST_ENTRY = 64 * 1024
+_MAX_ENTRY_LENGTH = 64 * 1024
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -21,8 +21,8 @@ class Log:
         self._open("")
 
     def __call__(self, text: str) -> None:
-        if (excess := len(text) - _LONGEST_ENTRY) > 0:
-            half = _LONGEST_ENTRY // 2
+        if (excess := len(text) - _MAX_ENTRY_LENGTH) > 0:
+            half = _MAX_ENTRY_LENGTH // 2
             text = f"{text[:half]}\n[{excess} characters left out]\n{text[-half:]}"
         self._entries.append(text.removesuffix("\n"))
 

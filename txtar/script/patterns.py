@@ -6,7 +6,7 @@ from txtar.archive import to_bytes, to_text
 from txtar.script.errors import Failure
 
 # Go reads each byte that is not UTF-8 as U+FFFD, which `.` matches.
-_STRAY_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), 0xFFFD)
+_INVALID_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), 0xFFFD)
 
 
 class Pattern:
@@ -20,12 +20,12 @@ class Pattern:
             raise Failure(f"bad pattern `{source}`: {to_text(error.args[0])}") from None
 
     def first(self, data: bytes) -> str | None:
-        match = self._compiled.search(_valid(data))
+        match = self._compiled.search(_as_valid_utf8(data))
         return to_text(match[0]) if match else None
 
     def count(self, data: bytes) -> int:
         """Leaves out an empty match that touches the match before it, or is inside a character."""
-        data = _valid(data)
+        data = _as_valid_utf8(data)
         count, previous_end = 0, -1
         for match in self._compiled.finditer(data):
             start, end = match.span()
@@ -35,5 +35,5 @@ class Pattern:
         return count
 
 
-def _valid(data: bytes) -> bytes:
-    return data if data.isascii() else to_text(data).translate(_STRAY_BYTES).encode()
+def _as_valid_utf8(data: bytes) -> bytes:
+    return data if data.isascii() else to_text(data).translate(_INVALID_BYTES).encode()

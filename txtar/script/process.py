@@ -81,7 +81,7 @@ class Process:
     def output(self) -> dict[str, bytes]:
         return {name: bytes(output.data) for name, output in self.outputs.items()}
 
-    def ending(self) -> str:
+    def describe_exit(self) -> str:
         if self.status is not None and self.status < 0:
             return f"{self.name} was ended by signal {-self.status} ({signal.strsignal(-self.status)})"
         return f"{self.name} exited with status {self.status}"

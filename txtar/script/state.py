@@ -29,7 +29,7 @@ class Script:
     def __init__(self, work: Path, env: Mapping[str, str], timeout: float, log: Log) -> None:
         self.work = self.cwd = work
         self.log = log
-        self.env = {**_first_environment(work), **env}
+        self.env = {**_initial_environment(work), **env}
         self.captured = {"stdout": b"", "stderr": b"", "ttyout": b""}
         self.stdin = b""
         self.terminal: Terminal | None = None
@@ -102,8 +102,8 @@ class Script:
     def find_program(self, name: str) -> str | None:
         if "/" in name:
             return shutil.which(self.absolute(name))
-        directories = [os.path.normpath(self.cwd / entry) for entry in self.env.get("PATH", "").split(os.pathsep) if entry]
-        return shutil.which(name, path=os.pathsep.join(directories))
+        entries = filter(None, self.env.get("PATH", "").split(os.pathsep))
+        return shutil.which(name, path=os.pathsep.join(os.path.normpath(self.cwd / entry) for entry in entries))
 
     def job(self, name: str) -> Job:
         for job in self.jobs:
@@ -115,11 +115,11 @@ class Script:
         with self._deferred:
             self.supervisor.end(self.supervisor.processes, signal.SIGINT)
             for job in self.jobs:
-                self.log(f"[background] {job.process.ending()}")
+                self.log(f"[background] {job.process.describe_exit()}")
                 self.log.output(**job.process.output())
 
 
-def _first_environment(work: Path) -> dict[str, str]:
+def _initial_environment(work: Path) -> dict[str, str]:
     return {
         "WORK": str(work),
         "PATH": os.environ.get("PATH", os.defpath),

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from txtar.script.errors import Overrun
+from txtar.script.errors import LimitExceeded
 from txtar.script.process import Process
 
 MAX_OUTPUT_BYTES = 64 * 1024 * 1024
@@ -28,31 +28,32 @@ class Supervisor:
 
     def check_deadline(self) -> None:
         if time.monotonic() >= self._deadline:
-            raise self._overrun("before this line")
+            raise self._deadline_error("before this line")
 
-    def wait_until(self, done: Callable[[], bool], subject: Process, waiting_for: str) -> None:
-        """At the deadline the subject gets SIGQUIT, at which many runtimes print where they are, and then SIGKILL."""
-        if not self._pump(done, self._deadline):
-            self.end([subject], signal.SIGQUIT)
-            raise self._overrun(f"while waiting for {waiting_for}")
+    def wait_until(self, done: Callable[[], bool], process: Process, waiting_for: str) -> None:
+        """At the deadline the process gets SIGQUIT, at which many runtimes print where they are, and then SIGKILL."""
+        if not self._transfer_until(done, self._deadline):
+            self.end([process], signal.SIGQUIT)
+            raise self._deadline_error(f"while waiting for {waiting_for}")
 
     def wait_for(self, process: Process) -> None:
         self.wait_until(process.finished, process, f"{process.name} to exit and close its output")
 
     def end(self, processes: Sequence[Process], warning: signal.Signals) -> None:
+        """Sends the warning, and SIGKILL when all have finished or the grace period is over."""
         try:
             for process in processes:
                 process.signal_groups(warning)
-            with contextlib.suppress(Overrun):
-                self._pump(lambda: all(process.finished() for process in processes), time.monotonic() + GRACE_SECONDS)
+            with contextlib.suppress(LimitExceeded):
+                self._transfer_until(lambda: all(map(Process.finished, processes)), time.monotonic() + GRACE_SECONDS)
         finally:
             for process in processes:
                 process.destroy()
 
-    def _overrun(self, when: str) -> Overrun:
-        return Overrun(f"the script's deadline of {self._timeout:g} s passed {when}")
+    def _deadline_error(self, when: str) -> LimitExceeded:
+        return LimitExceeded(f"the script's deadline of {self._timeout:g} s passed {when}")
 
-    def _pump(self, done: Callable[[], bool], deadline: float) -> bool:
+    def _transfer_until(self, done: Callable[[], bool], deadline: float) -> bool:
         # An exit is no event on a descriptor, so it is polled for: soon after any activity, then less often.
         pause = 0.0
         while not done():
@@ -70,7 +71,7 @@ class Supervisor:
                 for name, output in process.outputs.items():
                     if output.open and len(output.data) > MAX_OUTPUT_BYTES:
                         process.destroy()
-                        raise Overrun(f"{process.name} wrote more than {MAX_OUTPUT_BYTES >> 20} MiB to {name}")
+                        raise LimitExceeded(f"{process.name} wrote more than {MAX_OUTPUT_BYTES >> 20} MiB to {name}")
                     if output.open:
                         selector.register(output.fd, selectors.EVENT_READ, output)
             ready = selector.select(timeout)

@@ -1,4 +1,4 @@
-"""Commands that change the script's own directory, variables or course."""
+"""Commands that change the script's own directory or variables, or end it."""
 
 import signal
 

@@ -40,14 +40,14 @@ def await_line(script: Script, *arguments: str) -> None:
     output = process.outputs[stream]
     found: list[bytes] = []
 
-    def settled() -> bool:
+    def matched_or_ended() -> bool:
         while line := output.next_line():
             if pattern.first(line.removesuffix(b"\n")) is not None:
                 found.append(line)
                 return True
         return not output.open
 
-    script.supervisor.wait_until(settled, process, f"a line from {name} that matches `{source}`")
+    script.supervisor.wait_until(matched_or_ended, process, f"a line from {name} that matches `{source}`")
     if not found:
         raise Failure(f"the {stream} of {name} ended with no further line that matches `{source}`")
     script.capture(**{stream: found[0]})
