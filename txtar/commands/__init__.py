@@ -9,47 +9,28 @@ from txtar.script.config import Command
 from txtar.script.errors import Failure
 from txtar.script.state import Script
 
+
+def _by_name(*commands: Command) -> dict[str, Command]:
+    return {command.__name__: command for command in commands}
+
+
 BUILT_IN: dict[str, Command] = {
-    "cd": control.cd,
-    "chmod": files.chmod,
-    "cmp": checks.cmp,
-    "cmpenv": checks.cmpenv,
-    "cp": files.cp,
-    "env": control.env,
+    **_by_name(checks.cmp, checks.cmpenv, checks.exists, checks.grep),
+    **_by_name(control.cd, control.env, control.skip, control.stop),
+    **_by_name(files.chmod, files.cp, files.mkdir, files.mv, files.rm, files.symlink, files.unix2dos, files.unquote),
+    **_by_name(programs.kill, programs.stdin, programs.ttyin, programs.wait),
+    **{stream: partial(checks.search_output, stream) for stream in ("stdout", "stderr", "ttyout")},
     "exec": programs.execute,
-    "exists": checks.exists,
-    "grep": checks.grep,
-    "kill": programs.kill,
-    "mkdir": files.mkdir,
-    "mv": files.mv,
-    "rm": files.rm,
-    "skip": control.skip,
-    "stderr": partial(checks.search_output, "stderr"),
-    "stdin": programs.stdin,
-    "stdout": partial(checks.search_output, "stdout"),
-    "stop": control.stop,
-    "symlink": files.symlink,
-    "ttyin": programs.ttyin,
-    "ttyout": partial(checks.search_output, "ttyout"),
-    "unix2dos": files.unix2dos,
-    "unquote": files.unquote,
-    "wait": programs.wait,
 }
 
 # testscript has none of these, so a project's own command may have one of their names, and wins.
 ADDED: dict[str, Command] = {
     "await": interactive.await_line,
-    "close": interactive.close,
-    "expand": documents.expand,
     "input": programs.input_line,
     "json": documents.json_equals,
-    "jsonenv": documents.jsonenv,
-    "send": interactive.send,
-    "sendfile": interactive.sendfile,
-    "start": interactive.start,
-    "status": programs.status,
-    "waitstatus": programs.waitstatus,
 }
+ADDED |= _by_name(documents.expand, documents.jsonenv, programs.status, programs.waitstatus)
+ADDED |= _by_name(interactive.close, interactive.send, interactive.sendfile, interactive.start)
 
 
 def call(script: Script, own: Mapping[str, Command], name: str, arguments: Sequence[str], negated: bool) -> None:
