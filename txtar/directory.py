@@ -49,6 +49,7 @@ def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
+    path = path.resolve()  # A name with `..` may lead through what is about to go.
     path.chmod(0o700)
     for child in path.iterdir():
         remove(child)

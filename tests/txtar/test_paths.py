@@ -17,6 +17,7 @@ PROGRAM = "\n-- dir/name --\n#!/bin/sh\necho $0\n"
         "cp a $WORK/up/../new | cmp dir/new a",
         "mv $WORK/up/../c $WORK/up/../d | exists dir/d",
         "rm $WORK/up/../c | ! exists dir/c",
+        "rm $WORK/up/.. | ! exists dir | exists a",
         "mkdir $WORK/up/../new | exists dir/new",
         "cd $WORK/up/.. | exec cat c",
         "! exists $WORK/a/ $WORK/a/. | exists $WORK/dir/",
@@ -28,6 +29,10 @@ def test_an_absolute_path_is_left_to_the_system(lines):
 
 def test_a_relative_path_is_simplified_as_text():
     passes(f"{LINK} | exists up/../a absent/../a a/ | ! exists up/../c | cd up | cd .. | exists a")
+
+
+def test_cp_simplifies_the_name_that_it_makes_in_a_directory():
+    passes(f"{LINK} | cp dir/c $WORK/up/.. | exists c")
 
 
 @pytest.mark.parametrize(

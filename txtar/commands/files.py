@@ -29,7 +29,7 @@ def cp(script: Script, source: str, target: str, *more: str) -> None:
         raise Failure(f"{last} is not a directory, and there are several sources")
     for name in sources:
         mode = 0o666 if name in script.captured else script.path(name).stat().st_mode & 0o777
-        destination = os.path.join(last, script.path(name).name) if into_directory else last
+        destination = os.path.normpath(script.path(last) / script.path(name).name) if into_directory else last
         write(script.absolute(destination), script.read(name), mode)
 
 
