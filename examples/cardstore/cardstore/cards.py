@@ -43,7 +43,7 @@ def assemble(directory: Path, state: State, title: str, body: str) -> Card:
         parent=state.parent,
         body=body.strip(),
         path=directory / cardfile.NAME,
-        artifacts=state.artifacts,
+        artifacts=tuple(state.artifacts),
     )
 
 

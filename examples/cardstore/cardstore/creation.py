@@ -37,7 +37,8 @@ def require_top_level(parent: str, state: State) -> None:
 
 
 def publish(root: Path, slug: str, entry: Created, title: str, body: str, warn: Warn) -> Card:
-    line, state = entries.encode(entry), replay.apply(State(), entry)
+    line, state = entries.encode(entry), State()
+    replay.apply(state, entry)
     text = cardfile.render(title, body, state)
     draft = files.temporary_in(root / "tasks")
     draft.mkdir(parents=True)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from cardstore import entries, files, replay
 from cardstore.entries import Entry
 from cardstore.errors import BrokenFile, UnknownCard
@@ -32,7 +34,7 @@ def read(directory: Path) -> Journal:
         try:
             if (text := line.decode()).strip():
                 found.append(entries.decode(text))
-                state = replay.apply(state, found[-1])
+                replay.apply(state, found[-1])
         except ValueError as error:
             raise BrokenFile(path, number, str(error)) from None
     if not found:
@@ -49,7 +51,8 @@ def append(journal: Journal, entry: Entry) -> State:
 
     The file is replaced. A kill or a full disk can cut a true append short, and a torn line breaks the whole card.
     """
-    line, state = entries.encode(entry), replay.apply(journal.state, entry)
+    line, state = entries.encode(entry), replace(journal.state, artifacts=journal.state.artifacts.copy())
+    replay.apply(state, entry)
     files.replace(journal.path, terminated(journal.data) + line)
     return state
 

@@ -1,7 +1,6 @@
 """Folds entries into a card's state. It checks that they fit together, and not that each move was legal."""
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, field
 
 from cardstore.entries import ArtifactAdded, Created, Entry, Transition
 from cardstore.stages import Location, Stage
@@ -15,27 +14,26 @@ class Artifact(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stage: Stage
 
 
-class State(Struct, frozen=True):
+class State(Struct):
     revision: int = 0
     location: Location = "draft"
     blocked_from: Stage | None = None
     parent: str | None = None
-    artifacts: tuple[Artifact, ...] = ()
+    artifacts: list[Artifact] = field(default_factory=list)
 
 
-def apply(state: State, entry: Entry) -> State:
-    """Raises ValueError if the entry cannot come next."""
+def apply(state: State, entry: Entry) -> None:
+    """Raises ValueError if the entry cannot come next. It works in place: a copy per entry would be quadratic."""
     check_sequence(state, entry)
-    state = replace(state, revision=entry.rev)
     if isinstance(entry, Created):
-        return replace(state, parent=entry.parent or None)
-    if isinstance(entry, Transition):
+        state.parent = entry.parent or None
+    elif isinstance(entry, Transition):
         check_continuity(state, entry)
-        return replace(state, location=entry.to, blocked_from=entry.origin if entry.to == "blocked" else None)
-    if isinstance(entry, ArtifactAdded):
-        artifact = Artifact(path=entry.path, kind=entry.kind or None, rev=entry.rev, stage=entry.stage)
-        return replace(state, artifacts=(*state.artifacts, artifact))
-    return state
+        state.location = entry.to
+        state.blocked_from = entry.origin if entry.origin != "blocked" and entry.to == "blocked" else None
+    elif isinstance(entry, ArtifactAdded):
+        state.artifacts.append(Artifact(path=entry.path, kind=entry.kind or None, rev=entry.rev, stage=entry.stage))
+    state.revision = entry.rev
 
 
 def check_sequence(state: State, entry: Entry) -> None:

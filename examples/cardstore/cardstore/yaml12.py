@@ -3,6 +3,7 @@
 import io
 import re
 import sys
+from functools import cached_property
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -38,10 +39,12 @@ class _Reader(Reader):
     """
 
     def peek(self, index: int = 0) -> str:
-        character = super().peek(index)
-        if character == "\t" and self.buffer[: self.pointer + index].rpartition("\n")[2].strip(" \t"):
-            return " "
-        return "x" if character in "\x85\u2028\u2029" else character
+        return self._as_scanned[self.pointer + index]
+
+    @cached_property
+    def _as_scanned(self) -> str:
+        text = re.sub("[\x85\u2028\u2029]", "x", self.buffer)
+        return re.sub(r"[^ \t\n].*", lambda after_indent: after_indent[0].replace("\t", " "), text)
 
 
 class _TolerantConstructor(SafeConstructor):

@@ -43,8 +43,9 @@ def card_lines(card: Card) -> list[str]:
     lines = [f"{card.id}: {card.title}", f"stage: {card.stage}{origin}", f"revision: {card.revision}"]
     if card.parent:
         lines.append(f"parent: {card.parent}")
+    newest = {artifact.kind: artifact for artifact in card.artifacts}
     for artifact in card.artifacts:
-        superseded = artifact.kind and card.current(artifact.kind) != artifact
+        superseded = artifact.kind and newest[artifact.kind] != artifact
         lines.append(f"artifact: {artifact.path}{' (superseded)' if superseded else ''}")
     return [*lines, "", *re.split(r"\r?\n", card.body)] if card.body else lines
 
