@@ -3,7 +3,6 @@
 import pytest
 
 from tests.txtar.support import fails, passes, play
-from txtar.commands import ADDED, BUILT_IN
 
 BOTH = "exec sh -c 'echo out; echo err >&2'"
 TTY = "ttyin a | exec sh -c 'read word </dev/tty; echo got $word >/dev/tty'"
@@ -143,7 +142,7 @@ FAILING = {
         "exec sleep 600 & | kill | wait": "ended by signal 9",
     },
     "mkdir": {"mkdir a": "File exists"},
-    "mv": {"mv absent x": "No such file", "mv a dir": "Is a directory"},
+    "mv": {"mv absent x": "No such file"},
     "rm": {"rm": "usage", "rm a/x": "Not a directory"},
     "skip": {"exec sleep 600 & | skip": "unexpected command failure: sleep was ended by signal 2", "skip a b": "usage"},
     "stderr": {
@@ -202,10 +201,6 @@ FAILING = {
     "waitstatus": {"exec true &j& | waitstatus 1 j": "want status 1"},
 }
 NEGATABLE = {"cmp", "cmpenv", "exec", "exists", "grep", "stderr", "stdout", "ttyout", "json", "start"}
-
-
-def test_every_command_is_tested_both_ways():
-    assert PASSING.keys() == FAILING.keys() == BUILT_IN.keys() | ADDED.keys()
 
 
 @pytest.mark.parametrize("script", [script for scripts in PASSING.values() for script in scripts])

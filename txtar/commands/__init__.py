@@ -1,59 +1,40 @@
 """The commands of the language. A function's signature says which arguments it takes, and whether it accepts `!`."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
-from txtar.commands import checks, conversation, documents, files, programs, steering
+from txtar.commands import checks, control, documents, files, interactive, programs
 from txtar.script.config import Command
 from txtar.script.errors import Failure
 from txtar.script.state import Script
 
+
+def _by_name(*commands: Command) -> dict[str, Command]:
+    return {command.__name__: command for command in commands}
+
+
 BUILT_IN: dict[str, Command] = {
-    "cd": steering.cd,
-    "chmod": files.chmod,
-    "cmp": checks.cmp,
-    "cmpenv": checks.cmpenv,
-    "cp": files.cp,
-    "env": steering.env,
+    **_by_name(checks.cmp, checks.cmpenv, checks.exists, checks.grep),
+    **_by_name(control.cd, control.env, control.skip, control.stop),
+    **_by_name(files.chmod, files.cp, files.mkdir, files.mv, files.rm, files.symlink, files.unix2dos, files.unquote),
+    **_by_name(programs.kill, programs.stdin, programs.ttyin, programs.wait),
+    **{stream: partial(checks.search_output, stream) for stream in ("stdout", "stderr", "ttyout")},
     "exec": programs.execute,
-    "exists": checks.exists,
-    "grep": checks.grep,
-    "kill": programs.kill,
-    "mkdir": files.mkdir,
-    "mv": files.mv,
-    "rm": files.rm,
-    "skip": steering.skip,
-    "stderr": partial(checks.search_output, "stderr"),
-    "stdin": programs.stdin,
-    "stdout": partial(checks.search_output, "stdout"),
-    "stop": steering.stop,
-    "symlink": files.symlink,
-    "ttyin": programs.ttyin,
-    "ttyout": partial(checks.search_output, "ttyout"),
-    "unix2dos": files.unix2dos,
-    "unquote": files.unquote,
-    "wait": programs.wait,
 }
 
 # testscript has none of these, so a project's own command may have one of their names, and wins.
 ADDED: dict[str, Command] = {
-    "await": conversation.await_line,
-    "close": conversation.close,
-    "expand": documents.expand,
+    "await": interactive.await_line,
     "input": programs.input_line,
     "json": documents.json_equals,
-    "jsonenv": documents.jsonenv,
-    "send": conversation.send,
-    "sendfile": conversation.sendfile,
-    "start": conversation.start,
-    "status": programs.status,
-    "waitstatus": programs.waitstatus,
 }
+ADDED |= _by_name(documents.expand, documents.jsonenv, programs.status, programs.waitstatus)
+ADDED |= _by_name(interactive.close, interactive.send, interactive.sendfile, interactive.start)
 
 
-def call(script: Script, name: str, arguments: Sequence[str], negated: bool) -> None:
-    command = BUILT_IN.get(name) or script.config.commands.get(name) or ADDED.get(name)
+def call(script: Script, own: Mapping[str, Command], name: str, arguments: Sequence[str], negated: bool) -> None:
+    command = BUILT_IN.get(name) or own.get(name) or ADDED.get(name)
     if command is None:
         hint = f": to run the program, write `exec {name}`" if script.find_program(name) else ""
         raise Failure(f"unknown command {name!r}{hint}")

@@ -3,12 +3,11 @@
 import os
 import shutil
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from txtar.script.config import Config
 from txtar.script.errors import Failure
 from txtar.script.log import Log
 from txtar.script.process import Process, Terminal
@@ -27,28 +26,35 @@ class Job:
 
 
 class Script:
-    def __init__(self, work: Path, config: Config, log: Log) -> None:
+    def __init__(self, work: Path, env: Mapping[str, str], timeout: float, log: Log) -> None:
         self.work = self.cwd = work
-        self.config = config
         self.log = log
-        self.env = _first_environment(work) | config.env
+        self.env = {**_initial_environment(work), **env}
         self.captured = {"stdout": b"", "stderr": b"", "ttyout": b""}
         self.stdin = b""
         self.terminal: Terminal | None = None
         self.jobs: list[Job] = []
-        self.supervisor = Supervisor(config.timeout)
+        self.supervisor = Supervisor(timeout)
         self.known_programs: dict[str, bool] = {}
-        self.archived: set[Path] = set()
+        self.updatable: set[Path] = set()
         self.updates: dict[Path, bytes] = {}
         self._deferred = ExitStack()
 
+    def absolute(self, name: str) -> str:
+        """As in testscript, only a relative name is simplified. Unlike a `Path`, this keeps a final slash."""
+        return name if os.path.isabs(name) else os.path.normpath(self.cwd / name)
+
     def path(self, name: str) -> Path:
         """The path that a word names, from the script's current directory."""
-        return Path(os.path.normpath(self.cwd / name))
+        return Path(self.absolute(name))
+
+    def read_file(self, name: str) -> bytes:
+        with open(self.absolute(name), "rb") as file:
+            return file.read()
 
     def read(self, source: str) -> bytes:
         """The captured `stdout`, `stderr` or `ttyout`, or else a file's content."""
-        return self.captured[source] if source in self.captured else self.path(source).read_bytes()
+        return self.captured[source] if source in self.captured else self.read_file(source)
 
     def take_stdin(self) -> bytes:
         """Uses up the pending stdin, for a command that starts its program in some other way."""
@@ -76,7 +82,7 @@ class Script:
     def start(self, argv: Sequence[str], *, hold_stdin: bool = False) -> Process:
         """Starts a program on the pending stdin. If it still runs when the script ends, it is ended."""
         self.capture()
-        program = str(self.cwd / argv[0]) if "/" in argv[0] else self.find_program(argv[0])
+        program = argv[0] if "/" in argv[0] else self.find_program(argv[0])
         if program is None:
             raise CannotStart(f"{argv[0]} is not on the script's PATH")
         stdin, terminal, self.terminal = self.take_stdin(), self.terminal, None
@@ -85,7 +91,7 @@ class Script:
             if "\0" in value:
                 raise Failure(f"the variable {name} holds a NUL, so no program can be given it")
         try:
-            process = self.supervisor.adopt(
+            process = self.supervisor.launch(
                 lambda: Process([program, *argv[1:]], self.cwd, env, stdin, hold_stdin=hold_stdin, terminal=terminal)
             )
         except OSError as error:
@@ -95,9 +101,9 @@ class Script:
 
     def find_program(self, name: str) -> str | None:
         if "/" in name:
-            return shutil.which(self.path(name))
-        directories = [str(self.path(entry)) for entry in self.env.get("PATH", "").split(os.pathsep) if entry]
-        return shutil.which(name, path=os.pathsep.join(directories))
+            return shutil.which(self.absolute(name))
+        entries = filter(None, self.env.get("PATH", "").split(os.pathsep))
+        return shutil.which(name, path=os.pathsep.join(os.path.normpath(self.cwd / entry) for entry in entries))
 
     def job(self, name: str) -> Job:
         for job in self.jobs:
@@ -109,11 +115,11 @@ class Script:
         with self._deferred:
             self.supervisor.end(self.supervisor.processes, signal.SIGINT)
             for job in self.jobs:
-                self.log(f"[background] {job.process.ending()}")
+                self.log(f"[background] {job.process.describe_exit()}")
                 self.log.output(**job.process.output())
 
 
-def _first_environment(work: Path) -> dict[str, str]:
+def _initial_environment(work: Path) -> dict[str, str]:
     return {
         "WORK": str(work),
         "PATH": os.environ.get("PATH", os.defpath),
