@@ -4,14 +4,9 @@ from __future__ import annotations
 
 import sys
 
-from mutants.toolkit.processes.program import Program
+from mutants.program import PROGRAM
 
-PROGRAM = Program(
-    catalogue="mutants.catalogue:CATALOGUE",
-    main="adapter_fs.cli:main",
-    scope_of="mutants.catalogue:verb_of",
-    preload=("errno", "hashlib"),
-)
+__all__ = ["PROGRAM", "main"]
 
 
 def main() -> int:

@@ -2,7 +2,6 @@
 
 import contextlib
 import inspect
-import signal
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -11,9 +10,9 @@ from typing import ClassVar
 
 import msgspec
 
-import conformance.cases
+import conformance
 from conformance.driver.adapter import Adapter, Tier
-from conformance.driver.launch import Child, Launch, RealChild
+from conformance.driver.launch import Child, Launch
 from conformance.driver.obstacles import Unusable
 from conformance.driver.opening import open_run
 from conformance.runner.case import Case
@@ -21,10 +20,10 @@ from conformance.runner.catalogue import all_cases
 from conformance.runner.result import CaseResult
 from conformance.runner.run import run_case
 from conformance.runner.settings import BadOption, parse_settings
-from mutants.cli import PROGRAM
+from mutants import admin
+from mutants.program import PROGRAM
 from mutants.toolkit import BROKEN_MARKER, BROKEN_STATUS
 from mutants.toolkit.matrix import BrokenBuild, CaseInfo, Launcher, Refused, Result, Session, Suite
-from mutants.toolkit.processes.server import signal_group
 
 # On a busy machine a case may find itself too slow for a window of time, and leave a part out.
 _ATTEMPTS = 3
@@ -35,10 +34,14 @@ class ConformanceSuite(Suite):
     tiers: ClassVar[Mapping[str, float]] = {tier.label: tier.value for tier in Tier if tier > Tier.DEFAULT}
 
     def cases(self) -> list[CaseInfo]:
-        return [CaseInfo(case.id, case.title, _files(case), case.waits > Tier.DEFAULT) for case in all_cases().values()]
+        return [
+            CaseInfo(case.id, case.title, (Path(inspect.getfile(case.body)),), case.waits > Tier.DEFAULT)
+            for case in all_cases().values()
+        ]
 
     def sources(self) -> Iterable[Path]:
-        return map(Path, conformance.__path__)
+        # Some builds name `mutants.admin` in their options, so no import leads to it.
+        return [*map(Path, conformance.__path__), Path(admin.__file__)]
 
     def options_that_matter(self, options: Sequence[str]) -> list[str]:
         kept, words = [], iter(options)
@@ -57,37 +60,33 @@ class ConformanceSuite(Suite):
         except (BadOption, SystemExit) as error:
             raise BrokenBuild(f"the options {list(options)} are bad: {error}") from None
 
-        with contextlib.closing(_RealProcesses()) as real:
+        def adapter(launcher: Launcher) -> Adapter:
+            def start(launch: Launch, stdin: int, stdout: int, stderr: int) -> Child:
+                streams = (stdin, stdout, stderr)
+                return launcher.start(
+                    launch.words, streams, env=launch.env, cwd=launch.cwd, on_terminal=launch.on_terminal
+                )
 
-            def adapter(launcher: Launcher) -> Adapter:
-                def fork(launch: Launch, stdin: int, stdout: int, stderr: int) -> Child:
-                    streams, env = (stdin, stdout, stderr), launch.env
-                    return launcher.start(
-                        launch.words, streams, env=env, cwd=launch.cwd, on_terminal=launch.on_terminal
-                    )
+            return replace(settings.adapter, start=start)
 
-                # Real processes start as they do for a user, so that they share no fault with the fork server.
-                return replace(settings.adapter, start=real.start if launcher.mode == "real" else fork)
+        def run(case: str, launcher: Launcher) -> Result:
+            for _ in range(_ATTEMPTS):
+                result = run_case(all_cases()[case], adapter(launcher), offer, settings.tier)
+                if result.status == "fail" or all(gap.cause != "too_slow" for gap in result.unchecked):
+                    break
+            return translate(all_cases()[case], result)
 
-            def run(case: str, launcher: Launcher) -> Result:
-                for _ in range(_ATTEMPTS):
-                    result = run_case(all_cases()[case], adapter(launcher), offer, settings.tier)
-                    if result.status == "fail" or all(gap.cause != "too_slow" for gap in result.unchecked):
-                        break
-                return translate(all_cases()[case], result)
-
-            try:
-                offer = open_run(adapter(launcher))
-            except Unusable as refusal:
-                lines = [line for line in str(refusal).splitlines() if not line.startswith(("  argv:", "  to try"))]
-                raise Refused("\n".join(lines)) from None
-            yield Session(run, msgspec.json.encode(offer).decode())
+        try:
+            offer = open_run(adapter(launcher))
+        except Unusable as refusal:
+            raise Refused(str(refusal)) from None
+        yield Session(run, msgspec.json.encode(offer).decode())
 
 
 def translate(case: Case, result: CaseResult) -> Result:
     if result.suite_error:
         return Result("crashed", result.suite_error)
-    for exchange in result.transcript:
+    for exchange in result.transcript:  # A command in the options may be a build too, and leaves no trace.
         if exchange.exit == BROKEN_STATUS or BROKEN_MARKER in exchange.stderr:
             return Result("crashed", exchange.stderr[max(exchange.stderr.find(BROKEN_MARKER), 0) :])
     rules = tuple(dict.fromkeys([*result.rules, *(failure.rule for failure in result.failures)]))
@@ -103,40 +102,3 @@ def _tags(case: Case, result: CaseResult) -> Iterator[str]:
         yield from (f"rule:{rule}" for rule in case.rules)
     if result.usage.commands and result.usage.teams:
         yield "member"
-
-
-def _files(case: Case) -> tuple[Path, ...]:
-    own = Path(inspect.getfile(case.body))
-    borrows = conformance.cases.__name__ in own.read_text()
-    return tuple(own.parent.glob("*.py")) if borrows else (own,)
-
-
-class _RealProcesses:
-    """Keeps track of them, so that none outlives an interrupted run."""
-
-    def __init__(self) -> None:
-        self._running: set[int] = set()
-        self._closed = False
-
-    def start(self, launch: Launch, stdin: int, stdout: int, stderr: int) -> Child:
-        if self._closed:
-            raise BrokenBuild("the run is over")
-        return _TrackedChild(self._running, launch, stdin, stdout, stderr)
-
-    def close(self) -> None:
-        self._closed = True
-        for group in self._running.copy():
-            signal_group(group, signal.SIGKILL)
-
-
-class _TrackedChild(RealChild):
-    def __init__(self, running: set[int], launch: Launch, stdin: int, stdout: int, stderr: int) -> None:
-        super().__init__(launch, stdin, stdout, stderr)
-        self._running = running
-        running.add(self.pid)
-
-    def poll(self) -> int | None:
-        status = super().poll()
-        if status is not None:
-            self._running.discard(self.pid)
-        return status

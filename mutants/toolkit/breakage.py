@@ -10,6 +10,7 @@ import os
 from types import TracebackType
 
 from mutants.toolkit.seams import is_within
+from mutants.toolkit.trace import BROKE, TRACE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def exit_as_broken(problem: str, cause: BaseException | None = None) -> NoReturn
             from traceback import format_exception
 
             report += "".join(format_exception(cause))
+        TRACE.add(BROKE, report.strip())  # A parent process of the subject's may hide the status and stderr.
         os.write(2, report.encode(errors="backslashreplace"))
     finally:
         os._exit(BROKEN_STATUS)
@@ -57,9 +59,9 @@ class Guard:
         by_subject = False
         while trace is not None:
             module = trace.tb_frame.f_globals.get("__name__", "")
-            if module == self._twin.function.__module__:
-                by_subject = False
-            elif is_within(module, self._subject):
+            if is_within(module, self._subject):
                 by_subject = True
+            elif is_within(module, self._twin.function.__module__.partition(".")[0]):
+                by_subject = False
             trace = trace.tb_next
         return by_subject

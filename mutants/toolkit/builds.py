@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
-from types import GenericAlias
+from types import CodeType, GenericAlias
 
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.failures import Listed, Reasons, RefusedAtOpening, Tagged, by_case
@@ -27,8 +28,6 @@ else:
 Function = Callable[..., object]
 Raises = type[Exception] | tuple[type[Exception], ...]
 
-_GENERATOR = 0x20  # inspect.CO_GENERATOR
-
 
 class Twin:
     """A function that stands in for one seam. If its first parameter is `original`, it is handed what it replaces."""
@@ -46,7 +45,12 @@ class Twin:
         if code is None:
             raise CatalogueError(f"the twin of {replaces} must be a function, not {function!r}")
         self.takes_original = code.co_argcount > 0 and code.co_varnames[0] == "original"
-        self.is_generator = bool(code.co_flags & _GENERATOR)
+        self.code: CodeType = code
+
+        frame = sys._getframe()
+        while frame.f_code.co_name != "<module>" and frame.f_back:
+            frame = frame.f_back
+        self.declared_in: str = frame.f_globals["__name__"]
 
     @property
     def description(self) -> str:

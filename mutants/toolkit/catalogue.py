@@ -20,7 +20,7 @@ PRISTINE = "pristine"
 class Catalogue:
     """The mutants and variants of the package `subject`.
 
-    The modules of `package` are imported as they are needed, so a new one needs no entry anywhere. `scopes` are
+    The modules of `package` are all imported, so a new one needs no entry anywhere. `scopes` are
     the labels that a twin's `only` may use.
     """
 
@@ -80,9 +80,6 @@ class Catalogue:
         return iter(self._builds.values())
 
     def __getitem__(self, name: str) -> Build:
-        if name not in self._builds and self._undiscovered is not None:
-            # A command needs one build, and importing them all would cost it half as much again.
-            import_all(self._undiscovered, mentioning=f'"{name}"')
         if name not in self._builds:
             self._discover()
         if name not in self._builds:
@@ -114,8 +111,16 @@ class Catalogue:
         """A build's own tier, or else that of the nearest variant beneath it that has one."""
         return next((layer.tier for layer in reversed(self.layers(name)) if layer.tier), None)
 
+    def modules(self, name: str) -> list[str]:
+        """Those that declare a build and the variants beneath it."""
+        return list(dict.fromkeys(twin.declared_in for layer in self.layers(name) for twin in layer.twins))
+
     def turn_on(self, name: str) -> Flag:
         """Makes the coming import of the subject yield this build, for the rest of the process."""
+        return Flag(self.subject, self.twins(name))
+
+    def twins(self, name: str) -> list[Twin]:
+        """All those of a build, from the lowest variant up."""
         twins = [twin for layer in self.layers(name) for twin in layer.twins]
         for twin in twins:
             if not is_within(twin.seam.module, self.subject):
@@ -123,7 +128,7 @@ class Catalogue:
             for scope in twin.only:
                 if scope not in self.scopes:
                     raise unknown("scope", scope, self.scopes)
-        return Flag(self.subject, twins)
+        return twins
 
     def _add(self, build: Build) -> None:
         if build.name == PRISTINE:
@@ -141,21 +146,12 @@ class Catalogue:
             self._undiscovered = None
 
 
-def import_all(module: str, mentioning: str = "") -> None:
-    """Does what `pkgutil.walk_packages` does, without importing `inspect`. Names that start with `_` are left out.
-
-    With `mentioning`, so are the modules whose source lacks that text.
-    """
+def import_all(module: str) -> None:
+    """Does what `pkgutil.walk_packages` does, without importing `inspect`. Names that start with `_` are left out."""
     __import__(module)
     for directory in getattr(sys.modules[module], "__path__", ()):
         for entry in sorted(os.listdir(directory)):
-            name, path = entry.removesuffix(".py"), os.path.join(directory, entry)
-            if not name.isidentifier() or name.startswith("_"):
-                continue
-            if _mentions(path, mentioning) if name != entry else os.path.isfile(os.path.join(path, "__init__.py")):
-                import_all(f"{module}.{name}", mentioning)
-
-
-def _mentions(path: str, text: str) -> bool:
-    with open(path, "rb", buffering=0) as source:
-        return os.fsencode(text) in source.read()
+            name = entry.removesuffix(".py")
+            is_module = name != entry or os.path.isdir(os.path.join(directory, entry))
+            if is_module and name.isidentifier() and not name.startswith("_"):
+                import_all(f"{module}.{name}")

@@ -36,6 +36,9 @@ class Tagged:
         self.because = _reason(because, f"the tag {tag!r}")
         self.spared = by_case(but or {})
 
+    def takes(self, case: str, tags: Collection[str]) -> bool:
+        return self.tag in tags and case not in self.spared
+
     def among(self, suite: TagsByCase) -> dict[str, str]:
         """The cases of `suite` that must fail, with their reasons."""
         tagged = [case for case, tags in suite.items() if self.tag in tags]

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Generator, Sequence
-from functools import partial, wraps
+from collections.abc import Sequence
+from functools import partial
 
 from mutants.toolkit.breakage import Guard
 from mutants.toolkit.builds import Function, Twin
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.hook import ImportHook
 from mutants.toolkit.seams import is_within
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from mutants.toolkit.stand_ins import stand_in_for
+from mutants.toolkit.trace import CALLED, TRACE
 
 _flagged_subjects: set[str] = set()
 
@@ -34,45 +32,25 @@ class Flag:
                 "a catalogue must use it only inside its twins, and in annotations that are not evaluated"
             )
         self.scope: str | None = None
+        self.scope_was_read = False
         self.subject = subject
-        self.twins = twins
-        self.replaced: dict[str, Function] = {}
-        """What the subject itself defines at each seam."""
-        ImportHook((twin.seam, partial(self._stand_in, twin)) for twin in twins).install()
+        self._twins = twins
+        ImportHook({str(twin.seam): partial(self._swap, str(twin.seam)) for twin in twins}).install()
         _flagged_subjects.add(subject)
 
-    def _stand_in(self, twin: Twin, original: Function) -> Function:
-        self.replaced.setdefault(str(twin.seam), original)
-        call = partial(twin.function, original) if twin.takes_original else twin.function
+    def _swap(self, seam: str, function: Function, decorator: object) -> Function:
         # What one twin raises on purpose may pass through another.
-        guard = Guard(self.subject, twin, tuple(kind for each in self.twins for kind in each.raises))
+        expected = tuple(kind for twin in self._twins for kind in twin.raises)
+        for twin in self._twins:
+            if str(twin.seam) == seam:
+                guard, takes_over = Guard(self.subject, twin, expected), partial(self._takes_over, seam, twin.only)
+                function = stand_in_for(function, decorator, twin, guard, takes_over)
+        return function
 
-        @wraps(original)
-        def stand_in(*args: object, **kwargs: object) -> object:
-            if twin.only and self.scope not in twin.only:
-                return original(*args, **kwargs)
-            with guard:
-                result = call(*args, **kwargs)
-            return _guard_later(result, guard) if twin.is_generator else result
-
-        return stand_in
-
-
-def _guard_later(pending: Any, guard: Guard) -> object:
-    """The body of a generator, or of a `@contextmanager`, runs only after the call has returned."""
-
-    def iterate() -> Generator[object, object, object]:
-        with guard:
-            return (yield from pending)
-
-    def enter() -> Generator[object]:
-        with guard, pending as value:
-            yield value
-
-    if isinstance(pending, Generator):
-        return iterate()
-    if hasattr(pending, "__enter__"):
-        from contextlib import contextmanager
-
-        return contextmanager(enter)()
-    return pending
+    def _takes_over(self, seam: str, only: tuple[str, ...]) -> bool:
+        if only:
+            self.scope_was_read = True
+            if self.scope not in only:
+                return False
+        TRACE.add(CALLED, seam)
+        return True

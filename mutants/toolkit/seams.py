@@ -1,18 +1,20 @@
-"""Names a function of the subject, and shows that it exists without importing any of the subject."""
+"""Names a function of the subject, and finds its definition without importing any of the subject."""
 
 from __future__ import annotations
 
+import _ast  # `ast` without its helpers, which are slow to import
+import os
 import sys
 from collections.abc import Iterator
-from types import CodeType
 
 from mutants.toolkit.errors import CatalogueError, unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
+    from typing import Any
 
-_FUNCTION = 0x01  # inspect.CO_OPTIMIZED, which a class body lacks
+Definition = _ast.FunctionDef | _ast.AsyncFunctionDef
 
 
 class Seam:
@@ -20,15 +22,15 @@ class Seam:
 
     def __init__(self, text: str) -> None:
         self.module, _, self.qualname = text.partition(":")
-        self.path = self.qualname.split(".")
-        if not all(part.isidentifier() for part in self.module.split(".") + self.path):
+        if not all(part.isidentifier() for part in self.module.split(".") + self.qualname.split(".")):
             raise CatalogueError(f"a seam is written 'module:function' or 'module:Class.method', not {text!r}")
 
-    def require_in(self, module_code: CodeType) -> None:
-        """A name that the module only imports does not count: a twin there would miss the function's other callers."""
-        defined = list(_functions(module_code))
-        if self.qualname not in defined:
-            raise unknown("seam", str(self), [f"{self.module}:{qualname}" for qualname in defined])
+    def definitions(self, module: _ast.Module) -> list[Definition]:
+        """There are several if the module chooses between them, as by platform. An imported name has none."""
+        defined = list(_definitions(module))
+        if found := [node for qualname, node in defined if qualname == self.qualname]:
+            return found
+        raise unknown("seam", str(self), [f"{self.module}:{qualname}" for qualname, _ in defined])
 
     def __str__(self) -> str:
         return f"{self.module}:{self.qualname}"
@@ -38,32 +40,44 @@ def is_within(module: str, package: str) -> bool:
     return module == package or module.startswith(package + ".")
 
 
-def read_module(name: str) -> tuple[ModuleSpec, CodeType]:
-    """Finds a module and loads its cached bytecode. Neither it nor the packages above it are run."""
-    spec = _find(name)
-    get_code = getattr(spec.loader, "get_code", None)
-    code = get_code(name) if get_code else None
-    if code is None:
-        raise CatalogueError(f"the module {name!r} has no Python code")
-    return spec, code
+def parse_module(name: str) -> tuple[ModuleSpec, _ast.Module]:
+    spec = find_module(name)
+    if spec is None:
+        raise CatalogueError(f"there is no module {name!r}")
+    loader: Any = spec.loader
+    if not (spec.origin or "").endswith(".py"):
+        raise CatalogueError(f"the module {name!r} has no Python source")
+    tree: Any = compile(loader.get_data(spec.origin), str(spec.origin), "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+    return spec, tree
 
 
-def _find(name: str) -> ModuleSpec:
-    parent = name.rpartition(".")[0]
-    path = (_find(parent).submodule_search_locations or []) if parent else None
+def find_module(name: str) -> ModuleSpec | None:
+    """Unlike `importlib.util.find_spec`, it does not run the packages above the module."""
+    parent, _, last = name.rpartition(".")
+    path = None
+    if parent:
+        package = find_module(parent)
+        if package is None or package.submodule_search_locations is None:
+            return None
+        path = list(package.submodule_search_locations)
     for finder in sys.meta_path:
-        spec = finder.find_spec(name, path)
+        try:
+            spec = finder.find_spec(name, path)
+        except KeyError:  # A directory without `__init__.py`, for which Python looks up the imported parent.
+            from importlib.machinery import ModuleSpec
+
+            spec = ModuleSpec(name, None)
+            spec.submodule_search_locations = [os.path.join(directory, last) for directory in path or ()]
         # Pass over hooks that keep the code to themselves, such as pytest's assertion rewriter.
         if spec is not None and (spec.loader is None or hasattr(spec.loader, "get_code")):
             return spec
-    raise CatalogueError(f"there is no module {name!r}")
+    return None
 
 
-def _functions(body: CodeType) -> Iterator[str]:
-    for code in body.co_consts:
-        if not isinstance(code, CodeType):
-            continue
-        if code.co_flags & _FUNCTION and not code.co_name.startswith("<generic parameters"):
-            yield code.co_qualname
-        else:
-            yield from _functions(code)
+def _definitions(parent: _ast.AST, prefix: str = "") -> Iterator[tuple[str, Definition]]:
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for node in getattr(parent, block, ()):
+            if not isinstance(node, Definition):
+                yield from _definitions(node, f"{prefix}{node.name}." if isinstance(node, _ast.ClassDef) else prefix)
+            elif not any(getattr(each, "attr", "") in ("setter", "deleter") for each in node.decorator_list):
+                yield prefix + node.name, node

@@ -1,33 +1,49 @@
 """The catalogue agrees with the adapter that it names."""
 
 import inspect
+import sys
 from pkgutil import resolve_name
 
 import pytest
 
 from adapter_fs.argv import COMMANDS
 from mutants.catalogue import CATALOGUE, VERBS, verb_of
-from mutants.toolkit import BROKEN_MARKER
-from tests.mutants.conftest import MUTANTS, run
-
-every_build = pytest.mark.parametrize("build", list(CATALOGUE), ids=lambda build: build.name)
+from tests.mutants.conftest import run
 
 
-@every_build
-def test_a_build_turns_on(store, build):
-    done = run([*MUTANTS, "run", build.name, "describe"], env=store.env)
-    assert BROKEN_MARKER not in done.stderr
-
-
-@every_build
-def test_a_twin_takes_the_arguments_of_its_seam(build):
+def test_every_twin_takes_the_arguments_of_its_seam():
     """A seam is named by a string, so mypy cannot check this."""
-    for twin in build.twins:
-        seam = resolve_name(str(twin.seam))
-        arguments = inspect.signature(getattr(seam, "fget", getattr(seam, "__func__", seam))).parameters
-        original = ["original"] if twin.takes_original else []
-        named = [name for name, each in arguments.items() if each.kind is not each.VAR_KEYWORD]
-        inspect.signature(twin.function).bind(*original, *named)
+    misfits = []
+    for build in CATALOGUE:
+        for twin in build.twins:
+            seam = resolve_name(str(twin.seam))
+            arguments = inspect.signature(getattr(seam, "fget", getattr(seam, "__func__", seam))).parameters
+            original = ["original"] if twin.takes_original else []
+            named = [name for name, each in arguments.items() if each.kind is not each.VAR_KEYWORD]
+            try:
+                inspect.signature(twin.function).bind(*original, *named)
+            except TypeError as error:
+                misfits.append(f"{build.name}, {twin.seam}: {error}")
+    assert misfits == []
+
+
+def test_every_build_can_be_turned_on(tmp_path):
+    """Each in a fork of one interpreter, which imports the modules of its seams."""
+    program = """
+import os
+from mutants.catalogue import CATALOGUE
+for build in list(CATALOGUE):
+    if os.fork() == 0:
+        CATALOGUE.turn_on(build.name)
+        for twin in build.twins:
+            __import__(twin.seam.module)
+        print(build.name, flush=True)
+        os._exit(0)
+    os.wait()
+"""
+    done = run([sys.executable, "-c", program], cwd=tmp_path, timeout=240)
+
+    assert done.stdout.split() == [build.name for build in CATALOGUE], done.stderr
 
 
 def test_the_scopes_are_the_adapters_commands():

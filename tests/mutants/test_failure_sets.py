@@ -5,7 +5,6 @@ The commands are forked here, which keeps `make test` cheap. `make matrix` runs 
 
 import pytest
 
-from mutants.catalogue import CATALOGUE
 from mutants.suite import ConformanceSuite
 from mutants.toolkit.matrix.jobs import Job, perform
 
@@ -19,9 +18,9 @@ FAILURE_SETS = {
 }
 
 
-def run(build, cases, mode="forked", options=()):
-    job = Job(name=build, build=build, options=options, tier=None, mode=mode, cases=cases, timeout=200)
-    return perform(SUITE, job, lanes=2)
+def run(build, cases, mode="forked", options=(), traced=False):
+    job = Job(name=build, build=build, options=options, tier=None, mode=mode, traced=traced, cases=cases, timeout=200)
+    return perform(SUITE, job, threads=2)
 
 
 @pytest.mark.parametrize("name", FAILURE_SETS)
@@ -33,11 +32,6 @@ def test_a_mutant_fails_exactly_its_cases(name):
     assert not_passed == dict.fromkeys(FAILURE_SETS[name], "fail")
 
 
-@pytest.mark.parametrize("name", FAILURE_SETS)
-def test_the_catalogue_declares_the_same_core_cases(name):
-    assert {case for case in CATALOGUE[name].fails.reasons if case.startswith("C-")} == FAILURE_SETS[name]
-
-
 def test_real_processes_run_the_build_too():
     record = run("noack", ("C-12", "C-30"), "real")
 
@@ -46,7 +40,7 @@ def test_real_processes_run_the_build_too():
 
 
 def test_a_baseline_gives_the_tags_and_the_reach():
-    cases = run("pristine", ("C-01", "C-30"), "traced").cases
+    cases = run("pristine", ("C-01", "C-30"), traced=True).cases
 
     assert {"all", "member", "runs:message ack", "topic:acknowledging"} <= set(cases["C-30"].result.tags)
     assert "runs:message ack" not in cases["C-01"].result.tags
@@ -74,3 +68,9 @@ def test_a_deadline_needs_no_baseline_of_its_own():
     options = ["--adapter-timeout", "2", "--adapter-env", "A=b", "--adapter-timeout=3"]
 
     assert SUITE.options_that_matter(options) == ["--adapter-env", "A=b"]
+
+
+def test_the_reference_is_forked():
+    record = run("noack", ("C-30",))
+
+    assert (list(record.cases), record.not_forked) == (["C-30"], [])

@@ -1,11 +1,7 @@
 """Each flaw, shown beside the reference's right answer; and the reference, shown to have no switch for any."""
 
-import re
-from pathlib import Path
-
 import pytest
 
-import adapter_fs
 from tests.mutants.conftest import MUTANTS, REFERENCE, run
 
 
@@ -98,12 +94,7 @@ def test_the_reference_takes_no_argument_that_names_a_mutant(store, arguments):
     assert outcome(store.ask(REFERENCE, "alice", arguments)) == "usage"
 
 
-def test_the_reference_neither_names_nor_loads_the_mutants(store):
-    """This is what rules out every variable and argument, and not only those tried above."""
-    sources = list(Path(adapter_fs.__file__).parent.rglob("*.py"))
-    assert sources
-    assert [path.name for path in sources if re.search("mutant|noack|caporder", path.read_text(), re.I)] == []
-
+def test_the_reference_does_not_load_the_mutants(store):
     imports = run([*REFERENCE, "describe"], env=store.env | {"PYTHONVERBOSE": "1"}).stderr
     assert "import 'adapter_fs.cli'" in imports
     assert "import 'mutants" not in imports

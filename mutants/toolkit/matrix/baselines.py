@@ -1,12 +1,10 @@
 """A baseline is a traced run of a legal build. It shows that the suite passes, and which cases reach which seams."""
 
-from collections.abc import Sequence
-
 from msgspec import Struct
 
-from mutants.toolkit.builds import Build, Twin, Variant
+from mutants.toolkit.builds import Build, Variant
 from mutants.toolkit.catalogue import PRISTINE, Catalogue
-from mutants.toolkit.matrix.jobs import Record
+from mutants.toolkit.matrix.jobs import OPENING, Reach, Record
 from mutants.toolkit.matrix.suite import Suite
 
 
@@ -35,19 +33,16 @@ def baseline_of(suite: Suite, catalogue: Catalogue, build: Build) -> Setting | N
     return Setting(base, options, catalogue.tier(build.name))
 
 
-def cases_that_reach(build: Build, baseline: Record) -> list[str]:
-    """Until it calls a twin, a build does what its baseline did. So no other case can end differently."""
-    # A command named in the options is not traced, and with `{build}` it may call a twin.
-    untraced = any("{build}" in option for option in build.options)
-    if untraced or any(str(twin.seam) not in baseline.traced for twin in build.twins):
-        return list(baseline.cases)
-    return [case for case, run in baseline.cases.items() if any(_calls(twin, run.reach) for twin in build.twins)]
+def may_differ(build: Build, baseline: Record) -> list[str]:
+    """The cases, and perhaps the opening, that reach a seam. Until it calls a twin, a build is its baseline."""
+    reaches = {OPENING: baseline.opening_reach} | {case: run.reach for case, run in baseline.cases.items()}
+    return [case for case, reach in reaches.items() if runs_unseen(build) or is_reached(build, reach)]
 
 
-def needs_real_processes(twins: Sequence[Twin], baseline: Record) -> bool:
-    """A fork server imports the subject before it knows any command's scope."""
-    return any(twin.only and str(twin.seam) in baseline.called_at_import for twin in twins)
+def runs_unseen(build: Build) -> bool:
+    """A command named in the options is not traced, and with `{build}` it may call a twin."""
+    return any("{build}" in option for option in build.options)
 
 
-def _calls(twin: Twin, reach: dict[str, list[str]]) -> bool:
-    return any(not twin.only or scope in twin.only for scope in reach.get(str(twin.seam), ()))
+def is_reached(build: Build, reach: Reach) -> bool:
+    return any(not twin.only or scope in twin.only for twin in build.twins for scope in reach.get(str(twin.seam), ()))

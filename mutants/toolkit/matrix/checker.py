@@ -1,24 +1,47 @@
 """The check itself: first the baselines, then each build on the cases that can show a difference."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from mutants.toolkit.builds import Build, Variant
+from mutants.toolkit.builds import Build
 from mutants.toolkit.catalogue import PRISTINE, Catalogue
-from mutants.toolkit.matrix.baselines import Setting, baseline_of, cases_that_reach, needs_real_processes, setting_of
+from mutants.toolkit.errors import CatalogueError
+from mutants.toolkit.matrix.baselines import Setting, baseline_of, may_differ, setting_of
 from mutants.toolkit.matrix.cache import Cache
 from mutants.toolkit.matrix.distribution import Pool
-from mutants.toolkit.matrix.jobs import Job, Record
+from mutants.toolkit.matrix.jobs import OPENING, Job, Record
 from mutants.toolkit.matrix.progress import Progress
 from mutants.toolkit.matrix.suite import Suite
-from mutants.toolkit.matrix.verdicts import Outcome, Verdict, judge
-from mutants.toolkit.processes.launcher import Mode
+from mutants.toolkit.matrix.verdicts import Outcome, Verdict, declared_cases, judge
+from mutants.toolkit.seams import parse_module
 
 
 class BaselineFails(Exception):
     """The suite does not pass on the subject as it is, so a failure on a mutant would mean nothing."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The cases that a verdict needs, what the cache has, and the job that gives the rest."""
+
+    wanted: Collection[str]
+    cached: Record | None
+    job: Job
+
+    @property
+    def is_cached(self) -> bool:
+        return self.cached is not None and not self.job.cases
+
+    def complete(self, fresh: Record | None) -> tuple[Record, Record]:
+        """The record to judge, and a fuller one to keep, which has the cached cases that were not wanted too."""
+        kept = fresh or self.cached or Record()
+        if fresh and self.cached and fresh.opening == self.cached.opening and not fresh.is_cut_short:
+            notes = sorted({*fresh.not_forked, *self.cached.not_forked})
+            kept = replace(fresh, cases=self.cached.cases | fresh.cases, not_forked=notes)
+        wanted = {*self.wanted, *(fresh.cases if fresh else ())}
+        return replace(kept, cases={case: run for case, run in kept.cases.items() if case in wanted}), kept
 
 
 @dataclass
@@ -30,82 +53,114 @@ class Checker:
     cache: Cache | None
     exhaustive: bool
     timeout: float
+    only_cases: Collection[str] | None = None
 
     def __post_init__(self) -> None:
-        self._cases = tuple(case.id for case in self.suite.cases())
+        ids = (case.id for case in self.suite.cases())
+        self._cases = tuple(case for case in ids if self.only_cases is None or case in self.only_cases)
         self._baselines: dict[Setting, Record] = {}
+        self._from_cache: dict[Setting, int] = {}
         self._failing: set[Setting] = set()
 
     def check(self, builds: Sequence[Build]) -> None:
         """Gives `progress` a verdict on each build."""
         bases = {build.name: baseline_of(self.suite, self.catalogue, build) for build in builds}
         self._take_baselines([base for base in dict.fromkeys(bases.values()) if base])
+        baselines = {name: self._baselines[base] if base else None for name, base in bases.items()}
+        plans: dict[str, Plan] = {}
 
-        def conclude(name: str, record: Record) -> None:
-            base = bases[name]
-            baseline = self._baselines[base] if base else None
-            self.progress.verdict(judge(name, self.catalogue.layers(name), record, baseline))
+        def conclude(name: str, fresh: Record | None) -> None:
+            self.progress.verdict(self._conclude(name, plans[name], fresh, baselines[name])[0])
 
         jobs = []
         for build in builds:
-            setting, base = setting_of(self.catalogue, build.name), bases[build.name]
-            if base in self._failing:
-                problem = f"its baseline does not pass: {base}"
-                self.progress.verdict(Verdict(name=build.name, outcome=Outcome.CRASHED, problem=problem))
-            elif setting in self._baselines and not self.exhaustive:
-                conclude(build.name, self._baselines[setting])
+            name, setting, baseline = build.name, setting_of(self.catalogue, build.name), baselines[build.name]
+            try:
+                if bases[name] in self._failing:
+                    raise CatalogueError(f"its baseline does not pass: {bases[name]}")
+                if setting in self._baselines:
+                    verdict = self._judge(name, name, self._baselines[setting], baseline)
+                    self.progress.verdict(replace(verdict, cases_cached=self._from_cache[setting]))
+                    continue
+                plan = plans[name] = self._plan_build(build, setting, baseline)
+            except CatalogueError as error:
+                self.progress.verdict(Verdict(name=name, outcome=Outcome.CRASHED, problem=str(error)))
+                continue
+            if plan.is_cached:
+                conclude(name, None)
             else:
-                jobs.append(self._job_for(build, setting, self._baselines[base] if base else None))
+                jobs.append(plan.job)
         self.pool.run(jobs, conclude)
 
     def _take_baselines(self, settings: Sequence[Setting]) -> None:
-        by_name = {str(number): setting for number, setting in enumerate(settings)}
-        jobs = []
-        for name, setting in by_name.items():
-            known = self._baselines[setting] = self.cache.load(setting) if self.cache else Record()
-            if stale := tuple(case for case in self._cases if case not in known.cases):
-                jobs.append(self._job(name, setting, "traced", stale))
-            else:
-                self._admit(setting, None)
-        self.progress.baselines_begin(len(jobs))
-        self.pool.run(jobs, lambda name, record: self._admit(by_name[name], record))
+        by_name = {str(setting): setting for setting in settings}
+        plans = {name: self._plan(name, setting, self._cases, traced=True) for name, setting in by_name.items()}
+
+        def admit(name: str, fresh: Record | None) -> None:
+            verdict, self._baselines[by_name[name]] = self._conclude(name, plans[name], fresh, None)
+            self._from_cache[by_name[name]] = verdict.cases_cached
+            # A declaration that is out of date is the variant's own fault, and no reason to distrust its trace.
+            if verdict.outcome not in (Outcome.CLEAN, Outcome.MISSED):
+                self._failing.add(by_name[name])
+            self.progress.baseline(verdict)
+
+        for name in (name for name, plan in plans.items() if plan.is_cached):
+            admit(name, None)
+        jobs = [plan.job for plan in plans.values() if not plan.is_cached]
+        self.progress.baselines_begin(len(jobs), len(self._cases))
+        self.pool.run(jobs, admit)
         if any(setting.build == PRISTINE and not setting.options for setting in self._failing):
             raise BaselineFails
 
-    def _admit(self, setting: Setting, fresh: Record | None) -> None:
-        known = self._baselines[setting]
-        record = replace(fresh, cases=known.cases | fresh.cases) if fresh else known
-        self._baselines[setting] = record
-        verdict = judge(str(setting), self.catalogue.layers(setting.build), record)
-        # A declaration that is out of date is the variant's own fault, and no reason to distrust its trace.
-        if verdict.outcome not in (Outcome.CLEAN, Outcome.MISSED):
-            self._failing.add(setting)
-        self.progress.baseline(verdict, from_cache=len(known.cases))
-        if self.cache and fresh and not (record.crash or record.overdue or record.refusal):
-            doubtful = {*verdict.failed, *verdict.not_set_up}
-            sound = {case: run for case, run in record.cases.items() if case not in doubtful}
-            self.cache.store(setting, replace(record, cases=sound))
-
-    def _job_for(self, build: Build, setting: Setting, baseline: Record | None) -> Job:
+    def _plan_build(self, build: Build, setting: Setting, baseline: Record | None) -> Plan:
         if self.exhaustive or baseline is None:
-            return self._job(build.name, setting, "real" if self.exhaustive else "forked", self._cases)
-        twins = [twin for layer in self.catalogue.layers(build.name) for twin in layer.twins]
-        mode: Mode = "real" if needs_real_processes(twins, baseline) else "forked"
-        chosen = {*cases_that_reach(build, baseline), *(build.not_set_up if isinstance(build, Variant) else ())}
-        # The longest first, so that no lane is left alone with it at the end.
-        cases = sorted((case for case in self._cases if case in chosen), key=lambda case: -baseline.cases[case].seconds)
-        seconds = sum(baseline.cases[case].seconds for case in cases)
-        return replace(self._job(build.name, setting, mode, tuple(cases)), opening=baseline.opening, seconds=seconds)
+            return self._plan(build.name, setting, self._cases)
+        # A declared case runs even if the trace says that it need not, so that the verdict rests on what was seen.
+        chosen = {*may_differ(build, baseline), *declared_cases(build, baseline, self.only_cases is None)}
+        plan = self._plan(build.name, setting, [case for case in self._cases if case in chosen], baseline)
+        if plan.cached is None and not plan.wanted and OPENING not in chosen:
+            # Nothing need start, and so nothing else would find that a seam or a scope does not exist.
+            for twin in self.catalogue.twins(build.name):
+                twin.seam.definitions(parse_module(twin.seam.module)[1])
+            return Plan((), Record(opening=baseline.opening), plan.job)
+        return plan
 
-    def _job(self, name: str, setting: Setting, mode: Mode, cases: tuple[str, ...]) -> Job:
-        usual = self._baselines.get(Setting(), Record())
-        return Job(
+    def _plan(
+        self, name: str, setting: Setting, wanted: Sequence[str], baseline: Record | None = None, traced: bool = False
+    ) -> Plan:
+        job = Job(
             name=name,
             build=setting.build,
             options=setting.options,
             tier=setting.tier,
-            mode=mode,
-            cases=cases,
+            mode="real" if self.exhaustive else "forked",
+            traced=traced,
+            cases=(),
+            all_cases=self._cases,
             timeout=self.timeout,
-            seconds=sum(run.seconds for run in usual.cases.values()),
         )
+        cached = self.cache.load(job) if self.cache else None
+        if cached and baseline and cached.opening != baseline.opening:
+            wanted = self._cases
+        usual = baseline or self._baselines.get(Setting(), Record())
+        seconds = {case: usual.cases[case].seconds if case in usual.cases else 0 for case in wanted}
+        # The longest first, so that no thread is left alone with it at the end.
+        cases = sorted((case for case in wanted if not cached or case not in cached.cases), key=lambda c: -seconds[c])
+        known = cached or baseline
+        job = replace(job, cases=tuple(cases), seconds=sum(seconds[case] for case in cases))
+        return Plan(wanted, cached, replace(job, opening=known.opening if known else None))
+
+    def _conclude(self, name: str, plan: Plan, fresh: Record | None, baseline: Record | None) -> tuple[Verdict, Record]:
+        record, kept = plan.complete(fresh)
+        verdict = self._judge(name, plan.job.build, record, baseline)
+        verdict.cases_cached = len(record.cases.keys() - (fresh.cases if fresh else ()))
+        self.progress.not_forked(record.not_forked)
+        # A surprise may be an accident of timing, so it is never kept.
+        surprises = {*verdict.missed, *verdict.extra, *verdict.not_set_up}
+        if self.cache and (fresh or surprises) and not record.is_cut_short and verdict.outcome is not Outcome.CRASHED:
+            cases = {case: run for case, run in kept.cases.items() if case not in surprises}
+            self.cache.store(plan.job, replace(kept, cases=cases))
+        return verdict, record
+
+    def _judge(self, name: str, build: str, record: Record, baseline: Record | None) -> Verdict:
+        return judge(name, self.catalogue.layers(build), record, baseline, self.only_cases)

@@ -14,7 +14,8 @@ from mutants.toolkit.catalogue import Catalogue
 from mutants.toolkit.errors import CatalogueError, unknown
 from mutants.toolkit.matrix.cache import Cache
 from mutants.toolkit.matrix.checker import BaselineFails, Checker
-from mutants.toolkit.matrix.distribution import Pool, interruptible_once
+from mutants.toolkit.matrix.distribution import Pool
+from mutants.toolkit.matrix.interrupts import interruptible_once
 from mutants.toolkit.matrix.progress import Progress
 from mutants.toolkit.matrix.suite import Suite
 from mutants.toolkit.matrix.verdicts import Outcome, Verdict
@@ -27,6 +28,8 @@ class Report(msgspec.Struct):
     seconds: float
     baselines: list[Verdict]
     builds: list[Verdict]
+    only_cases: list[str] | None = None
+    """Those of `--case`."""
 
 
 def main(suite: Suite, arguments: Sequence[str] | None = None) -> int:
@@ -42,8 +45,9 @@ def add_check_options(parser: argparse.ArgumentParser, suite: Suite) -> None:
     add("names", metavar="NAME", nargs="*", help="the builds to check, whatever their tier (default: all)")
     for tier in suite.tiers:
         add(f"--{tier}", dest="tiers", action="append_const", const=tier, help=f"also the builds up to tier {tier}")
+    add("--case", metavar="ID", dest="cases", action="append", help="check only this case of each build; repeatable")
     add("--exhaustive", action="store_true", help="take no short cut: run every case, with real processes")
-    add("--cache", metavar="DIR", type=Path, help="keep baselines here, and reuse them while the sources are unchanged")
+    add("--cache", metavar="DIR", type=Path, help="keep results here, and reuse them while their sources are unchanged")
     add("--shard", metavar="I/N", type=_shard, default=(1, 1), help="check only the I-th of N parts of the builds")
     add("-n", metavar="N", dest="workers", type=_workers, help="how many cases run at once (default: two a core)")
     add("--tx", metavar="SPEC", action="append", default=[], help="a pytest-xdist worker, as ssh=HOST; repeatable")
@@ -71,27 +75,35 @@ def _check(suite: Suite, options: argparse.Namespace) -> int:
     builds, left_out = _choose(suite, catalogue, options)
     for path in filter(None, (options.json, options.html)):
         path.open("a").close()  # A bad path should not come to light only after the run.
-    progress = Progress({case.id: case.title for case in suite.cases()}, len(builds))
+    titles, only_cases = {case.id: case.title for case in suite.cases()}, options.cases
+    for case in only_cases or ():
+        if case not in titles:
+            raise unknown("case", case, titles)
+    progress = Progress(titles, len(builds), is_whole=only_cases is None)
     cache = Cache(options.cache, suite, catalogue) if options.cache else None
     pool = Pool(suite, options.workers, options.tx)
     try:
-        Checker(suite, catalogue, pool, progress, cache, options.exhaustive, options.timeout).check(builds)
+        Checker(suite, catalogue, pool, progress, cache, options.exhaustive, options.timeout, only_cases).check(builds)
     except BaselineFails:
         print("error: the suite does not pass on the unchanged subject, so no build was checked", file=sys.stderr)
         status = NO_CHECK
     else:
         progress.verdicts += left_out
         progress.summarise(time.monotonic() - started)
-        agrees = options.compare is None or progress.compare(options.compare.builds)
+        agrees = True
+        if earlier := options.compare:
+            in_both = set(only_cases or titles) & set(earlier.only_cases or titles)
+            agrees = progress.compare(earlier.builds, titles.keys() - in_both)
         status = ALL_GOOD if agrees and not any(each.outcome.is_bad for each in progress.verdicts) else SOME_BAD
     verdicts = sorted(progress.verdicts, key=lambda verdict: verdict.name)
-    report = Report(status == ALL_GOOD, round(time.monotonic() - started, 2), progress.baselines, verdicts)
+    report = Report(status == ALL_GOOD, round(time.monotonic() - started, 2), progress.baselines, verdicts, only_cases)
     if options.json:
         options.json.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
     if options.html:
         from mutants.toolkit.matrix.page import render_page
 
-        page = render_page(report.ok, report.baselines, report.builds, suite.cases(), catalogue)
+        cases = [case for case in suite.cases() if case.id in (only_cases or titles)]
+        page = render_page(report.ok, report.baselines, report.builds, cases, catalogue)
         options.html.write_text(page, encoding="utf-8")
     return status
 

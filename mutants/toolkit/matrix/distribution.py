@@ -1,16 +1,12 @@
 """Shares jobs out among pytest-xdist workers, or runs them here if one worker would do."""
 
-import contextlib
 import os
-import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mutants.toolkit.errors import CatalogueError
-from mutants.toolkit.matrix.jobs import Job, Record, perform
+from mutants.toolkit.matrix.jobs import Deliver, Job, perform
 from mutants.toolkit.matrix.suite import Suite
-
-Deliver = Callable[[str, Record], None]
 
 # Cases spend about half of their time waiting for a poll or a deadline.
 _CASES_PER_CORE = 2
@@ -32,37 +28,16 @@ class Pool:
         # A job in a long tier sleeps, and should not keep a core from the others.
         sleeping = sum(job.tier is not None for job in jobs) if self.workers is None else 0
         workers = min(at_once + sleeping, len(jobs))
-        lanes = max(at_once // workers, 1)
+        threads = max(at_once // workers, 1)
         if workers == 1 and not self.gateways:
             for job in jobs:
-                deliver(job.name, perform(self.suite, job, lanes))
+                deliver(job.name, perform(self.suite, job, threads))
         elif (kind := type(self.suite)).__module__ == "__main__":
             raise CatalogueError(f"workers cannot import the main script: move {kind.__name__} to a module of its own")
         else:
             from mutants.toolkit.matrix.xdist_plugin import distribute  # Spares a run of one job importing pytest.
 
-            distribute(self.suite, jobs, deliver, self.gateways or [f"{workers}*popen"], lanes)
-
-
-@contextlib.contextmanager
-def interruptible_once() -> Iterator[None]:
-    """Ctrl-C, SIGTERM or a hang-up raises KeyboardInterrupt. A second one does not cut the tidying up short."""
-    received: list[int] = []
-
-    def interrupt(number: int, _: object) -> None:
-        received.append(number)
-        if len(received) == 1:
-            raise KeyboardInterrupt
-
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-        numbers.append(signal.SIGHUP)
-    earlier = {number: signal.signal(number, interrupt) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items() if not received else ():
-            signal.signal(number, handler)
+            distribute(self.suite, jobs, deliver, self.gateways or [f"{workers}*popen"], threads)
 
 
 def _cores() -> int:

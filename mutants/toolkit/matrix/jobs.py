@@ -7,22 +7,26 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
-from mutants.toolkit.breakage import BROKEN_MARKER
-from mutants.toolkit.matrix.lanes import Overdue, run_in_lanes
+from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.matrix.suite import Refused, Result, Session, Suite
+from mutants.toolkit.matrix.threads import Overdue, run_in_threads
 from mutants.toolkit.processes.launcher import BrokenBuild, Launcher, Mode, launch
+from mutants.toolkit.trace import BROKE, CALLED, STARTED_A_PROCESS, read_trace
 
 OPENING = "the opening"
 """Stands where a case id would, for what the suite does before any case."""
 
 _RAM_DISK = "/dev/shm"
 # Above the default tier any case may sleep for a while.
-_LANES_IN_A_LONG_TIER = 8
+_THREADS_IN_A_LONG_TIER = 8
+
+Reach = dict[str, list[str]]
+"""For each seam that was called, the scopes in which it was. "" stands for no scope."""
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -31,9 +35,12 @@ class Job(Struct, frozen=True, kw_only=True):
     options: tuple[str, ...]
     tier: str | None
     mode: Mode
+    traced: bool = False
+    """Whether to record the calls of all the subject's functions. Those of twins always are."""
     cases: tuple[str, ...]
     opening: str | None = None
-    """The baseline's. With any other, every case runs."""
+    """What the choice of `cases` rests on. With any other opening, `all_cases` run."""
+    all_cases: tuple[str, ...] = ()
     timeout: float
     """How long a case may take, on top of what its tier lets it wait."""
     seconds: float = 0
@@ -43,39 +50,49 @@ class Job(Struct, frozen=True, kw_only=True):
 class CaseRun(Struct, frozen=True):
     result: Result
     seconds: float
-    reach: dict[str, list[str]] = {}
-    """For each seam that it called, the scopes in which it did. "" stands for no scope."""
+    reach: Reach = {}
+    starts_processes: bool = False
+    """One of its commands starts a process of its own. Only a traced run sees this."""
 
 
 class Record(Struct, kw_only=True):
     cases: dict[str, CaseRun] = {}
     opening: str = ""
-    traced: list[str] = []
-    called_at_import: list[str] = []
+    opening_reach: Reach = {}
+    not_forked: list[str] = []
+    """Why some commands were real processes."""
     refusal: str = ""
     crash: str = ""
     overdue: str = ""
     seconds: float = 0
 
+    @property
+    def is_cut_short(self) -> bool:
+        return bool(self.refusal or self.crash or self.overdue)
 
-def perform(suite: Suite, job: Job, lanes: int) -> Record:
+
+Deliver = Callable[[str, Record], None]
+"""Takes a job's name and its record."""
+
+
+def perform(suite: Suite, job: Job, threads: int) -> Record:
     record, started = Record(), time.monotonic()
     try:
-        with _scratch() as scratch, launch(suite.program, job.build, job.mode) as launcher:
-            record.traced, record.called_at_import = list(launcher.traced), list(launcher.called_at_import)
+        with _scratch() as scratch, launch(suite.program, job.build, job.mode, job.traced) as launcher:
             options = [option.replace("{python}", shlex.quote(sys.executable)) for option in job.options]
+            opener = launcher.for_a_case(scratch / "opening.trace")
             try:
-                with _open_in_time(suite, launcher, options, job) as session:
-                    record.opening = session.opening
-                    _run_cases(suite, job, session, launcher, scratch, lanes, record)
+                with _open_in_time(suite, opener, options, job) as session:
+                    record.opening, record.opening_reach = session.opening, _what_happened(OPENING, opener)[0]
+                    _run_cases(suite, job, session, launcher, scratch, threads, record)
             except Refused as refusal:
-                if launcher.broke or BROKEN_MARKER in str(refusal):
-                    raise BrokenBuild(refusal) from None
                 record.refusal = str(refusal) or "no reason given"
+            _what_happened(OPENING, opener)
+            record.not_forked = sorted(launcher.not_forked)
     except Overdue as overdue:
         record.overdue = str(overdue)
-    except BrokenBuild as error:
-        record.crash = str(error) or "the fork server ended without a word"
+    except (BrokenBuild, CatalogueError) as error:
+        record.crash = str(error) or repr(error)
     except Exception:
         record.crash = traceback.format_exc()
     record.seconds = time.monotonic() - started
@@ -89,38 +106,45 @@ def _open_in_time(suite: Suite, launcher: Launcher, options: list[str], job: Job
         def enter(_: str) -> Session:
             return stack.enter_context(suite.open(launcher, options, job.tier))
 
-        [(_, session)] = run_in_lanes(enter, [OPENING], [], 0, job.timeout)
+        [(_, session)] = run_in_threads(enter, [OPENING], [], 0, job.timeout)
         yield session
 
 
 def _run_cases(
-    suite: Suite, job: Job, session: Session, launcher: Launcher, scratch: Path, lanes: int, record: Record
+    suite: Suite, job: Job, session: Session, launcher: Launcher, scratch: Path, threads: int, record: Record
 ) -> None:
     known = {case.id: case for case in suite.cases()}
-    chosen = job.cases if job.opening in (None, session.opening) else tuple(known)
+    chosen = job.cases if job.opening in (None, session.opening) else job.all_cases
     traces = {case: scratch / f"{number}.trace" for number, case in enumerate(chosen)}
 
     def run(case: str) -> CaseRun:
         own, started = launcher.for_a_case(traces[case]), time.monotonic()
-        result = session.run(case, own)
-        if result.status == "crashed" or own.broke:
-            raise BrokenBuild(f"{case}: {result.reason or 'a command ended as a broken build'}")
-        return CaseRun(result, time.monotonic() - started, _read_trace(traces[case]))
+        try:
+            result = session.run(case, own)
+        finally:  # A broken build is the better explanation of whatever the case raises.
+            reach, starts_processes = _what_happened(case, own)
+        if result.status == "crashed":
+            raise BrokenBuild(f"{case}: {result.reason}")
+        return CaseRun(result, time.monotonic() - started, reach, starts_processes)
 
     sleepers = [case for case in chosen if job.tier and known[case].is_long]
     others = [case for case in chosen if case not in sleepers]
     if job.tier:
-        lanes = max(lanes, _LANES_IN_A_LONG_TIER)
+        threads = max(threads, _THREADS_IN_A_LONG_TIER)
     timeout = job.timeout + (suite.tiers[job.tier] if job.tier else 0)
-    record.cases.update(run_in_lanes(run, sleepers, others, lanes, timeout))
+    record.cases.update(run_in_threads(run, sleepers, others, threads, timeout))
 
 
-def _read_trace(path: Path) -> dict[str, list[str]]:
-    reach: dict[str, list[str]] = {}
-    for line in sorted(set(path.read_text().splitlines())) if path.exists() else ():
-        seam, _, scope = line.partition(" ")
-        reach.setdefault(seam, []).append(scope)
-    return reach
+def _what_happened(case: str, launcher: Launcher) -> tuple[Reach, bool]:
+    """What its commands reached, and whether they started processes. Raises if the build broke."""
+    events = read_trace(launcher.trace)
+    if problems := [*launcher.problems, *(detail for kind, _, detail in events if kind == BROKE)]:
+        raise BrokenBuild(f"{case}: {problems[0]}")
+    reach: Reach = {}
+    for kind, scope, seam in events:
+        if kind == CALLED:
+            reach.setdefault(seam, []).append(scope)
+    return reach, any(kind == STARTED_A_PROCESS for kind, _, _ in events)
 
 
 @contextlib.contextmanager

@@ -10,27 +10,34 @@ _MOST_LINES_OF_A_PROBLEM = 30
 
 
 class Progress:
-    def __init__(self, titles: Mapping[str, str], builds: int) -> None:
+    def __init__(self, titles: Mapping[str, str], builds: int, is_whole: bool) -> None:
         self.baselines: list[Verdict] = []
         self.verdicts: list[Verdict] = []
         self._titles = titles
         self._builds = builds
+        self._is_whole = is_whole
+        self._notes: set[str] = set()
 
-    def baselines_begin(self, count: int) -> None:
+    def baselines_begin(self, count: int, cases: int) -> None:
         if count:
-            _say(f"Tracing {count} baseline{'s' * (count > 1)} of {len(self._titles)} cases.")
+            _say(f"Tracing {count} baseline{'s' * (count > 1)} of {cases} case{'s' * (cases != 1)}.")
 
-    def baseline(self, verdict: Verdict, from_cache: int) -> None:
+    def not_forked(self, reasons: Sequence[str]) -> None:
+        for why in sorted(set(reasons) - self._notes):
+            _say(f"note: using real processes, which are slower than forks, as {why}")
+        self._notes.update(reasons)
+
+    def baseline(self, verdict: Verdict) -> None:
         self.baselines.append(verdict)
-        cached = f", {from_cache} from the cache" if from_cache else ""
-        timed = f", {verdict.seconds:.1f} s" if from_cache < verdict.cases_run else ""
-        _say(f"baseline {verdict.name}: {verdict.outcome.value} ({verdict.cases_run} cases{cached}{timed})")
+        _say(f"baseline {verdict.name}: {verdict.outcome.value} ({verdict.cases_run} cases{_cost(verdict)})")
         self._explain(verdict)
 
     def verdict(self, verdict: Verdict) -> None:
         self.verdicts.append(verdict)
+        if verdict.outcome is Outcome.CLEAN and not self._is_whole and not verdict.not_set_up:
+            return  # Most builds have nothing to do with a given case, and would bury those that do.
         count = f"[{len(self.verdicts):>{len(str(self._builds))}}/{self._builds}]"
-        facts = f"failed {len(verdict.failed)} of {verdict.cases_run} cases run, {verdict.seconds:.1f} s"
+        facts = f"failed {len(verdict.failed)} of {verdict.cases_run} cases run{_cost(verdict)}"
         _say(f"{count} {verdict.name}: {verdict.outcome.value} ({facts})")
         self._explain(verdict)
 
@@ -50,14 +57,14 @@ class Progress:
         totals = ", ".join(f"{counts[outcome]} {outcome.value}" for outcome in Outcome if counts[outcome])
         _say(f"{totals or 'No builds'} in {seconds:.1f} s")
 
-    def compare(self, earlier: Sequence[Verdict]) -> bool:
-        """Says whether each build that ran failed the same cases as in an earlier run."""
+    def compare(self, earlier: Sequence[Verdict], left_out: set[str]) -> bool:
+        """Says whether each build that ran failed the same cases as in an earlier run, but for `left_out`."""
         before = {verdict.name: verdict.failed for verdict in earlier if verdict.outcome is not Outcome.NOT_RUN}
         differences = []
         for verdict in (verdict for verdict in self.verdicts if verdict.outcome is not Outcome.NOT_RUN):
             if verdict.name not in before:
                 differences.append(f"{verdict.name}: the earlier run did not check it")
-            elif cases := sorted(set(verdict.failed) ^ set(before[verdict.name])):
+            elif cases := sorted((set(verdict.failed) ^ set(before[verdict.name])) - left_out):
                 differences.append(f"{verdict.name}: only one of the two runs failed {', '.join(cases)}")
         for line in differences or ["Each build failed the same cases as in the earlier run."]:
             _say(line)
@@ -79,6 +86,11 @@ class Progress:
         if len(lines) > _MOST_LINES_OF_A_PROBLEM:
             lines[1:-_MOST_LINES_OF_A_PROBLEM] = ["..."]
         yield from lines
+
+
+def _cost(verdict: Verdict) -> str:
+    cached = f", {verdict.cases_cached} from the cache" if verdict.cases_cached else ""
+    return cached + (f", {verdict.seconds:.1f} s" if verdict.seconds else "")
 
 
 def plain(line: str) -> str:

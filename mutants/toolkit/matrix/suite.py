@@ -17,7 +17,7 @@ class CaseInfo(Struct, frozen=True):
     id: str
     title: str = ""
     files: tuple[Path, ...] = ()
-    """Where it is written. A cached baseline runs it again when one of these changes."""
+    """Where it is written. Its cached results last until one of these changes, or a module that they import."""
     is_long: bool = False
     """It mostly sleeps, in the tiers that run it, and so gets a thread of its own."""
 
@@ -61,7 +61,7 @@ class Suite(ABC):
         """Raises Refused if the suite will not run on this build."""
 
     def sources(self) -> Iterable[Path]:
-        """The files and directories that all cases depend on. A cached baseline lasts until one of them changes."""
+        """The files and directories that all cases depend on, beyond the subject and what this class imports."""
         return ()
 
     def options_that_matter(self, options: Sequence[str]) -> Sequence[str]:

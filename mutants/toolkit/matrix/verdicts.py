@@ -1,17 +1,16 @@
 """Compares what a build did with what its declaration says. There is no I/O here."""
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
 from mutants.toolkit.builds import Build, Mutant, Variant
 from mutants.toolkit.errors import CatalogueError
-from mutants.toolkit.failures import RefusedAtOpening
+from mutants.toolkit.failures import RefusedAtOpening, Tagged
+from mutants.toolkit.matrix.baselines import is_reached, runs_unseen
 from mutants.toolkit.matrix.jobs import OPENING, Record
 from mutants.toolkit.matrix.suite import Result
-
-_UNREACHED = "it does not reach any twin of this build, so it was not run"
 
 
 class Outcome(enum.Enum):
@@ -37,6 +36,8 @@ class Verdict(Struct, kw_only=True):
     name: str
     outcome: Outcome
     cases_run: int = 0
+    cases_cached: int = 0
+    """How many of `cases_run` were run in an earlier check."""
     seconds: float = 0
     failed: list[str] = []
     missed: dict[str, str] = {}
@@ -46,7 +47,23 @@ class Verdict(Struct, kw_only=True):
     problem: str = ""
 
 
-def judge(name: str, layers: Sequence[Build], record: Record, baseline: Record | None = None) -> Verdict:
+def declared_cases(build: Build, baseline: Record, is_whole: bool) -> Collection[str]:
+    """Those that a build says will not pass. Unless `is_whole`, the baseline has only some of the suite's cases."""
+    if not isinstance(build, Mutant):
+        return build.not_set_up if isinstance(build, Variant) else ()
+    if isinstance(build.fails, RefusedAtOpening):
+        return [OPENING]
+    tags = {case: run.result.tags for case, run in baseline.cases.items()}
+    if is_whole:
+        return build.fails.among(tags)
+    if isinstance(build.fails, Tagged):
+        return [case for case in tags if build.fails.takes(case, tags[case])]
+    return [case for case in tags if case in build.fails.reasons]
+
+
+def judge(
+    name: str, layers: Sequence[Build], record: Record, baseline: Record | None, only_cases: Collection[str] | None
+) -> Verdict:
     """`layers` end with the build itself, and are empty for the subject as it is."""
     verdict = Verdict(name=name, outcome=Outcome.CLEAN, cases_run=len(record.cases), seconds=round(record.seconds, 2))
     if record.crash or record.overdue:
@@ -62,39 +79,70 @@ def judge(name: str, layers: Sequence[Build], record: Record, baseline: Record |
     verdict.not_set_up = {
         case: result.reason for case, result in results.items() if result.status == "not set up" and case not in excused
     }
-    build = layers[-1] if layers else None
+    build, is_whole = layers[-1] if layers else None, only_cases is None
+    try:
+        declared = declared_cases(build, baseline or Record(), is_whole) if build else ()
+        if build and baseline:
+            _require_turned_on(build, declared, record, baseline, is_whole)
+    except CatalogueError as error:
+        verdict.outcome, verdict.problem, verdict.failed = Outcome.CRASHED, str(error), []
+        return verdict
     if isinstance(build, Mutant):
-        try:
-            _judge_mutant(verdict, build, results, baseline or Record())
-        except CatalogueError as error:
-            verdict.outcome, verdict.problem = Outcome.CRASHED, str(error)
+        _judge_mutant(verdict, build, declared, {OPENING: Result("pass"), **results}, is_whole)
+        for case in verdict.missed.keys() & record.cases.keys():
+            if not is_reached(build, record.cases[case].reach):
+                verdict.missed[case] += "; it does not reach any twin of this build"
     else:
-        _judge_legal(verdict, build.not_set_up if isinstance(build, Variant) else {}, results)
+        _judge_legal(verdict, [case for case in declared if only_cases is None or case in only_cases], results)
     return verdict
 
 
-def _judge_mutant(verdict: Verdict, mutant: Mutant, results: Mapping[str, Result], baseline: Record) -> None:
-    if isinstance(mutant.fails, RefusedAtOpening):
-        expected = {OPENING: mutant.fails.because}
-        results = {OPENING: Result("pass"), **results}
-    else:
-        expected = mutant.fails.among({case: run.result.tags for case, run in baseline.cases.items()})
+def _require_turned_on(
+    build: Build, declared: Collection[str], record: Record, baseline: Record, is_whole: bool
+) -> None:
+    """A case that called no twin says nothing about the flaw, whether it failed or passed."""
+    if record.refusal or record.opening != baseline.opening or runs_unseen(build):
+        return
+    without = [case for case, run in sorted(record.cases.items()) if not is_reached(build, run.reach)]
+    never_called = len(without) == len(record.cases) and not is_reached(build, record.opening_reach)
+    for case in without:
+        if (result := record.cases[case].result).status == "fail" and not is_reached(build, record.opening_reach):
+            raise CatalogueError(f"{case} failed without calling a twin, so the flaw is not why: {result.reason}")
+        # Any other case may have reached the seam only by luck of timing.
+        if (never_called or case in declared) and is_reached(build, baseline.cases[case].reach):
+            raise CatalogueError(
+                f"{case} calls the seam, and never called its twin. "
+                "The subject may load the seam's module from its file, or under another name"
+            )
+    in_doubt = baseline.cases if never_called and is_whole and not declared else set(without).intersection(declared)
+    for case in sorted(in_doubt):
+        if baseline.cases[case].starts_processes:
+            raise CatalogueError(
+                f"{case} never called a twin. The subject starts another process there, in which no build is on: "
+                "if the seam runs in that process, choose one that runs in the command's own"
+            )
+
+
+def _judge_mutant(
+    verdict: Verdict, mutant: Mutant, expected: Collection[str], results: Mapping[str, Result], is_whole: bool
+) -> None:
     verdict.extra = {case: results[case].reason for case in verdict.failed if case not in expected}
     if OPENING not in verdict.failed:
         verdict.missed = {case: _instead(results.get(case)) for case in sorted(expected) if case not in verdict.failed}
         cited = {rule for case in verdict.failed for rule in results[case].rules}
-        verdict.uncited_rules = [rule for rule in mutant.rules if verdict.failed and rule not in cited]
+        verdict.uncited_rules = [rule for rule in mutant.rules if is_whole and verdict.failed and rule not in cited]
 
+    as_declared = Outcome.EXACT if verdict.failed else Outcome.CLEAN
     faults = {
-        Outcome.SURVIVED: not verdict.failed,
+        Outcome.SURVIVED: is_whole and not verdict.failed,
         Outcome.MISSED: verdict.missed,
         Outcome.EXTRA: verdict.extra,
         Outcome.WRONG_RULE: verdict.uncited_rules,
     }
-    verdict.outcome = next((outcome for outcome, found in faults.items() if found), Outcome.EXACT)
+    verdict.outcome = next((outcome for outcome, found in faults.items() if found), as_declared)
 
 
-def _judge_legal(verdict: Verdict, declared: Mapping[str, str], results: Mapping[str, Result]) -> None:
+def _judge_legal(verdict: Verdict, declared: Collection[str], results: Mapping[str, Result]) -> None:
     verdict.extra = {case: results[case].reason for case in verdict.failed}
     verdict.missed = {
         case: f"it is declared as not set up, but {_instead(results.get(case))}"
@@ -107,6 +155,6 @@ def _judge_legal(verdict: Verdict, declared: Mapping[str, str], results: Mapping
 
 def _instead(result: Result | None) -> str:
     if result is None:
-        return _UNREACHED
+        return "the suite has no such case"
     what = {"pass": "it passed", "skip": "it was skipped"}.get(result.status, f"it was {result.status}")
     return f"{what}: {result.reason}" if result.reason else what

@@ -12,8 +12,8 @@ from unittest.mock import patch
 import msgspec
 import pytest
 
-from mutants.toolkit.matrix.distribution import Deliver, interruptible_once
-from mutants.toolkit.matrix.jobs import Job, Record, perform
+from mutants.toolkit.matrix.interrupts import interruptible_once
+from mutants.toolkit.matrix.jobs import Deliver, Job, Record, perform
 from mutants.toolkit.matrix.suite import Suite
 from mutants.toolkit.processes.program import resolve
 
@@ -23,11 +23,11 @@ _KEY = "mutant_matrix"
 class Orders(msgspec.Struct):
     suite: str
     jobs: list[Job]
-    lanes: int
+    threads: int
 
 
-def distribute(suite: Suite, jobs: Sequence[Job], deliver: Deliver, gateways: Sequence[str], lanes: int) -> None:
-    orders = Orders(f"{type(suite).__module__}:{type(suite).__name__}", list(jobs), lanes)
+def distribute(suite: Suite, jobs: Sequence[Job], deliver: Deliver, gateways: Sequence[str], threads: int) -> None:
+    orders = Orders(f"{type(suite).__module__}:{type(suite).__name__}", list(jobs), threads)
     controller = Controller(orders, deliver)
     # Neither the directory's configuration, conftest and packages nor the user's plugins have a say in this run.
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
@@ -96,7 +96,7 @@ class JobItem(pytest.Item):
 
     def runtest(self) -> None:
         with interruptible_once():
-            record = perform(resolve(self._orders.suite)(), self._job, self._orders.lanes)
+            record = perform(resolve(self._orders.suite)(), self._job, self._orders.threads)
         self.user_properties.append((_KEY, msgspec.json.encode(record).decode()))
 
 

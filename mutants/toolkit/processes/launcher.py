@@ -4,7 +4,6 @@ import contextlib
 import os
 import socket
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,31 +11,33 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from mutants.toolkit.breakage import BROKEN_STATUS
 from mutants.toolkit.processes import messages
-from mutants.toolkit.processes.program import Program
+from mutants.toolkit.processes.program import Program, new_interpreter
 
-Mode = Literal["forked", "traced", "real"]
+Mode = Literal["forked", "real"]
 
 _IMPORT_SECONDS = 120
+# An interpreter reads these as it starts, so a fork cannot have other values than its server.
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_", "DYLD_")
+_SERVER_GONE = "the fork server has gone"
 
 
 class BrokenBuild(Exception):
     """The build or its fork server broke, which says nothing about the suite."""
 
 
-def _server_gone(statuses: list[int]) -> BrokenBuild:
-    statuses.append(BROKEN_STATUS)  # A suite may catch the exception, and take it for a failed case.
-    return BrokenBuild("the fork server has gone")
+def _broken(problems: list[str], problem: str) -> BrokenBuild:
+    problems.append(problem)  # A suite may catch the exception, and take it for a failed case.
+    return BrokenBuild(problem)
 
 
 class Child:
     """A command that leads its own session. `exit_fd` is readable once it has ended."""
 
-    def __init__(self, pid: int, notices: int, statuses: list[int]) -> None:
+    def __init__(self, pid: int, notices: int, problems: list[str]) -> None:
         self.pid = pid
         self.exit_fd: int | None = notices
-        self._statuses = statuses
+        self._problems = problems
         self._status: int | None = None
 
     def poll(self) -> int | None:
@@ -56,10 +57,77 @@ class Child:
             self.exit_fd = None
             if kind == messages.EXITED:
                 self._status = status
-                self._statuses.append(status)
         if self._status is None:
-            raise _server_gone(self._statuses)
+            raise _broken(self._problems, _SERVER_GONE)
         return self._status
+
+
+class _Server:
+    """Starts with the first command, whose environment says how an interpreter is to start."""
+
+    def __init__(self, encoded: str, mode: Mode) -> None:
+        self._encoded = encoded
+        self._mode = mode
+        self._lock = threading.Lock()
+        self._channel, self._theirs = socket.socketpair()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._env: dict[str, str] = {}
+        self._used_by_import: list[str] = []
+        self._why_not = self._problem = ""
+        self._ready = False
+
+    def why_not_fork(self, env: Mapping[str, str]) -> str:
+        """Empty if a fork would be faithful to a command with this environment."""
+        at_start = {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
+        with self._lock:
+            if self._process is None and not self._problem:
+                self._start(at_start)
+        if self._problem:
+            raise BrokenBuild(self._problem)
+        if self._why_not:
+            return self._why_not
+        if differing := at_start.items() ^ self._env.items():
+            return f"the commands differ in {min(differing)[0]}, which Python reads as it starts"
+        used = [name for name in self._used_by_import if name in env and name not in at_start]
+        return f"the import uses the variable {used[0]}" if used else ""
+
+    def send(self, request: object, descriptors: tuple[int, ...]) -> None:
+        with contextlib.suppress(OSError), self._lock:  # If the server has gone, the notice says so.
+            messages.send(self._channel, request, descriptors)
+
+    def close(self) -> None:
+        self._problem = "the run is over"
+        with contextlib.suppress(OSError):
+            self._channel.shutdown(socket.SHUT_RDWR)  # This also ends a thread's wait in `_start`.
+        with self._lock, self._channel, self._theirs:
+            if self._process is not None:
+                if not self._ready:
+                    self._process.kill()
+                self._process.wait()
+
+    def _start(self, env: dict[str, str]) -> None:
+        self._env = env
+        command = new_interpreter(f"{__package__}.server", self._encoded, "asked" if self._mode == "real" else "")
+        with tempfile.TemporaryFile() as output:
+            with self._theirs:
+                # A session of its own keeps Ctrl-C from ending it before it has ended its children.
+                self._process = subprocess.Popen(
+                    command,
+                    stdin=self._theirs.fileno(),
+                    stdout=output,
+                    stderr=output,
+                    env=env,
+                    cwd="/",
+                    start_new_session=True,
+                )
+            self._channel.settimeout(_IMPORT_SECONDS)
+            try:
+                (self._why_not, self._used_by_import), _ = messages.receive(self._channel)
+                self._ready = True
+            except (EOFError, OSError):
+                output.seek(0)
+                self._problem = output.read().decode(errors="replace").strip() or "the fork server did not start"
+            self._channel.settimeout(None)
 
 
 @dataclass(frozen=True)
@@ -68,21 +136,15 @@ class Launcher:
 
     build: str
     mode: Mode
-    traced: Sequence[str]
-    """The seams whose every call a trace shows."""
-    called_at_import: Sequence[str]
-    _channel: socket.socket
-    _lock: threading.Lock = field(default_factory=threading.Lock)
-    _trace: str = ""
-    _statuses: list[int] = field(default_factory=list)
+    _server: _Server
+    trace: str = ""
+    problems: list[str] = field(default_factory=list)
+    """How the fork server failed this case's commands."""
+    not_forked: set[str] = field(default_factory=set)
+    """Why commands of any case were real processes, though forks were asked for."""
 
     def for_a_case(self, trace: Path) -> "Launcher":
-        return replace(self, _trace=str(trace), _statuses=[])
-
-    @property
-    def broke(self) -> bool:
-        """One of its commands ended as a broken build, or lost its fork server."""
-        return BROKEN_STATUS in self._statuses
+        return replace(self, trace=str(trace), problems=[])
 
     def start(
         self,
@@ -94,23 +156,29 @@ class Launcher:
         on_terminal: bool = False,
     ) -> Child:
         """`streams` are stdin, stdout and stderr, and stay the caller's to close. Raises what `Popen` would."""
-        words = [os.fsencode(word) for word in arguments]
+        words = [os.fsdecode(word) for word in arguments]
         variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
-        if b"\0" in b"".join([*words, *variables, *variables.values()]):
+        if b"\0" in b"".join([*map(os.fsencode, words), *variables, *variables.values()]):
             raise ValueError("embedded null byte")
+        if b"=" in b"".join(variables):
+            raise ValueError("illegal environment variable name")
+        try:
+            why_not = self._server.why_not_fork(env)
+        except BrokenBuild as error:
+            raise _broken(self.problems, str(error)) from None
+        if why_not and self.mode == "forked":
+            self.not_forked.add(why_not)
         notices, theirs = os.pipe()
-        request = (words, variables, os.path.abspath(cwd), on_terminal, self._trace)
-        # If the server has gone, the notice says so.
-        with contextlib.suppress(OSError), self._lock:
-            messages.send(self._channel, request, (*streams, theirs))
+        request = (words, variables, os.path.abspath(cwd), on_terminal, self.trace, not why_not)
+        self._server.send(request, (*streams, theirs))
         os.close(theirs)
         kind, value = messages.read_notice(notices)
         if kind == messages.STARTED:
-            return Child(value, notices, self._statuses)
+            return Child(value, notices, self.problems)
         os.close(notices)
         if kind == messages.CANNOT_START:
             raise OSError(value, os.strerror(value), str(cwd))
-        raise _server_gone(self._statuses)
+        raise _broken(self.problems, _SERVER_GONE)
 
     def run(
         self, arguments: Sequence[str], *, env: Mapping[str, str], cwd: str | Path, stdin: bytes = b""
@@ -125,35 +193,7 @@ class Launcher:
 
 
 @contextlib.contextmanager
-def launch(program: Program, build: str, mode: Mode) -> Iterator[Launcher]:
-    """Starts a fork server. Leaving the block ends it and every command that it started."""
-    python = [sys.executable, "-P", "-m"]
-    arguments = [program.encode(), build]
-    if mode == "real":
-        arguments = [*python, Program.__module__, *arguments]
-    ours, theirs = socket.socketpair()
-    with theirs:
-        # A session of its own keeps Ctrl-C from ending it before it has ended its children.
-        server = subprocess.Popen(
-            [*python, f"{__package__}.server", mode, *arguments],
-            stdin=theirs.fileno(),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env={},
-            start_new_session=True,
-        )
-    with server, ours:
-        try:
-            ours.settimeout(_IMPORT_SECONDS)
-            (traced, called_at_import), _ = messages.receive(ours)
-            ours.settimeout(None)
-        except EOFError:
-            raise BrokenBuild(server.communicate()[0].decode(errors="backslashreplace").strip()) from None
-        except BaseException:
-            server.kill()
-            raise
-        try:
-            yield Launcher(build, mode, traced, called_at_import, ours)
-        finally:
-            with contextlib.suppress(OSError):
-                ours.shutdown(socket.SHUT_RDWR)
+def launch(program: Program, build: str, mode: Mode, traced: bool = False) -> Iterator[Launcher]:
+    """Leaving the block ends every command that was started in it."""
+    with contextlib.closing(_Server(program.encode(build, traced), mode)) as server:
+        yield Launcher(build, mode, server)

@@ -1,4 +1,4 @@
-"""The subject as a command. `python -m` on this module runs one command of a build, as a real process."""
+"""The subject as a command."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from mutants.toolkit.breakage import exit_as_broken
 from mutants.toolkit.catalogue import Catalogue
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.flags import Flag
+from mutants.toolkit.trace import TRACE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,24 +21,19 @@ if TYPE_CHECKING:
 class Program:
     """Names, each as `module:attribute`, what a new interpreter needs in order to become a build.
 
-    `main` reads `sys.argv` and returns the exit status. `scope_of` gives the scope of a list of arguments. `preload`
-    lists the libraries that the subject imports late, so that a fork server imports them once.
+    `main` reads `sys.argv`, and exits or returns the exit status. `scope_of` gives the scope of a list of arguments.
+    `name` is `sys.argv[0]`, by default the subject's name. `preload` lists modules and whole packages that `main`
+    imports late, and whose import changes nothing for a command that does not use them. A fork server imports them.
     """
 
-    def __init__(self, *, catalogue: str, main: str, scope_of: str = "", preload: Sequence[str] = ()) -> None:
+    def __init__(
+        self, *, catalogue: str, main: str, scope_of: str = "", name: str = "", preload: Sequence[str] = ()
+    ) -> None:
         self.catalogue = catalogue
         self.main = main
         self.scope_of = scope_of
+        self.name = name
         self.preload = preload
-
-    def encode(self) -> str:
-        return json.dumps([vars(self), [os.path.abspath(entry) for entry in sys.path]])
-
-    @classmethod
-    def decode(cls, text: str) -> Program:
-        """Also takes over the sender's `sys.path`, on which the names were found."""
-        members, sys.path[:] = json.loads(text)
-        return cls(**members)
 
     def read_catalogue(self) -> Catalogue:
         catalogue: Catalogue = resolve(self.catalogue)
@@ -46,30 +42,83 @@ class Program:
     def read_scope_of(self) -> Callable[[list[str]], str | None]:
         return resolve(self.scope_of) if self.scope_of else lambda _: None
 
-    def load(self, build: str, before_import: Callable[[Flag], None]) -> Callable[[], object]:
-        """Turns a build on and returns its `main`. What goes wrong here must not pass for the subject's answer."""
-        try:
-            before_import(self.read_catalogue().turn_on(build))
-            main: Callable[[], object] = resolve(self.main)
-        except CatalogueError as error:
-            exit_as_broken(str(error))
-        except Exception as error:
-            exit_as_broken(f"the build {build!r} does not load", error)
-        return main
+    def turn_on(self, build: str) -> Flag:
+        with Loading(build):
+            flag = self.read_catalogue().turn_on(build)
+        sys.argv[:] = [self.name or flag.subject]
+        return flag
 
-    def run(self, build: str, arguments: list[str]) -> Any:
-        """Becomes one command of a build, and returns its exit status."""
-        scope = self.read_scope_of()(arguments)
-        main = self.load(build, lambda flag: setattr(flag, "scope", scope))
+    def begin(self, flag: Flag, arguments: list[str], trace: str = "") -> None:
+        """Makes this process the command with these arguments."""
         sys.argv[1:] = arguments
+        try:
+            flag.scope = self.read_scope_of()(arguments)
+        except Exception as error:
+            TRACE.begin(trace, None)
+            exit_as_broken(f"{self.scope_of} fails on the arguments {arguments}", error)
+        TRACE.begin(trace, flag.scope)
+
+    def run(self, build: str, arguments: list[str], trace: str = "") -> Any:
+        """Becomes one command of a build, and returns its exit status."""
+        self.begin(self.turn_on(build), arguments, trace)
+        with Loading(build):
+            main = resolve(self.main)
         return main()
+
+    def encode(self, build: str, traced: bool) -> str:
+        """All that `decode` needs in another interpreter."""
+        path = [os.path.abspath(entry) for entry in sys.path]
+        return json.dumps([vars(self), path, build, self.read_catalogue().modules(build), traced])
+
+    @classmethod
+    def decode(cls, text: str) -> tuple[Program, str]:
+        """Gives the program and the build's name, and prepares this interpreter for them."""
+        members, path, build, modules, traced = json.loads(text)
+        sys.path[:] = dict.fromkeys([*path, *sys.path])
+        program = cls(**members)
+        with Loading(build):
+            for module in modules:  # Spares the catalogue importing all of its own to find the build.
+                __import__(module)
+            if traced:
+                from mutants.toolkit.processes.tracing import trace_calls
+
+                trace_calls(program.read_catalogue().subject)
+        return program, build
+
+
+class Loading:
+    """What goes wrong inside must not pass for the subject's answer."""
+
+    def __init__(self, build: str) -> None:
+        self._build = build
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, CatalogueError):
+            exit_as_broken(str(error))
+        if isinstance(error, Exception):
+            exit_as_broken(f"the build {self._build!r} does not load", error)
 
 
 def resolve(name: str) -> Any:
-    module, _, attribute = name.partition(":")
+    module, _, path = name.partition(":")
     __import__(module)
-    return getattr(sys.modules[module], attribute)
+    found = sys.modules[module]
+    for attribute in path.split("."):
+        found = getattr(found, attribute)
+    return found
 
 
-if __name__ == "__main__":
-    sys.exit(Program.decode(sys.argv[1]).run(sys.argv[2], sys.argv[3:]))
+def new_interpreter(module: str, *arguments: str) -> list[str]:
+    """The command that runs a module's `main`. With `-m`, argparse and click would name the subject after it."""
+    return [sys.executable, "-P", "-c", f"from {module} import main; raise SystemExit(main())", *arguments]
+
+
+def main() -> Any:
+    """One command as a real process."""
+    encoded, trace, *arguments = sys.argv[1:]
+    TRACE.begin(trace, None)
+    program, build = Program.decode(encoded)
+    return program.run(build, arguments, trace)

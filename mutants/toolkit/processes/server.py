@@ -5,32 +5,30 @@ Its stdin is the launcher's socket. When that closes, for whatever reason, it ki
 
 from __future__ import annotations
 
+import atexit
+import fcntl
 import gc
 import os
 import select
 import signal
 import socket
 import sys
+import termios
 from collections.abc import Callable
 
-from mutants.toolkit.breakage import exit_as_broken
 from mutants.toolkit.catalogue import import_all
-from mutants.toolkit.flags import Flag
-from mutants.toolkit.processes import child, messages
-from mutants.toolkit.processes.program import Program
+from mutants.toolkit.processes import messages
+from mutants.toolkit.processes.program import Program, new_interpreter, resolve
+from mutants.toolkit.processes.surroundings import Watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-Become = Callable[[list[str], str], object]
-"""Turns a child into the command with these arguments, tracing to this file if there is one. Does not return."""
-
 
 class Server:
-    def __init__(self, channel: socket.socket, become: Become) -> None:
+    def __init__(self, channel: socket.socket) -> None:
         self._channel = channel
-        self._become = become
         self._notices: dict[int, int] = {}
         """The pipe of each running child."""
         self._outlived: set[int] = set()
@@ -38,49 +36,32 @@ class Server:
         self._woken, self._wake = os.pipe()
         os.set_blocking(self._wake, False)
 
-    def serve(self) -> None:
+    def serve(self) -> tuple[Any, list[int]]:
+        """Returns only in a child, with its request and its descriptors."""
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
         try:
             while True:
-                ready = select.select([self._channel.fileno(), self._woken], [], [])[0]
+                ready = select.select([0, self._woken], [], [])[0]
                 if self._woken in ready:
                     os.read(self._woken, 512)
                     self._reap()
-                if self._channel.fileno() in ready:
-                    self._fork(*messages.receive(self._channel))
-        except (EOFError, ConnectionError):
-            pass
-        finally:
+                if 0 in ready:
+                    request, descriptors = messages.receive(self._channel)
+                    if (pid := os.fork()) == 0:
+                        break
+                    *streams, self._notices[pid] = descriptors
+                    for descriptor in streams:
+                        os.close(descriptor)
+        except BaseException:
             self._kill_all()
-
-    def _fork(self, request: Any, descriptors: list[int]) -> None:
-        *streams, notices = descriptors
-        pid = os.fork()
-        if pid == 0:
-            self._be_the_child(request, streams, notices)
-        self._notices[pid] = notices
-        for descriptor in streams:
+            os._exit(0)
+        self._channel.detach()
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for descriptor in (self._woken, self._wake, *self._notices.values()):
             os.close(descriptor)
-
-    def _be_the_child(self, request: Any, streams: list[int], notices: int) -> NoReturn:
-        try:
-            words, env, cwd, on_terminal, trace = request
-            signal.set_wakeup_fd(-1)
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            for descriptor in (self._woken, self._wake, *self._notices.values()):
-                os.close(descriptor)
-            try:
-                child.settle_in(streams, env, cwd, on_terminal)
-            except OSError as error:
-                messages.notify(notices, messages.CANNOT_START, error.errno or 0)
-                os._exit(1)
-            # The child says so itself, so that its group exists by the time that anyone knows its pid.
-            messages.notify(notices, messages.STARTED, os.getpid())
-            os.close(notices)
-            self._become([os.fsdecode(word) for word in words], trace)
-        finally:
-            exit_as_broken("a forked command fell out of its `main`", sys.exception())
+        return request, descriptors
 
     def _reap(self) -> None:
         while self._notices:
@@ -90,18 +71,18 @@ class Server:
             if (notices := self._notices.pop(pid, None)) is not None:
                 messages.notify(notices, messages.EXITED, os.waitstatus_to_exitcode(status))
                 os.close(notices)
-                self._outlived = {group for group in (*self._outlived, pid) if signal_group(group, 0)}
+                self._outlived = {group for group in (*self._outlived, pid) if _signal_group(group, 0)}
 
     def _kill_all(self) -> None:
         for pid in self._notices:
             os.kill(pid, signal.SIGKILL)  # It may have no group yet.
         for group in (*self._notices, *self._outlived):
-            signal_group(group, signal.SIGKILL)
+            _signal_group(group, signal.SIGKILL)
         for pid in self._notices:
             os.waitpid(pid, 0)
 
 
-def signal_group(group: int, number: int) -> bool:
+def _signal_group(group: int, number: int) -> bool:
     try:
         os.killpg(group, number)
     except (ProcessLookupError, PermissionError):
@@ -109,47 +90,66 @@ def signal_group(group: int, number: int) -> bool:
     return True
 
 
-def warm_up(program: Program, build: str, tracing: bool) -> tuple[Become, tuple[list[str], list[str]]]:
-    """Imports all of the build. Also returns the tracer's survey."""
-    tracer = None
-    if tracing:
-        from mutants.toolkit.processes.tracing import Tracer
-
-        tracer = Tracer()
-    flags: list[Flag] = []
-
-    def import_everything(flag: Flag) -> None:
-        flags.append(flag)
-        import_all(flag.subject)
-        for library in program.preload:
-            __import__(library)
-
-    main, scope_of, flag = program.load(build, import_everything), program.read_scope_of(), flags[0]
-
-    def become(arguments: list[str], trace: str) -> None:
-        sys.argv[1:] = arguments
-        flag.scope = scope_of(arguments)
-        if tracer and trace:
-            tracer.follow(trace, flag.scope)
-        child.run_to_the_end(main)
-
-    return become, tracer.survey(flag) if tracer else ([], [])
+def _settle_in(descriptors: list[int], cwd: str, on_terminal: bool) -> None:
+    *streams, notices = descriptors
+    try:
+        os.setsid()
+        for number, descriptor in enumerate(streams):
+            os.dup2(descriptor, number)
+            os.close(descriptor)
+        if on_terminal:
+            fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+        os.chdir(cwd)
+    except OSError as error:
+        messages.notify(notices, messages.CANNOT_START, error.errno or 0)
+        os._exit(1)
+    # The child says so itself, so that its group exists by the time that anyone knows its pid.
+    messages.notify(notices, messages.STARTED, os.getpid())
+    os.close(notices)
 
 
-def main(mode: str, *arguments: str) -> None:
-    become: Become
-    survey: tuple[list[str], list[str]]
-    if mode == "real":
-        become, survey = lambda words, _: os.execv(arguments[0], [*arguments, *words]), ([], [])
-    else:
-        become, survey = warm_up(Program.decode(arguments[0]), arguments[1], tracing=mode == "traced")
-    sys.stdout.flush()  # Or every child would inherit what the import printed.
+def _import_build(encoded: str) -> tuple[Callable[[list[str], str], Any], list[str]]:
+    """Gives what runs a command in a child, and the environment variables that the import used."""
+    env = dict(os.environ)
+
+    def give_up(why: str) -> NoReturn:
+        """Starts afresh as a server that imports nothing."""
+        os.execve(sys.executable, new_interpreter(__name__, encoded, why), env)
+
+    program, build = Program.decode(encoded)
+    flag = program.turn_on(build)
+    program.read_scope_of()
+    try:
+        with Watch(give_up) as watch:
+            main = resolve(program.main)
+            for module in program.preload:
+                import_all(module)
+    except BaseException as error:  # A real process shows whether the build is broken, or only missed its surroundings.
+        give_up(f"the import raises {type(error).__name__}")
+    if flag.scope_was_read:
+        give_up("the import calls a seam whose twin has `only`")
+
+    def run(arguments: list[str], trace: str) -> Any:
+        program.begin(flag, arguments, trace)
+        return main()
+
     gc.freeze()  # Or a child's first collection would copy all of the heap.
+    atexit.register(gc.unfreeze)  # Or files that the frozen objects hold would not be closed at the end.
+    return run, sorted(watch.variables)
+
+
+def main() -> Any:
+    """Given a reason not to fork, it imports nothing, and each child becomes a real process."""
+    encoded, why_not = sys.argv[1:]
+    run, variables = (None, []) if why_not else _import_build(encoded)
     channel = socket.socket(fileno=0)
-    messages.send(channel, survey)
-    Server(channel, become).serve()
-    os._exit(0)
+    messages.send(channel, (why_not, variables))
+    (arguments, env, cwd, on_terminal, trace, forked), descriptors = Server(channel).serve()
 
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    _settle_in(descriptors, cwd, on_terminal)
+    if not (run and forked):
+        os.execve(sys.executable, new_interpreter(Program.__module__, encoded, trace, *arguments), env)
+    os.environb.update(env)
+    if os.isatty(1):
+        sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    return run(arguments, trace)

@@ -5,80 +5,53 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR, unwrap
-from types import CodeType, FrameType, FunctionType
+from functools import cache
+from types import CodeType, FrameType
 
-from mutants.toolkit.flags import Flag
-from mutants.toolkit.seams import is_within
+from mutants.toolkit.seams import find_module
+from mutants.toolkit.stand_ins import DEFERRED
+from mutants.toolkit.trace import CALLED, STARTED_A_PROCESS, TRACE
 
-_STARTS_LATER = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-
-class Tracer:
-    """Make one before the subject is imported, and call `survey` afterwards."""
-
-    def __init__(self) -> None:
-        self._at_import: dict[int, CodeType] = {}
-        self._seams: dict[int, list[str]] = {}
-        sys.settrace(self._note_at_import)
-
-    def survey(self, flag: Flag) -> tuple[list[str], list[str]]:
-        """The seams whose every call a trace shows, and those that the import has already called.
-
-        A generator or a decorated function can be called without its body running, so it is in neither list.
-        """
-        sys.settrace(None)
-        traced, at_import = [], []
-        for seam, value in _definitions(flag.subject):
-            twins = [twin.function for twin in flag.twins if str(twin.seam) == seam]
-            functions = [flag.replaced.get(seam, value), *twins]
-            codes = [getattr(unwrap(function), "__code__", None) for function in functions]
-            if any(id(code) in self._at_import for code in codes):
-                at_import.append(seam)
-            elif all(map(_runs_when_called, functions)) and _is_written_as(functions[0], seam):
-                traced.append(seam)
-                for code in codes:
-                    self._seams.setdefault(id(code), []).append(seam)
-        return traced, at_import
-
-    def follow(self, path: str, scope: str | None) -> None:
-        """Appends a line to `path` at each first call, and not at the end, which a killed command never sees."""
-        log = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        uncalled = self._seams
-
-        def note(frame: FrameType, event: str, argument: object) -> None:
-            for seam in uncalled.pop(id(frame.f_code), ()):
-                os.write(log, f"{seam} {scope or ''}\n".encode())
-
-        threading.settrace(note)
-        sys.settrace(note)
-
-    def _note_at_import(self, frame: FrameType, event: str, argument: object) -> None:
-        self._at_import[id(frame.f_code)] = frame.f_code
+_STARTS = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn"}
+# These raise no audit event when they start an interpreter, and are imported only then.
+_STARTERS = {"multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver"}
 
 
-def _runs_when_called(function: object) -> bool:
-    if not isinstance(function, FunctionType) or hasattr(function, "__wrapped__"):
-        return False
-    return not function.__code__.co_flags & _STARTS_LATER
+def trace_calls(subject: str) -> None:
+    """A function is known by its file, so that it is seen under whatever name its module was loaded."""
+    spec = find_module(subject)
+    roots = [os.path.realpath(root) for root in spec.submodule_search_locations or [str(spec.origin)]] if spec else []
+    roots += spec.submodule_search_locations or () if spec else ()  # Its files may be links to elsewhere.
+    seen: dict[int, CodeType] = {}
 
+    @cache
+    def module_in(file: str) -> str:
+        for path in (file, os.path.realpath(file)) if file.endswith(".py") else ():
+            for root in roots:
+                if path == root or path.startswith(root + os.sep):
+                    inside = path.removeprefix(root).removesuffix(".py").removesuffix(f"{os.sep}__init__")
+                    return subject + inside.replace(os.sep, ".")
+        return ""
 
-def _is_written_as(function: object, seam: str) -> bool:
-    return isinstance(function, FunctionType) and f"{function.__module__}:{function.__code__.co_qualname}" == seam
+    def note_call(frame: FrameType, event: str, argument: object) -> Any:
+        code = frame.f_code
+        if id(code) in seen:
+            return None
+        if event != "line" and code.co_flags & DEFERRED:
+            return note_call  # Closing a generator that never started looks like a call too.
+        seen[id(code)] = code  # Kept alive, so that its id stays its own.
+        if not code.co_name.startswith("<") and (module := module_in(code.co_filename)):
+            TRACE.add(CALLED, f"{module}:{code.co_qualname}")
+        return None
 
+    def note_start(event: str, arguments: tuple[object, ...]) -> None:
+        if event in _STARTS or (event == "import" and arguments[0] in _STARTERS):
+            TRACE.add(STARTED_A_PROCESS)
 
-def _definitions(subject: str) -> Iterator[tuple[str, FunctionType]]:
-    for name, module in list(sys.modules.items()):
-        if is_within(name, subject):
-            yield from _members(name, "", module)
-
-
-def _members(module: str, prefix: str, owner: object) -> Iterator[tuple[str, FunctionType]]:
-    for name, value in vars(owner).items():
-        if isinstance(value, type) and (value.__module__, value.__qualname__) == (module, prefix + name):
-            yield from _members(module, f"{prefix}{name}.", value)
-        if isinstance(value, staticmethod | classmethod | property):
-            value = value.fget if isinstance(value, property) else value.__func__
-        if isinstance(value, FunctionType):
-            yield f"{module}:{prefix}{name}", value
+    sys.addaudithook(note_start)
+    threading.settrace(note_call)
+    sys.settrace(note_call)

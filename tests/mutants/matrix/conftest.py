@@ -36,7 +36,7 @@ class Project:
 
     def write(self, name, text):
         path = self.directory / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
     def declare(self, source, module="builds"):

@@ -22,6 +22,8 @@ SOURCES = {
     "killed": "os.kill(os.getpid(), 15)",
     "at exit": "import atexit; atexit.register(print, 'bye')",
     "thread": "import threading; threading.Timer(0.05, print, ['late']).start()",
+    "unclosed file": "sys.kept = open(os.dup(1), 'w'); sys.kept.write('buffered')",
+    "idle executor": "import concurrent.futures as f; sys.pool = f.ThreadPoolExecutor(); sys.pool.submit(print, 1)",
     "exception": "1 / 0",
     "interrupt": "raise KeyboardInterrupt",
 }
@@ -45,6 +47,7 @@ def test_it_does_what_a_real_process_does(launcher, project):
         command = [*real_command, "python", source]
         real = subprocess.run(command, input=b"tea", capture_output=True, start_new_session=True, **surroundings)
         assert seen(forked) == seen(real), name
+    assert not launcher.not_forked
 
 
 def test_its_group_can_be_killed_straight_after_the_start(launcher):
@@ -71,6 +74,8 @@ def test_a_long_request_arrives_whole(launcher):
 def test_what_cannot_start_raises_what_popen_raises(launcher):
     with pytest.raises(FileNotFoundError):
         launcher.run(["buy"], env={}, cwd="/no/such/directory")
+    with pytest.raises(ValueError, match="variable name"):
+        launcher.run(["buy"], env={"A=B": ""}, cwd="/")
     with pytest.raises(ValueError, match="null byte"):
         launcher.run(["b\0y"], env={}, cwd="/")
     assert launcher.run(["buy"], env={}, cwd="/").stdout == b"10\n"
@@ -80,3 +85,64 @@ def test_a_dead_server_is_not_taken_for_an_exit_status(launcher):
     for arguments in (["python", "os.kill(os.getppid(), 9)"], ["buy"]):
         with pytest.raises(BrokenBuild):
             launcher.run(arguments, env={}, cwd="/")
+
+
+def seen_at_import(project, monkeypatch, source, *envs):
+    """What each of two commands finds in `SEEN`, and why they were not forked."""
+    project.write("kiosk/__init__.py", f"import os, sys\n{source}")
+    project.write("here", "")
+    monkeypatch.syspath_prepend(project.directory)
+    with launch(PROGRAM, "pristine", "forked") as launcher:
+        command = ["python", "import kiosk; print(kiosk.SEEN)"]
+        runs = [launcher.run(command, env=env, cwd=project.directory) for env in envs or [{"TEA": "green"}] * 2]
+    return [done.stdout.decode().strip() for done in runs], " ".join(launcher.not_forked)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected", "why"),
+    [
+        ("SEEN = os.getenv('TEA')", "green", "the variable TEA"),
+        ("SEEN = os.environ['TEA']", "green", "raises KeyError"),
+        ("os.environ['TEA'] = 'black'; SEEN = os.environ['TEA']", "black", "the variable TEA"),
+        ("SEEN = dict(os.environ).get('TEA')", "green", "the whole environment"),
+        ("import pathlib; SEEN = pathlib.Path().resolve().name", "toy", "the current directory"),
+        ("SEEN = os.path.exists('here')", "True", "calls stat()"),
+        ("SEEN = sys.argv[1:2]", "['python']", "the arguments"),
+        ("print('banner', end=' '); SEEN = 1", "banner 1", "calls print()"),
+        ("SEEN = sys.stdin.seekable()", "True", "a standard stream"),
+        ("import random; random.seed(1); SEEN = random.randrange(100)", "17", "Random.seed()"),
+        ("import threading; SEEN = threading.Thread(target=int).start()", "None", "thread()"),
+        ("import socket; KEPT = socket.socket(socket.AF_UNIX); SEEN = 1", "1", "a file open"),
+    ],
+)
+def test_an_import_that_uses_its_surroundings_gets_real_processes(project, monkeypatch, source, expected, why):
+    seen, note = seen_at_import(project, monkeypatch, source)
+
+    assert seen == [expected] * 2
+    assert why in note
+
+
+@pytest.mark.parametrize("source", ["SEEN = os.getpid()", "import time; SEEN = time.time_ns()"])
+def test_commands_do_not_share_what_differs_from_process_to_process(project, monkeypatch, source):
+    (first, second), _ = seen_at_import(project, monkeypatch, source)
+    assert first != second
+
+
+def test_each_command_gets_the_settings_that_python_reads_as_it_starts(project, monkeypatch):
+    seen, note = seen_at_import(project, monkeypatch, "SEEN = sys.flags.optimize", {"PYTHONOPTIMIZE": "1"}, {})
+
+    assert seen == ["1", "0"]
+    assert "PYTHONOPTIMIZE" in note
+
+
+def test_an_ordinary_import_is_forked(project, monkeypatch):
+    source = """
+import argparse, dataclasses, importlib.metadata, logging, pathlib, random, subprocess, tempfile
+from sys import argv as SEEN
+LOG, HERE, DEBUG = logging.getLogger(__name__), pathlib.Path(__file__).resolve(), os.getenv("UNSET")
+VERSION, NAME = importlib.metadata.version("pytest"), sys.argv[0]
+"""
+    seen, note = seen_at_import(project, monkeypatch, source, *[{"LANG": "C.UTF-8", "TEA": "green"}] * 2)
+
+    assert note == ""
+    assert seen == ["['kiosk', 'python', 'import kiosk; print(kiosk.SEEN)']"] * 2

@@ -32,7 +32,7 @@ def test_a_tiered_build_runs_when_its_tier_or_its_name_is_given(project):
 
 
 def test_long_cases_wait_side_by_side(project):
-    """No case can end before all have begun, and they are more than the usual lanes."""
+    """No case can end before all have begun, and they are more than the usual threads."""
     for number in range(12):
         project.write(f"cases/long-{number}", "greet hello manners")
     project.declare("""
@@ -99,6 +99,7 @@ def test_an_interrupted_check_leaves_no_process_and_no_file(project, options, se
     ("arguments", "message"),
     [
         (["frea"], "did you mean 'free'?"),
+        (["free", "--case=bye"], "there is no case 'bye'; did you mean 'buy'?"),
         (["odd"], "there is no tier 'sloow'"),
         (["--shard=3/2"], "takes I/N"),
         (["-n", "many"], "takes a whole number"),

@@ -1,4 +1,4 @@
-"""Which cases a build runs, which baseline says so, and how long a baseline is kept."""
+"""Which cases a build runs, and which baseline says so."""
 
 import json
 
@@ -16,7 +16,7 @@ def twin():
 
 @mutant("generator", replaces="kiosk.cli:stock", breaks="shelves", fails={"stock": "It asks."})
 def twin():
-    "Replaces a generator that is called, and never started."
+    "Has nothing to yield."
 
 @mutant("at-import", replaces="kiosk.cli:currency", only="currency", breaks="money", fails={"currency": "It asks."})
 def twin():
@@ -65,9 +65,9 @@ def test_a_build_runs_only_the_cases_that_can_differ_and_exhaustive_agrees(proje
     assert project.check() == 0, project.output
     assert project.baselines == ["own-price", "pristine", "pristine --leaving"]
     assert project.column("cases_run") == {
-        **dict.fromkeys(["generator", "at-import", "new-sign", "own-price"], 5),
+        **dict.fromkeys(["at-import", "new-sign", "own-price"], 5),
         **dict.fromkeys(["free", "on-same-seam", "on-new-path", "patient"], 2),
-        **dict.fromkeys(["scoped", "by-option"], 1),
+        **dict.fromkeys(["generator", "scoped", "by-option"], 1),
         "unused": 0,
     }
 
@@ -102,28 +102,64 @@ def test_a_call_counts_even_if_its_command_is_killed(project):
     assert project.column("cases_run") == {"killed": 1}
 
 
-def test_a_cached_baseline_lasts_until_what_it_depends_on_changes(project):
-    def baseline(name):
-        assert project.check("--cache=cache", name) == 0, project.output
-        return next(line for line in project.output.splitlines() if line.startswith("baseline"))
+ONE_CASE = """
+@mutant("tagged", fails=Tagged("prices", because="All read it.", but={"buy": "It is wrongly spared."}))
+def twin():
+    "Charges nothing."
+    return 0
 
+@mutant("too-few", fails={"buy": "It buys."})
+def twin():
+    "Charges nothing."
+    return 0
+
+@mutant("too-many", fails=BOTH)
+def twin():
+    "Charges a little more, which selling rounds away."
+    return 11
+
+@mutant("rude", replaces="kiosk.cli:greeting", breaks="manners", fails=Tagged("manners", because="All greet."))
+def twin():
+    "Is rude."
+
+@mutant("shut", replaces="kiosk.cli:sign", fails=RefusedAtOpening(because="It is shut."))
+def twin():
+    "Never opens."
+    return "shut"
+
+@variant("new-sign", replaces="kiosk.cli:sign", not_set_up={"buy": "It is another case."})
+def twin():
+    "Changes what the suite learns at the opening."
+    return "open late"
+
+@variant("no-seam", replaces="kiosk.cli:prize")
+def twin():
+    "Is broken, and reached by no case."
+"""
+
+
+def test_one_case_is_checked_against_every_build(project):
+    project.declare(FREE + ONE_CASE)
+    project.write("cases/stock", "stock never-run shelves")
+
+    assert project.check("--case=sell") == 1
+    assert {name: (build["outcome"], build["cases_run"]) for name, build in project.builds.items()} == {
+        "free": ("exact", 1),
+        "tagged": ("exact", 1),
+        "too-few": ("failed an extra case", 1),
+        "too-many": ("missed a case", 1),
+        "rude": ("clean", 0),
+        "shut": ("exact", 0),
+        "new-sign": ("clean", 1),
+        "no-seam": ("crashed", 0),
+    }, project.output
+    assert "rude" not in project.output
+
+
+def test_a_check_of_some_cases_is_compared_on_those(project):
     project.declare(FREE)
-    assert "cache" not in baseline("free")
+    project.check()
+    earlier = project.report.rename(project.report.with_name("earlier.json"))
 
-    project.declare(AWKWARD, "more")
-    assert "5 from the cache" in baseline("scoped")
-
-    project.write("cases/greet", "greet hello politeness")
-    assert "4 from the cache" in baseline("free")
-
-    assert "cache" not in baseline("on-same-seam")
-    assert "5 from the cache" in baseline("on-same-seam")
-    project.declare(AWKWARD + "# The variant's module changes.", "more")
-    assert "cache" not in baseline("on-same-seam")
-
-    project.write("kiosk/new.py", "NEW = 1")
-    assert "cache" not in baseline("free")
-
-    for path in (project.directory / "cache").iterdir():
-        path.write_text("{")
-    assert "cache" not in baseline("free")
+    assert project.check("--case=sell", "--case=greet", "--compare", earlier) == 0, project.output
+    assert project.column("failed") == {"free": ["sell"]}

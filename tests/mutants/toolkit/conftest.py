@@ -12,7 +12,7 @@ SHOP = {
     "stock/__init__.py": "",
     "stock/shelves.py": "def count(item): return {'tea': 3}[item]",
     "prices.py": """
-        from contextlib import contextmanager
+        from contextlib import asynccontextmanager, contextmanager
         from functools import cached_property
 
         def price(item, amount=1):
@@ -28,6 +28,19 @@ SHOP = {
         def opened():
             yield "open"
 
+        async def quote():
+            return 7
+
+        async def bids():
+            try:
+                yield (yield 1)
+            except KeyError:
+                yield "caught"
+
+        @asynccontextmanager
+        async def reserved():
+            yield "reserved"
+
         if __name__ == "elsewhere":
             def never(): pass
 
@@ -41,6 +54,8 @@ SHOP = {
             def model(cls): return cls.__name__
             @property
             def cash(self): return 5
+            @cash.setter
+            def cash(self, amount): print("set", end=" ")
             @cached_property
             def serial(self): return 1
         """,

@@ -75,6 +75,7 @@ def test_a_twin_may_exit(toy):
     ("seam", "decorator", "use"),
     [
         ("offers", "", "print(*shop.prices.offers())"),
+        ("opened", "", "with shop.prices.opened() as value: print(value)"),
         ("opened", "@contextlib.contextmanager", "with shop.prices.opened() as value: print(value)"),
     ],
 )
@@ -92,11 +93,32 @@ def test_the_subjects_error_inside_a_twins_with_block_is_the_subjects(toy):
 
 
 @pytest.mark.parametrize(
-    ("seam", "problem"),
+    ("body", "use"),
     [
-        ("never", "was not defined when its module ran"),
-        ("Till.serial", "is a cached_property, which a twin cannot replace"),
+        ("return lambda: misspelt", "shop.prices.price('tea')()"),
+        ("return (misspelt for _ in item)", "list(shop.prices.price('tea'))"),
     ],
 )
-def test_a_twin_that_cannot_be_put_in_place_is_broken(toy, seam, problem):
-    assert_broken(toy.run(build("pass", seam=seam), PAY), f"the seam shop.prices:{seam} {problem}")
+def test_code_that_a_twin_hands_back_is_guarded_too(toy, body, use):
+    assert_broken(toy.run(build(body), use), "the twin of shop.prices:price raised NameError")
+
+
+def test_an_async_twin_is_guarded_while_it_runs(toy):
+    twin = build("await asyncio.sleep(0); misspelt", parameters="", seam="quote").replace("def ", "async def ")
+    done = toy.run("import asyncio", twin, "asyncio.run(shop.prices.quote())")
+    assert_broken(done, "the twin of shop.prices:quote raised NameError")
+
+
+def test_an_async_twin_of_a_plain_function_is_broken(toy):
+    done = toy.run(build("return 0").replace("def ", "async def "), PAY)
+    assert_broken(done, "the twin of shop.prices:price is async, and the seam is not")
+
+
+def test_a_twin_that_gives_no_context_manager_for_one_is_broken(toy):
+    done = toy.run(build("pass", parameters="", seam="opened"), "with shop.prices.opened(): pass")
+    assert_broken(done, "the twin of shop.prices:opened raised TypeError")
+
+
+def test_a_twin_that_cannot_be_put_in_place_is_broken(toy):
+    done = toy.run(build("pass", seam="never"), PAY)
+    assert_broken(done, "the seam shop.prices:never was not defined when its module ran")

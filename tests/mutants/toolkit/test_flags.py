@@ -38,10 +38,57 @@ def test_every_reference_to_the_seam_gets_the_twin(toy, call):
         ("currency", "Till().currency()", "EUR!"),
         ("model", "Till.model()", "Till!"),
         ("cash", "Till().cash", "5!"),
+        ("cash", "Till().__setattr__('cash', 1)", "set None"),
+        ("serial", "Till().serial", "1!"),
     ],
 )
 def test_a_twin_replaces_any_kind_of_method(toy, member, use, expected):
     assert toy.prints(twin_of(f"shop.prices:Till.{member}"), TURN_ON, f"print(shop.prices.{use})") == expected
+
+
+PASS_ON = """
+    import asyncio, inspect, pickle
+    @variant("same", replaces="shop.prices:{}")
+    def pass_on(original, *args, **kwargs):
+        "Changes nothing."
+        print("twin", end=" ")
+        return original(*args, **kwargs)
+"""
+LOOKS = """
+    kinds = inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction
+    print([kind(seam) for kind in kinds], inspect.getfullargspec(seam), inspect.getsource(seam))
+    print(seam.__qualname__, seam.__module__, seam.__defaults__, pickle.loads(pickle.dumps(seam)) is seam)
+"""
+
+
+@pytest.mark.parametrize("seam", ["price", "offers", "quote", "bids"])
+def test_a_replaced_function_looks_as_it_did(toy, seam):
+    looks = [f"seam = shop.prices.{seam}", LOOKS]
+    assert toy.prints(PASS_ON.format(seam), "catalogue.turn_on('same')", *looks) == toy.prints(
+        PASS_ON.format(seam), *looks
+    )
+
+
+@pytest.mark.parametrize(
+    ("seam", "use", "expected"),
+    [
+        ("quote", "print(await shop.prices.quote())", "7"),
+        ("bids", "print([bid async for bid in shop.prices.bids()])", "[1, None]"),
+        (
+            "bids",
+            "b = shop.prices.bids(); print(await anext(b), await b.asend(2), await b.athrow(KeyError))",
+            "1 2 caught",
+        ),
+        ("reserved", "async with shop.prices.reserved() as value: print(value)", "reserved"),
+    ],
+)
+def test_an_async_seam_works_through_its_twin(toy, seam, use, expected):
+    program = f"catalogue.turn_on('same')\nasync def main():\n    {use}\nasyncio.run(main())"
+    assert toy.prints(PASS_ON.format(seam), program) == f"twin {expected}"
+
+
+def test_a_module_that_runpy_runs_has_the_twin(toy):
+    assert toy.prints(FREE, TURN_ON, "import runpy; print(runpy.run_module('shop.prices')['price']('tea'))") == "0"
 
 
 def test_a_build_has_several_twins_and_stacks_on_a_variant(toy):

@@ -42,9 +42,10 @@ def main():
         case ["greet", *options]:
             print(farewell() if options else greeting())
         case ["sign"]:
+            stock()  # Never started.
             print(sign())
         case ["stock"]:
-            print("stocked" if stock() else "empty")
+            print("stocked" if list(stock()) else "empty")
         case ["currency"]:
             print(CURRENCY, flush=True)
             os.kill(os.getpid(), 9)

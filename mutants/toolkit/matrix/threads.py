@@ -14,10 +14,10 @@ class Overdue(Exception):
     """A case has not ended in time."""
 
 
-def run_in_lanes(
-    run: Callable[[str], T], sleepers: Sequence[str], others: Sequence[str], lanes: int, timeout: float
+def run_in_threads(
+    run: Callable[[str], T], sleepers: Sequence[str], others: Sequence[str], threads: int, timeout: float
 ) -> Iterator[tuple[str, T]]:
-    """Gives each sleeper a thread, and shares `lanes` more among the others. Stops at the first exception."""
+    """Gives each sleeper a thread, and shares `threads` more among the others. Stops at the first exception."""
     waiting = deque(others)
     deadlines: dict[str, float] = {}
     ended: queue.SimpleQueue[tuple[str, T] | BaseException] = queue.SimpleQueue()
@@ -37,7 +37,7 @@ def run_in_lanes(
             del deadlines[case]
 
     try:
-        for cases in [*(deque([case]) for case in sleepers), *[waiting] * lanes]:
+        for cases in [*(deque([case]) for case in sleepers), *[waiting] * threads]:
             threading.Thread(target=work, args=(cases,), daemon=True).start()
         remaining = len(sleepers) + len(others)
         while remaining:

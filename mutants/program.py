@@ -1,0 +1,10 @@
+"""The reference adapter, as the toolkit runs it."""
+
+from mutants.toolkit.processes.program import Program
+
+PROGRAM = Program(
+    catalogue="mutants.catalogue:CATALOGUE",
+    main="adapter_fs.cli:main_and_exit",
+    scope_of="mutants.catalogue:verb_of",
+    preload=("adapter_fs", "errno", "hashlib"),
+)
