@@ -21,6 +21,7 @@ _HARMLESS = (
 )
 # What these read is installed with the program, and so is the same for every command.
 _INSTALLED = {"importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport", "pkgutil", "gettext"}
+_RESOLVERS = ("realpath", "Path.resolve")  # Mostly of `__file__`. On a relative path they call `getcwd` too.
 _TOOLKIT = __name__.rsplit(".", 2)[0]
 
 
@@ -78,7 +79,7 @@ def _package(frame: FrameType) -> str:
 def _is_the_programs(caller: FrameType) -> bool:
     """False for what the standard library does to load itself, or to find the program's own files."""
     frame: FrameType | None = caller
-    while frame and _package(frame) not in _INSTALLED and frame.f_code.co_name != "realpath":
+    while frame and _package(frame) not in _INSTALLED and frame.f_code.co_qualname not in _RESOLVERS:
         if _package(frame) not in sys.stdlib_module_names:
             return not str(frame.f_globals.get("__name__")).startswith(_TOOLKIT)
         frame = frame.f_back

@@ -177,11 +177,11 @@ def test_a_build_with_another_opening_runs_a_new_case_that_does_not_reach_it(pro
 
 
 def test_a_check_of_one_case_adds_to_the_cache_and_drops_nothing(project):
-    project.write("cases/again", "sell 5 manners")
-    project.check("--cache=cache", "--case=again", "adds-up")
+    project.write("cases/again", "sell 5 prices")
+    project.check("--cache=cache", "--case=again", "free")
 
-    project.check("--cache=cache", "adds-up")
-    assert (project.column("cases_run"), run_again(project)) == ({"adds-up": 6}, {})
+    project.check("--cache=cache", "free")
+    assert (project.column("cases_run"), run_again(project)) == ({"free": 3}, {})
 
 
 def test_an_exhaustive_check_takes_no_result_of_a_fork(project):

@@ -65,9 +65,9 @@ def test_a_build_runs_only_the_cases_that_can_differ_and_exhaustive_agrees(proje
     assert project.check() == 0, project.output
     assert project.baselines == ["own-price", "pristine", "pristine --leaving"]
     assert project.column("cases_run") == {
-        **dict.fromkeys(["at-import", "new-sign", "own-price"], 5),
+        **dict.fromkeys(["new-sign", "own-price"], 5),
         **dict.fromkeys(["free", "on-same-seam", "on-new-path", "patient"], 2),
-        **dict.fromkeys(["generator", "scoped", "by-option"], 1),
+        **dict.fromkeys(["generator", "at-import", "scoped", "by-option"], 1),
         "unused": 0,
     }
 
