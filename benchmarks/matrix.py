@@ -1,14 +1,25 @@
-"""How many plain runs of the suite one plain `bap-mutants check` costs. Both are timed now, on this machine."""
+"""What `bap-mutants check` costs, cold and after a small change, in plain runs of the suite. All are timed now."""
 
+import ast
+import inspect
+import json
 import os
+import shutil
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
-MOST_SUITE_RUNS = 15
+from mutants.catalogue import CATALOGUE
+from mutants.suite import ConformanceSuite
+
+ROOT = Path(__file__).resolve().parents[1]
+# The change is a copy of one of these under a new name. Over a third of the cases reach this mutant's seam.
+MUTANT, NEW_MUTANT = "caporder", "caporder-again"
+CASE, NEW_CASE = "C-30", "X-999"
+MOST_WHEN_COLD, MOST_FOR_A_MUTANT, MOST_FOR_A_CASE = 10, 0.5, 2
 
 
 @dataclass(frozen=True)
@@ -18,29 +29,68 @@ class Timing:
     status: int
 
 
-def measure(program: str, *arguments: str) -> Timing:
-    print(f"$ {program} {' '.join(arguments)}", flush=True)
-    with tempfile.TemporaryDirectory() as directory:
-        started, before = time.monotonic(), os.times()
-        command = [os.path.join(sysconfig.get_path("scripts"), program), *arguments]
-        done = subprocess.run(command, cwd=directory, stdout=subprocess.PIPE, text=True)
-        wall, after = time.monotonic() - started, os.times()
+def measure(directory: Path, *arguments: str) -> Timing:
+    """Packages in `directory` come before the installed ones."""
+    print(f"$ python -m {' '.join(arguments)}", flush=True)
+    command, env = [sys.executable, "-m", *arguments], {**os.environ, "PYTHONPATH": str(directory)}
+    started, before = time.monotonic(), os.times()
+    done = subprocess.run(command, cwd=directory, env=env, stdout=subprocess.PIPE, text=True)
+    wall, after = time.monotonic() - started, os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    shown = done.stdout.rstrip() if done.returncode else done.stdout.rstrip().rpartition("\n")[2]
+    shown = "\n  ".join(done.stdout.splitlines()[-5 if done.returncode else -1 :])
     print(f"  {shown}\n  {wall:.1f} s, {cpu:.1f} s of CPU, exit status {done.returncode}", flush=True)
     return Timing(wall, cpu, done.returncode)
 
 
-def main() -> int:
-    suite = measure("pytest", "-n", "2", "--adapter=brigade-adapter-fs")
-    matrix = measure("bap-mutants", "check")
-    ratio = matrix.wall / suite.wall
-    print(f"The matrix takes {ratio:.1f} runs of the suite; the limit is {MOST_SUITE_RUNS}.")
-    print(f"By CPU time it takes {matrix.cpu / suite.cpu:.1f}.")
-    if suite.status or matrix.status:
-        print("A run failed, so these numbers may mislead.", file=sys.stderr)
-    return int(bool(suite.status or matrix.status or ratio > MOST_SUITE_RUNS))
+def declare_again(path: Path, name: str, new_name: str) -> None:
+    """Adds to a module a copy of the function whose decorator declares `name`."""
+    source = path.read_text(encoding="utf-8")
+    for node in ast.parse(source).body:
+        match node:
+            case ast.FunctionDef(decorator_list=[ast.Call(args=[ast.Constant() as declared])]) if (
+                declared.value == name
+            ):
+                declared.value, node.name = new_name, f"{node.name}_again"
+                path.write_text(f"{source}\n\n{ast.unparse(node)}\n", encoding="utf-8")
+                return
+    raise LookupError(f"{path} does not declare {name}")
+
+
+def main(names: list[str]) -> int:
+    """With the names of some builds it checks only those, which tries the benchmark out and measures little."""
+    mutant_file = Path(inspect.getfile(CATALOGUE[MUTANT].twins[0].function)).resolve().relative_to(ROOT)
+    case_file = (
+        next(case.files[0] for case in ConformanceSuite().cases() if case.id == CASE).resolve().relative_to(ROOT)
+    )
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryDirectory() as directory:
+        suite = measure(Path(empty), "pytest", "-n", "2", "--adapter=brigade-adapter-fs")
+
+        copy = Path(directory)
+        for path in (mutant_file, case_file):
+            shutil.copytree(ROOT / path.parts[0], copy / path.parts[0])
+        check = ("mutants", "check", "--cache=cache", "--json=report.json", *names)
+        cold = measure(copy, *check)
+        declare_again(copy / mutant_file, MUTANT, NEW_MUTANT)
+        new_mutant = measure(copy, *check, *([NEW_MUTANT] if names else []))
+        declare_again(copy / case_file, CASE, NEW_CASE)
+        new_case = measure(copy, *check)
+        # The mutants that fail the new case do not declare it yet, and nothing else may be wrong.
+        builds = json.loads((copy / "report.json").read_bytes())["builds"]
+        surprises = {case for build in builds for case in (*build["extra"], *build["missed"])}
+        broken = any(build["outcome"] in ("crashed", "timed out") for build in builds)
+
+    rows = [
+        ("A cold check", cold, MOST_WHEN_COLD),
+        ("A warm check after adding a mutant", new_mutant, MOST_FOR_A_MUTANT),
+        ("A warm check after adding a case", new_case, MOST_FOR_A_CASE),
+    ]
+    for what, timing, most in rows:
+        ratio, by_cpu = timing.wall / suite.wall, timing.cpu / suite.cpu
+        print(f"{what} takes {ratio:.2f} runs of the suite ({by_cpu:.2f} by CPU time); the limit is {most}.")
+    if went_wrong := bool(suite.status or cold.status or new_mutant.status or broken or surprises != {NEW_CASE}):
+        print("A run went wrong, so these numbers may mislead.", file=sys.stderr)
+    return int(went_wrong or any(timing.wall / suite.wall > most for _, timing, most in rows))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -75,6 +75,8 @@ class _Server:
         self._used_by_import: list[str] = []
         self._why_not = self._problem = ""
         self._ready = False
+        self._waiting: list[socket.socket] = []
+        self._batch = 1
 
     def why_not_fork(self, env: Mapping[str, str]) -> str:
         """Empty if a fork would be faithful to a command with this environment."""
@@ -91,9 +93,21 @@ class _Server:
         used = [name for name in self._used_by_import if name in env and name not in at_start]
         return f"the import uses the variable {used[0]}" if used else ""
 
-    def send(self, request: object, descriptors: tuple[int, ...]) -> None:
-        with contextlib.suppress(OSError), self._lock:  # If the server has gone, the notice says so.
-            messages.send(self._channel, request, descriptors)
+    def send(self, request: object, streams: Sequence[int]) -> int:
+        """Hands a request to a waiting child, and gives its socket."""
+        try:
+            with self._lock:
+                if not self._waiting:
+                    # Few at first, as many builds run only a few commands.
+                    self._batch = min(2 * self._batch, messages.MOST_DESCRIPTORS)
+                    messages.send(self._channel, self._batch)
+                    self._waiting = [socket.socket(fileno=each) for each in messages.receive(self._channel)[1]]
+                child = self._waiting.pop()
+            with child:
+                messages.send(child, request, streams)
+                return child.detach()
+        except (EOFError, OSError):
+            raise BrokenBuild(_SERVER_GONE) from None
 
     def close(self) -> None:
         self._problem = "the run is over"
@@ -104,6 +118,8 @@ class _Server:
                 if not self._ready:
                     self._process.kill()
                 self._process.wait()
+            while self._waiting:
+                self._waiting.pop().close()
 
     def _start(self, env: dict[str, str]) -> None:
         self._env = env
@@ -164,14 +180,12 @@ class Launcher:
             raise ValueError("illegal environment variable name")
         try:
             why_not = self._server.why_not_fork(env)
+            request = (words, variables, os.path.abspath(cwd), on_terminal, self.trace, not why_not)
+            notices = self._server.send(request, streams)
         except BrokenBuild as error:
             raise _broken(self.problems, str(error)) from None
         if why_not and self.mode == "forked":
             self.not_forked.add(why_not)
-        notices, theirs = os.pipe()
-        request = (words, variables, os.path.abspath(cwd), on_terminal, self.trace, not why_not)
-        self._server.send(request, (*streams, theirs))
-        os.close(theirs)
         kind, value = messages.read_notice(notices)
         if kind == messages.STARTED:
             return Child(value, notices, self.problems)

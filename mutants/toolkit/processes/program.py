@@ -17,6 +17,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# A command's environment has no PYTHONPATH of ours, and must still find this very copy of the toolkit.
+_HOME = os.path.abspath(__file__).rsplit(os.sep, 4)[0]
+
 
 class Program:
     """Names, each as `module:attribute`, what a new interpreter needs in order to become a build.
@@ -48,19 +51,9 @@ class Program:
         sys.argv[:] = [self.name or flag.subject]
         return flag
 
-    def begin(self, flag: Flag, arguments: list[str], trace: str = "") -> None:
-        """Makes this process the command with these arguments."""
-        sys.argv[1:] = arguments
-        try:
-            flag.scope = self.read_scope_of()(arguments)
-        except Exception as error:
-            TRACE.begin(trace, None)
-            exit_as_broken(f"{self.scope_of} fails on the arguments {arguments}", error)
-        TRACE.begin(trace, flag.scope)
-
     def run(self, build: str, arguments: list[str], trace: str = "") -> Any:
         """Becomes one command of a build, and returns its exit status."""
-        self.begin(self.turn_on(build), arguments, trace)
+        begin(self.turn_on(build), self.read_scope_of(), arguments, trace)
         with Loading(build):
             main = resolve(self.main)
         return main()
@@ -102,6 +95,17 @@ class Loading:
             exit_as_broken(f"the build {self._build!r} does not load", error)
 
 
+def begin(flag: Flag, scope_of: Callable[[list[str]], str | None], arguments: list[str], trace: str) -> None:
+    """Makes this process the command with these arguments."""
+    sys.argv[1:] = arguments
+    try:
+        flag.scope = scope_of(arguments)
+    except Exception as error:
+        TRACE.begin(trace, None)
+        exit_as_broken(f"`scope_of` fails on the arguments {arguments}", error)
+    TRACE.begin(trace, flag.scope)
+
+
 def resolve(name: str) -> Any:
     module, _, path = name.partition(":")
     __import__(module)
@@ -113,7 +117,8 @@ def resolve(name: str) -> Any:
 
 def new_interpreter(module: str, *arguments: str) -> list[str]:
     """The command that runs a module's `main`. With `-m`, argparse and click would name the subject after it."""
-    return [sys.executable, "-P", "-c", f"from {module} import main; raise SystemExit(main())", *arguments]
+    code = f"import sys; sys.path.insert(0, {_HOME!r}); from {module} import main; del sys.path[0]; sys.exit(main())"
+    return [sys.executable, "-P", "-c", code, *arguments]
 
 
 def main() -> Any:

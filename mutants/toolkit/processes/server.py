@@ -18,7 +18,7 @@ from collections.abc import Callable
 
 from mutants.toolkit.catalogue import import_all
 from mutants.toolkit.processes import messages
-from mutants.toolkit.processes.program import Program, new_interpreter, resolve
+from mutants.toolkit.processes.program import Program, begin, new_interpreter, resolve
 from mutants.toolkit.processes.surroundings import Watch
 
 TYPE_CHECKING = False
@@ -27,41 +27,53 @@ if TYPE_CHECKING:
 
 
 class Server:
+    """Forks children ahead of their commands, several at a time.
+
+    After each fork, every page that the server writes to is copied once more. So it does nothing between the forks of
+    a batch, and each child reads its own request.
+    """
+
     def __init__(self, channel: socket.socket) -> None:
         self._channel = channel
         self._notices: dict[int, int] = {}
-        """The pipe of each running child."""
+        """The socket of each child."""
         self._outlived: set[int] = set()
         """The groups that live on after their leader."""
         self._woken, self._wake = os.pipe()
         os.set_blocking(self._wake, False)
 
-    def serve(self) -> tuple[Any, list[int]]:
-        """Returns only in a child, with its request and its descriptors."""
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
+    def serve(self) -> int:
+        """Returns only in a child, with the socket on which its request will come."""
         try:
             while True:
                 ready = select.select([0, self._woken], [], [])[0]
                 if self._woken in ready:
                     os.read(self._woken, 512)
-                    self._reap()
-                if 0 in ready:
-                    request, descriptors = messages.receive(self._channel)
-                    if (pid := os.fork()) == 0:
-                        break
-                    *streams, self._notices[pid] = descriptors
-                    for descriptor in streams:
-                        os.close(descriptor)
+                if 0 in ready and (own := self._fork(messages.receive(self._channel)[0])) is not None:
+                    return own
+                self._reap()
         except BaseException:
             self._kill_all()
             os._exit(0)
-        self._channel.detach()
-        signal.set_wakeup_fd(-1)
+
+    def _fork(self, count: int) -> int | None:
+        pairs = [[end.detach() for end in socket.socketpair()] for _ in range(count)]
+        beyond = max(self._wake, *self._notices.values(), *map(max, pairs)) + 1
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        for descriptor in (self._woken, self._wake, *self._notices.values()):
-            os.close(descriptor)
-        return request, descriptors
+        signal.set_wakeup_fd(-1)
+        fork, notices = os.fork, self._notices
+        for ours, _ in pairs:
+            if (pid := fork()) == 0:
+                os.closerange(3, ours)
+                os.closerange(ours + 1, beyond)
+                return ours
+            notices[pid] = ours
+        signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        messages.send(self._channel, None, [theirs for _, theirs in pairs])
+        for _, theirs in pairs:
+            os.close(theirs)
+        return None
 
     def _reap(self) -> None:
         while self._notices:
@@ -90,8 +102,7 @@ def _signal_group(group: int, number: int) -> bool:
     return True
 
 
-def _settle_in(descriptors: list[int], cwd: str, on_terminal: bool) -> None:
-    *streams, notices = descriptors
+def _settle_in(streams: list[int], notices: int, cwd: str, on_terminal: bool) -> None:
     try:
         os.setsid()
         for number, descriptor in enumerate(streams):
@@ -118,7 +129,7 @@ def _import_build(encoded: str) -> tuple[Callable[[list[str], str], Any], list[s
 
     program, build = Program.decode(encoded)
     flag = program.turn_on(build)
-    program.read_scope_of()
+    scope_of = program.read_scope_of()
     try:
         with Watch(give_up) as watch:
             main = resolve(program.main)
@@ -130,7 +141,7 @@ def _import_build(encoded: str) -> tuple[Callable[[list[str], str], Any], list[s
         give_up("the import calls a seam whose twin has `only`")
 
     def run(arguments: list[str], trace: str) -> Any:
-        program.begin(flag, arguments, trace)
+        begin(flag, scope_of, arguments, trace)
         return main()
 
     gc.freeze()  # Or a child's first collection would copy all of the heap.
@@ -144,12 +155,19 @@ def main() -> Any:
     run, variables = (None, []) if why_not else _import_build(encoded)
     channel = socket.socket(fileno=0)
     messages.send(channel, (why_not, variables))
-    (arguments, env, cwd, on_terminal, trace, forked), descriptors = Server(channel).serve()
+    own = Server(channel).serve()
 
-    _settle_in(descriptors, cwd, on_terminal)
+    channel.detach()
+    launcher = socket.SocketType(socket.AF_UNIX, socket.SOCK_STREAM, 0, own)
+    try:
+        (arguments, env, cwd, on_terminal, trace, forked), streams = messages.receive(launcher)
+    except (EOFError, OSError):
+        os._exit(0)
+    _settle_in(streams, launcher.detach(), cwd, on_terminal)
     if not (run and forked):
         os.execve(sys.executable, new_interpreter(Program.__module__, encoded, trace, *arguments), env)
-    os.environb.update(env)
+    for name in env:
+        os.environb[name] = env[name]
     if os.isatty(1):
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     return run(arguments, trace)
