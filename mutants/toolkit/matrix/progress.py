@@ -24,7 +24,7 @@ class Progress:
 
     def not_forked(self, reasons: Sequence[str]) -> None:
         for why in sorted(set(reasons) - self._notes):
-            _say(f"note: using real processes, which are slower than forks, as {why}")
+            _say(f"note: some commands are real processes, which are slower than forks, as {why}")
         self._notes.update(reasons)
 
     def baseline(self, verdict: Verdict) -> None:

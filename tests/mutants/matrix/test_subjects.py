@@ -100,7 +100,7 @@ def test_an_ordinary_program_is_judged_rightly(app, name, way):
 
     assert project.column("outcome") == RIGHT, project.output
     assert not list(project.directory.rglob("*.ran"))
-    assert project.output.count("note: using real processes") == (name in NOT_FORKED and not way)
+    assert project.output.count("note: some commands are real processes") == (name in NOT_FORKED and not way)
 
 
 @both_ways
