@@ -8,6 +8,7 @@ from __future__ import annotations
 import atexit
 import fcntl
 import gc
+import io
 import os
 import select
 import signal
@@ -144,9 +145,25 @@ def _import_build(encoded: str) -> tuple[Callable[[list[str], str], Any], list[s
         begin(flag, scope_of, arguments, trace)
         return main()
 
-    gc.freeze()  # Or a child's first collection would copy all of the heap.
-    atexit.register(gc.unfreeze)  # Or files that the frozen objects hold would not be closed at the end.
+    _freeze_the_heap()
     return run, sorted(watch.variables)
+
+
+def _freeze_the_heap() -> None:
+    """Or a child's first collection would copy all of it.
+
+    What is frozen is not finalised at the end, so it is thawed if anything has a finaliser, such as a file to flush.
+    """
+    streams = {id(each) for text in (sys.stdin, sys.stdout, sys.stderr) for each in (text, text.buffer)}
+
+    def any_finaliser() -> bool:
+        kinds = {type(each) for each in gc.get_objects() if id(each) not in streams}
+        return any(hasattr(kind, "__del__") for kind in kinds - {io.FileIO})  # A bare file has nothing to flush.
+
+    gc.collect()
+    in_frozen = any_finaliser()
+    gc.freeze()
+    atexit.register(lambda: gc.unfreeze() if in_frozen or any_finaliser() else None)
 
 
 def main() -> Any:

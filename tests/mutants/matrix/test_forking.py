@@ -146,3 +146,13 @@ VERSION, NAME = importlib.metadata.version("pytest"), sys.argv[0]
 
     assert note == ""
     assert seen == ["['kiosk', 'python', 'import kiosk; print(kiosk.SEEN)']"] * 2
+
+
+@pytest.mark.parametrize("at_import", [True, False])
+def test_what_a_module_holds_is_finalised_at_the_end(project, monkeypatch, at_import):
+    source = "import io, sys\nclass Log: pass\ndef start(): Log.out = io.TextIOWrapper(io.FileIO(1, 'w', False))\n"
+    project.write("kiosk/__init__.py", source + "start()" * at_import)
+    monkeypatch.syspath_prepend(project.directory)
+    command = f"import kiosk; {at_import} or kiosk.start(); kiosk.Log.out.write('buffered')"
+    with launch(PROGRAM, "pristine", "forked") as launcher:
+        assert (launcher.run(["python", command], env={}, cwd="/").stdout, launcher.not_forked) == (b"buffered", set())
