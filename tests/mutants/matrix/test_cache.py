@@ -178,6 +178,7 @@ def test_a_build_with_another_opening_runs_a_new_case_that_does_not_reach_it(pro
 
 def test_a_check_of_one_case_adds_to_the_cache_and_drops_nothing(project):
     project.write("cases/again", "sell 5 prices")
+    edit(project, B, '"free", fails=BOTH', '"free", fails=BOTH | {"again": "It sells."}')
     project.check("--cache=cache", "--case=again", "free")
 
     project.check("--cache=cache", "free")
