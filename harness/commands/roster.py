@@ -84,7 +84,7 @@ def whoami(call: Invocation, words: list[str]) -> None:
     who = f"session {shell_word(session.brigade_session_id)} {quoted(session.session_name)}"
     how = f"profile {session.team_key}, adapter {output.name(offer.name)} {output.name(offer.version)}"
     lines = [
-        f"{who} in team {quoted(session.team_name)} ({how}); inbound: {session.inbound}",
+        f"{who} in team {quoted(session.team_name)} ({how}); inbound: {session.inbound_in_effect}",
         *([f"terminal: {sanitise.line(session.plugin_bin, 1000)}"] if session.plugin_bin else []),
         f"frame: {session.frame_level}" + f" ({len(session.frame_text)} characters)" * bool(session.frame_text),
     ]

@@ -30,7 +30,6 @@ _CLAUSES = {
 
 
 def frame(message: Message, team: str, level: str = "open", custom_clause: str = "") -> str:
-    sent = clock.parse(message.created_at)
     values = (
         sanitise.attribute(team),
         sanitise.identifier(message.message_id),
@@ -39,7 +38,7 @@ def frame(message: Message, team: str, level: str = "open", custom_clause: str =
         sanitise.attribute(message.sender_name),
         sanitise.unverified(sanitise.attribute(message.sender_label)),
         str(message.hops),
-        "" if sent is None else clock.timestamp(sent),
+        sent_at(message),
     )
     attributes = " ".join(f'{name}="{value}"' for name, value in zip(ATTRIBUTES, values, strict=True))
     body = sanitise.body(message.body)
@@ -48,6 +47,10 @@ def frame(message: Message, team: str, level: str = "open", custom_clause: str =
     preamble = _preamble(message, custom_clause if level == "custom" else _CLAUSES[level])
     inside = sanitise.disarm(f"{preamble}\n{SEPARATOR}\n{SUMMARY_PREFIX}{summary}\n{body}")
     return f"<brigade-message {attributes}>\n{inside}\n</brigade-message>"
+
+
+def sent_at(message: Message) -> str:
+    return "" if (sent := clock.parse(message.created_at)) is None else clock.timestamp(sent)
 
 
 def wrap(framed: str, sender_name: str) -> str:

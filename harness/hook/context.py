@@ -1,5 +1,6 @@
-"""What a hook is told, and what it says to the model."""
+"""What a hook is told, and what it says to the model and the user."""
 
+import json
 import os
 from typing import BinaryIO, NamedTuple
 
@@ -9,7 +10,7 @@ from harness.invocation import Invocation
 from harness.state.maps import Maps
 from harness.state.pidfile import Pidfile
 
-MOST_OUTPUT_CHARS = 10_000
+MOST_OUTPUT_UNITS = 10_000
 
 
 class Event(NamedTuple):
@@ -42,12 +43,30 @@ class Hook:
         self.cwd = event.cwd or call.cwd
         self.maps = Maps.of_session(call.env)
         self.pidfile = Pidfile(self.maps.state_dir, config.host_pid(call.env))
-        self.room = MOST_OUTPUT_CHARS
-        """How much more the host will take."""
+        self._for_model: list[str] = []
+        self._for_user: list[str] = []
 
-    def print(self, text: str) -> bool:
-        """All of the text, or if there is no room for that, none."""
-        if fits := len(text) < self.room:
-            self.room -= len(text) + 1
-            self.call.print(text)
+    def say(self, text: str, spare: int = 0) -> bool:
+        """Tells the model all of the text, or if that leaves less room than `spare`, none."""
+        if fits := utf16_units("\n".join([*self._for_model, text, ""])) + spare <= MOST_OUTPUT_UNITS:
+            self._for_model.append(text)
         return fits
+
+    def tell_user(self, text: str) -> None:
+        """The model is told too."""
+        self._for_user.append(text)
+        self.say(text)
+
+    def flush(self, event_name: str) -> None:
+        """The host shows plain output to the model alone, so it takes JSON to reach the user."""
+        context = "\n".join(self._for_model)
+        if self._for_user:
+            specific = {"hookEventName": event_name, "additionalContext": context}
+            self.call.print(json.dumps({"systemMessage": "\n".join(self._for_user), "hookSpecificOutput": specific}))
+        elif context:
+            self.call.print(context)
+
+
+def utf16_units(text: str) -> int:
+    """The length of a text as the host counts it."""
+    return len(text.encode("utf-16-le", errors="replace")) // 2

@@ -53,8 +53,8 @@ def _session_start(call: Invocation) -> None:
     except HarnessError as error:
         call.print(start.not_connected(error))
         raise
-    for line in start.session_start(hook):
-        hook.print(line)
+    start.session_start(hook)
+    hook.flush("SessionStart")
 
 
 def _prompt(call: Invocation) -> None:
@@ -63,7 +63,11 @@ def _prompt(call: Invocation) -> None:
     event = Event()
     with suppress(HarnessError):  # A huge prompt is no reason to leave a dead watcher dead.
         event = read_event(call.stdin)
-    prompt.prompt(Hook(call, event))
+    hook = Hook(call, event)
+    try:
+        prompt.prompt(hook)
+    finally:
+        hook.flush("UserPromptSubmit")
 
 
 def _session_end(call: Invocation) -> None:

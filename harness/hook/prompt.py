@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections.abc import Callable
 from contextlib import suppress
 
 from harness import config, files
@@ -27,10 +26,9 @@ def prompt(hook: Hook) -> None:
         if start.is_closed(hook, session):
             hook.event = hook.event._replace(session_title=hook.event.session_title or session.session_name)
             for line in start.connect(hook, WATCHER_SECONDS):
-                hook.print(line)
+                hook.say(line)
             return
-    steps: list[Callable[[Hook, SessionMap], None]] = [_update_map, _revive_watcher, _print_notice, _poll, _print_held]
-    for step in steps:
+    for step in (_update_map, _revive_watcher, _print_notice, _poll, _tell_waiting, _print_held):
         try:
             step(hook, session)
         except Exception as error:
@@ -55,7 +53,7 @@ def _retry_start(hook: Hook) -> None:
     try:
         text = "\n".join(start.connect(hook, WATCHER_SECONDS))
         if text and text.encode() != said:
-            hook.print(text)
+            hook.say(text)
     finally:
         files.write(stamp, text.encode())
 
@@ -74,17 +72,35 @@ def _revive_watcher(hook: Hook, session: SessionMap) -> None:
 def _print_notice(hook: Hook, _: SessionMap) -> None:
     if (notice := files.read_private(hook.maps.notice_path)) is not None:
         if line := sanitise.line(notice.decode(errors="replace").partition("\n")[0], NOTICE_CHARS):
-            hook.print(line)
+            hook.say(line)
         files.remove(hook.maps.notice_path)
 
 
 def _poll(hook: Hook, session: SessionMap) -> None:
-    if config.options(hook.call.env).poll_on_prompt and session.inbound != "refuse":
-        from harness.hook import poll
+    """Never beside a socket: that would repeat what the host has queued, and get past a hold of the host's."""
+    wanted = config.options(hook.call.env).poll_on_prompt and session.inbound != "refuse"
+    if wanted and not (session.socket_path or hook.pidfile.live_holder()):
+        from harness.hook.poll import Poll
 
-        poll.poll(hook, session)
+        poll = Poll(hook, session._replace(transcript_path=hook.event.transcript_path or session.transcript_path))
+        poll.review()
+        poll.deliver()
+
+
+def _tell_waiting(hook: Hook, session: SessionMap) -> None:
+    """Once, and not again while any of the messages that the user was told of still waits."""
+    if not os.path.lexists(hook.maps.handovers_path):
+        return
+    from harness.pipeline.handovers import DUE, MISSED
+    from harness.state.handovers import HandoverFile
+
+    handovers = HandoverFile(hook.maps, session.brigade_session_id).load()
+    told = files.list_at(files.private_object_or_empty(hook.maps.told_path), "message_ids", str)
+    if (waiting := handovers.ids_in(MISSED, DUE)) and handovers.entries.keys().isdisjoint(told):
+        hook.tell_user(notices.waiting(len(waiting), session.brigade_session_id))
+        files.write_object(hook.maps.told_path, {"message_ids": waiting})
 
 
 def _print_held(hook: Hook, session: SessionMap) -> None:
     if held := InboxFiles(hook.maps.state_dir, session.brigade_session_id).read_held().unreleased():
-        hook.print(notices.held([entry.sender_name for entry in held]))
+        hook.say(notices.held([entry.sender_name for entry in held]))

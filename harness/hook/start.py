@@ -21,16 +21,17 @@ HARNESS = "claude-code"
 WATCHER_SECONDS = 2.0
 
 
-def session_start(hook: Hook) -> list[str]:
-    """Returns what to tell the model."""
+def session_start(hook: Hook) -> None:
     if hook.event.source == "compact":
         _refresh(hook)
-        return []
+        return
     files.remove(hook.maps.retry_stamp_path)
-    return connect(hook)
+    for line in connect(hook):
+        hook.say(line)
 
 
 def connect(hook: Hook, watcher_seconds: float = WATCHER_SECONDS) -> list[str]:
+    """Returns what to tell the model."""
     try:
         return _Start(hook).run(watcher_seconds)
     except attach.NotAttached as why:
@@ -64,12 +65,14 @@ def not_connected(error: HarnessError) -> str:
 
 
 def _refresh(hook: Hook) -> None:
+    """The summary that replaces the conversation may have lost the context line."""
     if session := hook.maps.read():
         event, entry = hook.event, registry.read(config.host_dir(hook.call.env), hook.maps.pid)
         name = _first_name(entry.name, event.session_title)
-        hook.maps.update(
+        session = hook.maps.update(
             session, session_name=name, permission_mode=event.permission_mode, transcript_path=event.transcript_path
         )
+        hook.say(_context_line(session))
 
 
 def _detach(hook: Hook) -> None:
@@ -93,7 +96,7 @@ class _Start:
         hook.maps.write_start_facts(hook.event.session_id, config_dir, self.plugin_bin)
         self.adapter = client.Adapter(hook.call, attach.route_for(self.options, config_dir, hook.cwd))
         self.entry = registry.read(config.host_dir(env), hook.maps.pid)
-        self.inbound, self.warnings = policy.decide(self.options.team_inbound, hook.cwd, config.host_dir(env))
+        self.inbound, self.warnings = policy.decide(self.options.team_inbound)
 
     def run(self, watcher_seconds: float) -> list[str]:
         hook, session, earlier = self.hook, self._unregistered(), self.hook.maps.read_if_trusted()
@@ -110,6 +113,11 @@ class _Start:
         hook.maps.write_native(session)
         if session.socket_path and not spawn.ensure_watcher(hook, session, watcher_seconds):
             self.warnings.append(f"the watcher did not start; see {sanitise.line(hook.maps.watcher_log_path)}.")
+        if session.inbound_in_effect == "none":
+            hook.tell_user(
+                "Brigade: Claude Code gave this session no inbox socket, so teammates' messages wait with the adapter. "
+                "The plugin's option poll_on_prompt fetches them at each prompt."
+            )
         if self.options.frame and self.options.frame_file:
             self.warnings.append("the options frame and frame_file are both set, and frame_file wins.")
         if self._is_shadowed():
@@ -128,6 +136,7 @@ class _Start:
             frame_level="custom" if frame_file else self.options.frame or "open",
             frame_text=render.read_custom_clause(frame_file) if frame_file else "",
             socket_path=config.socket_path(env),
+            polls=self.options.poll_on_prompt,
             transcript_path=event.transcript_path,
             team_key=route.profile,
             config_dir=route.config_dir,
@@ -196,6 +205,6 @@ def _context_line(session: SessionMap) -> str:
     session_id = sanitise.shell_word(session.brigade_session_id)
     return (
         f"Brigade: this session is {quoted(session.session_name)} (id {session_id}) in team "
-        f"{quoted(session.team_name)}; inbound: {session.inbound}. "
+        f"{quoted(session.team_name)}; inbound: {session.inbound_in_effect}. "
         f"`{PROGRAM} sessions` lists the team's sessions, and `{PROGRAM} send` writes to one."
     )

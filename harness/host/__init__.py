@@ -1,1 +1,1 @@
-"""The host, Claude Code: its process, registry, transcript and inbox socket. Built from a description of them."""
+"""The host, Claude Code: its process, registry, transcript and inbox socket."""

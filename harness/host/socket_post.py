@@ -14,7 +14,7 @@ GONE = "socket_gone"
 
 
 def post(path: str, token: str, content: str, seconds: float = SECONDS) -> None:
-    """The host does not answer, so a clean write and close is all that "injected" can mean."""
+    """The host does not answer, so a clean write says nothing of what becomes of the text."""
     auth = encode_line({"type": "auth", "token": token})
     user = encode_line({"type": "user", "message": {"role": "user", "content": content}})
     try:

@@ -1,20 +1,18 @@
 """Reads two facts from the host's transcript: the model, and how much of its context is in use."""
 
-from contextlib import suppress
-from typing import BinaryIO
-
 from harness import files
 from harness.errors import Json
 from harness.files import text_at
+from harness.host.tail import Tail
 
-MOST_LINE_BYTES = 64 * files.MIB
 MOST_TOKENS = 2**53 - 1
 _COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class Transcript:
     def __init__(self) -> None:
-        self._start_over("")
+        self._tail = Tail(self._start_over)
+        self._start_over()
 
     @property
     def model(self) -> str:
@@ -28,29 +26,12 @@ class Transcript:
 
     def refresh(self, path: str) -> None:
         """Reads what was appended. If that fails, the last values stand."""
-        if path != self._path:
-            self._start_over(path)
-        with suppress(OSError, files.UnusableFile):
-            if opened := files.open_regular(path, follow=True):
-                with open(opened[0], "rb") as file:
-                    if opened[1].st_size < self._offset:
-                        self._start_over(path)
-                    self._read_on(file)
+        for line in self._tail.new_lines(path):
+            self._take(files.parse_object(line) or {})
 
-    def _start_over(self, path: str) -> None:
-        self._path, self._offset, self._in_long_line = path, 0, False
+    def _start_over(self) -> None:
         self._announced, self._answered, self._answer_is_newer = "", "", False
         self._tokens: int | None = None
-
-    def _read_on(self, file: BinaryIO) -> None:
-        file.seek(self._offset)
-        while line := file.readline(MOST_LINE_BYTES + 1):
-            whole = line.endswith(b"\n")
-            if not whole and len(line) <= MOST_LINE_BYTES:
-                return  # The host is still writing it.
-            if whole and not self._in_long_line:
-                self._take(files.parse_object(line) or {})
-            self._offset, self._in_long_line = self._offset + len(line), not whole
 
     def _take(self, record: Json) -> None:
         answered = text_at(record, "message", "model")

@@ -43,7 +43,7 @@ class RepeatGuard:
     def admits(self, message: Message, now: float) -> bool:
         key = _key(message)
         if key in self._first and now - self._first[key][1] < WINDOW_SECONDS:
-            return False
+            return self._first[key][0] == message.message_id
         remember(self._first, key, (message.message_id, now), MOST_BODIES)
         return True
 

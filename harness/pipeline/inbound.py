@@ -1,14 +1,15 @@
-"""The ordered controls that every message passes. No I/O: the clock and the ledger are given."""
+"""The ordered controls that every message passes. No I/O: the clock, the ledger and the evidence are passed in."""
 
 import enum
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from harness import clock
 from harness.errors import Json
-from harness.frame import sanitise
+from harness.frame import marks, sanitise
 from harness.frame.message import Message, message_of
 from harness.pipeline import guards, notices
+from harness.pipeline.handovers import Handovers
 from harness.pipeline.ledger import Held, Ledger
 
 MOST_SEEN = 2000
@@ -17,12 +18,12 @@ MOST_QUEUED = 50
 NOTICE_SECONDS = 300
 
 Item = Message | str
-"""What to inject: a message, or a notice, which is neither framed nor acknowledged."""
+"""What to hand over: a message, or a notice, which is neither framed nor acknowledged."""
 
 
 class Outcome(enum.StrEnum):
     INVALID = enum.auto()
-    ALREADY_INJECTED = enum.auto()
+    ALREADY_GIVEN = enum.auto()
     ON_ITS_WAY = enum.auto()
     REFUSED = enum.auto()
     HELD = enum.auto()
@@ -32,15 +33,18 @@ class Outcome(enum.StrEnum):
 
 
 class Pipeline:
-    """`offer` each envelope, inject each `next_item` and say how that went, then acknowledge `take_acks`.
+    """`offer` each envelope, hand over each `next_item`, `confirm` what reaches the model, and acknowledge `take_acks`.
 
-    Only an id that was injected is ever acknowledged. So whatever is dropped here stays with the adapter.
+    Only what the model was given is ever acknowledged. So whatever is dropped here stays with the adapter.
     """
 
-    def __init__(self, policy: str, ledger: Ledger, now: Callable[[], float]) -> None:
+    def __init__(
+        self, policy: str, ledger: Ledger, now: Callable[[], float], handovers: Handovers, given: Container[str]
+    ) -> None:
         self.left_behind = False
         """Set when a message was put off. It comes back only if the adapter delivers it again."""
         self._policy, self._ledger, self._now = policy, ledger, now
+        self._handovers, self._given = handovers, given
         self._rate, self._repeats = guards.RateGuard(), guards.RepeatGuard()
         self._queue: dict[str, Message] = {}
         self._in_flight: set[str] = set()
@@ -55,11 +59,9 @@ class Pipeline:
         if (message := message_of(envelope)) is None:
             return Outcome.INVALID
         message_id, record = message.message_id, self._ledger.read()
-        if message_id in record.seen:
-            if message_id in record.held:  # A crash came between the ledger's two files.
-                self._record_injection(message_id)
-            self._acks[message_id] = None
-            return Outcome.ALREADY_INJECTED
+        if message_id in record.seen or marks.of_message(message) in self._given:
+            self.confirm(message_id)
+            return Outcome.ALREADY_GIVEN
         if self._on_its_way(message_id):
             return Outcome.ON_ITS_WAY
         if self._policy == "refuse":
@@ -105,20 +107,22 @@ class Pipeline:
             return notices.overflow(overflowed, MOST_QUEUED)
         while self._queue:
             message = self._queue.pop(next(iter(self._queue)))
-            if message.message_id not in self._ledger.read().seen:  # The watcher and a poll may both have it.
+            if message.message_id not in self._ledger.read().seen:  # A watcher that is ending may have had it too.
                 self._in_flight.add(message.message_id)
                 return message
             self._acks[message.message_id] = None
         return None
 
-    def injected(self, item: Item) -> None:
-        if isinstance(item, Message):
-            try:
-                self._record_injection(item.message_id)
-            finally:  # Even with a full disk: it was injected, and without the ack it would be again.
-                self._in_flight.discard(item.message_id)
-                self._held.pop(item.message_id, None)
-                self._acks[item.message_id] = None
+    def handed_over(self, message: Message) -> None:
+        """From here on the handovers keep track of it."""
+        self._in_flight.discard(message.message_id)
+
+    def confirm(self, message_id: str) -> None:
+        """The model was given this message."""
+        self._acks[message_id] = None  # First, as a full disk is no reason to have it delivered again.
+        self._queue.pop(message_id, None)
+        self._held.pop(message_id, None)
+        self._record_seen(message_id)
 
     def failed(self, item: Item) -> None:
         if isinstance(item, Message):
@@ -131,9 +135,9 @@ class Pipeline:
         return list(acks)
 
     def _on_its_way(self, message_id: str) -> bool:
-        return message_id in self._queue or message_id in self._in_flight
+        return message_id in self._queue or message_id in self._in_flight or self._handovers.is_with_host(message_id)
 
-    def _record_injection(self, message_id: str) -> None:
+    def _record_seen(self, message_id: str) -> None:
         with self._ledger.editing() as record:
             if message_id not in record.seen:
                 record.seen = [*record.seen, message_id][-MOST_SEEN:]

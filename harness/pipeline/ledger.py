@@ -1,4 +1,4 @@
-"""What the pipeline remembers across processes: the ids that were injected, and the messages that are held."""
+"""What the pipeline remembers across processes: the ids that reached the model, and the messages that are held."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

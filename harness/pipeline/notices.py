@@ -26,6 +26,15 @@ def overflow(messages: int, limit: int) -> str:
     return f"Brigade: {what}. Nothing is lost: delivery goes on later."
 
 
+def waiting(messages: int, session_id: str) -> str:
+    return (
+        f"Brigade: Claude Code has no record of giving the model {count(messages, 'message')} from teammates. "
+        f"Nothing is lost: `{PROGRAM} inbox --session {sanitise.shell_word(session_id)}` shows what waits, in a "
+        "terminal, and a resume offers it again. For delivery, Claude Code must keep a transcript, no other hook may "
+        'block the prompt, and crossSessionInbound must be "accept" if it is set or permissions are skipped.'
+    )
+
+
 def distinct(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(map(sanitise.attribute, names)))
 

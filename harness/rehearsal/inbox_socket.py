@@ -6,6 +6,7 @@ import shutil
 import socket
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from harness import files
@@ -15,7 +16,8 @@ _ROOMY_PATH_BYTES = 70
 
 
 class InboxSocket:
-    def __init__(self) -> None:
+    def __init__(self, on_post: Callable[[str], object]) -> None:
+        self._on_post = on_post
         self.connections: list[list[Json]] = []
         """The lines of each connection that has ended."""
         short = len(os.fsencode(tempfile.gettempdir())) <= _ROOMY_PATH_BYTES  # A socket's path has little room.
@@ -46,4 +48,7 @@ class InboxSocket:
             selector.register(self._closing, selectors.EVENT_READ)
             while any(key.fileobj is self._listener for key, _ in selector.select()):
                 with suppress(OSError), self._listener.accept()[0] as connection, connection.makefile("rb") as lines:
-                    self.connections.append([files.parse_object(line) or {} for line in lines])
+                    documents = [files.parse_object(line) or {} for line in lines]
+                    if documents:
+                        self._on_post(files.text_at(documents[-1], "message", "content"))
+                    self.connections.append(documents)

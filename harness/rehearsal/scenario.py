@@ -97,12 +97,14 @@ class Scenario:
         _expect_attributes(frame, wanted)
 
     def answer(self) -> None:
-        """Alice answers, and Bob's prompt polls the answer"""
+        """Alice answers, and Bob's prompt polls the answer, which the next one acknowledges"""
         sent = self._alice.send(self._bob, "Pulled.", "--reply-to", self._first_id)
         expect(sent.get("hop_count") == 1, "the answer's hop_count is not 1")
         said = self._bob.hook("UserPromptSubmit")
         frame = _parsed(said.removeprefix(f"{INTRODUCTION}\n").removesuffix("\n"))
         _expect_attributes(frame, {"message-id": sanitise.identifier(sent["message_id"]), "hops": "1"})
+        self._expect_waiting(self._bob, sent["message_id"])
+        expect(self._bob.hook("UserPromptSubmit") == "", "the next prompt printed something")
         self._expect_waiting(self._bob)
 
     def revive(self) -> None:
@@ -186,7 +188,7 @@ class Scenario:
         return files.text_at(listed[0], "state")
 
     def _await_acknowledged(self, host: StandIn, message_id: str, *others_waiting: str) -> None:
-        host.await_logged("the message to be injected and acknowledged", msg="acknowledged", message_id=message_id)
+        host.await_logged("the message to be delivered and acknowledged", msg="acknowledged", message_id=message_id)
         self._expect_waiting(host, *others_waiting)
 
     def _expect_waiting(self, host: StandIn, *message_ids: str) -> None:

@@ -1,4 +1,4 @@
-"""A stand-in for one Claude Code session: an idle process, its registry entry, its socket and its hooks."""
+"""A stand-in for one Claude Code session: an idle process, its registry entry, its socket, hooks and conversation."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ from harness.commands.plugin import HOOKS
 from harness.errors import Json
 from harness.hook.dispatch import BUDGET_SECONDS
 from harness.host import process
+from harness.rehearsal.conversation import Conversation
 from harness.rehearsal.inbox_socket import InboxSocket
 from harness.rehearsal.stage import Mishap, Stage, Timed, expect, log_records, timed_in
 from harness.state.maps import Maps
@@ -17,11 +18,14 @@ from harness.state.pidfile import STOP_SECONDS, Holder, Pidfile
 
 
 class StandIn:
-    def __init__(self, stage: Stage, name: str, *, socket: bool, **options: str) -> None:
+    def __init__(self, stage: Stage, name: str, *, socket: bool, resumes: str = "", **options: str) -> None:
         self.stage, self.name = stage, name
-        self.native_id, self.token = str(uuid.uuid4()), f"token-{os.urandom(16).hex()}"
+        self.native_id, self.token = resumes or str(uuid.uuid4()), f"token-{os.urandom(16).hex()}"
         self.session_id = ""
-        self.inbox = InboxSocket()
+        self.told_user: list[str] = []
+        transcript_path = f"{config.host_dir(stage.env)}/projects/{self.native_id}.jsonl"
+        self.conversation = Conversation(transcript_path, self._set_status)
+        self.inbox = InboxSocket(self.conversation.post)
         stage.callback(self.inbox.close)
         # It ends with its stdin, so even a rehearsal that is killed leaves no host, and so no watcher.
         self.process = stage.enter_context(subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={}))
@@ -29,7 +33,7 @@ class StandIn:
         self.maps, self.pidfile = Maps(stage.state_dir, pid), Pidfile(stage.state_dir, pid)
         self.cwd = f"{stage.root}/work/{pid}"
         files.make_directory(self.cwd)
-        files.write_object(f"{config.host_dir(stage.env)}/sessions/{pid}.json", {"name": name, "version": "stand-in"})
+        self._set_status("idle")
         self.env = stage.env | {"CLAUDE_PID": str(pid)}
         if socket:
             self.env |= {config.SOCKET_VARIABLE: self.inbox.path, config.TOKEN_VARIABLE: self.token}
@@ -38,14 +42,22 @@ class StandIn:
         self._timed_records = 0
         stage.callback(self._stop_watchers)
 
+    def _set_status(self, status: str) -> None:
+        entry = {"name": self.name, "version": "stand-in", "status": status}
+        files.write_object(f"{config.host_dir(self.stage.env)}/sessions/{self.maps.pid}.json", entry)
+
+    def hook_input(self, **members: str) -> bytes:
+        known = {"session_id": self.native_id, "cwd": self.cwd, "transcript_path": self.conversation.transcript_path}
+        return files.encode_line(known | members)
+
     def hook(self, event: str, **members: str) -> str:
         """Runs the plugin's hook as the host would, and returns what the model would read."""
         stage, name = self.stage, HOOKS[event][0]
-        document = {"session_id": self.native_id, "cwd": self.cwd, "hook_event_name": event, **members}
+        document = self.hook_input(hook_event_name=event, **members)
         env = self.env | {f"CLAUDE_PLUGIN_OPTION_{key.upper()}": value for key, value in self.options.items()}
         argv = stage.argv("hook", name, program=f"{stage.plugin_root}/bin/{PROGRAM}")
         started = time.monotonic()
-        done = stage.run(argv, files.encode_line(document), env | {"CLAUDE_PLUGIN_ROOT": stage.plugin_root}, self.cwd)
+        done = stage.run(argv, document, env | {"CLAUDE_PLUGIN_ROOT": stage.plugin_root}, self.cwd)
         records = log_records(done.stderr)
         stage.timed.append(Timed(f"{name} hook", time.monotonic() - started, BUDGET_SECONDS[name] * stage.patience))
         stage.timed += timed_in(records)
@@ -53,7 +65,15 @@ class StandIn:
             self._watchers.append(Holder(pid, process.start_token(pid) or "", "", "", ""))
         expect(done.returncode == 0, f"the {name} hook exited with {done.returncode}")
         expect(not (trouble := _trouble(records)), f"the {name} hook logged: {trouble}")
-        return done.stdout.decode()
+        return self.take_output(name, done.stdout.decode())
+
+    def take_output(self, hook: str, output: str) -> str:
+        if document := files.parse_object(output.encode()):
+            self.told_user.append(files.text_at(document, "systemMessage"))
+            output = files.text_at(document, "hookSpecificOutput", "additionalContext")
+        if hook == "prompt":
+            self.conversation.prompt(output)
+        return output
 
     def start(self, source: str = "startup") -> str:
         said = self.hook("SessionStart", source=source)

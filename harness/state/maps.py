@@ -26,6 +26,7 @@ class SessionMap(NamedTuple):
     frame_level: str = ""
     frame_text: str = ""
     socket_path: str = ""
+    polls: bool = False
     transcript_path: str = ""
     team_key: str = ""
     """The adapter's `--profile`."""
@@ -36,6 +37,11 @@ class SessionMap(NamedTuple):
     harness_version: str = ""
     registered_at: str = ""
     updated_at: str = ""
+
+    @property
+    def inbound_in_effect(self) -> str:
+        """The policy, unless there is no way to deliver anything."""
+        return self.inbound if self.socket_path or self.polls or self.inbound == "refuse" else "none"
 
     @property
     def route(self) -> Route:
@@ -51,6 +57,8 @@ class Maps:
         self.start_facts_path = f"{state_dir}/sessions/by-pid/{pid}.start.json"
         self.retry_stamp_path = f"{state_dir}/state/{pid}.register-retry"
         self.notice_path = f"{state_dir}/state/{pid}.notice"
+        self.handovers_path = f"{state_dir}/state/{pid}.handovers.json"
+        self.told_path = f"{state_dir}/state/{pid}.told.json"
         self.watcher_log_path = f"{state_dir}/logs/watcher-{pid}.log"
 
     @classmethod

@@ -1,1 +1,1 @@
-"""The detached process that follows `message watch`, injects each message, and only then acknowledges it."""
+"""The detached process that follows `message watch`, posts each message, and acknowledges what arrives."""

@@ -1,18 +1,26 @@
 """Moves messages from the adapter through the pipeline to the outlet, one at a time, and their acks back."""
 
 import time
+from contextlib import suppress
 from functools import partial
 
 from harness import backoff, files
 from harness.errors import HarnessError, Json
 from harness.frame import render
+from harness.frame.message import Message
 from harness.log import Log
 from harness.pipeline.inbound import Item, Outcome, Pipeline
 from harness.state.inbox import InboxFiles
 from harness.state.maps import SessionMap
+from harness.watcher.evidence import Evidence
 from harness.watcher.loop import Loop, Timing, Worker
 from harness.watcher.outlets import Outlet
+from harness.watcher.pace import Pace
 from harness.watcher.supervisor import Supervisor
+
+# The host drops what is over a burst of 30, and what is over 50 in its queue.
+BURST = 25
+MOST_AWAITED = 40
 
 
 class Delivery:
@@ -20,6 +28,7 @@ class Delivery:
         self,
         session: SessionMap,
         inbox: InboxFiles,
+        evidence: Evidence,
         supervisor: Supervisor,
         outlet: Outlet,
         loop: Loop,
@@ -29,7 +38,8 @@ class Delivery:
         self.in_flight = False
         self._session, self._inbox, self._supervisor, self._outlet = session, inbox, supervisor, outlet
         self._loop, self._log, self._timing = loop, log, timing
-        self._pipeline = Pipeline(session.inbound, inbox, time.time)
+        self._evidence, self._pace = evidence, Pace(BURST, timing.post)
+        self._pipeline = Pipeline(session.inbound, inbox, time.time, evidence.handovers, evidence.receipts.given)
         self._injector = Worker(loop)
         self._backoff = backoff.Backoff(backoff.INJECTION_CAP_SECONDS, timing.first_retry)
         self._backing_off = self._stopped = False
@@ -37,6 +47,7 @@ class Delivery:
     def offer(self, envelope: Json) -> None:
         if self._stopped:
             return
+        self._evidence.receipts.refresh(self._session.transcript_path)
         try:
             outcome = self._pipeline.offer(envelope)
         except (HarnessError, OSError):
@@ -52,15 +63,27 @@ class Delivery:
             self._loop.after(0, self._fetch)
         self._session = session
         self._inbox.apply_release(self._pipeline.release)
-        self._advance()
+        self._look()
 
     def stop(self) -> None:
+        """What has reached the model by now is still acknowledged."""
         self._stopped = True
-        self._loop.cancel(self._fetch, self._resume)
+        self._loop.cancel(self._fetch, self._resume, self._advance)
         self._injector.retire()
+        with suppress(HarnessError, OSError):
+            self._look()
+
+    def _look(self) -> None:
+        if self._evidence.awaited and not self._stopped:
+            self._loop.after(self._timing.look, self._look)
+        try:
+            if self._evidence.look(self._session.transcript_path, self._pipeline.confirm):
+                self._fetch()
+        finally:
+            self._advance()
 
     def _advance(self) -> None:
-        if not (self.in_flight or self._backing_off or self._stopped) and (item := self._pipeline.next_item()):
+        if self._may_inject() and (item := self._pipeline.next_item() or self._evidence.take_check()):
             self.in_flight = True
             self._injector.submit(
                 partial(self._inject, item, self._session), lambda _: self._injected(item), partial(self._failed, item)
@@ -69,6 +92,13 @@ class Delivery:
         if self._pipeline.left_behind:
             self._pipeline.left_behind = False
             self._fetch_later()
+
+    def _may_inject(self) -> bool:
+        if self.in_flight or self._backing_off or self._stopped or self._evidence.awaited >= MOST_AWAITED:
+            return False
+        if delay := self._pace.delay(time.monotonic()):
+            self._loop.after(delay, self._advance)
+        return not delay
 
     def _inject(self, item: Item, session: SessionMap) -> None:
         if isinstance(item, str):
@@ -80,16 +110,29 @@ class Delivery:
     def _injected(self, item: Item) -> None:
         self.in_flight = False
         self._backoff.reset()
+        if self._outlet.may_drop:
+            self._pace.spend(time.monotonic())
         try:
-            self._pipeline.injected(item)
+            if isinstance(item, Message):
+                self._handed_over(item)
         finally:
-            self._advance()
+            self._look()
+
+    def _handed_over(self, message: Message) -> None:
+        self._log.write("debug", "posted", message_id=message.message_id)
+        self._pipeline.handed_over(message)
+        if self._outlet.may_drop:
+            self._evidence.posted(message)
+        else:
+            self._pipeline.confirm(message.message_id)
 
     def _failed(self, item: Item, error: HarnessError) -> None:
         self._log.failure("injection failed", error)
         self.in_flight, self._backing_off = False, True
         self._pipeline.failed(item)
         self._loop.after(self._backoff.next_delay(), self._resume)
+        if isinstance(item, Message) and self._outlet.may_drop:
+            self._evidence.not_posted(item)
 
     def _resume(self) -> None:
         self._backing_off = False

@@ -24,6 +24,13 @@ class Timing(NamedTuple):
     ack_again: float = 10.0
     fetch_again: float = 61.0
     healthy: float = 60.0
+    look: float = 0.25
+    """Between two looks at the transcript, while a message is awaited."""
+    quiet: float = 5.0
+    """How long the host must be idle before a message that has not arrived counts as missed."""
+    first_delivery_check: float = 20.0
+    post: float = 2.2
+    """Between two posts, after a burst. The host takes one in 2 s, and drops the rest."""
 
 
 class Loop:

@@ -10,14 +10,19 @@ from harness.host import registry, socket_post
 
 
 class Outlet(Protocol):
+    may_drop: bool
+    """Whether a text that it took can still be lost."""
+
     def inject(self, text: str, message: Message | None) -> None:
-        """Returns only if the text was delivered. A notice has no message."""
+        """Returns only if the text was taken. A notice has no message."""
 
     def follow(self, entry: registry.Entry) -> None:
         """Takes note of what the host's registry says now."""
 
 
 class Socket:
+    may_drop = True
+
     def __init__(self, path: str, token: str, host_dir: str, host_pid: int, patience: float = 1.0) -> None:
         self._path, self._token, self._host = path, token, (host_dir, host_pid)
         self._seconds = socket_post.SECONDS * patience
@@ -38,6 +43,8 @@ class Socket:
 
 
 class Sink:
+    may_drop = False
+
     def __init__(self, path: str) -> None:
         self._path = path
 

@@ -7,10 +7,12 @@ from harness.frame import sanitise
 from harness.host import process, registry
 from harness.host.transcript import Transcript
 from harness.invocation import Invocation
+from harness.state.handovers import HandoverFile
 from harness.state.inbox import InboxFiles
 from harness.state.maps import Maps, SessionMap
 from harness.state.pidfile import Holder, Pidfile
 from harness.watcher.delivery import Delivery
+from harness.watcher.evidence import Evidence
 from harness.watcher.loop import Loop, Timing, Worker
 from harness.watcher.outlets import Outlet
 from harness.watcher.supervisor import Supervisor
@@ -36,7 +38,9 @@ class Watcher:
         adapter = client.Adapter(call, session.route, maps.state_dir)
         self._supervisor = Supervisor(call, adapter, session.brigade_session_id, loop, timing)
         inbox = InboxFiles(maps.state_dir, session.brigade_session_id)
-        self._delivery = Delivery(session, inbox, self._supervisor, outlet, loop, call.log, timing)
+        handovers = HandoverFile(maps, session.brigade_session_id)
+        evidence = Evidence(handovers, self._host_is_busy, timing.quiet, timing.first_delivery_check)
+        self._delivery = Delivery(session, inbox, evidence, self._supervisor, outlet, loop, call.log, timing)
         self._supervisor.on_message = self._delivery.offer
         self._supervisor.on_ready = self._on_ready
 
@@ -66,6 +70,9 @@ class Watcher:
             self._reader.retire()
             supervisor.wind_down()
             supervisor.stop()
+
+    def _host_is_busy(self) -> bool:
+        return registry.read(self._host_dir, self._maps.pid).activity == "busy"
 
     def _is_settled(self) -> bool:
         return not (self._delivery.in_flight or (self._supervisor.ready and self._supervisor.unconfirmed))

@@ -13,11 +13,14 @@ from harness.pipeline import guards
 from harness.pipeline.inbound import Pipeline
 from harness.state.pidfile import Pidfile
 from harness.watcher import startup
+from harness.watcher.evidence import Evidence
 from harness.watcher.loop import Timing
 from harness.watcher.outlets import Socket
 from harness.watcher.supervisor import Supervisor
 
-CLASSES = {each.__name__: each for each in (Pidfile, Pipeline, Socket, Supervisor)}
+POST_SECONDS = 0.11
+CLASSES = {each.__name__: each for each in (Evidence, Pidfile, Pipeline, Socket, Supervisor)}
+QUICK = {"look": 0.02, "quiet": 0.2, "first_delivery_check": 0.2, "post": POST_SECONDS}
 
 
 def plant(when, owner, method):
@@ -35,6 +38,6 @@ if __name__ == "__main__":
     when, target = sys.argv.pop(1), sys.argv.pop(1)
     if when != "never":
         plant(when, CLASSES[target.split(".")[0]], target.split(".")[1])
-    startup.Timing = partial(Timing, check=0.05, first_retry=0.001, ack_again=0.2, fetch_again=0.6)
+    startup.Timing = partial(Timing, check=0.05, first_retry=0.001, ack_again=0.2, fetch_again=0.6, **QUICK)
     guards.WINDOW_SECONDS = 0.5
     sys.exit(cli.main())

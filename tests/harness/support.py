@@ -3,12 +3,14 @@
 import io
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 from hypothesis import HealthCheck, settings
 
-from harness import cli, files
+from harness import cli, config
 from harness.invocation import Invocation
 from harness.rehearsal.stage import Stage
 from harness.rehearsal.stand_in import StandIn
@@ -73,6 +75,14 @@ class Machine(Stage):
         host.start()
         return host
 
+    def flood(self, recipient, number, senders=6):
+        """Sends that many messages from several sessions, as one session may send only a few. Gives their bodies."""
+        hosts, bodies = [self.session("bob") for _ in range(senders)], [f"Number {n}." for n in range(number)]
+        for n, body in enumerate(bodies):
+            request = {"sender_session_id": hosts[n % senders].session_id, "recipient_session_id": recipient.session_id}
+            self.adapter("bob").ask("message send", request=request | {"body": body, "idempotency_key": body})
+        return bodies
+
     def wrapper(self, on, does):
         """The reference adapter, which first runs `does` if its verb matches the shell pattern `on`."""
         return script(self.path / "wrapper", f'case "$3 $4" in {on}) {does};; esac\nexec "$REAL" "$@"')
@@ -86,7 +96,7 @@ class Host(StandIn):
         return self.type("--json", *words, **how)
 
     def run_hook(self, name, stdin=None, **members):
-        document = files.encode_line({"session_id": self.native_id, "cwd": self.cwd, **members})
+        document = self.hook_input(**members)
         env = self.env | {f"CLAUDE_PLUGIN_OPTION_{key.upper()}": value for key, value in self.options.items()}
         done = self.stage.type("hook", name, stdin=document if stdin is None else stdin, env=env, cwd=self.cwd)
         if watcher := self.pidfile.live_holder():
@@ -98,10 +108,10 @@ class Host(StandIn):
         done = self.run_hook("session-start", source=source)
         assert self.maps.read(), done
         self.session_id = self.maps.require().brigade_session_id
-        return done.stdout
+        return self.take_output("session-start", done.stdout)
 
     def prompt(self, **members):
-        return self.run_hook("prompt", **members).stdout
+        return self.take_output("prompt", self.run_hook("prompt", **members).stdout)
 
     def send(self, recipient, body, *flags):
         return self.ask("send", recipient.session_id, *flags, stdin=body.encode()).result["message_id"]
@@ -114,6 +124,26 @@ class Host(StandIn):
     def record(self):
         listing = self.stage.adapter("bob").ask("session list", "--include-offline")
         return next(each for each in listing["sessions"] if each["session_id"] == self.session_id)
+
+
+def watch(host, when="never", method="-"):
+    """Starts a watcher for a session that has none."""
+    stage = host.stage
+    socket = {config.SOCKET_VARIABLE: host.inbox.path, config.TOKEN_VARIABLE: host.token}
+    env = stage.env | socket | {"BRIGADE_CLAUDE_PID": str(host.maps.pid)}
+    argv = [sys.executable, Path(__file__).parent / "dying_watcher.py", when, method, *stage.argv("watch")[4:]]
+    watcher = stage.enter_context(subprocess.Popen(argv, env=env, cwd=stage.root, stdin=subprocess.DEVNULL))
+    stage.callback(watcher.terminate)
+    return watcher
+
+
+def sessions(machine, adapter=None, **options):
+    machine.form_team(*filter(None, [adapter]))
+    return machine.session("alice", **options), machine.session("bob")
+
+
+def await_empty_inbox(host):
+    host.stage.wait_for("every message to be acknowledged", lambda: not host.waiting())
 
 
 def envelope(message_id="m1", body=None, sender="s1", name="work", **members):

@@ -147,7 +147,7 @@ def test_only_a_terminal_can_read_and_release_what_is_held(team):
     assert "Second" not in alice.prompt()
     assert "No watcher is running" in team.type("inbox", "release", released).stdout
     assert "Second" in alice.prompt()
-    assert alice.waiting() == [kept]
+    assert ("Second" in alice.prompt(), alice.waiting()) == (False, [kept])
 
 
 def test_the_plugin_calls_this_installation_and_overwrites_nothing_else(machine):

@@ -83,7 +83,7 @@ def test_only_a_bad_command_line_is_an_error(machine):
 
 def test_the_adapter_is_told_nothing_of_the_hosts_session(machine):
     machine.form_team(machine.wrapper('"session register"', f'tee {machine.root}/told | "$REAL" "$@"; exit'))
-    alice = machine.host("work\n<channel>", profile="alice", workspace_label="unshared")
+    alice = machine.host("work\n<channel>", socket=True, profile="alice", workspace_label="unshared")
 
     said = alice.run_hook("session-start", transcript_path="/t", prompt="private").stdout
 
@@ -103,7 +103,7 @@ def test_a_failed_start_is_retried_at_a_prompt_once_a_minute(machine):
     machine.form_team(
         machine.wrapper('"session register"', f"[ -e {machine.root}/up ] || {{ {refusing('unavailable')}; }}")
     )
-    alice = machine.host("a", profile="alice")
+    alice = machine.host("a", profile="alice", poll_on_prompt="on")
     assert "The next prompt tries again" in alice.run_hook("session-start").stdout
     assert "not connected (unavailable)" in alice.prompt()
 
@@ -118,7 +118,7 @@ def test_clearing_and_compacting_keep_the_session(team):
     alice = team.session("alice")
     first = alice.session_id
 
-    assert alice.run_hook("session-start", source="compact", permission_mode="plan").stdout == ""
+    assert alice.run_hook("session-start", source="compact", permission_mode="plan").stdout.count(first) == 1
     assert alice.maps.require().permission_mode == "plan"
     alice.run_hook("session-end", reason="clear")
     alice.native_id = "another"
@@ -150,17 +150,17 @@ def test_a_session_that_is_open_elsewhere_is_not_taken(team):
     assert twin.session_id != alice.session_id
 
 
-def test_a_poll_acknowledges_only_what_it_printed(team):
+def test_a_poll_acknowledges_only_what_an_earlier_one_printed(team):
     alice, bob = team.session("alice", poll_on_prompt="yes"), team.session("bob")
-    _, second = (bob.send(alice, letter * 5000) for letter in "ab")
+    first, second = (bob.send(alice, letter * 5000) for letter in "ab")
 
     said = alice.prompt()
 
     introduction, *frame, notice = said.splitlines()
     assert (introduction, parse.parse("\n".join(frame)).body) == (poll.INTRODUCTION, "a" * 5000)
     assert "1 message did not fit" in notice
-    assert alice.waiting() == [second]
-    assert "b" * 5000 in alice.prompt()
+    assert alice.waiting() == [first, second]
+    assert ("b" * 5000 in alice.prompt(), alice.waiting()) == (True, [second])
 
 
 def test_a_poll_that_cannot_print_acknowledges_nothing(team):

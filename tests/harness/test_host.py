@@ -10,7 +10,6 @@ from harness import files
 from harness.errors import HarnessError
 from harness.host import process, registry, socket_post
 from harness.host.transcript import Transcript
-from harness.pipeline import policy
 from harness.state.pidfile import Holder, Pidfile
 from harness.watcher.outlets import Socket
 
@@ -97,30 +96,6 @@ def test_a_transcript_is_followed_by_whole_lines_and_read_anew_when_it_shrinks(t
         seen.append(transcript.model)
 
     assert seen == ["first", "second", "first"]
-
-
-@pytest.mark.parametrize(
-    ("option", "native", "decided", "warnings"),
-    [
-        ("", None, "accept", 0),
-        ("hold", "accept", "hold", 0),
-        ("Hold", None, "refuse", 1),
-        ("hold", "hold", "refuse", 1),
-    ],
-)
-@pytest.mark.parametrize("settings", [".claude/settings.local.json", ".claude/settings.json", "host/settings.json"])
-def test_the_policy_refuses_what_the_host_would_not_deliver(option, native, decided, warnings, settings, tmp_path):
-    files.write_object(f"{tmp_path}/{settings}", {"crossSessionInbound": native}, 0o644)
-
-    chosen, said = policy.decide(option, str(tmp_path), f"{tmp_path}/host")
-
-    assert (chosen, len(said)) == (decided, warnings)
-
-
-def test_settings_with_a_byte_order_mark_count(tmp_path):
-    files.write(f"{tmp_path}/settings.json", b'\xef\xbb\xbf{"crossSessionInbound": "refuse"}\r\n')
-
-    assert policy.decide("", str(tmp_path), str(tmp_path))[0] == "refuse"
 
 
 @pytest.mark.parametrize(

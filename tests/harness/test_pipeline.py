@@ -3,8 +3,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from harness.pipeline import notices
+from harness.pipeline.handovers import Handovers
 from harness.pipeline.inbound import Outcome, Pipeline
 from harness.pipeline.ledger import Ledger
+from harness.pipeline.policy import decide
 from harness.state.inbox import InboxFiles
 from tests.harness.support import envelope, seeded
 
@@ -12,7 +14,12 @@ from tests.harness.support import envelope, seeded
 class Bench(Pipeline):
     def __init__(self, policy="accept", ledger=None):
         self.now, self.ledger = 0.0, ledger or Ledger()
-        super().__init__(policy, self.ledger, lambda: self.now)
+        super().__init__(policy, self.ledger, lambda: self.now, Handovers(), ())
+
+    def injected(self, item):
+        if not isinstance(item, str):
+            self.handed_over(item)
+            self.confirm(item.message_id)
 
     def drain(self):
         """Injects everything. Gives each message's id, and each notice."""
@@ -76,7 +83,7 @@ def test_a_repeat_of_an_injected_message_is_only_acknowledged():
 
     after_a_restart = Bench(ledger=bench.ledger)
 
-    assert after_a_restart.offer(envelope()) is Outcome.ALREADY_INJECTED
+    assert after_a_restart.offer(envelope()) is Outcome.ALREADY_GIVEN
     assert (after_a_restart.drain(), after_a_restart.take_acks()) == ([], ["m1"])
 
 
@@ -171,6 +178,15 @@ def test_a_release_that_arrives_while_another_is_applied_is_kept(tmp_path):
     inbox.apply_release(applied.append)
 
     assert applied == [["m1", "m2"], []]
+
+
+@pytest.mark.parametrize(
+    ("option", "decided", "warnings"), [("", "accept", 0), ("hold", "hold", 0), ("Hold", "refuse", 1)]
+)
+def test_a_misspelt_policy_refuses(option, decided, warnings):
+    chosen, said = decide(option)
+
+    assert (chosen, len(said)) == (decided, warnings)
 
 
 def test_the_held_notice_names_three_senders():

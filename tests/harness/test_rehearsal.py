@@ -19,7 +19,6 @@ def rehearse(directory, adapter, *flags, **variables):
 def test_it_passes_on_the_reference_and_heeds_nothing_of_a_surrounding_session(machine, tmp_path_factory):
     outer = machine.host("outer", socket=True)
     variables = {name: value for name, value in outer.env.items() if name.startswith(("CLAUDE_", "XDG_"))}
-    (machine.path / "claude_config_dir/settings.json").write_text('{"crossSessionInbound": "refuse"}')
     before = sorted(machine.path.rglob("*"))
 
     done = rehearse(tmp_path_factory.mktemp("rehearsal"), "brigade-adapter-fs", **variables)

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,40 +11,20 @@ import pytest
 
 from harness import config, files
 from harness.frame import parse
-from tests.harness.support import refusing
+from tests.harness.support import await_empty_inbox, refusing, sessions, watch
 
 HERE = Path(__file__).parent
 WATCH = '"message watch"'
 
 
-def watch(host, when="never", method="-"):
-    """Starts a watcher for a session that has none."""
-    stage = host.stage
-    socket = {config.SOCKET_VARIABLE: host.inbox.path, config.TOKEN_VARIABLE: host.token}
-    env = stage.env | socket | {"BRIGADE_CLAUDE_PID": str(host.maps.pid)}
-    argv = [sys.executable, HERE / "dying_watcher.py", when, method, *stage.argv("watch")[4:]]
-    watcher = stage.enter_context(subprocess.Popen(argv, env=env, cwd=stage.root, stdin=subprocess.DEVNULL))
-    stage.callback(watcher.terminate)
-    return watcher
-
-
-def sessions(machine, adapter=None, **options):
-    machine.form_team(*filter(None, [adapter]))
-    return machine.session("alice", **options), machine.session("bob")
-
-
 def delivered(host, last):
     """The bodies that the socket got before `last`. It takes one connection at a time, so none is still to come."""
     host.stage.wait_for(f"the body {last}", lambda: any(f"\n{last}\n" in each for each in host.inbox.contents))
-    bodies = [parse.parse(each).body for each in host.inbox.contents]
+    bodies = [parse.parse(each).body for each in host.inbox.contents if "<brigade-message" in each]
     return bodies[: bodies.index(last)]
 
 
-def await_empty_inbox(host):
-    host.stage.wait_for("every message to be acknowledged", lambda: not host.waiting())
-
-
-def test_a_message_is_acknowledged_only_once_it_was_injected(machine):
+def test_a_message_is_acknowledged_only_once_it_was_posted(machine):
     alice, bob = sessions(machine)
     os.chmod(alice.inbox.path, 0o666)
     sent = bob.send(alice, "Hello")
@@ -54,32 +33,36 @@ def test_a_message_is_acknowledged_only_once_it_was_injected(machine):
     alice.await_logged("two failed injections", times=2, msg="injection failed")
 
     assert (alice.waiting(), alice.inbox.connections) == ([sent], [])
+    assert "1 message from teammates" in alice.prompt()
     os.chmod(alice.inbox.path, 0o600)
     assert delivered(alice, "Hello") == []
     await_empty_inbox(alice)
 
 
 @pytest.mark.parametrize(
-    ("when", "method", "copies"),
+    ("when", "method"),
     [
-        ("after", "Pidfile.claim", 1),
-        ("before", "Pipeline.offer", 1),
-        ("after", "Pipeline.offer", 1),
-        ("before", "Socket.inject", 1),
-        ("after", "Socket.inject", 2),
-        ("after", "Pipeline.injected", 1),
-        ("before", "Supervisor._confirm", 1),
+        ("after", "Pidfile.claim"),
+        ("before", "Pipeline.offer"),
+        ("after", "Pipeline.offer"),
+        ("before", "Socket.inject"),
+        ("after", "Socket.inject"),
+        ("after", "Evidence.posted"),
+        ("after", "Pipeline.confirm"),
+        ("before", "Supervisor._confirm"),
     ],
 )
-def test_killing_the_watcher_loses_nothing(machine, when, method, copies):
+def test_killing_the_watcher_loses_and_repeats_nothing(machine, when, method):
     alice, bob = sessions(machine)
     bob.send(alice, "Hello")
     assert watch(alice, when, method).wait() == -signal.SIGKILL
+    if when == "after" and method in ("Socket.inject", "Evidence.posted"):
+        machine.wait_for("the host to take the post", lambda: alice.conversation.given)
 
     watch(alice)
     bob.send(alice, "Last")
 
-    assert delivered(alice, "Last") == ["Hello"] * copies
+    assert delivered(alice, "Last") == ["Hello"]
     await_empty_inbox(alice)
 
 
