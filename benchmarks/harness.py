@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from benchmarks.suite import within
-from harness import PROGRAM, files
+from harness import PROGRAM
 from harness.rehearsal.stage import Stage
 from harness.rehearsal.stand_in import StandIn
 
@@ -24,9 +24,9 @@ _SCRIPTS = sysconfig.get_path("scripts")
 
 def timed(stage: Stage, host: StandIn, argv: Sequence[str]) -> float:
     """The wall time of one run, which is what the user waits for."""
-    event = files.encode_line({"session_id": host.native_id, "cwd": host.cwd, "prompt": "Fix the build."})
+    event = host.hook_input(prompt="Fix the build.")
     started = time.perf_counter()
-    done = stage.run(argv, event, host.env, host.cwd)
+    done = stage.run(argv, event, host.env | {"CLAUDE_PLUGIN_ROOT": stage.plugin_root}, host.cwd)
     seconds = time.perf_counter() - started
     if done.returncode or done.stdout or done.stderr:  # A hook that fails exits with 0 too, but logs it.
         sys.exit(f"{shlex.join(argv)} said {done.stdout + done.stderr!r}, so it measures nothing.")

@@ -32,6 +32,9 @@ COMMANDS = {
     "hook": "hook.dispatch:run",
     "watch": "watcher.startup:watch",
 }
+# A teammate's message can talk a model into any command. So a session gets only those that change no set-up.
+IN_SESSION = {"sessions", "whoami", "send", "inbox", "help", "version", "hook"}
+IN_SESSION |= {"team members", "team list", "team status", "profile status"}
 
 
 def main() -> int:
@@ -58,6 +61,8 @@ def run(argv: Sequence[str], call: Invocation) -> int:
         name = next((name for name in (" ".join(words[:2]), words[0]) if name in COMMANDS), "")
         if not name:
             raise usage(f"unknown command: `{PROGRAM} help` lists them")
+        if call.in_session and IN_SESSION.isdisjoint([name, " ".join(words[:2])]):
+            raise usage("this is the user's decision: run it in a terminal, outside the session", "in_session")
         module, function = COMMANDS[name].split(":")
         command = getattr(__import__(f"harness.{module}", fromlist=[function]), function)
         return int(command(call, words[len(name.split()) :]) or 0)

@@ -8,27 +8,30 @@ from harness.invocation import Invocation
 HELP = f"""\
 usage: {PROGRAM} [--json] [--log-level error|warn|info|debug] [--patience FACTOR] COMMAND
 
-Messages
-  sessions [--all]                          List the team's sessions
+In a session
   send ID [--summary TEXT] [--reply-to ID] [--body-file PATH]
-                                            Send stdin to a session (in a session only)
-  whoami                                    Show this session (in a session only)
-  inbox [--session ID]                      Show held messages; a session sees only how many
-  inbox release [--session ID] --all|ID...  Deliver held messages (in a terminal only)
+                                            Send stdin, or a file under the working directory, to a session
+  whoami                                    Show this session
 
-Profiles and teams (in a terminal, choose with --profile NAME or --team REF|NAME)
+Anywhere (in a terminal, choose with --profile NAME or --team REF|NAME)
+  sessions [--all]                          List the team's sessions
+  inbox [--session ID]                      Show what waits; a session sees only how many are held
+  team members|list|status, profile status
+
+In a terminal
+  inbox release [--session ID] --all|ID...  Deliver held messages
   profile init --adapter [NAME=]SPEC        Choose an adapter: an absolute path, a JSON array or a registered name
-  profile status|reset|revoke-credentials
+  profile reset|revoke-credentials
   team create --name NAME [--label TEXT] --secret-file PATH
               [--url URL --key KEY --adapter NAME [--force]]
                                             With --url, also write .brigade.json in this checkout
   team join [--label TEXT] [--secret-file PATH | --prompt]
-  team members|list|status|leave|reset|revoke-credentials|rotate-secret|revoke-member|transfer
-
-Setting up
+  team leave|reset|revoke-credentials|rotate-secret|revoke-member|transfer
   plugin DIR                                Write a Claude Code plugin whose hooks call this command
-  rehearse --adapter=CMD [--adapter-setup=CMD] [--keep]
+  rehearse --adapter=CMD [--adapter-init=WORDS] [--adapter-env=NAME[=VALUE]]... [--adapter-setup=CMD] [--keep]
                                             Play two sessions against an adapter, in temporary directories
+
+Other
   hook session-start|prompt|session-end     What the plugin runs
   watch [--sink FILE]                       What the session-start hook starts
   help, version"""

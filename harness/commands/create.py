@@ -15,17 +15,13 @@ from harness.teams import store
 
 
 def create(call: Invocation, words: list[str]) -> int:
-    given = Arguments(words, ["profile", "url", "secret-file"])
-    secrets.require_file_in_session(call, given)
+    given = Arguments(words, ["profile", "url"])
     if "url" in given and "profile" not in given:
         _create_for_checkout(call, words)
-    else:
-        given = Arguments(words, ["profile"])
-        route = selection.profile_route(call, selection.profile_name(call, given))
-        if status := Adapter(call, route).pass_through(["team", "create", *given.rest]):
-            return status
-    join.retry_at_next_prompt(call)
-    return 0
+        return 0
+    given = Arguments(words, ["profile"])
+    route = selection.profile_route(call, selection.profile_name(call, given))
+    return Adapter(call, route).pass_through(["team", "create", *given.rest])
 
 
 def _create_for_checkout(call: Invocation, words: list[str]) -> None:

@@ -4,7 +4,7 @@ import json
 
 from harness.adapter import choice
 from harness.adapter.client import Adapter
-from harness.commands import secrets, selection
+from harness.commands import selection
 from harness.errors import HarnessError
 from harness.frame import sanitise
 from harness.invocation import Arguments, Invocation, usage
@@ -12,20 +12,15 @@ from harness.state.maps import Maps
 
 _ON_PROFILE = ("status", "reset", "revoke-credentials")
 _ON_TEAM = ("leave", "rotate-secret", "revoke-member", "transfer")
-_FOR_TERMINALS = ("revoke-member", "transfer")
 
 
 def team(call: Invocation, words: list[str]) -> int:
     verb = words[0] if words else ""
     if verb not in _ON_PROFILE + _ON_TEAM:
         raise usage(f"the verbs are create, join, members, list, {', '.join(_ON_TEAM + _ON_PROFILE)}")
-    if verb in _FOR_TERMINALS:
-        selection.refuse_in_session(call)
-    if verb == "rotate-secret":
-        secrets.require_file_in_session(call, Arguments(words, ["secret-file"]))
     given = Arguments(words[1:], selection.FLAGS)
     group = "profile" if verb in _ON_PROFILE else "team"
-    return Adapter(call, selection.route(call, given)).pass_through([group, verb, *given.rest])
+    return Adapter(call, selection.route(call, given)).pass_through([group, verb, *_for_adapter(call, given)])
 
 
 def profile(call: Invocation, words: list[str]) -> int:
@@ -34,14 +29,21 @@ def profile(call: Invocation, words: list[str]) -> int:
         raise usage(f"the verbs are init, {', '.join(_ON_PROFILE)}")
     given = Arguments(words[1:], ["profile", "adapter"] if verb == "init" else ["profile"])
     name, config_dir = selection.profile_name(call, given), selection.config_dir(call)
-    if call.in_session and verb != "init" and "profile" not in given and (session := Maps.of_session(call.env).read()):
+    if call.in_session and "profile" not in given and (session := Maps.of_session(call.env).read()):
         name = session.team_key
     if "adapter" in given:
         choice.bind(config_dir, name, given["adapter"].strip())
     route = choice.for_profile(config_dir, name) if "adapter" in given else selection.profile_route(call, name)
     if verb == "status":
         (call.tell if call.json else call.print)(sanitise.line(_status_line(route), 2000))
-    return Adapter(call, route).pass_through(["profile", verb, *given.rest])
+    return Adapter(call, route).pass_through(["profile", verb, *_for_adapter(call, given)])
+
+
+def _for_adapter(call: Invocation, given: Arguments) -> list[str]:
+    """Nobody knows what an adapter's own flags can do."""
+    if call.in_session and given.rest:
+        raise usage("the adapter's own flags are for a terminal", "in_session")
+    return given.rest
 
 
 def _status_line(route: choice.Route) -> str:

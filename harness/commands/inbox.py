@@ -112,7 +112,6 @@ def _lines(view: Json) -> Iterator[str]:
 
 
 def release(call: Invocation, words: list[str]) -> None:
-    selection.refuse_in_session(call)
     given = Arguments(words, ["session"], ["all"])
     if ("all" in given) == bool(wanted := given.operands()):
         raise usage("give either --all or the ids of the messages to release")

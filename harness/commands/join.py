@@ -10,7 +10,6 @@ from harness.errors import HarnessError, Json
 from harness.frame import sanitise
 from harness.invocation import Arguments, Invocation, usage
 from harness.pipeline.notices import quoted
-from harness.state.maps import Maps
 from harness.teams import file as team_file
 from harness.teams import store
 
@@ -19,7 +18,7 @@ _DEAD_CREDENTIAL = ("unauthenticated", "unauthorized", "config")
 
 def join(call: Invocation, words: list[str]) -> int:
     given = Arguments(words, ["profile", "secret-file", "label"], ["prompt"])
-    piped = not (call.in_session or call.stdin.isatty() or "secret-file" in given)
+    piped = not (call.stdin.isatty() or "secret-file" in given)
     for_profile = "profile" in given or "prompt" in given or piped
     if not for_profile and (directory := team_file.find(call.cwd)):
         _join_for_checkout(call, given.alone(), team_file.read(directory))
@@ -27,21 +26,13 @@ def join(call: Invocation, words: list[str]) -> int:
         request = {"join_secret": secrets.read(call, given.alone()["secret-file"]), **labelled(given)}
         route = selection.profile_route(call, selection.profile_name(call, given))
         _report(call, Adapter(call, route).ask("team join", request=request), "joined")
-    elif call.in_session:
-        raise usage("in a session this needs --secret-file")
     elif for_profile:
         route = selection.profile_route(call, selection.profile_name(call, given))
         return Adapter(call, route).pass_through(["team", "join", *Arguments(words, ["profile"]).rest])
     else:
         message = f"this checkout has no {team_file.NAME}: to join with a profile, give --prompt or --secret-file"
         raise HarnessError("config", message, "team_file_missing")
-    retry_at_next_prompt(call)
     return 0
-
-
-def retry_at_next_prompt(call: Invocation) -> None:
-    if call.in_session:
-        files.remove(Maps.of_session(call.env).retry_stamp_path)
 
 
 def labelled(given: Arguments) -> Json:
@@ -61,7 +52,7 @@ def _join_for_checkout(call: Invocation, given: Arguments, team: team_file.TeamF
         teams.bind(key, team)
         result = binding
     else:
-        if "secret-file" not in given and (call.in_session or not call.stdin.isatty()):
+        if "secret-file" not in given and not call.stdin.isatty():
             raise usage("joining this team takes its secret: give --secret-file")
         _get_consent(call, team)
         from_file = "secret-file" in given
@@ -86,11 +77,10 @@ def _credential_works(adapter: Adapter) -> bool:
 
 
 def _get_consent(call: Invocation, team: team_file.TeamFile) -> None:
-    """In a session, the user's leave to run the command is the consent."""
     host = sanitise.line(urlsplit(team.url).hostname or "")
     named = f"{quoted(team.team_name)} ({sanitise.shell_word(team.team_ref)})"
     call.tell(f"This checkout names the team {named} at {host}, through the adapter {team.adapter}.")
-    if not call.in_session and secrets.ask(call, "Connect its sessions to it? [y/N]").lower() not in ("y", "yes"):
+    if secrets.ask(call, "Connect its sessions to it? [y/N]").lower() not in ("y", "yes"):
         raise usage("declined, so nothing was changed", "declined")
 
 

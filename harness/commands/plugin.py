@@ -21,8 +21,8 @@ OPTIONS = {
     "team_inbound": ("string", "What to do with messages: accept (the default), hold or refuse."),
     "share_workspace_label": ("boolean", "Show the workspace label to the team."),
     "workspace_label": ("string", "A label for this workspace."),
-    "poll_on_prompt": ("boolean", "Also fetch messages at each prompt, for a session that has no inbox socket."),
-    "frame": ("string", "How wary the model is told to be: open (the default), guarded or strict."),
+    "poll_on_prompt": ("boolean", "Fetch messages at each prompt, if the session has no inbox socket."),
+    "frame": ("string", "How wary the model is told to be: open, guarded (the default) or strict."),
     "frame_file": ("string", "An absolute path to your own wording, in place of the frame level's."),
 }
 

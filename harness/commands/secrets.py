@@ -5,7 +5,7 @@ import termios
 
 from harness import files
 from harness.errors import HarnessError
-from harness.invocation import Arguments, Invocation, usage
+from harness.invocation import Invocation, usage
 from harness.teams import file as team_file
 
 _MOST_BYTES = 4096
@@ -22,14 +22,6 @@ def checked_path(call: Invocation, path: str) -> str:
         if any(os.path.commonpath([top, place]) == top for place in reached):
             raise usage("--secret-file must lie outside the checkout, where it cannot be committed")
     return path
-
-
-def require_file_in_session(call: Invocation, given: Arguments) -> None:
-    """Without the file, a new secret would be printed into the conversation."""
-    if call.in_session:
-        if "secret-file" not in given:
-            raise usage("in a session this needs --secret-file")
-        checked_path(call, given["secret-file"])
 
 
 def read(call: Invocation, path: str) -> str:

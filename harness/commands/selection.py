@@ -17,17 +17,14 @@ def own_session(call: Invocation) -> SessionMap:
     return Maps.of_session(call.env).require()
 
 
-def refuse_in_session(call: Invocation) -> None:
-    if call.in_session:
-        raise usage("this is the user's decision: run it in a terminal, outside the session", "in_session")
-
-
 def config_dir(call: Invocation) -> str:
     """A session's commands do not see the plugin's options, so the hook has written down which directory it used."""
     if not call.in_session:
         return config.config_dir(call.env)
     maps = Maps.of_session(call.env)
-    return session.config_dir if (session := maps.read()) else maps.config_dir_at_start() or config.config_dir(call.env)
+    if session := maps.read():
+        return session.config_dir
+    return maps.path_at_start("config_dir") or config.config_dir(call.env)
 
 
 def profile_name(call: Invocation, given: Arguments) -> str:

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import math
 import os
+import re
 import time
 
 from harness.adapter import wire
@@ -11,8 +12,9 @@ from harness.adapter.client import Adapter
 from harness.commands import output, selection
 from harness.errors import HarnessError, Json
 from harness.frame.message import raw_bytes
-from harness.frame.sanitise import BODY_BYTES, SUMMARY_CHARS, shell_word
+from harness.frame.sanitise import BODY_BYTES, SUMMARY_CHARS, clean, shell_word
 from harness.invocation import Arguments, Invocation, usage
+from harness.log import JOIN_SECRET
 
 RETRY_SECONDS = 1.0
 _MOST_COUNTED_BYTES = 16 << 20
@@ -29,6 +31,8 @@ def send(call: Invocation, words: list[str]) -> None:
     if not 0 < len(data := _read_body(call, given)) <= BODY_BYTES:
         raise _bad_size("body", "too_long" if data else "empty", BODY_BYTES, len(data), "bytes")
     body = _text("body", data)
+    if any(re.search(JOIN_SECRET, clean(text)) for text in (body, summary, recipient, given["reply-to"])):
+        raise HarnessError("invalid_input", "the message holds what looks like a join secret", "secret_shaped")
     request = {
         "sender_session_id": session.brigade_session_id,
         "recipient_session_id": recipient,
@@ -68,8 +72,12 @@ def _read_body(call: Invocation, given: Arguments) -> bytes:
         if call.stdin.isatty():
             raise usage("give the body on stdin, as in a quoted heredoc, or with --body-file")
         return call.stdin.read(_MOST_COUNTED_BYTES)
+    # The host does not see this read, so a rule that allows `send` would else open every file of the user's.
+    here, path = os.path.realpath(call.cwd), os.path.realpath(os.path.join(call.cwd, given["body-file"]))
+    if os.path.commonpath([here, path]) != here:
+        raise usage("--body-file must lie under the working directory: give any other text on stdin", "in_session")
     try:
-        with open(os.path.join(call.cwd, given["body-file"]), "rb") as file:
+        with open(path, "rb") as file:
             return file.read(_MOST_COUNTED_BYTES)
     except OSError as error:
         message = f"--body-file cannot be read: {error.strerror}"

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import PROGRAM, clock, files
+from harness import PROGRAM, clock, config, files
 from harness.errors import HarnessError
 from harness.frame import sanitise
 from harness.frame.message import Message
@@ -29,7 +29,7 @@ _CLAUSES = {
 }
 
 
-def frame(message: Message, team: str, level: str = "open", custom_clause: str = "") -> str:
+def frame(message: Message, team: str, level: str = config.DEFAULT_FRAME_LEVEL, custom_clause: str = "") -> str:
     values = (
         sanitise.attribute(team),
         sanitise.identifier(message.message_id),

@@ -133,7 +133,7 @@ class _Start:
             permission_mode=event.permission_mode,
             non_interactive=(config.entrypoint(env) or self.entry.entrypoint) == "sdk-cli",
             inbound=self.inbound,
-            frame_level="custom" if frame_file else self.options.frame or "open",
+            frame_level="custom" if frame_file else self.options.frame or config.DEFAULT_FRAME_LEVEL,
             frame_text=render.read_custom_clause(frame_file) if frame_file else "",
             socket_path=config.socket_path(env),
             polls=self.options.poll_on_prompt,

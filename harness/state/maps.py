@@ -123,8 +123,9 @@ class Maps:
         facts = {"claude_pid": self.pid, "claude_session_id": native_id, "config_dir": config_dir}
         files.write_object(self.start_facts_path, {**facts, "plugin_bin": plugin_bin, "written_at": clock.timestamp()})
 
-    def config_dir_at_start(self) -> str:
-        path = files.text_at(files.private_object_or_empty(self.start_facts_path, MOST_BYTES), "config_dir")
+    def path_at_start(self, name: str) -> str:
+        """`config_dir` or `plugin_bin`."""
+        path = files.text_at(files.private_object_or_empty(self.start_facts_path, MOST_BYTES), name)
         return path if os.path.isabs(path) else ""
 
 

@@ -41,11 +41,6 @@ def test_a_failure_is_one_line_on_stderr_or_one_envelope(machine):
         (True, "sessions", "config/not_registered"),
         (True, "sessions --team ops", "usage"),
         (True, "inbox --session s", "usage"),
-        (True, "inbox release --all", "usage/in_session"),
-        (True, "team revoke-member", "usage/in_session"),
-        (True, "team transfer", "usage/in_session"),
-        (True, "team create --name ops", "usage"),
-        (True, "team join", "usage"),
     ],
 )
 def test_refusals(machine, in_session, words, refusal):

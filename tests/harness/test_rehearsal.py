@@ -16,9 +16,9 @@ def rehearse(directory, adapter, *flags, **variables):
     return done
 
 
-def test_it_passes_on_the_reference_and_heeds_nothing_of_a_surrounding_session(machine, tmp_path_factory):
+def test_it_passes_on_the_reference_and_heeds_none_of_the_users_sockets_or_configuration(machine, tmp_path_factory):
     outer = machine.host("outer", socket=True)
-    variables = {name: value for name, value in outer.env.items() if name.startswith(("CLAUDE_", "XDG_"))}
+    variables = {name: value for name, value in outer.env.items() if name.startswith(("CLAUDE_CO", "XDG_"))}
     before = sorted(machine.path.rglob("*"))
 
     done = rehearse(tmp_path_factory.mktemp("rehearsal"), "brigade-adapter-fs", **variables)

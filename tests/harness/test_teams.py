@@ -178,15 +178,6 @@ def test_the_secret_is_asked_for_without_echo(machine, repository):
         assert (done.status, typist.echoed, echoes(stdin)) == (0, [True, False], True)
 
 
-def test_a_session_rotates_the_secret_only_into_a_file_outside_the_checkout(machine, repository):
-    host, _ = start_in(machine, repository)
-
-    for flags in ([], ["--secret-file", repository / "secret"]):
-        assert host.type("team", "rotate-secret", *flags).stderr.startswith("bap-harness team failed (usage)")
-    assert host.type("team", "rotate-secret", "--secret-file", machine.path / "new").status == 0
-    assert (machine.path / "new").exists()
-
-
 @pytest.mark.parametrize("member", team_file.IDENTITY)
 def test_a_changed_team_file_detaches_and_is_not_repeated(machine, repository, member):
     host, _ = start_in(machine, repository)
@@ -198,18 +189,25 @@ def test_a_changed_team_file_detaches_and_is_not_repeated(machine, repository, m
     assert ("has changed" in said, "planted" in said, host.maps.read()) == (True, False, None)
 
 
-def test_a_teammate_joins_from_a_session_with_the_secret_of_that_team_only(machine, repository):
+def join(machine, directory, secret_file):
+    """As a user who consents."""
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
+        keys.write(b"y\n")
+        return machine.ask("team", "join", "--secret-file", secret_file, stdin=stdin, cwd=directory)
+
+
+def test_a_teammate_joins_with_the_secret_of_that_team_only(machine, repository):
     with Machine(machine.path / "elsewhere") as other:
         register_adapter(other, machine.path / "store")
-        host, _ = start_in(other, checkout(other.path / "clone", document_of(repository)))
-        host.prompt()
+        host, _ = start_in(other, clone := checkout(other.path / "clone", document_of(repository)))
         files.write(other.secret_file, b"brg1.another-team.0123456789abcdef\n")
-        files.write(inside := f"{host.cwd}/secret", Path(machine.secret_file).read_bytes())
+        files.write(inside := f"{clone}/secret", Path(machine.secret_file).read_bytes())
 
-        refusals = [host.ask("team", "join", "--secret-file", path).refusal for path in (other.secret_file, inside)]
+        refusals = [join(other, clone, path).refusal for path in (other.secret_file, inside)]
 
         assert refusals == ["invalid_input/secret_team_mismatch", "usage"]
-        assert host.ask("team", "join", "--secret-file", machine.secret_file).result["team_name"] == "ops"
+        assert join(other, clone, machine.secret_file).result["team_name"] == "ops"
         assert 'in team "ops";' in host.prompt()
 
 
@@ -246,7 +244,7 @@ def test_nothing_in_a_repository_chooses_a_command(team):
     assert 'in team "ops"' in host.hook("SessionStart")
     assert not (team.path / "ran").exists()
     host.await_logged("the watch", msg="ready")
-    host.env["XDG_CONFIG_HOME"] = host.cwd
+    host.env |= {"XDG_CONFIG_HOME": host.cwd, "CLAUDE_PLUGIN_ROOT": team.plugin_root}
     assert "not connected (config)" in host.run_hook("session-start").stdout
     os.unlink(sidecar := choice.sidecar_path(f"{host.cwd}/brigade", "alice"))
     os.symlink(choice.sidecar_path(team.config_dir, "alice"), sidecar)
