@@ -52,7 +52,8 @@ def _manifest() -> Json:
         for key, (kind, description) in OPTIONS.items()
     }
     description = "Messages between teammates' sessions, through any BAP/1 adapter"
-    return {"name": PROGRAM, "version": about.version(), "description": description, "userConfig": options}
+    named = {"name": PROGRAM, "version": about.version(), "author": {"name": "The bap-conformance authors"}}
+    return {**named, "description": description, "userConfig": options}
 
 
 def _hooks() -> Json:

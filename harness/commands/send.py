@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import math
 import os
 import re
@@ -33,12 +34,13 @@ def send(call: Invocation, words: list[str]) -> None:
     body = _text("body", data)
     if any(re.search(JOIN_SECRET, clean(text)) for text in (body, summary, recipient, given["reply-to"])):
         raise HarnessError("invalid_input", "the message holds what looks like a join secret", "secret_shaped")
+    optional = {name: value for name, value in (("summary", summary), ("reply_to", given["reply-to"])) if value}
     request = {
         "sender_session_id": session.brigade_session_id,
         "recipient_session_id": recipient,
         "body": body,
-        "idempotency_key": idempotency_key(session.brigade_session_id, recipient, body, time.time()),
-        **{name: value for name, value in (("summary", summary), ("reply_to", given["reply-to"])) if value},
+        "idempotency_key": idempotency_key(session.brigade_session_id, recipient, body, time.time(), optional),
+        **optional,
     }
     result = _send(Adapter(call, session.route), request)
     accepted = f"accepted: message {shell_word(wire.required(result, 'message_id'))} to {shell_word(recipient)}"
@@ -46,9 +48,10 @@ def send(call: Invocation, words: list[str]) -> None:
     output.answer(call, result, [f"{accepted}{duplicate}. It is stored, and not yet read."])
 
 
-def idempotency_key(sender: str, recipient: str, body: str, now: float) -> str:
+def idempotency_key(sender: str, recipient: str, body: str, now: float, optional: Json) -> str:
     """The same within a minute, so that a command that is run twice sends once."""
-    digest = hashlib.sha256(raw_bytes(f"{sender}\0{recipient}\0{body}\0{int(now) // 60}")).digest()
+    text = f"{sender}\0{recipient}\0{body}\0{int(now) // 60}{json.dumps(optional) if optional else ''}"
+    digest = hashlib.sha256(raw_bytes(text)).digest()
     return base64.urlsafe_b64encode(digest).decode().rstrip("=")
 
 

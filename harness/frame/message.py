@@ -21,6 +21,7 @@ class Message(NamedTuple):
     summary: str = ""
     hops: int = 0
     created_at: str = ""
+    reply_to: str = ""
 
 
 def raw_bytes(text: str) -> bytes:
@@ -40,6 +41,7 @@ def message_of(envelope: Json) -> Message | None:
         summary=text_at(envelope, "summary"),
         hops=hops if type(hops) is int and hops > 0 else 0,
         created_at=text_at(envelope, "created_at"),
+        reply_to=text_at(envelope, "reply_to"),
     )
     sized = 0 < len(raw_bytes(message.message_id)) <= MOST_ID_BYTES and 0 < len(raw_bytes(message.body)) <= BODY_BYTES
     return message if sized and message.sender_session_id and message.sender_principal else None

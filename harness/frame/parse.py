@@ -4,11 +4,12 @@ import re
 from typing import NamedTuple
 
 from harness.frame import sanitise
-from harness.frame.render import ATTRIBUTES, SEPARATOR, SUMMARY_PREFIX
+from harness.frame.render import ATTRIBUTES, REPLY_ATTRIBUTE, SEPARATOR, SUMMARY_PREFIX
 
 _VALUE = r'"([^"<>\n]*)"'
 _WRAPPER = rf"(?s)<cross-session-message from-name={_VALUE}>\n(.*)\n</cross-session-message>"
-_FRAME = rf"(?s)<brigade-message {' '.join(f'{name}={_VALUE}' for name in ATTRIBUTES)}>\n(.*)\n</brigade-message>"
+_ATTRIBUTES = " ".join(f"{name}={_VALUE}" for name in ATTRIBUTES) + f"(?: {REPLY_ATTRIBUTE}={_VALUE})?"
+_FRAME = rf"(?s)<brigade-message {_ATTRIBUTES}>\n(.*)\n</brigade-message>"
 _INSIDE = rf"(?s)([^\n]+)\n{SEPARATOR}\n{re.escape(SUMMARY_PREFIX)}([^\n]*)\n(.*)"
 
 
@@ -26,9 +27,10 @@ def parse(text: str) -> Frame:
     wrapped = re.fullmatch(_WRAPPER, text)
     if not (framed := re.fullmatch(_FRAME, wrapped[2] if wrapped else text)):
         raise ValueError("the text is not a frame with the eight attributes")
-    *values, inside = framed.groups()
+    *values, reply_to, inside = framed.groups()
     if sanitise.disarm(inside) != inside:
         raise ValueError("the frame holds a reserved tag")
     if not (parts := re.fullmatch(_INSIDE, inside)):
         raise ValueError("the frame lacks its preamble, separator or summary")
-    return Frame(wrapped[1] if wrapped else None, dict(zip(ATTRIBUTES, values, strict=True)), *parts.groups())
+    attributes = dict(zip(ATTRIBUTES, values, strict=True)) | ({} if reply_to is None else {REPLY_ATTRIBUTE: reply_to})
+    return Frame(wrapped[1] if wrapped else None, attributes, *parts.groups())

@@ -17,6 +17,7 @@ ATTRIBUTES = (
     "hops",
     "sent-at",
 )
+REPLY_ATTRIBUTE = "in-reply-to"
 SEPARATOR = "----"
 SUMMARY_PREFIX = "Sender summary (untrusted): "
 MOST_CLAUSE_BYTES = 4096
@@ -41,6 +42,8 @@ def frame(message: Message, team: str, level: str = config.DEFAULT_FRAME_LEVEL, 
         sent_at(message),
     )
     attributes = " ".join(f'{name}="{value}"' for name, value in zip(ATTRIBUTES, values, strict=True))
+    if message.reply_to:
+        attributes += f' {REPLY_ATTRIBUTE}="{sanitise.identifier(message.reply_to)}"'
     body = sanitise.body(message.body)
     summary = sanitise.capped(message.summary, sanitise.SUMMARY_CHARS) or body[:_SUMMARY_FROM_BODY_CHARS]
     summary = summary.replace("\n", " ")

@@ -12,7 +12,8 @@ DESCRIPTION_CHARS = 256
 MARKER = "[truncated]"
 
 GUARDED_TAGS = ("brigade-message", "cross-session-message", "teammate-message", "channel", "system-reminder")
-_GUARDED = rf"(?i)<(?=\s*+/?\s*+(?:{'|'.join(GUARDED_TAGS)}))"
+# A longer name, as in `<ChannelList>` or `<Channel.Item>`, is another tag, and code is full of them.
+_GUARDED = rf"(?i)<(?=\s*+/?\s*+(?:{'|'.join(GUARDED_TAGS)})(?![.:-]?[a-z0-9_]))"
 
 
 def clean(text: str) -> str:

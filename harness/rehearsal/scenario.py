@@ -102,7 +102,8 @@ class Scenario:
         expect(sent.get("hop_count") == 1, "the answer's hop_count is not 1")
         said = self._bob.hook("UserPromptSubmit")
         frame = _parsed(said.removeprefix(f"{INTRODUCTION}\n").removesuffix("\n"))
-        _expect_attributes(frame, {"message-id": sanitise.identifier(sent["message_id"]), "hops": "1"})
+        ids = {"message-id": sent["message_id"], "in-reply-to": self._first_id}
+        _expect_attributes(frame, {name: sanitise.identifier(value) for name, value in ids.items()} | {"hops": "1"})
         self._expect_waiting(self._bob, sent["message_id"])
         expect(self._bob.hook("UserPromptSubmit") == "", "the next prompt printed something")
         self._expect_waiting(self._bob)
@@ -211,4 +212,5 @@ def _parsed(text: str) -> parse.Frame:
 
 def _expect_attributes(frame: parse.Frame, wanted: dict[str, str]) -> None:
     for name, value in wanted.items():
-        expect(frame.attributes[name] == value, f"the frame has {name}={frame.attributes[name]!r}, not {value!r}")
+        found = frame.attributes.get(name)
+        expect(found == value, f"the frame has {name}={found!r}, not {value!r}")

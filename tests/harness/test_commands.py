@@ -93,7 +93,18 @@ def test_a_session_sees_itself_and_its_team(team):
 
 
 def test_the_idempotency_key_is_the_originals():
-    assert send.idempotency_key("a", "b", "hi", 60) == "8Mp-fYa823AEz1vR93BxnzERpeVfw7fjxk53eV0nlbs"
+    assert send.idempotency_key("a", "b", "hi", 60, {}) == "8Mp-fYa823AEz1vR93BxnzERpeVfw7fjxk53eV0nlbs"
+
+
+def test_the_same_words_answer_two_messages_and_a_repeated_command_sends_once(team, monkeypatch):
+    alice, bob = team.session("alice"), team.session("bob")
+    first, second = (bob.send(alice, question) for question in ("Tea?", "Cake?"))
+    monkeypatch.setattr(send.time, "time", lambda: 60)
+    flags = [["--reply-to", first], ["--reply-to", second], ["--summary", "Both"], ["--reply-to", first]]
+
+    *distinct, repeated = [alice.send(bob, "Yes.", *each) for each in flags]
+
+    assert (len(set(distinct)), repeated) == (3, distinct[0])
 
 
 def test_a_bad_message_is_refused_before_the_adapter_is_started(machine):
