@@ -6,7 +6,7 @@ from harness import files
 from harness.adapter import choice, wire
 from harness.adapter.client import Adapter
 from harness.commands import join, output, secrets, selection
-from harness.errors import HarnessError, Json
+from harness.errors import HarnessError
 from harness.frame import sanitise
 from harness.invocation import Arguments, Invocation, usage
 from harness.pipeline.notices import quoted
@@ -26,8 +26,8 @@ def create(call: Invocation, words: list[str]) -> int:
 
 def _create_for_checkout(call: Invocation, words: list[str]) -> None:
     given = Arguments(words, ["url", "key", "secret-file", "name", "label", "adapter"], ["force"]).alone()
-    if not (given["key"] and given["secret-file"]):
-        raise usage("--url also needs --key and --secret-file")
+    if not (given["secret-file"] and (given["key"] or given["adapter"] == team_file.KEYLESS_ADAPTER)):
+        raise usage(f"--url also needs --secret-file, and --key unless the adapter is {team_file.KEYLESS_ADAPTER}")
     if not given["adapter"]:
         raise usage("no adapter is bundled: give --adapter a name registered by `profile init --adapter NAME=PATH`")
     if (top := team_file.toplevel(call.cwd)) is None:
@@ -44,7 +44,8 @@ def _create_for_checkout(call: Invocation, words: list[str]) -> None:
     request = {"team_name": given["name"] or _ask_name(call), **join.labelled(given)}
 
     try:
-        result = _create(Adapter(call, route), secret_file, request)
+        join.init_profile(adapter := Adapter(call, route), draft)
+        result = adapter.ask("team create", "--secret-file", secret_file, request=request)
     except BaseException:
         teams.discard_profile(route.profile)
         raise
@@ -68,12 +69,3 @@ def _ask_name(call: Invocation) -> str:
     if not (name := call.stdin.isatty() and secrets.ask(call, "Team name:")):
         raise usage("the team needs a --name")
     return name
-
-
-def _create(adapter: Adapter, secret_file: str, request: Json) -> Json:
-    try:
-        adapter.ask("profile init", "--force")
-    except HarnessError as error:
-        if error.code != "usage":  # The profile verbs are optional.
-            raise
-    return adapter.ask("team create", "--secret-file", secret_file, request=request)

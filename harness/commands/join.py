@@ -93,10 +93,26 @@ def join_with_secret(
         raise HarnessError(
             "invalid_input", "the secret is not for the team that the file names", "secret_team_mismatch"
         )
-    backend = {"url": team.url, "publishable_key": team.publishable_key}
+    state, was_member = adapter.describe().profile["state"], teams.binding(adapter.route.profile) is not None
+    if state == "unconfigured" or not (state == "joined" or was_member):  # To init is to give up the principal.
+        init_profile(adapter, team)
+    backend = {name: value for name in ("url", "publishable_key", "certificate") if (value := team.identity[name])}
     result = adapter.ask("team join", request={"join_secret": secret, **labelled(given), "backend": backend})
     bind(teams, adapter.route.profile, team, result, given)
     return result
+
+
+def init_profile(adapter: Adapter, team: team_file.TeamFile) -> None:
+    """Tells the adapter where its backend is. One that has none takes no url, and the `profile` verbs are optional."""
+    url, key = ["--url", team.url], ["--key", team.publishable_key]
+    for flags in [url + key] * bool(team.publishable_key) + [url, []]:
+        try:
+            adapter.ask("profile init", "--force", *flags)
+        except HarnessError as error:
+            if error.code != "usage":
+                raise
+        else:
+            return
 
 
 def bind(teams: store.TeamStore, profile: str, team: team_file.TeamFile, result: Json, given: Arguments) -> None:

@@ -15,9 +15,10 @@ from harness.errors import HarnessError, Json
 from harness.frame import sanitise
 
 NAME = ".brigade.json"
-MOST_BYTES = 4096
+MOST_BYTES = 32768
 NAME_CHARS = 32
-IDENTITY = ("adapter", "url", "publishable_key", "team_ref")
+IDENTITY = ("adapter", "url", "publishable_key", "team_ref", "certificate")
+KEYLESS_ADAPTER = "rest"
 LEAKS = ("secret_shaped", "secret_key")
 
 _SECRET_SHAPE = r"brg1\.[A-Za-z0-9_-]+\.[A-Za-z0-9_-]{8,}"
@@ -30,6 +31,7 @@ class TeamFile(NamedTuple):
     publishable_key: str
     team_ref: str
     team_name: str
+    certificate: str = ""
 
     @property
     def identity(self) -> dict[str, str]:
@@ -37,8 +39,11 @@ class TeamFile(NamedTuple):
         return {name: getattr(self, name) for name in IDENTITY}
 
     def encode(self) -> bytes:
-        named = {"team_name": self.team_name} if self.team_name else {}
-        return json.dumps({"version": 1, **self.identity, **named}, indent=2).encode() + b"\n"
+        members = {**self.identity, "team_name": self.team_name}
+        return (
+            json.dumps({"version": 1} | {name: value for name, value in members.items() if value}, indent=2).encode()
+            + b"\n"
+        )
 
 
 def ancestors(directory: str) -> Iterator[str]:
@@ -87,20 +92,21 @@ def parse(data: bytes, directory: str) -> TeamFile:
         document = None
     if not isinstance(document, dict):
         raise _refusal("is not a JSON object", "malformed")
-    if files.text_at(document, "publishable_key").startswith("sb_secret_"):
-        raise _refusal("holds a secret key", "secret_key")
     if type(document.get("version")) is not int or document["version"] != 1:
         raise _refusal("must have version 1", "unsupported_version" if "version" in document else "malformed")
-    if document.keys() - {"version", "team_name", *IDENTITY}:
-        raise _refusal("has a member that is not allowed", "unknown_field")
-    adapter, url, key, team_ref = identity = [files.text_at(document, name) for name in IDENTITY]
-    if not all(each and each.isprintable() for each in identity) or not isinstance(document.get("team_name", ""), str):
-        raise _refusal(f"needs {', '.join(IDENTITY)}, each a line of text", "malformed")
+    adapter, url, key, team_ref, certificate = identity = [document.get(name, "") for name in IDENTITY]
+    team_name = document.get("team_name", "")
+    if not (all(isinstance(each, str) and each.isprintable() for each in identity) and isinstance(team_name, str)):
+        raise _refusal(f"must have {', '.join(IDENTITY)} and team_name as lines of text", "malformed")
+    if not (adapter and url and team_ref and (key or adapter == KEYLESS_ADAPTER)):
+        raise _refusal(f"needs adapter, url and team_ref, and publishable_key but for {KEYLESS_ADAPTER}", "malformed")
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,31}", adapter):
         raise _refusal("must give its adapter as a name: up to 32 of a-z 0-9 _ -", "adapter_unknown")
     if not _is_secure(url):
         raise _refusal("needs a url that is https, or http on loopback", "url_not_https")
-    return TeamFile(directory, adapter, url, key, team_ref, shown_name(document.get("team_name", "")))
+    if certificate and not (re.fullmatch("sha256:[0-9a-fA-F]{64}", certificate) and urlsplit(url).scheme == "https"):
+        raise _refusal("may have a certificate only as sha256: and 64 hex digits, with an https url", "malformed")
+    return TeamFile(directory, adapter, url, key, team_ref, shown_name(team_name), certificate)
 
 
 def shown_name(team_name: str) -> str:
@@ -127,6 +133,8 @@ def _refuse_secrets(values: list[object], *, whole: bool) -> None:
             _refuse_secrets(value, whole=whole)
         elif isinstance(value, str) and (re.search(_SECRET_SHAPE, value) or (whole and team_ref_of(value.strip()))):
             raise _refusal("holds what looks like a join secret", "secret_shaped")
+        elif isinstance(value, str) and "sb_secret_" in value:
+            raise _refusal("holds a secret key", "secret_key")
 
 
 def _is_secure(url: str) -> bool:

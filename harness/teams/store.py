@@ -31,7 +31,7 @@ def key_in(record: Json) -> str:
 
 def agrees(record: Json | None, team: TeamFile) -> bool:
     """Member by member: the key, being a hash, is never trusted alone."""
-    return record is not None and all(record.get(name) == value for name, value in team.identity.items())
+    return record is not None and all(record.get(name, "") == value for name, value in team.identity.items())
 
 
 class TeamStore:

@@ -18,6 +18,7 @@ from tests.conformance.support import REFERENCE, script
 from tests.harness.support import Machine
 
 GOOD = {"version": 1, "adapter": "fs", "url": "https://example.com", "publishable_key": "k", "team_ref": "t"}
+CERTIFICATE = "sha256:" + "0" * 64
 
 
 def checkout(directory, document=None):
@@ -60,7 +61,11 @@ def test_the_team_key_is_the_originals():
     [
         ({"adapter": "/bin/sh"}, "adapter_unknown"),
         ({"adapter": ["/bin/sh"]}, "malformed"),
-        ({"adapter_command": "/bin/sh"}, "unknown_field"),
+        ({"publishable_key": ""}, "malformed"),
+        ({"certificate": "sha256:00"}, "malformed"),
+        ({"certificate": CERTIFICATE, "url": "http://localhost"}, "malformed"),
+        ({"sync": {"peers": ["brg1.t.0123456789"]}}, "secret_shaped"),
+        ({"gateway": {"key": "sb_secret_1"}}, "secret_key"),
         ({"version": 2}, "unsupported_version"),
         ({"url": "http://example.com"}, "url_not_https"),
         ({"url": "http://127.0.0.1@example.com"}, "url_not_https"),
@@ -68,7 +73,7 @@ def test_the_team_key_is_the_originals():
         ({"publishable_key": "sb_secret_1"}, "secret_key"),
         ({"team_name": "brg1.t.0123456789"}, "secret_shaped"),
         ({"team_name": "brg1.é.1"}, "secret_shaped"),
-        ({"team_name": "x" * 4096}, "too_large"),
+        ({"team_name": "x" * 32768}, "too_large"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -77,6 +82,16 @@ def test_a_bad_team_file_is_refused(members, reason):
         team_file.parse(json.dumps(GOOD | members).encode(), "/")
 
     assert refused.value.reason == reason
+
+
+def test_a_team_file_may_have_what_the_upstream_writes():
+    unknown = {"sync": {"folders": ["x" * 30_000]}, "gateway": None, "polling": 5, "adapter_command": "/bin/sh"}
+    document = {"version": 1, "adapter": "rest", "url": "https://a", "team_ref": "t", "certificate": CERTIFICATE}
+
+    team = team_file.parse(json.dumps(document | unknown).encode(), "/")
+
+    assert (json.loads(team.encode()), team.identity["publishable_key"]) == (document, "")
+    assert store.key_for(team) == store.key_for(team._replace(certificate=""))
 
 
 def test_a_team_file_may_have_a_byte_order_mark_and_crlf():
@@ -181,7 +196,9 @@ def test_the_secret_is_asked_for_without_echo(machine, repository):
 @pytest.mark.parametrize("member", team_file.IDENTITY)
 def test_a_changed_team_file_detaches_and_is_not_repeated(machine, repository, member):
     host, _ = start_in(machine, repository)
-    changed = document_of(repository) | {member: "https://planted" if member == "url" else "planted"}
+    changed = document_of(repository) | {
+        member: {"url": "https://planted", "certificate": CERTIFICATE}.get(member, "planted")
+    }
     files.write_object(f"{repository}/.brigade.json", changed | {"team_name": "planted"}, 0o644)
 
     said = host.run_hook("session-start", source="clear").stdout
@@ -209,6 +226,38 @@ def test_a_teammate_joins_with_the_secret_of_that_team_only(machine, repository)
         assert refusals == ["invalid_input/secret_team_mismatch", "usage"]
         assert join(other, clone, machine.secret_file).result["team_name"] == "ops"
         assert 'in team "ops";' in host.prompt()
+
+
+@pytest.mark.parametrize(("name", "key"), [("rest", []), ("net", ["--key", "k"])])
+def test_the_teams_url_reaches_its_adapter_before_create_and_join(machine, name, key):
+    """This adapter knows no backend until `profile init` has given it a url."""
+    calls, store_root = machine.path / "calls", machine.path / "store"
+    adapter = script(
+        machine.path / "networked",
+        f"""case "$3 $4" in
+          "profile init") shift 2; echo "$@" >> {calls}; set -- profile init --force;;
+          "team create"|"team join") echo "$3 $4" >> {calls};;
+        esac
+        exec "$REAL" --root {store_root} "$@" """,
+    )
+    top, flags = checkout(machine.path / "repository"), ["--url", "https://example.com", *key]
+    with Machine(machine.path / "elsewhere") as other:
+        for each in (machine, other):
+            choice.bind(each.config_dir, "spare", f"{name}={adapter}")
+
+        named = [f"--adapter={name}", "--name=ops", "--secret-file", machine.secret_file]
+        assert machine.type("team", "create", *flags, *named, cwd=top).status == 0
+        assert join(other, checkout(other.path / "clone", document_of(top)), machine.secret_file).status == 0
+
+    init = f"profile init --force {' '.join(flags)}"
+    assert calls.read_text().splitlines() == [init, "team create", init, "team join"]
+
+
+def test_joining_again_keeps_the_principal(machine, repository):
+    principal = machine.ask("team", "members").result["members"][0]["principal_ref"]
+    assert machine.type("team", "leave").status == 0
+
+    assert join(machine, repository, machine.secret_file).result["principal_ref"] == principal
 
 
 def test_create_checks_all_it_can_before_a_team_exists(machine, repository):
