@@ -72,6 +72,7 @@ def run(argv: Sequence[str], call: Invocation) -> int:
         from harness.commands.output import report_failure
 
         error = HarnessError.wrapping(cause)
+        call.log.write("debug", "the command failed", code=error.code, error=error.explained)
         report_failure(call, name, error)
         return error.status
 

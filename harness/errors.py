@@ -30,6 +30,8 @@ class HarnessError(Exception):
         self.message = message
         self.details = {"reason": reason, **details} if reason else details
         self.retry_after_ms: int | None = None
+        self.verb = ""
+        """The adapter's call that failed, if one did."""
 
     @classmethod
     def from_wire(cls, error: Json) -> "HarnessError":
@@ -51,6 +53,10 @@ class HarnessError(Exception):
     @property
     def reason(self) -> str:
         return self.details.get("reason", "")
+
+    @property
+    def explained(self) -> str:
+        return f"the adapter's `{self.verb}` failed: {self.message}" if self.verb else self.message
 
     @property
     def retryable(self) -> bool:

@@ -18,7 +18,7 @@ class Arguments:
     """A command's words. Not argparse, which is slow to import, repeats what it rejects and refuses a value `-x`."""
 
     def __init__(self, words: Sequence[str], values: Collection[str] = (), switches: Collection[str] = ()) -> None:
-        self.flags: dict[str, str] = {}
+        self._flags: dict[str, list[str]] = {}
         self.rest: list[str] = []
         """Every other word, in order, and with the `--` that ends the flags."""
         remaining = iter(words)
@@ -29,17 +29,20 @@ class Arguments:
             elif name in values:
                 if (given := value if equals else next(remaining, None)) is None:
                     raise usage(f"--{name} needs a value")
-                self.flags[name] = given
+                self._flags.setdefault(name, []).append(given)
             elif name in switches and not equals:
-                self.flags[name] = ""
+                self._flags[name] = [""]
             else:
                 self.rest.append(word)
 
     def __contains__(self, name: str) -> bool:
-        return name in self.flags
+        return name in self._flags
 
     def __getitem__(self, name: str) -> str:
-        return self.flags.get(name, "")
+        return self._flags.get(name, [""])[-1]
+
+    def every(self, name: str) -> list[str]:
+        return self._flags.get(name, [])
 
     def operands(self) -> list[str]:
         end = self.rest.index("--") if "--" in self.rest else len(self.rest)

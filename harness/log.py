@@ -30,7 +30,7 @@ class Log:
 
     def failure(self, message: str, cause: BaseException) -> None:
         error = HarnessError.wrapping(cause)
-        self.write("warn", message, code=error.code, reason=error.reason, error=error.message)
+        self.write("warn", message, code=error.code, reason=error.reason, error=error.explained)
 
 
 def append_rotating(path: str, line: bytes) -> None:

@@ -73,6 +73,13 @@ class Adapter:
         return status
 
     def _ask(self, verb: str, flags: Sequence[str], request: Json | None, seconds: float) -> Json:
+        try:
+            return self._run(verb, flags, request, seconds)
+        except HarnessError as error:
+            error.verb = verb
+            raise
+
+    def _run(self, verb: str, flags: Sequence[str], request: Json | None, seconds: float) -> Json:
         started, limit = time.monotonic(), seconds * self._call.patience
         stdin = subprocess.DEVNULL if request is None else subprocess.PIPE
         with self._start_captured([*verb.split(), *flags], stdin) as process:

@@ -37,7 +37,7 @@ def report_failure(call: Invocation, command: str, error: HarnessError) -> None:
             _print_envelope(call, ok=False, error=error.to_wire())
         else:
             name = f"{PROGRAM} {command}".strip()
-            call.tell(f"{name} failed ({error.code}): {sanitise.line(error.message, _MESSAGE_CHARS)}")
+            call.tell(f"{name} failed ({error.code}): {sanitise.line(error.explained, _MESSAGE_CHARS)}")
 
 
 def _print_envelope(call: Invocation, ok: bool, **outcome: Json) -> None:

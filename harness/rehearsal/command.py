@@ -1,9 +1,6 @@
 """`rehearse`: runs the scenario, and prints each step with its times."""
 
-import json
 import os
-import re
-import shlex
 import shutil
 import sysconfig
 import tempfile
@@ -13,46 +10,36 @@ from collections.abc import Callable
 from harness.commands import output
 from harness.errors import HarnessError, Json
 from harness.frame import sanitise
-from harness.invocation import Arguments, Invocation, usage
-from harness.log import JOIN_SECRET
+from harness.invocation import Invocation
+from harness.rehearsal import credentials, options
 from harness.rehearsal.scenario import Scenario
 from harness.rehearsal.stage import Mishap, Stage
 
 
 def rehearse(call: Invocation, words: list[str]) -> int:
-    given = Arguments(words, ["adapter", "adapter-setup"], ["keep"]).alone()
-    adapter = _command(given, "adapter")
-    setup = _command(given, "adapter-setup") if "adapter-setup" in given else []
+    given = options.read(words, call.env)
     root, steps = os.path.realpath(tempfile.mkdtemp(prefix="bap-rehearsal-")), []
     try:
         with Stage(root, {**call.env, "PATH": _absolute_path(call)}, call.patience) as stage:
-            scenario = Scenario(stage, stage.recorded(adapter, call.cwd), setup, call.cwd)
+            scenario = Scenario(stage, given, call.cwd)
             for step in scenario.steps:
-                steps.append(_play(step, stage, scenario))
+                steps.append(_play(step, stage, scenario, given.credentials))
                 if not call.json:
                     call.print(_shown(steps[-1]))
                 if steps[-1]["failure"]:
                     break
     finally:
-        if "keep" not in given:
+        if not given.keep:
             shutil.rmtree(root, ignore_errors=True)
-    passed, kept = not steps[-1]["failure"], root if "keep" in given else None
+    passed, kept = not steps[-1]["failure"], root if given.keep else None
     verdict = "Rehearsal passed." if passed else f"Rehearsal failed at step {len(steps)} of {len(scenario.steps)}."
     where = f" Its files and logs are in {kept}." if kept else "" if passed else " --keep keeps its files and logs."
-    output.answer(call, {"passed": passed, "steps": steps, "kept": kept}, [verdict + where])
+    notes = [
+        f"A real session passes no variable of --adapter-env ({', '.join(given.env)}). "
+        "There the adapter must find such a value in its profile, as `profile init` can put it."
+    ] * bool(given.env)
+    output.answer(call, {"passed": passed, "steps": steps, "kept": kept, "warnings": notes}, [*notes, verdict + where])
     return int(not passed)
-
-
-def _command(given: Arguments, flag: str) -> list[str]:
-    """Read as the suite reads it: as a shell splits words, or as a JSON array."""
-    text = given[flag].strip()
-    try:
-        words = json.loads(text) if text.startswith("[") else list(map(os.path.expanduser, shlex.split(text)))
-    except ValueError as error:
-        raise usage(f"--{flag} is neither shell words nor a JSON array: {error}") from None
-    if not (words and all(isinstance(word, str) and "\0" not in word for word in words) and words[0]):
-        raise usage(f"--{flag} needs a command, such as --{flag}='node program.js'")
-    return list(words)
 
 
 def _absolute_path(call: Invocation) -> str:
@@ -61,7 +48,7 @@ def _absolute_path(call: Invocation) -> str:
     return os.pathsep.join(os.path.join(call.cwd, entry) for entry in entries)
 
 
-def _play(step: Callable[[], None], stage: Stage, scenario: Scenario) -> Json:
+def _play(step: Callable[[], None], stage: Stage, scenario: Scenario, hidden: list[str]) -> Json:
     started, failure = time.monotonic(), ""
     try:
         step()
@@ -69,7 +56,7 @@ def _play(step: Callable[[], None], stage: Stage, scenario: Scenario) -> Json:
         failure = str(mishap)
     except (HarnessError, OSError) as cause:
         error = HarnessError.wrapping(cause)
-        failure = f"{error.message} ({error.code})"
+        failure = f"{error.explained} ({error.code})"
     timed, stage.timed = stage.timed + [each for host in scenario.hosts for each in host.new_timings()], []
     slowest = {(each.what, each.limit): each for each in timed}
     slowest |= {(each.what, each.limit): each for each in sorted(timed)}
@@ -79,7 +66,7 @@ def _play(step: Callable[[], None], stage: Stage, scenario: Scenario) -> Json:
         "title": step.__doc__ or step.__name__,
         "seconds": time.monotonic() - started,
         "deadlines": [each._asdict() for each in slowest.values()],
-        "failure": sanitise.line(re.sub(JOIN_SECRET, "[redacted]", failure), 1000) or None,
+        "failure": sanitise.line(credentials.conceal(sanitise.clean(failure), hidden), 1000) or None,
     }
 
 

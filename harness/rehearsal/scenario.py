@@ -3,13 +3,15 @@
 import json
 import os
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from harness import config, files
+from harness.adapter import choice
 from harness.errors import EXIT_STATUS, Json
 from harness.frame import parse, sanitise
 from harness.hook.poll import INTRODUCTION
-from harness.rehearsal.stage import Mishap, Stage, expect, log_records
+from harness.rehearsal.options import Options
+from harness.rehearsal.stage import Mishap, Stage, complaint_of, expect, log_records
 from harness.rehearsal.stand_in import StandIn
 from harness.state.inbox import InboxFiles
 from harness.state.pidfile import token_hash
@@ -19,8 +21,9 @@ SUMMARY = "Build fixed"
 
 
 class Scenario:
-    def __init__(self, stage: Stage, adapter: str, setup: Sequence[str], cwd: str) -> None:
-        self._stage, self._adapter, self._setup, self._cwd = stage, adapter, setup, cwd
+    def __init__(self, stage: Stage, options: Options, cwd: str) -> None:
+        self._stage, self._options, self._cwd = stage, options, cwd
+        self._adapter = stage.recorded(options.adapter, cwd, options.env)
         self._alice = StandIn(stage, "alice-work", socket=True, profile="alice")
         self._bob = StandIn(stage, "bob-work", socket=False, profile="bob", poll_on_prompt="true")
         self._sinking = StandIn(stage, "alice-sink", socket=False, profile="alice")
@@ -38,12 +41,8 @@ class Scenario:
         stage, team_name = self._stage, f"rehearsal-{os.urandom(6).hex()}"
         stage.harness("plugin", stage.plugin_root)
         for profile in ("alice", "bob"):
-            spec = json.dumps([self._adapter])
-            done = stage.run(stage.argv("profile", "init", "--profile", profile, "--adapter", spec))
-            said = (done.stdout + done.stderr).decode(errors="replace")[-500:]
-            optional = done.returncode in (0, EXIT_STATUS["usage"])  # The profile verbs are the adapter's own.
-            expect(optional, f"`profile init` exited with {done.returncode}: {said}")
-        if self._setup:
+            self._init(profile)
+        if self._options.setup:
             self._enrol("bob", team_name, self._enrol("alice", team_name, None))
             return
         able = {"team.create", "team.join"} <= stage.adapter("alice").describe().capabilities
@@ -52,11 +51,19 @@ class Scenario:
         stage.harness("team", "create", "--profile", "alice", "--name", team_name, "--label", _label("alice"), *secret)
         stage.harness("team", "join", "--profile", "bob", "--label", _label("bob"), *secret)
 
+    def _init(self, profile: str) -> None:
+        stage, words = self._stage, self._options.init or ["profile", "init"]
+        choice.bind(stage.config_dir, profile, json.dumps([self._adapter]))
+        done = stage.run([self._adapter, "--profile", profile, *words], env=stage.adapter(profile).environment)
+        has_no_such_verb = done.returncode == EXIT_STATUS["usage"] and not self._options.init
+        command = " ".join(word for word in words[:2] if word.isalpha()) or "--adapter-init"
+        expect(done.returncode == 0 or has_no_such_verb, complaint_of(command, done))
+
     def _enrol(self, profile: str, team_name: str, team_ref: str | None) -> str:
         stage, who = self._stage, {"profile": profile, "human_label": _label(profile), "principal_ref": None}
         request = files.encode_line({**who, "team_name": team_name, "team_ref": team_ref})
-        env = stage.adapter(profile).environment | {"BAP_HOOK": "--adapter-setup"}
-        done = stage.run(self._setup, request, env, self._cwd)
+        env = stage.adapter(profile).environment | self._options.env | {"BAP_HOOK": "--adapter-setup"}
+        done = stage.run(self._options.setup, request, env, self._cwd)
         said = done.stderr.decode(errors="replace")[-500:]
         expect(done.returncode == 0, f"--adapter-setup exited with {done.returncode}: {said}")
         expect(self._profile(profile)["state"] == "joined", "after --adapter-setup, the profile is not joined")

@@ -38,6 +38,12 @@ def expect(condition: object, complaint: str) -> None:
         raise Mishap(complaint)
 
 
+def complaint_of(command: str, done: subprocess.CompletedProcess[bytes], cause: str = "") -> str:
+    said = cause or files.text_at(files.parse_object(done.stdout), "error", "message")
+    said = said or (done.stdout + done.stderr).decode(errors="replace")[-500:]
+    return f"`{command}` exited with {done.returncode}: {said}"
+
+
 class Timed(NamedTuple):
     what: str
     seconds: float
@@ -69,11 +75,14 @@ class Stage(ExitStack):
         self.timed: list[Timed] = []
         self._adapters: dict[str, client.Adapter] = {}
 
-    def recorded(self, adapter: Sequence[str], cwd: str) -> str:
-        """A wrapper that writes down the arguments and environment of each run of the adapter."""
+    def recorded(self, adapter: Sequence[str], cwd: str, variables: config.Env) -> str:
+        """A wrapper that writes down the arguments and environment of each run of the adapter, and adds `variables`."""
         record = f"""{{ printf '%s\\n' "$@"; export -p; }} >> {shlex.quote(self.record_path)}"""
-        script = f'#!/bin/sh\n{record}\ncd {shlex.quote(cwd)} && exec {shlex.join(adapter)} "$@"\n'
+        exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+        script = f'#!/bin/sh\n{record}\n{exports}cd {shlex.quote(cwd)} && exec {shlex.join(adapter)} "$@"\n'
         files.write(path := f"{self.root}/adapter", os.fsencode(script), 0o700)
+        for written in (path, self.record_path):  # They may hold credentials, so not even --keep keeps them.
+            self.callback(files.remove, written)
         return path
 
     def argv(self, *words: str, program: str = "") -> list[str]:
@@ -94,11 +103,11 @@ class Stage(ExitStack):
     def harness(self, *words: str, stdin: bytes = b"", env: config.Env | None = None) -> Json:
         """The result of a command that must succeed."""
         done = self.run(self.argv("--json", *words), stdin, env)
-        self.timed += timed_in(log_records(done.stderr))
+        self.timed += timed_in(records := log_records(done.stderr))
         envelope = files.parse_object(done.stdout) or {}
         if done.returncode or not isinstance(result := envelope.get("result"), dict):
-            said = files.text_at(envelope, "error", "message") or (done.stdout + done.stderr).decode(errors="replace")
-            raise Mishap(f"`{' '.join(words[:2])}` exited with {done.returncode}: {said[-500:]}")
+            logged = [record["error"] for record in records if record.get("msg") == "the command failed"]
+            raise Mishap(complaint_of(" ".join(word for word in words[:2] if word.isalpha()), done, *logged))
         return result
 
     def adapter(self, profile: str) -> client.Adapter:

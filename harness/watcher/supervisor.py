@@ -121,6 +121,7 @@ class Supervisor:
                 self._log.write("debug", "heartbeat answered")
             case "error":
                 error = HarnessError.from_wire(event["error"])
+                error.verb = "message watch"
                 self._log.failure("the watch reported an error", error)
                 if not event["error"]["retryable"]:
                     self._announced = error

@@ -12,8 +12,10 @@ from hypothesis import HealthCheck, settings
 
 from harness import cli, config
 from harness.invocation import Invocation
+from harness.pipeline.handovers import MISSED
 from harness.rehearsal.stage import Stage
 from harness.rehearsal.stand_in import StandIn
+from harness.state.handovers import HandoverFile
 from tests.conformance.support import REFERENCE, script
 
 PATIENCE = 20
@@ -144,6 +146,14 @@ def sessions(machine, adapter=None, **options):
 
 def await_empty_inbox(host):
     host.stage.wait_for("every message to be acknowledged", lambda: not host.waiting())
+
+
+def missed(host):
+    return HandoverFile(host.maps, host.session_id).load().ids_in(MISSED)
+
+
+def await_missed(host, number):
+    host.stage.wait_for("the watcher to miss them", lambda: len(missed(host)) == number)
 
 
 def envelope(message_id="m1", body=None, sender="s1", name="work", **members):

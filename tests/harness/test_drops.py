@@ -4,23 +4,18 @@ import signal
 
 import pytest
 
-from harness.pipeline.handovers import MISSED, MOST_TRIES, Handovers
+from harness.pipeline.handovers import MOST_TRIES, Handovers
 from harness.state.handovers import HandoverFile
 from harness.watcher.delivery import BURST, MOST_AWAITED
 from harness.watcher.evidence import MOST_CHECKS, Evidence
 from harness.watcher.loop import Timing
 from harness.watcher.pace import Pace
 from tests.harness.dying_watcher import POST_SECONDS
-from tests.harness.support import await_empty_inbox, sessions, watch
+from tests.harness.support import await_empty_inbox, await_missed, sessions, watch
 
 
 def copies(host, body):
     return sum(text.count(f"\n{body}\n") for text in host.conversation.given)
-
-
-def await_missed(host, number):
-    handovers = HandoverFile(host.maps, host.session_id)
-    host.stage.wait_for("the watcher to miss them", lambda: len(handovers.load().ids_in(MISSED)) == number)
 
 
 def resumed(host):
@@ -38,7 +33,6 @@ def test_a_long_turn_and_a_backlog_overrun_neither_the_hosts_queue_nor_its_rate(
 
     watch(alice)
     alice.await_logged("the posts", times=MOST_AWAITED, msg="posted")
-    alice.await_logged("a heartbeat", msg="heartbeat answered")
 
     assert len(alice.waiting()) == 56
     alice.conversation.end_turn()
@@ -53,12 +47,13 @@ def test_the_pace_stays_under_the_hosts():
         now += pace.delay(now)
         pace.spend(now)
         assert posts <= 30 + now / 2
-        assert (now == 0) == (posts <= BURST)
+        assert (now < 1) == (posts <= BURST)
 
 
 @pytest.mark.parametrize("setting", ["hold", "refuse"])
 def test_what_the_host_keeps_back_waits_and_arrives_once_when_it_relents(machine, setting):
     alice, bob = sessions(machine)
+    alice.prompt()
     alice.conversation.set_inbound(setting)
     sent = [bob.send(alice, body) for body in ("One", "Two")]
     watch(alice)

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+from harness.rehearsal.credentials import conceal, passwords_in
 from tests.conformance.support import BIN, REFERENCE, run, script
-from tests.harness.support import PATIENCE
+from tests.harness.support import PATIENCE, refusing
 
 
 def rehearse(directory, adapter, *flags, **variables):
@@ -56,6 +57,61 @@ def test_it_fails_on_an_adapter_that_does_not_start(tmp_path):
     done = rehearse(tmp_path, "./adapter")
 
     assert (done.returncode, "no such module" in done.stdout) == (1, True)
+
+
+def test_it_gives_a_networked_adapter_its_address_and_variables(tmp_path):
+    script(
+        tmp_path / "adapter",
+        f"""[ "$OWN $GIVEN" = "it's mine a=b" ] || exit 3
+        case "$3 $4 $5 $6" in
+          "profile init --url https://example.com") touch "$BRIGADE_CONFIG_DIR/$2.url"; set -- "$1" "$2" profile init;;
+          team*) [ -e "$BRIGADE_CONFIG_DIR/$2.url" ] || {{ {refusing("config")}; }};;
+        esac
+        exec "$REAL" "$@" """,
+    )
+    flags = ["--adapter-init=profile init --url https://example.com", "--adapter-env=OWN", "--adapter-env", "GIVEN=a=b"]
+
+    done = rehearse(tmp_path, "./adapter", *flags, OWN="it's mine")
+
+    assert done.returncode == 0, done.stdout
+    assert "A real session passes no variable of --adapter-env (OWN, GIVEN)" in done.stdout
+
+
+@pytest.mark.parametrize("verb", ["profile init", "describe", "team join", "session register", "message send"])
+def test_it_names_the_call_that_failed_and_shows_no_credential(verb, tmp_path):
+    error = refusing("config", message="SAID").replace("SAID", """'"$SAID"'""")
+    fails = f'SAID="no: $* $PLAIN $OWN"; {error}'
+    script(
+        tmp_path / "adapter",
+        f"""case "$4 $5" in "{verb}"*) {fails};; "profile init") set -- "$1" "$2" "$3" profile init;; esac
+        shift; exec "$REAL" "$@" """,
+    )
+    flags = ["--adapter-init=profile init --password hunter-two", "--adapter-env=PLAIN=pw1", "--adapter-env=OWN"]
+
+    done = rehearse(tmp_path, "./adapter db://me:s3same@db", *flags, OWN="very-private")
+
+    assert (done.returncode, f"`{verb}`" in done.stdout, "no: db://me:[redacted]@db" in done.stdout) == (1, True, True)
+    assert not any(value in done.stdout for value in ("hunter", "pw1", "private", "s3same"))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["x://u:op%40en-sesame@h"],
+        ["host=h password='op@en-sesame'"],
+        ["--api-key", "op@en-sesame"],
+        ["--pass=op@en-sesame"],
+    ],
+)
+def test_a_password_is_masked_even_when_it_is_cut(words):
+    assert conceal("bad op@en-sesame, or ...-sesame", passwords_in(words)) == "bad [redacted], or ...[redacted]"
+
+
+@pytest.mark.parametrize(("variable", "said"), [("UNSET", "UNSET passes on"), ("=private", "NAME=VALUE")])
+def test_a_bad_variable_is_bad_usage(machine, variable, said):
+    done = machine.type("rehearse", f"--adapter={REFERENCE}", f"--adapter-env={variable}")
+
+    assert (done.status, said in done.stderr, "private" in done.stderr) == (2, True, False)
 
 
 @pytest.mark.parametrize("adapter", ["", "'open", "[1]", f'["{REFERENCE}"'], ids=len)

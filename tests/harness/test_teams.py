@@ -35,7 +35,7 @@ def register_adapter(machine, store_root):
 def start_in(machine, directory, **options):
     host = machine.host("a", **options)
     host.cwd = str(directory)
-    return host, host.run_hook("session-start").stdout
+    return host, host.take_output("session-start", host.run_hook("session-start").stdout)
 
 
 @pytest.fixture
