@@ -88,17 +88,10 @@ def _poll(hook: Hook, session: SessionMap) -> None:
 
 
 def _tell_waiting(hook: Hook, session: SessionMap) -> None:
-    """Once, and not again while any of the messages that the user was told of still waits."""
-    if not os.path.lexists(hook.maps.handovers_path):
-        return
-    from harness.pipeline.handovers import DUE, MISSED
-    from harness.state.handovers import HandoverFile
+    if os.path.lexists(hook.maps.handovers_path):
+        from harness.hook import waiting
 
-    handovers = HandoverFile(hook.maps, session.brigade_session_id).load()
-    told = files.list_at(files.private_object_or_empty(hook.maps.told_path), "message_ids", str)
-    if (waiting := handovers.ids_in(MISSED, DUE)) and handovers.entries.keys().isdisjoint(told):
-        hook.tell_user(notices.waiting(len(waiting), session.brigade_session_id))
-        files.write_object(hook.maps.told_path, {"message_ids": waiting})
+        waiting.tell(hook, session)
 
 
 def _print_held(hook: Hook, session: SessionMap) -> None:

@@ -10,12 +10,12 @@ MOST_LINE_BYTES = 64 * files.MIB
 
 
 class Tail:
-    def __init__(self, on_restart: Callable[[], object]) -> None:
+    def __init__(self, on_restart: Callable[[], object], path: str = "", offset: int = 0) -> None:
         """`on_restart` is called when the lines start over, because the path has changed or the file has shrunk."""
-        self.path = ""
+        self.path = path
         self.exists = False
         self._on_restart = on_restart
-        self._offset, self._in_long_line = 0, False
+        self._offset, self._in_long_line = offset, False
 
     def new_lines(self, path: str) -> Iterator[bytes]:
         """The whole lines since the last time, as far as they can be read."""

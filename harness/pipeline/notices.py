@@ -6,6 +6,7 @@ from harness import PROGRAM
 from harness.frame import sanitise
 
 MOST_NAMES = 3
+NOT_GIVEN = "Claude Code has no record of giving the model"
 
 
 def count(number: int, noun: str) -> str:
@@ -28,7 +29,7 @@ def overflow(messages: int, limit: int) -> str:
 
 def waiting(messages: int, session_id: str) -> str:
     return (
-        f"Brigade: Claude Code has no record of giving the model {count(messages, 'message')} from teammates. "
+        f"Brigade: {NOT_GIVEN} {count(messages, 'message')} from teammates. "
         f"Nothing is lost: `{PROGRAM} inbox --session {sanitise.shell_word(session_id)}` shows what waits, in a "
         "terminal, and a resume offers it again. For delivery, Claude Code must keep a transcript, no other hook may "
         'block the prompt, and crossSessionInbound must be "accept" if it is set or permissions are skipped.'

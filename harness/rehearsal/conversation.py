@@ -52,16 +52,17 @@ class Conversation:
                 if not self._busy:
                     self._give_queue(lambda text: {"type": "user", "message": {"content": text}})
 
-    def prompt(self, hook_output: str) -> None:
-        """A whole turn of the user's."""
+    def prompt(self, hook_output: str) -> bool:
+        """A whole turn of the user's. False if it was blocked."""
         with self._lock:
             if self._is_blocked(hook_output):
-                return
+                return False
             too_long = len(hook_output.encode("utf-16-le")) // 2 > MOST_HOOK_UNITS
             shown = hook_output[:PREVIEW_CHARS] if too_long else hook_output
             attachment = {"type": "hook_success", "content": shown, "stdout": hook_output}
             self._add({"type": "attachment", "attachment": attachment})
             self._answer([shown])
+            return True
 
     def begin_turn(self) -> None:
         """Posts are queued until `end_turn`."""
@@ -86,7 +87,13 @@ class Conversation:
 
     def _is_blocked(self, text: str) -> bool:
         if blocked := self.blocks(text):
-            self._add({"type": "system", "content": f"Blocked by a hook. Original prompt: {text}"})
+            self._add(
+                {
+                    "type": "system",
+                    "preventContinuation": True,
+                    "content": f"Blocked by a hook. Original prompt: {text}",
+                }
+            )
             self.dropped.append(text)
         return blocked
 

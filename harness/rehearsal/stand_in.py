@@ -68,11 +68,11 @@ class StandIn:
         return self.take_output(name, done.stdout.decode())
 
     def take_output(self, hook: str, output: str) -> str:
-        if document := files.parse_object(output.encode()):
-            self.told_user.append(files.text_at(document, "systemMessage"))
+        document = files.parse_object(output.encode())
+        if document:
             output = files.text_at(document, "hookSpecificOutput", "additionalContext")
-        if hook == "prompt":
-            self.conversation.prompt(output)
+        if (hook != "prompt" or self.conversation.prompt(output)) and document:
+            self.told_user.append(files.text_at(document, "systemMessage"))
         return output
 
     def start(self, source: str = "startup") -> str:

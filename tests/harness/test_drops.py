@@ -115,6 +115,21 @@ def test_a_post_that_another_hook_blocks_is_tried_a_few_times_and_then_waits(mac
     assert len(alice.conversation.dropped) == MOST_TRIES
 
 
+def test_a_notice_that_another_hook_blocks_is_given_again(machine):
+    alice, bob = sessions(machine)
+    alice.conversation.set_inbound("refuse")
+    alice.told_user.clear()
+    bob.send(alice, "Hello")
+    watch(alice)
+    await_missed(alice, 1)
+
+    for blocked in (True, True, False, True, False):
+        alice.conversation.blocks = lambda _, blocked=blocked: blocked
+        alice.prompt()
+
+    assert len(alice.told_user) == 1
+
+
 def test_without_a_transcript_nothing_is_acknowledged_or_repeated(machine):
     alice, bob = sessions(machine)
     alice.conversation.keeps_transcript = False
