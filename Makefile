@@ -8,9 +8,12 @@ export ADAPTER
 
 ORIGINALS := noack list send caporder
 CARDSTORE := examples/cardstore
+CLAUDE_VERSION := 2.1.358
+CLAUDE := build/host/.installed-$(CLAUDE_VERSION)
+ISOLATED := $(BIN)/python -m tests.real_host.isolate
 PARTS := suite adapter harness matrix
 
-.PHONY: conformance test lint matrix soundness cardstore bench docs clean
+.PHONY: conformance test lint matrix soundness cardstore host bench docs clean
 
 conformance: $(READY)
 	$(BIN)/bap-conformance --adapter="$$ADAPTER" $(ARGS)
@@ -40,6 +43,13 @@ cardstore: $(READY)
 	$(BIN)/pytest -n auto $(CARDSTORE)/scripts $(CARDSTORE)/tests
 	$(BIN)/python $(CARDSTORE)/matrix.py $(ARGS)
 
+# The harness under the real Claude Code, against a mock model. The first line refuses before anything is downloaded.
+host: $(READY)
+	$(ISOLATED) true
+	$(MAKE) --no-print-directory $(CLAUDE)
+	$(BIN)/python -m compileall -q adapter_fs harness  # The sandbox cannot write the bytecode.
+	$(ISOLATED) $(BIN)/pytest -n 2 --dist worksteal -p no:cacheprovider --timeout 900 tests/real_host $(ARGS)
+
 # A part that is over its limit fails the target, but not before the others have run.
 bench: $(READY)
 	status=0; for part in $(PARTS); do $(BIN)/python -m benchmarks.$$part || status=1; done; exit $$status
@@ -55,6 +65,11 @@ clean:
 
 build:
 	mkdir build && echo '*' > build/.gitignore
+
+$(CLAUDE): | build
+	rm -rf build/host
+	npm install --prefix build/host --no-audit --no-fund --no-package-lock @anthropic-ai/claude-code@$(CLAUDE_VERSION)
+	touch $@
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
