@@ -47,7 +47,7 @@ cardstore: $(READY)
 host: $(READY)
 	$(ISOLATED) true
 	$(MAKE) --no-print-directory $(CLAUDE)
-	$(BIN)/python -m compileall -q adapter_fs harness  # The sandbox cannot write the bytecode.
+	$(BIN)/python -m compileall -q adapter_fs bap_harness  # The sandbox cannot write the bytecode.
 	$(ISOLATED) $(BIN)/pytest -n 2 --dist worksteal -p no:cacheprovider --timeout 900 tests/real_host $(ARGS)
 
 # A part that is over its limit fails the target, but not before the others have run.

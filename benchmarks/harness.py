@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from bap_harness import PROGRAM
+from bap_harness.rehearsal.stage import Stage
+from bap_harness.rehearsal.stand_in import StandIn
 from benchmarks.suite import within
-from harness import PROGRAM
-from harness.rehearsal.stage import Stage
-from harness.rehearsal.stand_in import StandIn
 
 MOST_BARE_STARTS = 4.0
 ROUNDS = 40

@@ -8,15 +8,15 @@ import signal
 import sys
 from functools import partial
 
-from harness import cli
-from harness.pipeline import guards
-from harness.pipeline.inbound import Pipeline
-from harness.state.pidfile import Pidfile
-from harness.watcher import startup
-from harness.watcher.evidence import Evidence
-from harness.watcher.loop import Timing
-from harness.watcher.outlets import Socket
-from harness.watcher.supervisor import Supervisor
+from bap_harness import cli
+from bap_harness.pipeline import guards
+from bap_harness.pipeline.inbound import Pipeline
+from bap_harness.state.pidfile import Pidfile
+from bap_harness.watcher import startup
+from bap_harness.watcher.evidence import Evidence
+from bap_harness.watcher.loop import Timing
+from bap_harness.watcher.outlets import Socket
+from bap_harness.watcher.supervisor import Supervisor
 
 POST_SECONDS = 0.11
 CLASSES = {each.__name__: each for each in (Evidence, Pidfile, Pipeline, Socket, Supervisor)}

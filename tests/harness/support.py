@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from hypothesis import HealthCheck, settings
 
-from harness import cli, config
-from harness.invocation import Invocation
-from harness.pipeline.handovers import MISSED
-from harness.rehearsal.stage import Stage
-from harness.rehearsal.stand_in import StandIn
-from harness.state.handovers import HandoverFile
+from bap_harness import cli, config
+from bap_harness.invocation import Invocation
+from bap_harness.pipeline.handovers import MISSED
+from bap_harness.rehearsal.stage import Stage
+from bap_harness.rehearsal.stand_in import StandIn
+from bap_harness.state.handovers import HandoverFile
 from tests.conformance.support import REFERENCE, script
 
 PATIENCE = 20

@@ -4,13 +4,13 @@ import os
 
 import pytest
 
-from harness import files
-from harness.adapter import choice, client, wire
-from harness.backoff import Backoff
-from harness.errors import HarnessError
-from harness.invocation import Invocation
-from harness.log import Log
-from harness.watcher import restarts
+from bap_harness import files
+from bap_harness.adapter import choice, client, wire
+from bap_harness.backoff import Backoff
+from bap_harness.errors import HarnessError
+from bap_harness.invocation import Invocation
+from bap_harness.log import Log
+from bap_harness.watcher import restarts
 from tests.conformance.support import REFERENCE, script
 from tests.harness.support import PATIENCE, refusing
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from harness import cli
-from harness.adapter import choice
-from harness.commands import about, send
+from bap_harness import cli
+from bap_harness.adapter import choice
+from bap_harness.commands import about, send
 from tests.conformance.support import REFERENCE
 from tests.harness.support import refusing
 

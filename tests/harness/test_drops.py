@@ -4,12 +4,12 @@ import signal
 
 import pytest
 
-from harness.pipeline.handovers import MOST_TRIES, Handovers
-from harness.state.handovers import HandoverFile
-from harness.watcher.delivery import BURST, MOST_AWAITED
-from harness.watcher.evidence import MOST_CHECKS, Evidence
-from harness.watcher.loop import Timing
-from harness.watcher.pace import Pace
+from bap_harness.pipeline.handovers import MOST_TRIES, Handovers
+from bap_harness.state.handovers import HandoverFile
+from bap_harness.watcher.delivery import BURST, MOST_AWAITED
+from bap_harness.watcher.evidence import MOST_CHECKS, Evidence
+from bap_harness.watcher.loop import Timing
+from bap_harness.watcher.pace import Pace
 from tests.harness.dying_watcher import POST_SECONDS
 from tests.harness.support import await_empty_inbox, await_missed, sessions, watch
 

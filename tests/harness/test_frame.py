@@ -5,9 +5,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from harness.errors import HarnessError
-from harness.frame import parse, render, sanitise
-from harness.frame.message import Message
+from bap_harness.errors import HarnessError
+from bap_harness.frame import parse, render, sanitise
+from bap_harness.frame.message import Message
 from tests.harness.support import seeded
 
 MESSAGE = Message(

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import files
-from harness.frame import parse
-from harness.hook import poll, prompt, start
+from bap_harness import files
+from bap_harness.frame import parse
+from bap_harness.hook import poll, prompt, start
 from tests.harness.support import refusing
 
 HOOKS = ["session-start", "prompt", "session-end"]
@@ -71,7 +71,7 @@ def test_a_hook_exits_0_on_a_fault_of_its_own(machine, monkeypatch, error):
 
 
 def test_a_hook_exits_0_when_its_stdin_stays_open_and_its_output_is_closed(machine):
-    argv = ["/bin/sh", "-c", 'exec "$@" >&- 2>&-', "sh", sys.executable, "-m", "harness", "hook", "session-end"]
+    argv = ["/bin/sh", "-c", 'exec "$@" >&- 2>&-', "sh", sys.executable, "-m", "bap_harness", "hook", "session-end"]
 
     with subprocess.Popen(argv, stdin=subprocess.PIPE, env=machine.host("a").env, cwd=machine.root) as hook:
         assert hook.wait() == 0
@@ -200,10 +200,10 @@ def test_an_untrusted_map_is_neither_used_nor_replaced(team, members, mode, reas
 
 
 def test_an_idle_prompt_hook_imports_nothing_slow(team):
-    argv = [sys.executable, "-X", "importtime", "-m", "harness", "hook", "prompt"]
+    argv = [sys.executable, "-X", "importtime", "-m", "bap_harness", "hook", "prompt"]
 
     done = team.run(argv, b"{}", team.session("alice").env)
 
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
-    assert "harness.hook.prompt" in imported
-    assert not imported & {"argparse", "dataclasses", "filelock", "subprocess", "harness.hook.start"}
+    assert "bap_harness.hook.prompt" in imported
+    assert not imported & {"argparse", "dataclasses", "filelock", "subprocess", "bap_harness.hook.start"}

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
-from harness import files
-from harness.errors import HarnessError
-from harness.host import process, registry, socket_post
-from harness.host.transcript import Transcript
-from harness.state.pidfile import Holder, Pidfile
-from harness.watcher.outlets import Socket
+from bap_harness import files
+from bap_harness.errors import HarnessError
+from bap_harness.host import process, registry, socket_post
+from bap_harness.host.transcript import Transcript
+from bap_harness.state.pidfile import Holder, Pidfile
+from bap_harness.watcher.outlets import Socket
 
 
 def test_a_post_is_the_auth_line_and_the_user_line(machine):

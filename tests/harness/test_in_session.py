@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.frame import parse
+from bap_harness.frame import parse
 
 SETTING_UP = [
     "profile init --adapter /bin/true",

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from harness.pipeline import notices
-from harness.pipeline.handovers import Handovers
-from harness.pipeline.inbound import Outcome, Pipeline
-from harness.pipeline.ledger import Ledger
-from harness.pipeline.policy import decide
-from harness.state.inbox import InboxFiles
+from bap_harness.pipeline import notices
+from bap_harness.pipeline.handovers import Handovers
+from bap_harness.pipeline.inbound import Outcome, Pipeline
+from bap_harness.pipeline.ledger import Ledger
+from bap_harness.pipeline.policy import decide
+from bap_harness.state.inbox import InboxFiles
 from tests.harness.support import envelope, seeded
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.frame import marks, render
-from harness.frame.message import Message
-from harness.host.receipts import Receipts
+from bap_harness.frame import marks, render
+from bap_harness.frame.message import Message
+from bap_harness.host.receipts import Receipts
 from tests.harness.support import seeded
 from tests.harness.test_frame import MESSAGE, hostile
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness.rehearsal.credentials import conceal, passwords_in
+from bap_harness.rehearsal.credentials import conceal, passwords_in
 from tests.conformance.support import BIN, REFERENCE, run, script
 from tests.harness.support import PATIENCE, refusing
 

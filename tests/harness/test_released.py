@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 
 import txtar
-from harness import files
+from bap_harness import files
 from tests.conformance.support import BIN, REFERENCE
 from tests.harness.test_teams import checkout, start_in
 

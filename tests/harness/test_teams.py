@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import files
-from harness.adapter import choice
-from harness.errors import HarnessError
-from harness.teams import file as team_file
-from harness.teams import store
+from bap_harness import files
+from bap_harness.adapter import choice
+from bap_harness.errors import HarnessError
+from bap_harness.teams import file as team_file
+from bap_harness.teams import store
 from tests.conformance.support import REFERENCE, script
 from tests.harness.support import Machine
 
@@ -280,7 +280,7 @@ def test_nothing_in_a_repository_chooses_a_command(team):
     choice.bind(team.config_dir, "alice", json.dumps([sys.executable, "-m", "adapter_fs"]))
     host = team.host("a", socket=True, profile="alice")
     planted = script(Path(host.cwd, "planted"), f"touch {team.root}/ran")
-    for module in ("harness/__init__.py", "sitecustomize.py", "json.py", "adapter_fs/__init__.py"):
+    for module in ("bap_harness/__init__.py", "sitecustomize.py", "json.py", "adapter_fs/__init__.py"):
         files.write(f"{host.cwd}/{module}", f"open('{team.root}/ran', 'w')".encode(), 0o644)
     files.write(f"{host.cwd}/brigade/profiles/alice/adapter", planted.encode(), 0o644)
     host.env |= {

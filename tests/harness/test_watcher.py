@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import config, files
-from harness.frame import parse
+from bap_harness import config, files
+from bap_harness.frame import parse
 from tests.harness.support import await_empty_inbox, refusing, sessions, watch
 
 HERE = Path(__file__).parent

@@ -6,9 +6,9 @@ import threading
 from pathlib import Path
 from uuid import uuid4
 
-from harness.files import text_at
-from harness.state.maps import Maps
-from harness.state.pidfile import Pidfile
+from bap_harness.files import text_at
+from bap_harness.state.maps import Maps
+from bap_harness.state.pidfile import Pidfile
 from tests.conformance.support import BIN
 from tests.real_host.isolate import ROOT
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import config, files
+from bap_harness import config, files
 from tests.harness.support import PATIENCE, Machine
 from tests.real_host.claude import Claude
 from tests.real_host.isolate import is_isolated

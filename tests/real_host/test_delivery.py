@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from harness import files
-from harness.pipeline.notices import NOT_GIVEN
-from harness.state.handovers import HandoverFile
-from harness.watcher.delivery import MOST_AWAITED
+from bap_harness import files
+from bap_harness.pipeline.notices import NOT_GIVEN
+from bap_harness.state.handovers import HandoverFile
+from bap_harness.watcher.delivery import MOST_AWAITED
 from tests.harness.support import await_empty_inbox, await_missed, missed
 
 BLOCKING = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": '[ ! -e "$HOME/block" ] || exit 2'}]}]}

@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness.adapter import choice
+from bap_harness.adapter import choice
 from tests.conformance.support import script
 from tests.real_host.claude import PROGRAM, environment
 from tests.real_host.isolate import ROOT

@@ -1,0 +1,27 @@
+"""The session-end hook. The by-native map stays, so that the session can be resumed."""
+
+import time
+
+from bap_harness import clock, files
+from bap_harness.adapter.client import Adapter
+from bap_harness.hook.context import Hook
+
+
+def session_end(hook: Hook) -> None:
+    maps, session, watcher = hook.maps, hook.maps.read_if_trusted(), hook.pidfile.last_holder()
+    if hook.event.reason in ("clear", "resume"):  # The process goes on, and a session-start follows.
+        if session and session.polls and not session.socket_path:
+            from bap_harness.hook.poll import Poll
+
+            Poll(hook, session).review()  # The next prompt has another transcript.
+        return
+    if watcher:
+        watcher.ask_to_stop()
+        hook.pidfile.remove_if_held_by(watcher)
+    for path in (maps.path, maps.start_facts_path, maps.retry_stamp_path, maps.notice_path, maps.told_path):
+        files.remove(path)
+    if session:
+        Adapter(hook.call, session.route).close(session.brigade_session_id)
+    if watcher:  # It closes the session too, which must not come after a quick resume.
+        clock.wait_until(lambda: not watcher.alive, (hook.call.deadline - time.monotonic()) / 2)
+    files.remove(maps.handovers_path)

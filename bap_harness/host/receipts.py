@@ -1,0 +1,60 @@
+"""What the host's transcript proves that the model was given.
+
+The host records a text when it puts it into the conversation, which is before it asks the model. So the proof is an
+answer of the model's that descends from that record. A record of the host's queue proves nothing.
+"""
+
+from bap_harness import files
+from bap_harness.errors import Json
+from bap_harness.files import text_at
+from bap_harness.frame import marks
+from bap_harness.host.tail import Tail
+
+
+class Receipts:
+    def __init__(self) -> None:
+        self.given: set[str] = set()
+        """The marks of the texts that the model was given."""
+        self._above: dict[str, set[str]] = {}
+        """For each record since the last answer, the marks in it and in the records that it descends from."""
+        self._tail = Tail(self._above.clear)
+
+    @property
+    def has_transcript(self) -> bool:
+        return self._tail.exists
+
+    @property
+    def unanswered(self) -> set[str]:
+        """The marks that are in the conversation, and go to the model with the next request."""
+        return set().union(*self._above.values())
+
+    def refresh(self, path: str) -> None:
+        for each in dict.fromkeys([self._tail.path, path]):  # After /clear, the old transcript's end still counts.
+            for line in self._tail.new_lines(each):
+                if self._above or marks.may_be_in(line):
+                    self._take(files.parse_object(line) or {})
+
+    def _take(self, record: Json) -> None:
+        if record.get("isSidechain") is True or not (uuid := text_at(record, "uuid")):
+            return
+        parent = text_at(record, "parentUuid") or text_at(record, "logicalParentUuid")
+        found = self._above.get(parent, set()).union(*map(marks.found_in, _texts_for_model(record)))
+        if record.get("type") == "assistant" and text_at(record, "message", "model") != "<synthetic>":
+            self.given |= found
+            self._above.clear()
+        elif found:
+            self._above[uuid] = found
+
+
+def _texts_for_model(record: Json) -> list[str]:
+    """Not a tool's result, which may quote a frame from anywhere, and not a hook's raw output, which may be cut."""
+    match record:
+        case (
+            {"type": "user", "message": {"content": content}}
+            | {"type": "attachment", "attachment": {"type": "queued_command", "prompt": content}}
+            | {"type": "attachment", "attachment": {"type": "hook_success", "content": content}}
+            | {"type": "attachment", "attachment": {"type": "hook_additional_context", "content": content}}
+        ):
+            parts = content if isinstance(content, list) else [content]
+            return [part if isinstance(part, str) else text_at(part, "text") for part in parts]
+    return []
