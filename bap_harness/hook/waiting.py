@@ -18,21 +18,17 @@ def tell(hook: Hook, session: SessionMap) -> None:
     if not (waiting := handovers.ids_in(MISSED, DUE)):
         return
     told = files.private_object_or_empty(hook.maps.told_path)
-    if handovers.entries.keys().isdisjoint(files.list_at(told, "message_ids", str)) or _was_blocked(told):
+    if handovers.entries.keys().isdisjoint(files.list_at(told, "message_ids", str)) or _went_unseen(told):
         hook.tell_user(notices.waiting(len(waiting), session.brigade_session_id))
         place = {"transcript_path": (path := hook.event.transcript_path), "offset": _size_of(path)}
         files.write_object(hook.maps.told_path, {"message_ids": waiting, **place})
 
 
-def _was_blocked(told: Json) -> bool:
-    """The host shows nothing of our output if another hook blocks the prompt."""
+def _went_unseen(told: Json) -> bool:
+    """If another hook blocks the prompt, the host neither shows nor records our output."""
     path, offset = files.text_at(told, "transcript_path"), told.get("offset")
-    for line in Tail(lambda: None, path, offset if type(offset) is int else 0).new_lines(path):
-        if (files.parse_object(line) or {}).get("preventContinuation") is True:
-            return True
-        if notices.NOT_GIVEN.encode() in line:
-            return False
-    return False
+    tail = Tail(lambda: None, path, offset if type(offset) is int else 0)
+    return not any(notices.NOT_GIVEN.encode() in line for line in tail.new_lines(path)) and tail.exists
 
 
 def _size_of(path: str) -> int:
