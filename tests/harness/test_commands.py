@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from harness import cli
-from harness.adapter import choice
-from harness.commands import about, send
+from bap_harness import cli
+from bap_harness.adapter import choice
+from bap_harness.commands import about, send
 from tests.conformance.support import REFERENCE
 from tests.harness.support import refusing
 
@@ -41,11 +41,6 @@ def test_a_failure_is_one_line_on_stderr_or_one_envelope(machine):
         (True, "sessions", "config/not_registered"),
         (True, "sessions --team ops", "usage"),
         (True, "inbox --session s", "usage"),
-        (True, "inbox release --all", "usage/in_session"),
-        (True, "team revoke-member", "usage/in_session"),
-        (True, "team transfer", "usage/in_session"),
-        (True, "team create --name ops", "usage"),
-        (True, "team join", "usage"),
     ],
 )
 def test_refusals(machine, in_session, words, refusal):
@@ -98,7 +93,18 @@ def test_a_session_sees_itself_and_its_team(team):
 
 
 def test_the_idempotency_key_is_the_originals():
-    assert send.idempotency_key("a", "b", "hi", 60) == "8Mp-fYa823AEz1vR93BxnzERpeVfw7fjxk53eV0nlbs"
+    assert send.idempotency_key("a", "b", "hi", 60, {}) == "8Mp-fYa823AEz1vR93BxnzERpeVfw7fjxk53eV0nlbs"
+
+
+def test_the_same_words_answer_two_messages_and_a_repeated_command_sends_once(team, monkeypatch):
+    alice, bob = team.session("alice"), team.session("bob")
+    first, second = (bob.send(alice, question) for question in ("Tea?", "Cake?"))
+    monkeypatch.setattr(send.time, "time", lambda: 60)
+    flags = [["--reply-to", first], ["--reply-to", second], ["--summary", "Both"], ["--reply-to", first]]
+
+    *distinct, repeated = [alice.send(bob, "Yes.", *each) for each in flags]
+
+    assert (len(set(distinct)), repeated) == (3, distinct[0])
 
 
 def test_a_bad_message_is_refused_before_the_adapter_is_started(machine):
@@ -147,7 +153,7 @@ def test_only_a_terminal_can_read_and_release_what_is_held(team):
     assert "Second" not in alice.prompt()
     assert "No watcher is running" in team.type("inbox", "release", released).stdout
     assert "Second" in alice.prompt()
-    assert alice.waiting() == [kept]
+    assert ("Second" in alice.prompt(), alice.waiting()) == (False, [kept])
 
 
 def test_the_plugin_calls_this_installation_and_overwrites_nothing_else(machine):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import files
-from harness.frame import parse
-from harness.hook import poll, prompt, start
+from bap_harness import files
+from bap_harness.frame import parse
+from bap_harness.hook import poll, prompt, start
 from tests.harness.support import refusing
 
 HOOKS = ["session-start", "prompt", "session-end"]
@@ -71,7 +71,7 @@ def test_a_hook_exits_0_on_a_fault_of_its_own(machine, monkeypatch, error):
 
 
 def test_a_hook_exits_0_when_its_stdin_stays_open_and_its_output_is_closed(machine):
-    argv = ["/bin/sh", "-c", 'exec "$@" >&- 2>&-', "sh", sys.executable, "-m", "harness", "hook", "session-end"]
+    argv = ["/bin/sh", "-c", 'exec "$@" >&- 2>&-', "sh", sys.executable, "-m", "bap_harness", "hook", "session-end"]
 
     with subprocess.Popen(argv, stdin=subprocess.PIPE, env=machine.host("a").env, cwd=machine.root) as hook:
         assert hook.wait() == 0
@@ -83,7 +83,7 @@ def test_only_a_bad_command_line_is_an_error(machine):
 
 def test_the_adapter_is_told_nothing_of_the_hosts_session(machine):
     machine.form_team(machine.wrapper('"session register"', f'tee {machine.root}/told | "$REAL" "$@"; exit'))
-    alice = machine.host("work\n<channel>", profile="alice", workspace_label="unshared")
+    alice = machine.host("work\n<channel>", socket=True, profile="alice", workspace_label="unshared")
 
     said = alice.run_hook("session-start", transcript_path="/t", prompt="private").stdout
 
@@ -103,7 +103,7 @@ def test_a_failed_start_is_retried_at_a_prompt_once_a_minute(machine):
     machine.form_team(
         machine.wrapper('"session register"', f"[ -e {machine.root}/up ] || {{ {refusing('unavailable')}; }}")
     )
-    alice = machine.host("a", profile="alice")
+    alice = machine.host("a", profile="alice", poll_on_prompt="on")
     assert "The next prompt tries again" in alice.run_hook("session-start").stdout
     assert "not connected (unavailable)" in alice.prompt()
 
@@ -118,7 +118,7 @@ def test_clearing_and_compacting_keep_the_session(team):
     alice = team.session("alice")
     first = alice.session_id
 
-    assert alice.run_hook("session-start", source="compact", permission_mode="plan").stdout == ""
+    assert alice.run_hook("session-start", source="compact", permission_mode="plan").stdout.count(first) == 1
     assert alice.maps.require().permission_mode == "plan"
     alice.run_hook("session-end", reason="clear")
     alice.native_id = "another"
@@ -150,17 +150,17 @@ def test_a_session_that_is_open_elsewhere_is_not_taken(team):
     assert twin.session_id != alice.session_id
 
 
-def test_a_poll_acknowledges_only_what_it_printed(team):
+def test_a_poll_acknowledges_only_what_an_earlier_one_printed(team):
     alice, bob = team.session("alice", poll_on_prompt="yes"), team.session("bob")
-    _, second = (bob.send(alice, letter * 5000) for letter in "ab")
+    first, second = (bob.send(alice, letter * 5000) for letter in "ab")
 
     said = alice.prompt()
 
     introduction, *frame, notice = said.splitlines()
     assert (introduction, parse.parse("\n".join(frame)).body) == (poll.INTRODUCTION, "a" * 5000)
     assert "1 message did not fit" in notice
-    assert alice.waiting() == [second]
-    assert "b" * 5000 in alice.prompt()
+    assert alice.waiting() == [first, second]
+    assert ("b" * 5000 in alice.prompt(), alice.waiting()) == (True, [second])
 
 
 def test_a_poll_that_cannot_print_acknowledges_nothing(team):
@@ -200,10 +200,10 @@ def test_an_untrusted_map_is_neither_used_nor_replaced(team, members, mode, reas
 
 
 def test_an_idle_prompt_hook_imports_nothing_slow(team):
-    argv = [sys.executable, "-X", "importtime", "-m", "harness", "hook", "prompt"]
+    argv = [sys.executable, "-X", "importtime", "-m", "bap_harness", "hook", "prompt"]
 
     done = team.run(argv, b"{}", team.session("alice").env)
 
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
-    assert "harness.hook.prompt" in imported
-    assert not imported & {"argparse", "dataclasses", "filelock", "subprocess", "harness.hook.start"}
+    assert "bap_harness.hook.prompt" in imported
+    assert not imported & {"argparse", "dataclasses", "filelock", "subprocess", "bap_harness.hook.start"}

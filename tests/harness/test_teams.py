@@ -9,15 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from harness import files
-from harness.adapter import choice
-from harness.errors import HarnessError
-from harness.teams import file as team_file
-from harness.teams import store
+from bap_harness import files
+from bap_harness.adapter import choice
+from bap_harness.errors import HarnessError
+from bap_harness.teams import file as team_file
+from bap_harness.teams import store
 from tests.conformance.support import REFERENCE, script
 from tests.harness.support import Machine
 
 GOOD = {"version": 1, "adapter": "fs", "url": "https://example.com", "publishable_key": "k", "team_ref": "t"}
+CERTIFICATE = "sha256:" + "0" * 64
 
 
 def checkout(directory, document=None):
@@ -34,7 +35,7 @@ def register_adapter(machine, store_root):
 def start_in(machine, directory, **options):
     host = machine.host("a", **options)
     host.cwd = str(directory)
-    return host, host.run_hook("session-start").stdout
+    return host, host.take_output("session-start", host.run_hook("session-start").stdout)
 
 
 @pytest.fixture
@@ -60,7 +61,11 @@ def test_the_team_key_is_the_originals():
     [
         ({"adapter": "/bin/sh"}, "adapter_unknown"),
         ({"adapter": ["/bin/sh"]}, "malformed"),
-        ({"adapter_command": "/bin/sh"}, "unknown_field"),
+        ({"publishable_key": ""}, "malformed"),
+        ({"certificate": "sha256:00"}, "malformed"),
+        ({"certificate": CERTIFICATE, "url": "http://localhost"}, "malformed"),
+        ({"sync": {"peers": ["brg1.t.0123456789"]}}, "secret_shaped"),
+        ({"gateway": {"key": "sb_secret_1"}}, "secret_key"),
         ({"version": 2}, "unsupported_version"),
         ({"url": "http://example.com"}, "url_not_https"),
         ({"url": "http://127.0.0.1@example.com"}, "url_not_https"),
@@ -68,7 +73,7 @@ def test_the_team_key_is_the_originals():
         ({"publishable_key": "sb_secret_1"}, "secret_key"),
         ({"team_name": "brg1.t.0123456789"}, "secret_shaped"),
         ({"team_name": "brg1.é.1"}, "secret_shaped"),
-        ({"team_name": "x" * 4096}, "too_large"),
+        ({"team_name": "x" * 32768}, "too_large"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -77,6 +82,16 @@ def test_a_bad_team_file_is_refused(members, reason):
         team_file.parse(json.dumps(GOOD | members).encode(), "/")
 
     assert refused.value.reason == reason
+
+
+def test_a_team_file_may_have_what_the_upstream_writes():
+    unknown = {"sync": {"folders": ["x" * 30_000]}, "gateway": None, "polling": 5, "adapter_command": "/bin/sh"}
+    document = {"version": 1, "adapter": "rest", "url": "https://a", "team_ref": "t", "certificate": CERTIFICATE}
+
+    team = team_file.parse(json.dumps(document | unknown).encode(), "/")
+
+    assert (json.loads(team.encode()), team.identity["publishable_key"]) == (document, "")
+    assert store.key_for(team) == store.key_for(team._replace(certificate=""))
 
 
 def test_a_team_file_may_have_a_byte_order_mark_and_crlf():
@@ -178,19 +193,12 @@ def test_the_secret_is_asked_for_without_echo(machine, repository):
         assert (done.status, typist.echoed, echoes(stdin)) == (0, [True, False], True)
 
 
-def test_a_session_rotates_the_secret_only_into_a_file_outside_the_checkout(machine, repository):
-    host, _ = start_in(machine, repository)
-
-    for flags in ([], ["--secret-file", repository / "secret"]):
-        assert host.type("team", "rotate-secret", *flags).stderr.startswith("bap-harness team failed (usage)")
-    assert host.type("team", "rotate-secret", "--secret-file", machine.path / "new").status == 0
-    assert (machine.path / "new").exists()
-
-
 @pytest.mark.parametrize("member", team_file.IDENTITY)
 def test_a_changed_team_file_detaches_and_is_not_repeated(machine, repository, member):
     host, _ = start_in(machine, repository)
-    changed = document_of(repository) | {member: "https://planted" if member == "url" else "planted"}
+    changed = document_of(repository) | {
+        member: {"url": "https://planted", "certificate": CERTIFICATE}.get(member, "planted")
+    }
     files.write_object(f"{repository}/.brigade.json", changed | {"team_name": "planted"}, 0o644)
 
     said = host.run_hook("session-start", source="clear").stdout
@@ -198,19 +206,58 @@ def test_a_changed_team_file_detaches_and_is_not_repeated(machine, repository, m
     assert ("has changed" in said, "planted" in said, host.maps.read()) == (True, False, None)
 
 
-def test_a_teammate_joins_from_a_session_with_the_secret_of_that_team_only(machine, repository):
+def join(machine, directory, secret_file):
+    """As a user who consents."""
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
+        keys.write(b"y\n")
+        return machine.ask("team", "join", "--secret-file", secret_file, stdin=stdin, cwd=directory)
+
+
+def test_a_teammate_joins_with_the_secret_of_that_team_only(machine, repository):
     with Machine(machine.path / "elsewhere") as other:
         register_adapter(other, machine.path / "store")
-        host, _ = start_in(other, checkout(other.path / "clone", document_of(repository)))
-        host.prompt()
+        host, _ = start_in(other, clone := checkout(other.path / "clone", document_of(repository)))
         files.write(other.secret_file, b"brg1.another-team.0123456789abcdef\n")
-        files.write(inside := f"{host.cwd}/secret", Path(machine.secret_file).read_bytes())
+        files.write(inside := f"{clone}/secret", Path(machine.secret_file).read_bytes())
 
-        refusals = [host.ask("team", "join", "--secret-file", path).refusal for path in (other.secret_file, inside)]
+        refusals = [join(other, clone, path).refusal for path in (other.secret_file, inside)]
 
         assert refusals == ["invalid_input/secret_team_mismatch", "usage"]
-        assert host.ask("team", "join", "--secret-file", machine.secret_file).result["team_name"] == "ops"
+        assert join(other, clone, machine.secret_file).result["team_name"] == "ops"
         assert 'in team "ops";' in host.prompt()
+
+
+@pytest.mark.parametrize(("name", "key"), [("rest", []), ("net", ["--key", "k"])])
+def test_the_teams_url_reaches_its_adapter_before_create_and_join(machine, name, key):
+    """This adapter knows no backend until `profile init` has given it a url."""
+    calls, store_root = machine.path / "calls", machine.path / "store"
+    adapter = script(
+        machine.path / "networked",
+        f"""case "$3 $4" in
+          "profile init") shift 2; echo "$@" >> {calls}; set -- profile init --force;;
+          "team create"|"team join") echo "$3 $4" >> {calls};;
+        esac
+        exec "$REAL" --root {store_root} "$@" """,
+    )
+    top, flags = checkout(machine.path / "repository"), ["--url", "https://example.com", *key]
+    with Machine(machine.path / "elsewhere") as other:
+        for each in (machine, other):
+            choice.bind(each.config_dir, "spare", f"{name}={adapter}")
+
+        named = [f"--adapter={name}", "--name=ops", "--secret-file", machine.secret_file]
+        assert machine.type("team", "create", *flags, *named, cwd=top).status == 0
+        assert join(other, checkout(other.path / "clone", document_of(top)), machine.secret_file).status == 0
+
+    init = f"profile init --force {' '.join(flags)}"
+    assert calls.read_text().splitlines() == [init, "team create", init, "team join"]
+
+
+def test_joining_again_keeps_the_principal(machine, repository):
+    principal = machine.ask("team", "members").result["members"][0]["principal_ref"]
+    assert machine.type("team", "leave").status == 0
+
+    assert join(machine, repository, machine.secret_file).result["principal_ref"] == principal
 
 
 def test_create_checks_all_it_can_before_a_team_exists(machine, repository):
@@ -233,7 +280,7 @@ def test_nothing_in_a_repository_chooses_a_command(team):
     choice.bind(team.config_dir, "alice", json.dumps([sys.executable, "-m", "adapter_fs"]))
     host = team.host("a", socket=True, profile="alice")
     planted = script(Path(host.cwd, "planted"), f"touch {team.root}/ran")
-    for module in ("harness/__init__.py", "sitecustomize.py", "json.py", "adapter_fs/__init__.py"):
+    for module in ("bap_harness/__init__.py", "sitecustomize.py", "json.py", "adapter_fs/__init__.py"):
         files.write(f"{host.cwd}/{module}", f"open('{team.root}/ran', 'w')".encode(), 0o644)
     files.write(f"{host.cwd}/brigade/profiles/alice/adapter", planted.encode(), 0o644)
     host.env |= {
@@ -246,7 +293,7 @@ def test_nothing_in_a_repository_chooses_a_command(team):
     assert 'in team "ops"' in host.hook("SessionStart")
     assert not (team.path / "ran").exists()
     host.await_logged("the watch", msg="ready")
-    host.env["XDG_CONFIG_HOME"] = host.cwd
+    host.env |= {"XDG_CONFIG_HOME": host.cwd, "CLAUDE_PLUGIN_ROOT": team.plugin_root}
     assert "not connected (config)" in host.run_hook("session-start").stdout
     os.unlink(sidecar := choice.sidecar_path(f"{host.cwd}/brigade", "alice"))
     os.symlink(choice.sidecar_path(team.config_dir, "alice"), sidecar)
