@@ -30,14 +30,14 @@ lint: $(READY)
 	if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not on PATH: workflows not checked"; fi
 
 matrix: $(READY) | build
-	rm -rf build/baselines
-	$(BIN)/bap-mutants check --cache build/baselines --json build/matrix.json --html build/matrix.html $(ARGS)
-	$(BIN)/bap-mutants check --cache build/baselines --compare build/matrix.json --exhaustive $(ORIGINALS)
+	rm -rf build/results
+	$(BIN)/bap-mutants check --cache build/results --json build/matrix.json --html build/matrix.html $(ARGS)
+	$(BIN)/bap-mutants check --cache build/results --compare build/matrix.json --exhaustive $(ORIGINALS)
 
 # The second half of `matrix` alone: the short cuts change no verdict.
 soundness: $(READY) | build
-	$(BIN)/bap-mutants check --cache build/baselines --json build/originals.json $(ORIGINALS)
-	$(BIN)/bap-mutants check --cache build/baselines --compare build/originals.json --exhaustive $(ORIGINALS)
+	$(BIN)/bap-mutants check --cache build/results --json build/originals.json $(ORIGINALS)
+	$(BIN)/bap-mutants check --cache build/results --compare build/originals.json --exhaustive $(ORIGINALS)
 
 cardstore: $(READY)
 	$(BIN)/pytest -n auto $(CARDSTORE)/scripts $(CARDSTORE)/tests
