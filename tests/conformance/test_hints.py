@@ -37,7 +37,7 @@ def test_a_private_variable_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("MY_BACKEND_URL", "anything")
     needy = wrapper(tmp_path, "describe*", ': "${MY_BACKEND_URL:?}"')
 
-    assert '--adapter-env=MY_BACKEND_URL passes' in hint(play("C-18", tmp_path, needy))
+    assert "--adapter-env=MY_BACKEND_URL passes" in hint(play("C-18", tmp_path, needy))
     with pytest.raises(Unusable, match="names MY_BACKEND_URL, which is set for you"):
         open_run(Adapter((needy,), str(tmp_path)))
 
