@@ -17,7 +17,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "--adapter-init": {"metavar": "WORDS", "help": "run through the adapter on each blank profile: profile init ..."},
     "--adapter-setup": {"metavar": "CMD", "help": "makes a principal a member, where that is managed elsewhere"},
     "--adapter-teardown": {"metavar": "CMD", "help": "removes a principal when its case is over"},
-    "--adapter-rebind": {"metavar": "CMD", "help": "points a principal's profile at the team_ref given on stdin"},
+    "--adapter-rebind": {
+        "metavar": "CMD",
+        "help": "points a principal's profile at the team_ref given on stdin; `none` if its credential alone decides",
+    },
     "--adapter-revoke": {
         "metavar": "CMD",
         "help": "removes a principal from its team, where that is managed elsewhere",

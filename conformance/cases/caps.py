@@ -166,6 +166,7 @@ def every_cap_holds_in_the_team_verbs(world: World, stranger: Principal) -> None
         joining = join_team(secret, human_label=label.at(ASTRAL))
         # Beside a document the flag may be passed over. If it is not, it has the same cap.
         if isinstance(joined := joiner.attempt_patiently(joining.with_flags(*long_label)), Refusal):
+            joiner.excuse(joining, joined, "4.5.11.a")
             expect("4.5.11.a", "the error code for a `--label` over its cap", joined.error.code, "invalid_input")
             joined = joiner.accepted(joining, "4.4.1.e")
         expect("4.5.11.a", "`rejoined` after joins that were refused", joined.result.rejoined, False)

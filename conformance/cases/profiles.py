@@ -53,7 +53,9 @@ def init_and_status_print_no_secret(world: World, stranger: Principal, alice: Pr
     world.advise("4.2.e", forced == "success", f"`profile init --force` did not succeed ({forced}); {UPSTREAM_NEEDS}")
 
     with world.part("a profile that `profile init` made", "4.5.14.a", "4.4.1.c", "4.6.b"):
-        if (outcome := _outcome(stranger, "init")) != "success":
+        if world.adapter.init[:2] == ("profile", "init"):
+            stranger.prepare()
+        elif (outcome := _outcome(stranger, "init")) != "success":
             is_fault = outcome in ("conflict", "internal")
             world.advise("4.2.c", not is_fault, f"`profile init` answered `{outcome}` though there was no profile")
             raise Unchecked("capability", f"the adapter has no `profile init` that works unaided ({outcome})")

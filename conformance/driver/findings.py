@@ -20,6 +20,7 @@ class Omission:
     rules: tuple[str, ...]
     cause: Cause
     why: str
+    area: str = ""
 
 
 @dataclass

@@ -8,9 +8,11 @@ Cause = Literal["capability", "tier", "option", "too_slow", "not_set_up"]
 class Unchecked(Exception):
     """Left out by design: for want of a capability, a longer tier, an option, or a backend fast enough."""
 
-    def __init__(self, cause: Cause, why: str) -> None:
+    def __init__(self, cause: Cause, why: str, area: str = "") -> None:
+        """`area` is a word for the verdict's line, where a whole side of the protocol goes unchecked."""
         super().__init__(why)
         self.cause = cause
+        self.area = area
 
 
 class NotSetUp(Exception):

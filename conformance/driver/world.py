@@ -182,7 +182,7 @@ class World:
         try:
             yield
         except Unchecked as obstacle:
-            self.findings.omissions.append(Omission(name, rules, obstacle.cause, str(obstacle)))
+            self.findings.omissions.append(Omission(name, rules, obstacle.cause, str(obstacle), obstacle.area))
         except ServerLacks as obstacle:
             unchecked = tuple(dict.fromkeys([*rules, obstacle.rule]))
             self.findings.omissions.append(Omission(name, unchecked, "option", str(obstacle)))

@@ -65,7 +65,8 @@ def scope(report: Report) -> str:
     cases = [f"{counts['pass']} passed", f"{counts['fail']} failed", f"{counts['skip']} skipped"]
     cases += [f"{len(selection.left_out)} not selected"] * bool(selection.left_out)
     cases += [f"{len(selection.unfinished)} not reached"] * bool(selection.unfinished)
-    return f"{tier}; {', '.join(cases)}"
+    areas = sorted({gap.area for result in report.results for gap in result.unchecked if gap.area})
+    return f"{tier}; {', '.join(cases)}" + f"; not checked: {', '.join(areas)}" * bool(areas)
 
 
 def _broken_rules(report: Report) -> Iterator[tuple[str, str]]:

@@ -31,6 +31,8 @@ class Gap(Struct, frozen=True):
     rules: tuple[str, ...]
     cause: Cause
     why: str
+    area: str = ""
+    """What the verdict's line calls it, as `revocation`. Most gaps are too small to be named there."""
 
 
 class ExchangeRecord(Struct, frozen=True):

@@ -43,7 +43,7 @@ def run_case(case: Case, adapter: Adapter, offer: Offer, tier: Tier) -> CaseResu
         try:
             _play(case, world)
         except Unchecked as obstacle:
-            left_out = Omission("", case.rules, obstacle.cause, str(obstacle))
+            left_out = Omission("", case.rules, obstacle.cause, str(obstacle), obstacle.area)
         except NotSetUp as obstacle:
             left_out = Omission("", case.rules, "not_set_up", str(obstacle))
         except Exception as error:
@@ -105,7 +105,7 @@ def _result(case: Case, world: World, left_out: Omission | None, suite_error: st
         for breach in findings.breaches
     )
     omissions = [*findings.omissions, left_out] if left_out and not failures else findings.omissions
-    gaps = tuple(Gap(omission.part, omission.rules, omission.cause, mask(omission.why)) for omission in omissions)
+    gaps = tuple(Gap(each.part, each.rules, each.cause, mask(each.why), each.area) for each in omissions)
     status: Status = "fail" if failures else "skip" if left_out else "pass"
     skipped_for = gaps[-1].cause if status == "skip" else None
     keeps_transcript = bool(failures) or skipped_for == "not_set_up"

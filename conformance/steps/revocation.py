@@ -1,7 +1,7 @@
 """A member whose membership ends while its profile stays bound."""
 
-import shutil
-import stat
+import os
+import subprocess
 import time
 from pathlib import Path
 
@@ -21,7 +21,7 @@ _ADVISED_ERROR_SECONDS, _ADVISED_EXIT_SECONDS = 5, 2
 
 def require_a_way_to_revoke(world: World) -> None:
     if not world.adapter.revoke and not world.offers("team.join"):
-        raise Unchecked("option", "without `team.join` the suite cannot revoke a member; pass --adapter-revoke")
+        raise _cannot_revoke("without `team.join` the suite cannot revoke a member")
 
 
 def revoke(member: Principal) -> None:
@@ -33,8 +33,8 @@ def leave_from_elsewhere(member: Principal) -> None:
     """The member leaves from a copy of its own directories, as it would from a second machine."""
     seat, grounds = member.seat, member.world.grounds
     copy = grounds.root / f"{member.name}-elsewhere"
-    for directory in (seat.home, seat.config):
-        shutil.copytree(directory, copy / directory.name, symlinks=True, ignore=_special_files)
+    # Not `shutil.copytree`, which stops at a socket or a deep tree. What `cp` cannot copy is no profile.
+    subprocess.run(["cp", "-RPp", seat.home.parent, copy], env={"PATH": os.defpath}, capture_output=True)
     bound_in_copy = _places_of_team(member, copy)
 
     elsewhere = {"HOME": str(copy / seat.home.name), "BRIGADE_CONFIG_DIR": str(copy / seat.config.name)}
@@ -45,9 +45,7 @@ def leave_from_elsewhere(member: Principal) -> None:
     has_shared_files = any(member.name in str(path) for path in files_under(grounds.state, grounds.shared))
     if bound_in_copy - _places_of_team(member, copy) and not has_shared_files:
         raise _asks_the_backend(state)
-    raise Unchecked(
-        "option", "the profile is not kept in its own directories, so no copy of it can leave; pass --adapter-revoke"
-    )
+    raise _cannot_revoke("the profile is not kept in its own directories, so no copy of it can leave")
 
 
 def expect_watch_to_end(world: World, watch: Watch) -> None:
@@ -78,6 +76,10 @@ def _run_hook(member: Principal) -> None:
         raise NotSetUp(f"after --adapter-revoke, `team members` still lists {member.name}")
 
 
+def _cannot_revoke(why: str) -> Unchecked:
+    return Unchecked("option", f"{why}; pass --adapter-revoke", area="revocation")
+
+
 def _asks_the_backend(state: str) -> Violation:
     hint = "`describe` reads local files alone. Does it ask the backend whether the membership still stands?"
     return Violation("4.4.1.c", "the state of a bound profile", expected="joined", actual=state, hint=hint)
@@ -86,8 +88,3 @@ def _asks_the_backend(state: str) -> Violation:
 def _places_of_team(member: Principal, *directories: Path) -> set[tuple[Path, str]]:
     mentions = mentions_of(member.team.ref, files_under(*directories))
     return {(each.path, each.place) for each in mentions if each.is_likely}
-
-
-def _special_files(directory: str, names: list[str]) -> list[str]:
-    modes = {name: Path(directory, name).lstat().st_mode for name in names}
-    return [name for name, mode in modes.items() if stat.S_ISSOCK(mode) or stat.S_ISFIFO(mode)]

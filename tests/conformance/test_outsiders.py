@@ -180,6 +180,7 @@ def test_with_no_way_to_revoke_the_rules_and_the_hook_are_named(tmp_path):
 
     assert {("4.5.7.b", "option"), ("4.4.9.f", "option")} <= gaps(result)
     assert "--adapter-revoke" in result.reason
+    assert [gap.area for gap in result.unchecked] == ["revocation"]
 
 
 def test_the_revoke_hook_shows_a_member_that_is_still_served_and_is_replayed(tmp_path):

@@ -27,7 +27,7 @@ def needs_init(tmp_path):
     return script(tmp_path / "adapter", f'exec {BIN}/bap-mutants run needs-init "$@"')
 
 
-@pytest.mark.parametrize("case", ["C-01", "C-07", "X-07", "X-24", "X-33", "X-97"])
+@pytest.mark.parametrize("case", ["C-01", "C-07", "X-07", "X-24", "X-32", "X-33", "X-97"])
 def test_init_runs_before_every_way_in_and_no_sooner(tmp_path, needs_init, case):
     result = play(case, tmp_path, needs_init, OFFER_OF_ALL, init=INIT)
 

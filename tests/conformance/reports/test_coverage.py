@@ -7,7 +7,7 @@ import pytest
 from conformance.driver.offer import Offer
 from conformance.reports.html.states import rules_by_section
 from conformance.reports.report import build_report
-from conformance.reports.summary import summary_lines
+from conformance.reports.summary import summary_lines, verdict_line
 from conformance.runner.result import CaseResult, Failure, Gap
 from conformance.runner.settings import parse_settings
 from tests.conformance.support import REFERENCE, suite
@@ -63,6 +63,13 @@ def test_a_rule_with_a_case_that_was_not_selected_is_partly_checked_in_every_out
 )
 def test_variables_of_its_own_leave_the_rule_on_the_environment_unchecked(option, expected):
     assert state(report_of(row(rules=("4.1.g",)), options=[option]), "4.1.g") == expected
+
+
+def test_the_verdicts_line_names_an_area_that_went_unchecked():
+    gap = Gap("a part", (RULE,), "option", "why", area="revocation")
+
+    assert verdict_line(report_of(row(unchecked=(gap,)))).endswith("; not checked: revocation)")
+    assert "not checked" not in verdict_line(report_of(row()))
 
 
 def test_only_a_whole_run_is_conformant():
