@@ -52,7 +52,8 @@ host: $(READY)
 
 # A part that is over its limit fails the target, but not before the others have run.
 bench: $(READY)
-	status=0; for part in $(PARTS); do $(BIN)/python -m benchmarks.$$part || status=1; done; exit $$status
+	status=0; for part in $(PARTS); do $(BIN)/python -m benchmarks.$$part || status=1; done; \
+	$(BIN)/python $(CARDSTORE)/benchmark.py || status=1; exit $$status
 
 docs: $(READY)
 	$(BIN)/python -m conformance.protocol.manual > docs/protocol.md

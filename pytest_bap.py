@@ -6,7 +6,6 @@ pytest loads this module in every run, so without one of its options on the comm
 
 import argparse
 import importlib.machinery
-import importlib.util
 import os
 import runpy
 import sys
@@ -30,7 +29,7 @@ def pytest_load_initial_conftests(
     names = {arg.partition("=")[0] for arg in _with_files_read(args)}
     wants_help = bool(names & {"-h", "--help"})
     if early_config.inipath == _SUITE / "pytest.ini":
-        _prefer_our_package()
+        _prefer_our_packages()
         early_config.pluginmanager.import_plugin("conformance.plugin.hooks")
     elif "--adapter" in names and not wants_help:
         configured = _our_options_in(_with_files_read(early_config.getini("addopts")))
@@ -60,7 +59,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     capture = config.pluginmanager.getplugin("capturemanager")
     if capture is not None:
         capture.stop_global_capturing()
-    _prefer_our_package()
+    _prefer_our_packages()
     from conformance.plugin.start import run_suite
 
     return run_suite(args)
@@ -80,15 +79,24 @@ def _our_options_in(args: Sequence[str]) -> Iterator[str]:
             yield word
 
 
-def _prefer_our_package() -> None:
-    """The user's directory may be on sys.path, and may hold a package of its own called `conformance`."""
-    loaded = sys.modules.get("conformance")
-    if loaded is not None and os.path.realpath(loaded.__file__ or "") == str(_SUITE / "__init__.py"):
-        return
-    for name in [name for name in sys.modules if name.partition(".")[0] == "conformance"]:
-        del sys.modules[name]
-    spec = importlib.machinery.PathFinder.find_spec("conformance", [str(_HERE)])
-    if spec is None or spec.loader is None:
-        raise pytest.UsageError(f"bap-conformance is not installed whole: {_SUITE} is missing")
-    sys.modules["conformance"] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+class _OurPackages:
+    """Finds ours first. The user's directory may be on sys.path, and may hold packages of the same names."""
+
+    names = ("conformance", "txtar")
+
+    @classmethod
+    def find_spec(cls, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+        return importlib.machinery.PathFinder.find_spec(name, [str(_HERE)]) if name in cls.names else None
+
+
+def _prefer_our_packages() -> None:
+    if _OurPackages not in sys.meta_path:
+        sys.meta_path.insert(0, _OurPackages)
+    for package in _OurPackages.names:
+        if (
+            os.path.realpath(getattr(sys.modules.get(package), "__file__", None) or "")
+            != f"{_HERE / package}/__init__.py"
+        ):
+            for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+                del sys.modules[name]
+    importlib.import_module("conformance").__path__[:] = [str(_SUITE)]

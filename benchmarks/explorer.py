@@ -11,14 +11,14 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 
-from conformance.driver.adapter import Adapter
-from conformance.driver.launch import Child, Launch
-from conformance.driver.obstacles import Unusable
-from conformance.driver.opening import open_run
 from conformance.explorer.budget import Budget
 from conformance.explorer.search import explore
-from conformance.reports.text import one_line
+from conformance.obstacles import Unusable
+from conformance.processes.adapter import Adapter
+from conformance.processes.launch import Child, Launch
+from conformance.runner.first_describe import first_describe
 from conformance.runner.settings import parse_settings
+from conformance.text import one_line
 from mutants.catalogue import CATALOGUE
 from mutants.cli import PROGRAM
 from mutants.toolkit import BROKEN_MARKER, Mutant, Variant
@@ -47,11 +47,11 @@ class Trial:
         """`found`, `nothing` or `broken`, and the particulars."""
         with self._adapter() as adapter:
             try:
-                offer = open_run(adapter)
+                advertised = first_describe(adapter)
             except Unusable as refusal:
                 return "broken", str(refusal)
             budget = Budget(math.inf, self.forked_commands) if self.forked_commands else Budget(self.seconds)
-            result = explore(adapter, offer, self.seed, budget, shrink_seconds=0)
+            result = explore(adapter, advertised, self.seed, budget, shrink_seconds=0)
         spent = f"{result.usage.commands} commands, {result.duration_ms / 1000:.0f} s"
         if result.status == "skip" or any(BROKEN_MARKER in exchange.stderr for exchange in result.transcript):
             return "broken", result.suite_error or result.reason

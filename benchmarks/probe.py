@@ -12,10 +12,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from conformance.driver.launch import Child, Launch
-from conformance.driver.process import Reactor
+from conformance.checks import leases
 from conformance.plugin.state import SETTINGS
-from conformance.steps import leases
+from conformance.processes.launch import Child, Launch
+from conformance.processes.process import Reactor
 
 DIRECTORY_VARIABLE = "BAP_PROBE_DIRECTORY"
 FORKED_VARIABLE = "BAP_PROBE_FORKED"

@@ -14,7 +14,7 @@ import msgspec
 
 from benchmarks.probe import DIRECTORY_VARIABLE, FORKED_VARIABLE, Spent
 from conformance.plugin.workers import usable_cores
-from conformance.runner.lengths import MANY_COMMANDS, USUAL_COMMANDS
+from conformance.runner.durations import MANY_COMMANDS, USUAL_COMMANDS
 
 MOST_RUNNER_MS = 2.0
 MOST_FIXED_SLEEP_SECONDS = 1.0
@@ -80,7 +80,7 @@ def main() -> int:
     print(f"They take {c_cases.wall:.1f} s, or {forked.wall:.1f} s with each command forked.")
     for id_, commands in whole.commands_by_case.items():
         if commands > _LONG_CASE_COMMANDS and id_ not in MANY_COMMANDS:
-            print(f"{id_} takes {commands} commands: add it to MANY_COMMANDS in conformance/runner/lengths.py.")
+            print(f"{id_} takes {commands} commands: add it to MANY_COMMANDS in conformance/runner/durations.py.")
     return int(not all(met))
 
 

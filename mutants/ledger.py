@@ -7,11 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from conformance.driver.adapter import Tier
-from conformance.protocol.rules import RULES, Kind, Rule
-from conformance.protocol.unobservable import UNOBSERVABLE
-from conformance.runner.case import Case
-from conformance.runner.catalogue import all_cases
+from conformance.api import RULES, UNOBSERVABLE, Case, Kind, Rule, Tier, all_cases
 from mutants.catalogue import CATALOGUE
 from mutants.toolkit import Build, Mutant, Tagged, Variant
 from mutants.toolkit.failures import Listed

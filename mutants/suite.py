@@ -11,15 +11,20 @@ from typing import ClassVar
 import msgspec
 
 import conformance
-from conformance.driver.adapter import Adapter, Tier
-from conformance.driver.launch import Child, Launch
-from conformance.driver.obstacles import Unusable
-from conformance.driver.opening import open_run
-from conformance.runner.case import Case
-from conformance.runner.catalogue import all_cases
-from conformance.runner.result import CaseResult
-from conformance.runner.run import run_case
-from conformance.runner.settings import BadOption, parse_settings
+from conformance.api import (
+    Adapter,
+    BadOption,
+    Case,
+    CaseResult,
+    Child,
+    Launch,
+    Tier,
+    Unusable,
+    all_cases,
+    first_describe,
+    parse_settings,
+    run_case,
+)
 from mutants import admin
 from mutants.program import PROGRAM
 from mutants.toolkit import BROKEN_MARKER, BROKEN_STATUS
@@ -41,7 +46,7 @@ class ConformanceSuite(Suite):
 
     def sources(self) -> Iterable[Path]:
         # Some builds name `mutants.admin` in their options, so no import leads to it.
-        return [*map(Path, conformance.__path__), Path(admin.__file__)]
+        return [Path(conformance.__file__).parent, Path(admin.__file__)]
 
     def options_that_matter(self, options: Sequence[str]) -> list[str]:
         kept, words = [], iter(options)
@@ -71,16 +76,16 @@ class ConformanceSuite(Suite):
 
         def run(case: str, launcher: Launcher) -> Result:
             for _ in range(_ATTEMPTS):
-                result = run_case(all_cases()[case], adapter(launcher), offer, settings.tier)
+                result = run_case(all_cases()[case], adapter(launcher), advertised, settings.tier)
                 if result.status == "fail" or all(gap.cause != "too_slow" for gap in result.unchecked):
                     break
             return translate(all_cases()[case], result)
 
         try:
-            offer = open_run(adapter(launcher))
+            advertised = first_describe(adapter(launcher))
         except Unusable as refusal:
             raise Refused(str(refusal)) from None
-        yield Session(run, msgspec.json.encode(offer).decode())
+        yield Session(run, msgspec.json.encode(advertised).decode())
 
 
 def translate(case: Case, result: CaseResult) -> Result:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from adapter_fs import clock, ids, profiles
 from adapter_fs.rules import access, leases
 from adapter_fs.wire import render, requests, streams
@@ -12,6 +14,9 @@ if TYPE_CHECKING:
     from adapter_fs.invocation import Call
     from adapter_fs.rules.access import Caller
     from adapter_fs.store.teams import Team
+
+# A harness reads at most 4 MiB. The rest is for the envelope.
+_LIST_BYTES = (4 << 20) - 4096
 
 
 def register(call: Call) -> Json:
@@ -93,7 +98,19 @@ def list_sessions(call: Call) -> Json:
         state = leases.state_of(session, caller.now)
         if is_listed(call, state):
             records.append(render.session_record(session, owner, state, is_self(call, session)))
-    return render.list_result(caller.team_record, records, caller.now)
+    return within_output_cap(render.list_result(caller.team_record, records, caller.now))
+
+
+def within_output_cap(result: Json) -> Json:
+    """Offline sessions are the first to be left out, and of those the ones that were seen longest ago."""
+    records = result["sessions"]
+    room, kept = _LIST_BYTES, set()
+    for record in sorted(records, key=lambda each: (each["state"] != "offline", each["last_seen_at"]), reverse=True):
+        room -= len(json.dumps(record))  # Never less than it takes in the answer.
+        if room < 0:
+            return result | {"sessions": [each for each in records if each["session_id"] in kept], "truncated": True}
+        kept.add(record["session_id"])
+    return result
 
 
 def listable_sessions(team: Team) -> list[tuple[Json, Json]]:

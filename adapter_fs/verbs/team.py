@@ -68,7 +68,7 @@ def shown_secret(secret: str, secret_file: str | None) -> str | None:
 
 def warn_shown_once(call: Call) -> None:
     """Logged at every level, as losing the secret cannot be undone (4.4.10.j)."""
-    call.log.write("warn", "the join secret is shown only once: keep it safe", always=True)
+    call.log.write("warn", "the join secret is printed once: keep it safe", always=True)
 
 
 def join(call: Call) -> Json:

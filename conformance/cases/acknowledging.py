@@ -1,14 +1,14 @@
 """`message ack`."""
 
-from conformance.driver.principal import Principal
+from conformance.checks.channels import ByCommand, ByWatch, Channel
+from conformance.checks.requests import STDIN_COMMANDS
 from conformance.protocol.commands import (
     ack,
 )
 from conformance.protocol.shapes import Acknowledged
 from conformance.protocol.violation import expect, show
-from conformance.runner.case import case
-from conformance.steps.channels import ByCommand, ByWatch, Channel
-from conformance.steps.requests import STDIN_COMMANDS
+from conformance.world.case import case
+from conformance.world.principal import Principal
 
 
 @case("C-30", rules=["4.5.3.b", "4.5.3.a", "4.4.8.b", "J.d"])

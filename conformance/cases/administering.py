@@ -4,8 +4,10 @@ from typing import Any
 
 from msgspec import UNSET
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks import revocation
+from conformance.checks.admission import OWN_TEAM, expect_join_refused, own_team
+from conformance.checks.secret_files import expect_no_file, new_path, planted_ticket, refused_bad_outputs, secret_in
+from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.administration import (
     as_flags,
     clear_move,
@@ -21,11 +23,9 @@ from conformance.protocol.administration import (
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, join_team, list_sessions, register
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps import revocation
-from conformance.steps.admission import OWN_TEAM, expect_join_refused, own_team
-from conformance.steps.secret_files import expect_no_file, new_path, planted_ticket, refused_bad_outputs, secret_in
-from conformance.steps.uniformity import expect_distinct, expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-48", rules=["4.4.10.n", "4.4.10.k", "4.4.10.l", "4.4.10.m", "4.5.7.c"], needs=["team.admin", *OWN_TEAM])

@@ -2,8 +2,13 @@
 
 from typing import Any
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.channels import ByCommand, ByWatch, Channel
+from conformance.checks.invalid import Cap, session_caps
+from conformance.checks.labels import expect_label
+from conformance.checks.records import expect_stored, expect_unchanged
+from conformance.checks.requests import STDIN_COMMANDS
+from conformance.checks.texts import ASTRAL, NARROW, WIDE, of_bytes
+from conformance.checks.unadvertised import advise_on_caps
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import (
     Command,
@@ -15,14 +20,9 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect, expect_members
-from conformance.runner.case import case
-from conformance.steps.channels import ByCommand, ByWatch, Channel
-from conformance.steps.invalid import Cap, session_caps
-from conformance.steps.labels import expect_label
-from conformance.steps.records import expect_stored, expect_unchanged
-from conformance.steps.requests import STDIN_COMMANDS
-from conformance.steps.texts import ASTRAL, NARROW, WIDE, of_bytes
-from conformance.steps.unadvertised import advise_on_caps
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-16", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.f"])

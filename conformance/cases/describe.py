@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from conformance.driver.principal import Principal
-from conformance.driver.rebinding import files_naming_team, overwrite
-from conformance.driver.world import World
+from conformance.checks.gaps import can_try
+from conformance.checks.locality import expect_local_describe
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, describe, describe_profile, join_team, leave_team
 from conformance.protocol.shapes import V1_LIMITS, Limits
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps.locality import expect_local_describe
-from conformance.steps.omissions import can_try
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.rebinding import files_naming_team, overwrite
+from conformance.world.world import World
 
 
 @case("C-01", rules=["4.2.a", "4.4.1.a", "4.4.1.c", "4.4.1.d", "4.1.e"])
@@ -21,8 +21,8 @@ def describe_needs_no_profile(world: World, stranger: Principal) -> None:
 
     for command in (offline, offline.holding_stdin()):
         expect("4.4.1.c", "the state of no profile", stranger.do(command, "4.2.a").profile.state, "unconfigured")
-        expect("4.2.a", "what `describe` created", world.created_files(), [])
-    expect("4.2.a", "what the run's opening `describe` created", world.offer.created_by_opening, ())
+        expect("4.2.a", "what `describe` created", world.dirs.created_files(), [])
+    expect("4.2.a", "what the run's first `describe` created", world.advertised.created_by_describe, ())
 
 
 @case("C-07", rules=["4.4.1.c", "4.4.1.d", "4.4.10.f", "4.4.10.g"])
@@ -50,8 +50,8 @@ def describe_is_complete(world: World, stranger: Principal) -> None:
     # The shape of the result, which the driver checks, demands all 23 numbers and `message.receive`.
     stranger.do(describe(), "4.2.a")
 
-    opening = world.offer.capabilities
-    expect_that("4.4.1.a", "the opening `capabilities`", opening, "`message.receive`", "message.receive" in opening)
+    first = world.advertised.capabilities
+    expect_that("4.4.1.a", "the run's first `capabilities`", first, "`message.receive`", "message.receive" in first)
 
 
 @case("X-01", rules=["4.4.1.e"])
@@ -67,7 +67,7 @@ def the_limits_are_those_of_version_1(stranger: Principal) -> None:
 @case("X-02", rules=["4.2.a", "4.4.1.c", "4.4.1.d"])
 def describe_is_local_in_every_state(world: World, stranger: Principal, alice: Principal) -> None:
     """In each state of a profile, `describe` creates nothing and makes no network call."""
-    absent = world.grounds.root / "absent"
+    absent = world.dirs.root / "absent"
     nowhere = describe().with_env(BRIGADE_CONFIG_DIR=str(absent / "config"), BRIGADE_STATE_DIR=str(absent / "state"))
     stranger.do(nowhere, "4.2.a")
     alice.attempt(describe_profile().with_env(BRIGADE_STATE_DIR=str(absent / "state")))
@@ -91,8 +91,9 @@ def describe_survives_bad_local_input(alice: Principal) -> None:
 
     succeeds_or_says_config("a bad profile name", describe_profile().with_env(BRIGADE_PROFILE="no/such name"))
     succeeds_or_says_config("a bad log level", describe_profile().with_env(BRIGADE_LOG_LEVEL="loud"))
-    for path in files_naming_team(alice.team.ref, alice.seat.config, alice.seat.home):
+    for path in files_naming_team(alice.team.ref, alice.environment.config, alice.environment.home):
         whole = path.read_bytes()
+        alice.world.runner.transcript.asides.add("edit")
         overwrite(path, whole[: len(whole) // 2])
         succeeds_or_says_config("half a profile", describe_profile())
         overwrite(path, whole)

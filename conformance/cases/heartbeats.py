@@ -1,7 +1,10 @@
 """Heartbeats, as a command and through a watch."""
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.channels import ByCommand, ByWatch, Channel, as_events
+from conformance.checks.invalid import bad_choices, bad_numbers
+from conformance.checks.leases import expect_lease, renewed
+from conformance.checks.records import FIRST_VALUES, SECOND_VALUES, expect_stored, expect_unchanged
+from conformance.checks.requests import STDIN_COMMANDS, supported
 from conformance.protocol.commands import (
     close,
     heartbeat,
@@ -9,12 +12,9 @@ from conformance.protocol.commands import (
 from conformance.protocol.constants import MAX_TOKEN_COUNT
 from conformance.protocol.shapes import Heartbeat
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps.channels import ByCommand, ByWatch, Channel, as_events
-from conformance.steps.invalid import bad_choices, bad_numbers
-from conformance.steps.leases import expect_lease, renewed
-from conformance.steps.records import FIRST_VALUES, SECOND_VALUES, expect_stored, expect_unchanged
-from conformance.steps.requests import STDIN_COMMANDS, supported
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 _MEMBERS = tuple(member for member in FIRST_VALUES if member != "workspace_label")
 _WATCH_MEMBERS = tuple(member for member in _MEMBERS if member != "session_description")

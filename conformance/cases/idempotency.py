@@ -2,15 +2,16 @@
 
 import json
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.repeats import expect_repeat
+from conformance.checks.texts import WIDE
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, ack, close, heartbeat, send, unique
 from conformance.protocol.shapes import Sent
-from conformance.protocol.violation import cut, expect, expect_members, expect_that, show
-from conformance.runner.case import case
-from conformance.steps.repeats import expect_repeat
-from conformance.steps.texts import WIDE
+from conformance.protocol.violation import expect, expect_members, expect_that, show
+from conformance.text import cut
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-21", rules=["4.5.4.a"])

@@ -5,11 +5,10 @@ import uuid
 from dataclasses import replace
 from typing import Any
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.gaps import can_bind_unaided, can_join, can_try
+from conformance.checks.requests import accepted, core_requests, refused, refused_for_argv
 from conformance.protocol.commands import (
     Command,
-    R_co,
     bare,
     close,
     create_team,
@@ -28,15 +27,11 @@ from conformance.protocol.commands import (
 from conformance.protocol.constants import (
     MAX_INPUT_BYTES,
 )
+from conformance.protocol.verbs import R_co
 from conformance.protocol.violation import expect, expect_members, expect_that, show
-from conformance.runner.case import case
-from conformance.steps.omissions import can_bind_unaided, can_join, can_try
-from conformance.steps.requests import (
-    accepted,
-    core_requests,
-    refused,
-    refused_for_argv,
-)
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 # How Python, Go, Rust, Node and the JVM report a crash.
 _STACK_TRACE = re.compile(
@@ -111,7 +106,7 @@ def each_verb_takes_only_its_own_flags(world: World, alice: Principal) -> None:
 @case("X-06", rules=["4.1.b", "4.1.f", "4.1.g"])
 def every_command_takes_the_common_flags(world: World, alice: Principal) -> None:
     """Every command takes `--profile`, over `BRIGADE_PROFILE`, and `--log-level`, which leaves stdout alone."""
-    own, other, profile = alice.session(), alice.session(), alice.seat.env["BRIGADE_PROFILE"]
+    own, other, profile = alice.session(), alice.session(), alice.environment.variables["BRIGADE_PROFILE"]
     team_verbs: dict[str, Command[Any]] = {"team.roster": roster(), "team.join": leave_team()}
     requests = [
         describe_profile(),
@@ -132,7 +127,7 @@ def every_command_takes_the_common_flags(world: World, alice: Principal) -> None
 @case("X-07", rules=["4.1.b", "4.4.1.a"])
 def profiles_in_one_directory_are_apart(world: World, alice: Principal) -> None:
     """The profile is `--profile`, else `BRIGADE_PROFILE`, else `default`, and each has its own state."""
-    name = alice.seat.env["BRIGADE_PROFILE"]
+    name = alice.environment.variables["BRIGADE_PROFILE"]
 
     def expect_profile(command: Command[Any], **expected: object) -> None:
         expect_members("4.1.b", "the profile", alice.do(command, "4.1.b").profile, **expected)
@@ -192,7 +187,9 @@ def the_profile_flag_can_come_first(world: World, alice: Principal) -> None:
     """`--profile NAME` selects the profile from ahead of the group too, where a harness puts it."""
 
     def as_a_harness_runs(principal: Principal, command: Command[R_co]) -> Command[R_co]:
-        return command.with_profile_ahead(principal.seat.env["BRIGADE_PROFILE"]).with_env(BRIGADE_PROFILE="elsewhere")
+        return command.with_profile_ahead(principal.environment.variables["BRIGADE_PROFILE"]).with_env(
+            BRIGADE_PROFILE="elsewhere"
+        )
 
     described = alice.do(as_a_harness_runs(alice, describe_profile()), "4.1.j").profile
     expect("4.1.j", "`principal_ref` of the profile that the flag names", described.principal_ref, alice.ref)
@@ -226,5 +223,8 @@ def an_empty_variable_is_unset(world: World, alice: Principal) -> None:
         is_the_same = isinstance(described, dict) and expected.items() <= described.items()
         expect_that("4.1.k", "`profile`", described, f"{show(expected)}, as without the variable", is_the_same)
         alice.do(
-            register().with_flags("--profile", alice.seat.env["BRIGADE_PROFILE"]).with_env(BRIGADE_PROFILE=""), "4.1.k"
+            register()
+            .with_flags("--profile", alice.environment.variables["BRIGADE_PROFILE"])
+            .with_env(BRIGADE_PROFILE=""),
+            "4.1.k",
         )

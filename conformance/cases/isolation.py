@@ -1,12 +1,12 @@
 """Sessions are their owners', and teams cannot see each other."""
 
-from conformance.driver.principal import Principal
-from conformance.driver.rebinding import rebound
-from conformance.driver.world import World
+from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import bare, list_sessions, receive, register, send, watch
 from conformance.protocol.violation import expect, expect_that
-from conformance.runner.case import case
-from conformance.steps.uniformity import expect_distinct, expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.rebinding import rebound
+from conformance.world.world import World
 
 
 @case("C-24", rules=["4.5.7.a"])

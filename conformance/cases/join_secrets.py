@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec import UNSET
 
-from conformance.driver.leaks import search_files
-from conformance.driver.principal import Principal
-from conformance.driver.seats import entries_under
-from conformance.driver.world import World
+from conformance.checks.gaps import can_try
+from conformance.checks.requests import core_requests, refused_for_argv
+from conformance.checks.secret_files import new_path, secret_in, stale_file
+from conformance.processes.directories import entries_under
 from conformance.protocol.administration import close_move, move, moved, open_move, revoke, rotate, take_in, transfer
 from conformance.protocol.answers import Success
 from conformance.protocol.commands import (
@@ -33,13 +33,10 @@ from conformance.protocol.shapes import (
     TeamCreated,
 )
 from conformance.protocol.violation import expect_that
-from conformance.runner.case import case
-from conformance.steps.omissions import can_try
-from conformance.steps.requests import (
-    core_requests,
-    refused_for_argv,
-)
-from conformance.steps.secret_files import new_path, secret_in, stale_file
+from conformance.world.case import case
+from conformance.world.leaks import search_files
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-05", rules=["4.5.14.a", "4.5.14.b", "4.1.c", "4.5.14.c"])
@@ -61,14 +58,14 @@ def secrets_stay_off_argv_and_output(world: World) -> None:
 
     described = alice.accepted(describe_profile())
     output = described.stdout + described.stderr
-    expect_that("4.5.14.a", "the output of `describe`", output, "no secret", not world.wire.secrets.find(output))
+    expect_that("4.5.14.a", "the output of `describe`", output, "no secret", not world.runner.secrets.find(output))
 
     # A store that the command line or a variable points to lies outside the directories that the driver searches.
     named = [word.rpartition("=")[2] for word in (*world.adapter.argv[1:], *world.adapter.env.values())]
     for directory in (Path(word) for word in named if word.startswith("/") and len(Path(word).parts) > 2):
-        search_files(entries_under(directory), world.wire.secrets, written_since=started)
+        search_files(entries_under(directory), world.runner.secrets, written_since=started)
     with os.scandir(world.adapter.cwd) as beside_the_caller:
-        search_files(beside_the_caller, world.wire.secrets, written_since=started)
+        search_files(beside_the_caller, world.runner.secrets, written_since=started)
 
 
 @case("X-21", rules=["4.1.c", "4.5.14.a"])
@@ -77,7 +74,7 @@ def no_command_takes_a_secret_on_argv(world: World, alice: Principal, stranger: 
     own, other = alice.session(), alice.session()
     secret = alice.team.secret or made_up(alice.team.ref)
     # From here on the driver finds an echo on any stream, whole or as the last part alone.
-    world.wire.secrets.learn(secret)
+    world.runner.secrets.learn(secret)
     path = new_path(world)
     team_verbs: list[tuple[str, Principal, Command[Any]]] = [
         ("team.create", stranger, create_team()),
@@ -98,7 +95,9 @@ def no_command_takes_a_secret_on_argv(world: World, alice: Principal, stranger: 
             with world.part(f"`{command.verb}`", "4.1.c", "4.5.14.a"):
                 refusal = refused_for_argv("4.1.c", principal, command.with_flags(*flags))
                 output = refusal.stdout + refusal.stderr
-                expect_that("4.1.c", "the output", output, "no echo of the value", not world.wire.secrets.find(output))
+                expect_that(
+                    "4.1.c", "the output", output, "no echo of the value", not world.runner.secrets.find(output)
+                )
 
 
 @case("X-22", rules=["4.4.10.b", "4.5.14.b"], needs=["team.create"])
@@ -108,7 +107,7 @@ def the_secret_can_go_to_a_file(world: World, stranger: Principal) -> None:
 
     def expect_secret_in(path: Path, created: Success[TeamCreated]) -> str:
         secret = secret_in(path, created.result.team_ref, "4.4.10.b")
-        is_silent = created.result.join_secret is UNSET and not world.wire.secrets.find(created.stdout)
+        is_silent = created.result.join_secret is UNSET and not world.runner.secrets.find(created.stdout)
         expect_that("4.4.10.b", "stdout", created.stdout, "no `join_secret`", is_silent)
         return secret
 

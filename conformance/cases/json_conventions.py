@@ -3,8 +3,10 @@
 import time
 from typing import Any
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.gaps import can_bind_unaided, can_try
+from conformance.checks.listing import found_in
+from conformance.checks.records import NULLABLE, expect_unchanged
+from conformance.checks.requests import requests_with_input, supported
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import (
     Command,
@@ -19,11 +21,9 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps.listing import found_in
-from conformance.steps.omissions import can_bind_unaided, can_try
-from conformance.steps.records import NULLABLE, expect_unchanged
-from conformance.steps.requests import requests_with_input, supported
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-17", rules=["J.c", "J.b"])
@@ -44,7 +44,7 @@ def every_verb_ignores_unknown_members(world: World, alice: Principal) -> None:
     unknown = {"x_zqxj": "zqxj", "x_null": None, "x_deep": {"sender": [{"hop_count": 1.5e30}, True, {"zqxj": []}]}}
     outputs = []
 
-    for principal, command in requests_with_input(alice, own, inbox, "J.c"):
+    for principal, command in requests_with_input(world, alice, own, inbox, "J.c"):
         with world.part(f"`{command.verb}`", "J.c"):
             outputs += [
                 principal.accepted(command.with_members(**unknown), "J.c"),
@@ -92,7 +92,7 @@ def member_names_are_case_sensitive(world: World, alice: Principal) -> None:
     """On every verb, a name in another letter case neither stands in for a member nor overrides it."""
     own, inbox = alice.session(session_name="lower"), alice.session()
 
-    for principal, command in requests_with_input(alice, own, inbox, "J.b"):
+    for principal, command in requests_with_input(world, alice, own, inbox, "J.b"):
         for member in list(command.document)[:1]:
             miscased = command.without(member).with_members(**{member.title(): command.document[member]})
             with world.part(f"`{command.verb}` with `{member.title()}`", "J.b"):

@@ -1,7 +1,9 @@
 """A session's life: heartbeats, leases and closing."""
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.leases import outlive, renewed, short_lived
+from conformance.checks.listing import expect_offline, listed
+from conformance.checks.records import expect_unchanged
+from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import (
     ack,
     close,
@@ -10,11 +12,9 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect, expect_members
-from conformance.runner.case import case
-from conformance.steps.leases import outlive, renewed, short_lived
-from conformance.steps.listing import expect_offline, listed
-from conformance.steps.records import expect_unchanged
-from conformance.steps.uniformity import expect_distinct, expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-13", rules=["4.5.7.a", "4.4.4.a", "4.4.4.c", "4.5.8.c"])

@@ -1,23 +1,19 @@
 """Send rates, and the caps on unacknowledged messages."""
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.gaps import can_join, can_try, leave_out
+from conformance.checks.racing import expect_winners
+from conformance.checks.rates import Spent, exhaust_principal_rate, exhaust_session_rate
+from conformance.checks.repeats import expect_repeat
+from conformance.checks.traffic import Traffic, expect_capped, fill_inbox, insist_that_caps_are_reachable
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, ack, close, heartbeat, join_team, leave_team, resume, send, unique
 from conformance.protocol.constants import INBOX_CAP, PAIR_CAP
 from conformance.protocol.shapes import Sent
 from conformance.protocol.violation import Violation, expect
-from conformance.runner.case import case
-from conformance.steps.omissions import can_join, can_try, leave_out
-from conformance.steps.racing import expect_winners
-from conformance.steps.rates import Spent, exhaust_principal_rate, exhaust_session_rate
-from conformance.steps.repeats import expect_repeat
-from conformance.steps.traffic import (
-    Traffic,
-    expect_capped,
-    fill_inbox,
-    insist_that_caps_are_reachable,
-)
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.racing import race
+from conformance.world.world import World
 
 
 @case("C-28", rules=["4.5.12.e", "4.5.12.a", "4.5.12.b", "4.5.12.c", "4.5.12.d", "4.5.12.f", "4.6.c", "4.6.d"])
@@ -42,7 +38,7 @@ def four_limits_hold_in_their_order(world: World, alice: Principal, bob: Princip
         exhaust_session_rate(traffic)
     with world.part("the principal's minute rate", "4.5.12.b", "4.5.12.f", "4.6.c", "4.6.d"):
         # On a slow backend the first of those sends are nearly a minute old, so another principal starts afresh.
-        exhaust_principal_rate(traffic if traffic.is_brisk else Traffic(world.member("erin"), alice))
+        exhaust_principal_rate(world, traffic if traffic.is_brisk else Traffic(world.member("erin"), alice))
 
 
 def _expect_free_replay(limit: str, sender: Principal, keyed: Command[Sent], first: Sent) -> None:
@@ -94,10 +90,12 @@ def a_full_inbox_and_a_spent_minute_stay_so(world: World, alice: Principal, bob:
     bob.do(send(last_sender, bob.session()), "4.5.12.d")
 
     bob.do(ack(inbox, *sent[:2]))
-    expect_winners("4.5.12.d", world.race([(bob, send(bob.session(), inbox)) for _ in range(6)]), 2, INBOX_CAP)
+    expect_winners("4.5.12.d", race([(bob, send(bob.session(), inbox)) for _ in range(6)]), 2, INBOX_CAP)
 
     with world.part("the principal's minute", "4.5.12.b", "4.5.12.f"):
-        traffic, refusal = exhaust_principal_rate(traffic if traffic.is_brisk else Traffic(world.member("erin"), bob))
+        traffic, refusal = exhaust_principal_rate(
+            world, traffic if traffic.is_brisk else Traffic(world.member("erin"), bob)
+        )
         spent = Spent("4.5.12.b", traffic, refusal, world.limits.principal_send_rate.per_minute)
         spent.expect_nothing_else_stored()
         traffic.acknowledge_all()

@@ -1,16 +1,16 @@
 """`session list`."""
 
-from conformance.driver.adapter import Tier
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.listing import expect_offline, found_in
+from conformance.checks.uniformity import expect_identical
+from conformance.processes.adapter import Tier
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import (
     list_sessions,
 )
 from conformance.protocol.violation import Violation, expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps.listing import expect_offline, found_in
-from conformance.steps.uniformity import expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-12", rules=["4.4.3.c", "4.4.3.a", "4.4.3.b", "4.5.6.a", "4.1.e"])

@@ -1,15 +1,15 @@
 """Hop counts, which stop two sessions from answering each other for ever."""
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.repeats import expect_repeat
+from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import (
     ack,
     send,
 )
 from conformance.protocol.violation import expect, expect_that
-from conformance.runner.case import case
-from conformance.steps.repeats import expect_repeat
-from conformance.steps.uniformity import expect_distinct, expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 _ACK_EVERY = 10
 

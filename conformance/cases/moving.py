@@ -2,26 +2,10 @@
 
 from msgspec import UNSET
 
-from conformance.driver.principal import Principal
-from conformance.driver.rebinding import rebound
-from conformance.driver.world import World
-from conformance.protocol.administration import (
-    DESTINATION,
-    DESTINATION_CAPS,
-    Move,
-    as_flags,
-    clear_move,
-    move,
-    moved,
-)
-from conformance.protocol.commands import Command
-from conformance.protocol.join_secrets import made_up
-from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps import revocation
-from conformance.steps.admission import OWN_TEAM, own_team
-from conformance.steps.invalid import Cap
-from conformance.steps.secret_files import (
+from conformance.checks import revocation
+from conformance.checks.admission import OWN_TEAM, own_team
+from conformance.checks.invalid import Cap
+from conformance.checks.secret_files import (
     expect_no_file,
     new_path,
     planted,
@@ -30,8 +14,18 @@ from conformance.steps.secret_files import (
     refused_relative,
     secret_in,
 )
-from conformance.steps.texts import ASTRAL, NARROW
-from conformance.steps.uniformity import expect_identical
+from conformance.checks.texts import ASTRAL, NARROW
+from conformance.checks.uniformity import expect_identical
+from conformance.protocol.admin_shapes import Move
+from conformance.protocol.administration import DESTINATION, as_flags, clear_move, move, moved
+from conformance.protocol.commands import Command
+from conformance.protocol.constants import DESTINATION_CAPS
+from conformance.protocol.join_secrets import made_up
+from conformance.protocol.violation import expect, expect_members, expect_that
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.rebinding import rebound
+from conformance.world.world import World
 
 _NEEDS = ("team.move", *OWN_TEAM)
 _SECOND = {"adapter": "rest", "url": "https://second.example/v1", "certificate": "sha256:" + "0" * 64}

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from conformance.driver.principal import Principal, known_secret
-from conformance.driver.rebinding import pointed_at, rebound
-from conformance.driver.world import World
+from conformance.checks.listing import expect_unlisted
+from conformance.checks.records import expect_unchanged
+from conformance.checks.requests import WATCH, core_requests, refused
+from conformance.checks.revocation import expect_watch_to_end, require_a_way_to_revoke, revoke
+from conformance.checks.uniformity import expect_identical
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import (
     Command,
@@ -22,16 +24,16 @@ from conformance.protocol.commands import (
     watch,
 )
 from conformance.protocol.shapes import Roster, SessionList
-from conformance.protocol.violation import Violation, cut, expect, expect_members, show
-from conformance.runner.case import case
-from conformance.steps.listing import expect_unlisted
-from conformance.steps.records import expect_unchanged
-from conformance.steps.requests import WATCH, core_requests, refused
-from conformance.steps.revocation import expect_watch_to_end, require_a_way_to_revoke, revoke
-from conformance.steps.uniformity import expect_identical
+from conformance.protocol.violation import Violation, expect, expect_members, show
+from conformance.text import cut
+from conformance.world.base import BaseWorld
+from conformance.world.case import case
+from conformance.world.principal import Principal, known_secret
+from conformance.world.rebinding import pointed_at, rebound
+from conformance.world.world import World
 
 
-def _requests_on(world: World, session: str, inbox: str, message: str) -> list[Command[Any]]:
+def _requests_on(world: BaseWorld, session: str, inbox: str, message: str) -> list[Command[Any]]:
     """Every way to use a session as one's own. The send repeats, byte for byte, one that its owner may have made."""
     requests: list[Command[Any]] = [
         heartbeat(session, session_name="taken over"),
@@ -184,7 +186,7 @@ def _on_its_own(outsider: Principal, command: Command[Any], pending: str, *codes
         running = outsider.start_watch(command)
         # `ready` may come before a refusal, so only a message shows that the watch is served.
         log = running.log
-        world.wire.reactor.wait(lambda: log.messages or log.fatal or not running.running, world.adapter.timeout)
+        world.runner.reactor.wait(lambda: log.messages or log.fatal or not running.running, world.adapter.timeout)
         if log.fatal and not log.messages:
             return running.refusal("4.5.7.b", *codes)
         running.delivers(pending, rule="4.4.9.d")

@@ -6,16 +6,16 @@ about the profile that they leave behind.
 
 from typing import Any
 
-from conformance.driver.obstacles import Unchecked
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.gaps import can_bind_unaided, can_join, leave_out
+from conformance.checks.locality import expect_local_describe
+from conformance.checks.requests import core_requests, refused
+from conformance.obstacles import Unchecked
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command, bare, join_team, leave_team, list_sessions, register
 from conformance.protocol.constants import UPSTREAM_NEEDS
-from conformance.runner.case import case
-from conformance.steps.locality import expect_local_describe
-from conformance.steps.omissions import can_bind_unaided, can_join, leave_out
-from conformance.steps.requests import core_requests, refused
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 _CODES_BY_STATE = {
     "unconfigured": ("unauthenticated", "config"),

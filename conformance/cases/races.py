@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.listing import found_in
+from conformance.checks.racing import expect_winners, winners
+from conformance.checks.records import FIRST_VALUES, expect_stored
+from conformance.checks.traffic import Traffic, insist_that_caps_are_reachable
 from conformance.protocol.commands import (
     Command,
     ack,
@@ -18,14 +20,10 @@ from conformance.protocol.commands import (
 )
 from conformance.protocol.constants import PAIR_CAP
 from conformance.protocol.violation import expect
-from conformance.runner.case import case
-from conformance.steps.listing import found_in
-from conformance.steps.racing import expect_winners, winners
-from conformance.steps.records import FIRST_VALUES, expect_stored
-from conformance.steps.traffic import (
-    Traffic,
-    insist_that_caps_are_reachable,
-)
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.racing import race
+from conformance.world.world import World
 
 _RACERS = 6
 _KILLS = 8
@@ -37,14 +35,14 @@ def racing_sends_lose_nothing_and_exceed_nothing(world: World, alice: Principal,
     insist_that_caps_are_reachable(world)
     sender, inbox = alice.session(), bob.session()
 
-    keyed = winners("4.5.4.a", world.race([(alice, send(sender, inbox, idempotency_key="key", body="same"))] * _RACERS))
+    keyed = winners("4.5.4.a", race([(alice, send(sender, inbox, idempotency_key="key", body="same"))] * _RACERS))
     expect("4.5.4.a", "how many ids one key got", len(stored := {sent.message_id for sent in keyed}), 1)
     expect("4.5.4.a", "how many answers had `duplicate: false`", sum(not sent.duplicate for sent in keyed), 1)
 
     # Another session fills the same inbox, and its owner empties it, all at once.
     other, first = alice.session(), next(iter(stored))
     entrants: list[tuple[Principal, Command[Any]]] = [(alice, send(other, inbox)) for _ in range(_RACERS)]
-    *sent, _ = winners("4.5.1.a", world.race([*entrants, (bob, ack(inbox, first))]))
+    *sent, _ = winners("4.5.1.a", race([*entrants, (bob, ack(inbox, first))]))
     stored = {each.message_id for each in sent}
     expect("4.5.1.a", f"how many ids {_RACERS} sends got", len(stored), _RACERS)
     expect("4.5.1.a", "the inbox after sends and an ack at once", bob.inbox(inbox), stored)
@@ -53,7 +51,7 @@ def racing_sends_lose_nothing_and_exceed_nothing(world: World, alice: Principal,
     stored.update(
         Traffic(alice, bob).fill(other, inbox, max(world.limits.max_unacked_per_sender_recipient - _RACERS - room, 0))
     )
-    won = expect_winners("4.5.12.c", world.race(entrants), room, PAIR_CAP)
+    won = expect_winners("4.5.12.c", race(entrants), room, PAIR_CAP)
     expect(
         "4.5.12.f", "the inbox after a race at the cap", bob.inbox(inbox), stored | {each.message_id for each in won}
     )
@@ -63,7 +61,7 @@ def racing_sends_lose_nothing_and_exceed_nothing(world: World, alice: Principal,
 def racing_session_commands_each_take_effect_once(world: World, alice: Principal) -> None:
     """Registrations at once all count, heartbeats at once undo nothing, and of resumes at once one wins."""
     lease = {"lease_seconds": world.lease.max_seconds}
-    registered = winners("4.5.8.e", world.race([(alice, register(session_name="twin", **lease))] * _RACERS))
+    registered = winners("4.5.8.e", race([(alice, register(session_name="twin", **lease))] * _RACERS))
     expect(
         "4.5.8.e", f"how many ids {_RACERS} registrations got", len({each.session_id for each in registered}), _RACERS
     )
@@ -73,7 +71,7 @@ def racing_session_commands_each_take_effect_once(world: World, alice: Principal
 
     session = registered[0].session_id
     changes = {name: value for name, value in FIRST_VALUES.items() if name != "workspace_label"}
-    winners("4.4.4.b", world.race([(alice, heartbeat(session, **{name: value})) for name, value in changes.items()]))
+    winners("4.4.4.b", race([(alice, heartbeat(session, **{name: value})) for name, value in changes.items()]))
     # An adapter that erases what a heartbeat omits then fails whichever racer came last.
     alice.do(heartbeat(session), "4.4.4.b")
     subject = "the record after heartbeats at once, one for each member, and then an empty one"
@@ -83,17 +81,17 @@ def racing_session_commands_each_take_effect_once(world: World, alice: Principal
         world.require("session.resume")
         alice.do(close(session))
         (winner,) = expect_winners(
-            "4.5.8.g", world.race([(alice, resume(session, **lease)) for _ in range(_RACERS)]), 1, "session_live"
+            "4.5.8.g", race([(alice, resume(session, **lease)) for _ in range(_RACERS)]), 1, "session_live"
         )
         expect("4.5.8.g", "the name after resumes at once", alice.record(session).session_name, winner.session_name)
 
 
 def _kill_each(principal: Principal, timed: Command[Any], doomed: Sequence[Command[Any]]) -> None:
     """The kills are spread over the time that a like command takes from the end of its input."""
-    wire = principal.world.wire
-    seconds = wire.interrupt(principal.seat, timed, after=None)
+    runner = principal.world.runner
+    seconds = runner.interrupt(principal.environment, timed, after=None)
     for step, command in enumerate(doomed):
-        wire.interrupt(principal.seat, command, after=seconds * step / len(doomed))
+        runner.interrupt(principal.environment, command, after=seconds * step / len(doomed))
 
 
 @case("X-89", rules=["4.5.1.a", "4.5.2.a", "4.4.4.c"])

@@ -2,8 +2,13 @@
 
 from msgspec import UNSET
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.invalid import Bad, bad_choices, bad_numbers
+from conformance.checks.leases import expect_lease
+from conformance.checks.listing import found_in
+from conformance.checks.records import FIRST_VALUES, NULLABLE, SECOND_VALUES, expect_stored
+from conformance.checks.requests import supported
+from conformance.checks.texts import WIDE
+from conformance.checks.unadvertised import advise_on_record
 from conformance.protocol.commands import (
     close,
     heartbeat,
@@ -12,14 +17,9 @@ from conformance.protocol.commands import (
 )
 from conformance.protocol.constants import MAX_TOKEN_COUNT
 from conformance.protocol.violation import expect, expect_members, expect_that, show
-from conformance.runner.case import case
-from conformance.steps.invalid import Bad, bad_choices, bad_numbers
-from conformance.steps.leases import expect_lease
-from conformance.steps.listing import found_in
-from conformance.steps.records import FIRST_VALUES, NULLABLE, SECOND_VALUES, expect_stored
-from conformance.steps.requests import supported
-from conformance.steps.texts import WIDE
-from conformance.steps.unadvertised import advise_on_record
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-10", rules=["4.4.3.a", "4.4.2.b", "4.2.d", "J.g", "4.1.f", "4.1.g", "4.1.h"])

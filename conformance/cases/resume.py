@@ -1,7 +1,10 @@
 """Reopening a session in place."""
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.leases import expect_lease, outlive, short_lived
+from conformance.checks.listing import listed
+from conformance.checks.records import FIRST_VALUES, SECOND_VALUES, expect_stored, expect_unchanged
+from conformance.checks.repeats import expect_repeat
+from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import (
     ack,
     close,
@@ -11,12 +14,9 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect, expect_members, expect_that, show
-from conformance.runner.case import case
-from conformance.steps.leases import expect_lease, outlive, short_lived
-from conformance.steps.listing import listed
-from conformance.steps.records import FIRST_VALUES, SECOND_VALUES, expect_stored, expect_unchanged
-from conformance.steps.repeats import expect_repeat
-from conformance.steps.uniformity import expect_distinct, expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-19", rules=["4.5.8.f", "4.5.7.a", "4.5.8.g"], needs=["session.resume"])

@@ -4,17 +4,12 @@ from typing import Any
 
 from msgspec import UNSET
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
-from conformance.protocol.administration import (
-    MAX_SECRET_VERSION,
-    Revocation,
-    Sweep,
-    as_flags,
-    revoke,
-    sweep,
-    transfer,
-)
+from conformance.checks.admission import OWN_TEAM, expect_join_refused, own_team, rotated
+from conformance.checks.listing import expect_unlisted, listed, roster_of
+from conformance.checks.revocation import expect_watch_to_end
+from conformance.checks.uniformity import expect_distinct, expect_identical
+from conformance.protocol.admin_shapes import Revocation, Sweep
+from conformance.protocol.administration import as_flags, revoke, sweep, transfer
 from conformance.protocol.commands import (
     Command,
     heartbeat,
@@ -25,12 +20,11 @@ from conformance.protocol.commands import (
     register,
     send,
 )
+from conformance.protocol.constants import MAX_SECRET_VERSION
 from conformance.protocol.violation import expect, expect_members, show
-from conformance.runner.case import case
-from conformance.steps.admission import OWN_TEAM, expect_join_refused, own_team, rotated
-from conformance.steps.listing import expect_unlisted, listed, roster_of
-from conformance.steps.revocation import expect_watch_to_end
-from conformance.steps.uniformity import expect_distinct, expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 _NEEDS = ("team.admin", *OWN_TEAM)
 

@@ -1,8 +1,7 @@
 """`team members`."""
 
-from conformance.driver.principal import Principal, known_secret
-from conformance.driver.rebinding import rebound
-from conformance.driver.world import World
+from conformance.checks.listing import roster_of, row_of
+from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import (
     join_team,
     leave_team,
@@ -10,9 +9,10 @@ from conformance.protocol.commands import (
     roster,
 )
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps.listing import roster_of, row_of
-from conformance.steps.uniformity import expect_distinct, expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal, known_secret
+from conformance.world.rebinding import rebound
+from conformance.world.world import World
 
 
 @case("C-43", rules=["4.4.10.h", "4.5.7.b"], needs=["team.roster"])

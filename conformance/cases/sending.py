@@ -1,14 +1,14 @@
 """`message send` and `message receive`."""
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.invalid import Bad
+from conformance.checks.traffic import Traffic, fill_inbox, insist_that_caps_are_reachable
 from conformance.protocol.answers import Success
 from conformance.protocol.commands import ack, heartbeat, receive, send, unique
 from conformance.protocol.constants import DEFAULT_RECEIVE_LIMIT, FORBIDDEN_IN_SEND, MAX_RECEIVE_LIMIT
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps.invalid import Bad
-from conformance.steps.traffic import Traffic, fill_inbox, insist_that_caps_are_reachable
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-20", rules=["4.5.1.a", "4.4.5.a", "4.4.7.a", "4.5.5.a"])
@@ -47,7 +47,7 @@ def only_the_adapter_stamps_a_message(alice: Principal, bob: Principal) -> None:
         for value in (plausible[member], None):
             with alice.world.part(str(Bad("4.4.6.a", member, value))):
                 alice.refused("4.4.6.a", sending.with_members(**{member: value}), "invalid_input", field=member)
-    if not alice.world.findings.breaches:
+    if not alice.world.findings.failures:
         expect("4.4.6.a", "the inbox after refused sends", bob.inbox(inbox), set())
 
 
@@ -60,7 +60,7 @@ def ten_messages_arrive(world: World, alice: Principal, bob: Principal) -> None:
     received = list(bob.receive(inbox))
 
     expect("4.5.2.a", "the ids received", set(received), set(sent))
-    ordering = world.offer.ordering
+    ordering = world.advertised.ordering
     world.advise("4.5.10.a", received == sent, f"a batch did not come oldest first (`delivery.ordering`: {ordering})")
 
 
@@ -166,7 +166,7 @@ def a_send_is_validated(world: World, alice: Principal) -> None:
     for bad in table:
         with world.part(str(bad)):
             alice.refused(bad.rule, sending.with_members(**{bad.member: bad.value}), "invalid_input", field=bad.field)
-    if not world.findings.breaches:
+    if not world.findings.failures:
         expect("4.4.6.b", "the inbox after refused sends", alice.inbox(inbox), set())
 
 

@@ -1,15 +1,15 @@
 """The members that a registration has gained since the first revision."""
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.gaps import can_try
+from conformance.checks.invalid import Cap
+from conformance.checks.listing import roster_of, row_of
+from conformance.checks.texts import ASTRAL, WIDE
 from conformance.protocol.commands import close, heartbeat, join_team, register, resume
 from conformance.protocol.constants import UNPUBLISHED_CAPS
 from conformance.protocol.violation import expect
-from conformance.runner.case import case
-from conformance.steps.invalid import Cap
-from conformance.steps.listing import roster_of, row_of
-from conformance.steps.omissions import can_try
-from conformance.steps.texts import ASTRAL, WIDE
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 def _join_without_a_label(stranger: Principal, owner: Principal) -> str:

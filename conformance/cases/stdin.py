@@ -4,17 +4,16 @@ import json
 
 from msgspec import UNSET
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.requests import requests_with_input
+from conformance.checks.texts import ASTRAL, WIDE
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import padded, receive, send
 from conformance.protocol.constants import MAX_INPUT_BYTES
-from conformance.protocol.violation import cut, expect, expect_that, show
-from conformance.runner.case import case
-from conformance.steps.requests import (
-    requests_with_input,
-)
-from conformance.steps.texts import ASTRAL, WIDE
+from conformance.protocol.violation import expect, expect_that, show
+from conformance.text import cut
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 _PIPE_BYTES = 1 << 16
 
@@ -24,7 +23,7 @@ def input_is_capped_at_one_mebibyte(world: World, alice: Principal) -> None:
     """Every verb takes a document of exactly 1 MiB, and refuses a longer one and an empty one."""
     own, inbox = alice.session(), alice.session()
 
-    for principal, command in requests_with_input(alice, own, inbox, "4.1.d", "4.3.f"):
+    for principal, command in requests_with_input(world, alice, own, inbox, "4.1.d", "4.3.f"):
         fitting = padded(command.document, MAX_INPUT_BYTES)
         # What is left of the first after a cut at 1 MiB is valid. The second is short enough in characters.
         too_long = [
@@ -44,7 +43,7 @@ def input_is_one_json_object(world: World, alice: Principal) -> None:
     """Every verb refuses input that is not exactly one JSON object, and does not quote it."""
     own, inbox = alice.session(), alice.session()
 
-    for principal, command in requests_with_input(alice, own, inbox, "4.1.d", "4.3.h", "4.3.e"):
+    for principal, command in requests_with_input(world, alice, own, inbox, "4.1.d", "4.3.h", "4.3.e"):
         valid = command.with_members(x_future=0).stdin
         malformed = {"a bare word": valid[:-2] + b"zqxj}", "a second document": valid + b"\n" + valid}
         if command.verb == "message send":
@@ -73,7 +72,7 @@ def input_is_one_json_object(world: World, alice: Principal) -> None:
 def any_spelling_of_a_document_is_read(world: World, alice: Principal) -> None:
     """A document may be indented, escaped, ended by a newline, and arrive in pieces that split a character."""
     own, inbox = alice.session(), alice.session()
-    for principal, command in requests_with_input(alice, own, alice.session(), "4.1.d"):
+    for principal, command in requests_with_input(world, alice, own, alice.session(), "4.1.d"):
         with world.part(f"`{command.verb}`, indented", "4.1.d"):
             indented = json.dumps(command.document, indent="\t", sort_keys=True).replace("\n", "\r\n")
             principal.do(command.with_stdin(f" \n{indented}\n".encode()), "4.1.d")
@@ -107,7 +106,7 @@ def input_must_be_utf8(world: World, alice: Principal) -> None:
         "message ack": "x_note",
     }
 
-    for principal, command in requests_with_input(alice, own, inbox, "J.a"):
+    for principal, command in requests_with_input(world, alice, own, inbox, "J.a"):
         valid = command.with_members(**{text_member.get(command.verb, "session_name"): "a~b"}).stdin
         faults = {"a stray byte": b"\xff"}
         if command.verb == "message send":

@@ -2,20 +2,21 @@
 
 from msgspec import UNSET
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.admission import enter, follower, foreign_team, taker
+from conformance.checks.invalid import Cap
+from conformance.checks.labels import expect_label
+from conformance.checks.racing import winners
+from conformance.checks.secret_files import new_path, planted, refused_relative
+from conformance.checks.texts import ASTRAL
+from conformance.checks.uniformity import expect_distinct
 from conformance.protocol.administration import close_move, revoke, rotate, take_in, take_in_from, transfer
 from conformance.protocol.commands import join_team, list_sessions
 from conformance.protocol.join_secrets import made_up
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps.admission import enter, follower, foreign_team, taker
-from conformance.steps.invalid import Cap
-from conformance.steps.labels import expect_label
-from conformance.steps.racing import winners
-from conformance.steps.secret_files import new_path, planted, refused_relative
-from conformance.steps.texts import ASTRAL
-from conformance.steps.uniformity import expect_distinct
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.racing import race
+from conformance.world.world import World
 
 _RACERS = 4
 
@@ -126,7 +127,7 @@ def one_of_several_take_ins_creates_the_team(world: World) -> None:
     team = foreign_team(world)
     racers = [world.blank(f"racer{number}") for number in range(_RACERS)]
 
-    results = winners("4.4.10.v", world.race([(racer, take_in(team.secret)) for racer in racers]))
+    results = winners("4.4.10.v", race([(racer, take_in(team.secret)) for racer in racers]))
 
     roles = sorted((result.taken_in, result.owner) for result in results)
     expect("4.4.10.u", "`taken_in` and `owner` of each", roles, [(False, False)] * (_RACERS - 1) + [(True, True)])

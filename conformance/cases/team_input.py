@@ -4,8 +4,10 @@ from typing import Any
 
 from msgspec import UNSET
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.gaps import can_try
+from conformance.checks.labels import expect_label
+from conformance.checks.prompts import answer_prompt
+from conformance.checks.uniformity import expect_identical
 from conformance.protocol.commands import (
     Command,
     create_team,
@@ -14,11 +16,9 @@ from conformance.protocol.commands import (
 )
 from conformance.protocol.join_secrets import PREFIX, made_up
 from conformance.protocol.violation import expect, expect_that, show
-from conformance.runner.case import case
-from conformance.steps.labels import expect_label
-from conformance.steps.omissions import can_try
-from conformance.steps.prompts import answer_prompt
-from conformance.steps.uniformity import expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("X-23", rules=["4.4.10.c", "4.4.10.j"], needs=["team.create"])
@@ -59,7 +59,7 @@ def prompts_work_on_a_terminal(world: World) -> None:
         team = world.founder("owner").team
         joining = join_team(team.secret).with_flags("--prompt", "--label", "joiner")
         joined, shown = answer_prompt(world.blank("joiner"), joining, team.secret, is_secret=True)
-        expect_that("4.4.10.c", "the terminal", shown, "no echo of the secret", not world.wire.secrets.find(shown))
+        expect_that("4.4.10.c", "the terminal", shown, "no echo of the secret", not world.runner.secrets.find(shown))
         expect("4.4.10.c", "`team_ref`", joined.team_ref, team.ref)
 
 

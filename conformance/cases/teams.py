@@ -2,8 +2,12 @@
 
 from msgspec import UNSET
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.labels import expect_label
+from conformance.checks.listing import expect_unlisted, listed, roster_of
+from conformance.checks.prompts import expect_prompt_refused_on_a_pipe
+from conformance.checks.requests import refused
+from conformance.checks.revocation import expect_watch_to_end
+from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import (
     ack,
     bare,
@@ -22,13 +26,9 @@ from conformance.protocol.commands import (
 from conformance.protocol.constants import EXIT_STATUS
 from conformance.protocol.join_secrets import made_up, team_ref_of
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps.labels import expect_label
-from conformance.steps.listing import expect_unlisted, listed, roster_of
-from conformance.steps.prompts import expect_prompt_refused_on_a_pipe
-from conformance.steps.requests import refused
-from conformance.steps.revocation import expect_watch_to_end
-from conformance.steps.uniformity import expect_distinct, expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 def _leave_again(leaver: Principal) -> None:

@@ -6,9 +6,18 @@ from typing import Any
 
 from msgspec import UNSET
 
-from conformance.driver.principal import Principal
-from conformance.driver.rebinding import rebound
-from conformance.driver.world import World
+from conformance.checks.admission import enter, expect_dead, follower, opened, rotated, taker
+from conformance.checks.secret_files import (
+    Request,
+    expect_no_file,
+    new_path,
+    planted,
+    planted_ticket,
+    refused_bad_outputs,
+    secret_in,
+    stale_file,
+)
+from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.administration import (
     clear_move,
     close_move,
@@ -24,19 +33,10 @@ from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command, join_team, list_sessions
 from conformance.protocol.join_secrets import PREFIX, made_up
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.runner.case import case
-from conformance.steps.admission import enter, expect_dead, follower, opened, rotated, taker
-from conformance.steps.secret_files import (
-    Request,
-    expect_no_file,
-    new_path,
-    planted,
-    planted_ticket,
-    refused_bad_outputs,
-    secret_in,
-    stale_file,
-)
-from conformance.steps.uniformity import expect_distinct, expect_identical
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.rebinding import rebound
+from conformance.world.world import World
 
 _DAY = 86400
 
@@ -168,7 +168,7 @@ def every_secret_file_is_handled_alike(world: World) -> None:
     """Every verb reads a file's first line, refuses a directory, writes a private file, and leaves stdin alone."""
     world.require_any("team.admin", "team.move", "team.take_in")
     owner = taker(world, "owner") if world.offers("team.take_in") else _creator(world)
-    team, directory = owner.team, world.grounds.tmp
+    team, directory = owner.team, world.dirs.tmp
 
     def expect_input(request: Request, secret: str, kind: str) -> None:
         reason = owner.refused("4.4.10.k", request(directory), "config").error.detail("reason")

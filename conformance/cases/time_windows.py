@@ -2,9 +2,10 @@
 
 import time
 
-from conformance.driver.obstacles import NotSetUp
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.gaps import leave_out
+from conformance.checks.rates import Spent, exhaust_principal_rate, exhaust_session_rate
+from conformance.checks.traffic import MINUTE, Traffic, retry_seconds
+from conformance.obstacles import NotSetUp
 from conformance.protocol.commands import (
     heartbeat,
     receive,
@@ -12,14 +13,9 @@ from conformance.protocol.commands import (
 )
 from conformance.protocol.shapes import V1_LIMITS, Rate
 from conformance.protocol.violation import Violation, expect, expect_members
-from conformance.runner.case import case
-from conformance.steps.omissions import leave_out
-from conformance.steps.rates import Spent, exhaust_principal_rate, exhaust_session_rate
-from conformance.steps.traffic import (
-    MINUTE,
-    Traffic,
-    retry_seconds,
-)
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 # An adapter's clock may count whole seconds, and its window may end on either side of one.
 _SLACK = 2
@@ -43,7 +39,7 @@ def a_minutes_budget_lasts_a_minute(world: World, alice: Principal, bob: Princip
     """A session and a principal that have spent their minute can send again after it, and not in the middle of it."""
     per_session = Traffic(alice, dave)
     session, session_refusal = exhaust_session_rate(per_session)
-    per_principal, principal_refusal = exhaust_principal_rate(Traffic(bob, dave))
+    per_principal, principal_refusal = exhaust_principal_rate(world, Traffic(bob, dave))
     budgets = [
         ("4.5.12.a", per_session, session, session_refusal, world.limits.send_rate),
         (
@@ -88,7 +84,7 @@ def _expect_kept_for(seconds: float, alice: Principal, bob: Principal) -> None:
     if seconds > window:
         expect("4.5.12.h", "`hop_count` of an answer after the window", bob.do(send(late_inbox, sender)).hop_count, 0)
     idle_watch.delivers(bob.send(inbox, watched))
-    retention, age = world.offer.retention, seconds + MINUTE
+    retention, age = world.advertised.retention, seconds + MINUTE
     too_short = f"the adapter's retention may end within the {seconds:g} s that the case waits"
     if retention.unacked_message_seconds <= age:
         leave_out(world, "an old message", "too_slow", too_short, "4.5.9.a", "4.5.4.d", "4.5.12.g")

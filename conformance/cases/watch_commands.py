@@ -1,8 +1,12 @@
 """Commands on a watch's stdin."""
 
-from conformance.driver.obstacles import Unchecked
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.channels import ByWatch
+from conformance.checks.leases import renewed
+from conformance.checks.markers import Markers
+from conformance.checks.records import expect_unchanged
+from conformance.checks.requests import STDIN_COMMANDS
+from conformance.checks.texts import ASTRAL, WIDE
+from conformance.obstacles import Unchecked
 from conformance.protocol.commands import (
     encode,
     heartbeat,
@@ -11,13 +15,9 @@ from conformance.protocol.commands import (
 from conformance.protocol.constants import MAX_INPUT_BYTES
 from conformance.protocol.shapes import AckedEvent, Heartbeat
 from conformance.protocol.violation import expect, show
-from conformance.runner.case import case
-from conformance.steps.channels import ByWatch
-from conformance.steps.leases import renewed
-from conformance.steps.markers import Markers
-from conformance.steps.records import expect_unchanged
-from conformance.steps.requests import STDIN_COMMANDS
-from conformance.steps.texts import ASTRAL, WIDE
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @case("C-41", rules=["4.4.9.h", "4.4.9.i", "4.4.9.g", "4.5.3.b"], needs=[STDIN_COMMANDS])
@@ -129,7 +129,7 @@ def close_closes_one_session(alice: Principal) -> None:
 @case("X-86", rules=["4.4.9.j"])
 def stdin_is_ignored_without_the_capability(world: World, alice: Principal) -> None:
     """A watch that advertises no commands ignores all that is on its stdin, and still ends with it."""
-    if STDIN_COMMANDS in world.advertised:
+    if world.advertises(STDIN_COMMANDS):
         raise Unchecked("capability", f"it binds only an adapter that does not advertise `{STDIN_COMMANDS}`")
     inbox = alice.session()
     markers, before = Markers(alice, inbox), alice.record(inbox)

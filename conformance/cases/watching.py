@@ -2,8 +2,8 @@
 
 import time
 
-from conformance.driver.principal import Principal
-from conformance.driver.world import World
+from conformance.checks.markers import Markers
+from conformance.checks.traffic import Traffic, fill_inbox, insist_that_caps_are_reachable
 from conformance.protocol import commands
 from conformance.protocol.answers import Success
 from conformance.protocol.commands import (
@@ -11,13 +11,9 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect
-from conformance.runner.case import case
-from conformance.steps.markers import Markers
-from conformance.steps.traffic import (
-    Traffic,
-    fill_inbox,
-    insist_that_caps_are_reachable,
-)
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
 
 # Drains cannot be seen from outside, but no polling watch drains this often.
 _MOST_REPEATS_A_SECOND = 20
@@ -37,7 +33,7 @@ def a_watch_starts_with_ready(world: World, bob: Principal) -> None:
     watch = bob.watch(inbox)
 
     expect("4.2.d", "`session_id` of `ready`", watch.ready().session_id, inbox)
-    expect("4.4.9.c", "`mode`", watch.ready().mode, "push" if "message.watch.push" in world.advertised else "polling")
+    expect("4.4.9.c", "`mode`", watch.ready().mode, "push" if world.advertises("message.watch.push") else "polling")
     expect("4.4.9.d", "the messages from an empty inbox", Markers(bob, inbox).settle(watch), set())
     expect("4.4.9.h", "the replies from a watch that was given no command", watch.log.replies, [])
     watch.stops_at_eof()

@@ -7,19 +7,21 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from conformance.driver.adapter import Adapter, Tier
-from conformance.driver.obstacles import NotSetUp
-from conformance.driver.offer import Offer
-from conformance.driver.world import World
 from conformance.explorer.budget import Budget
-from conformance.explorer.machine import Guide
-from conformance.explorer.request import EXPLORE_ID, EXPLORE_TITLE
+from conformance.explorer.guide import Guide
 from conformance.explorer.shrink import shrink
 from conformance.explorer.steps import Step
 from conformance.explorer.walk import Walk, WalkOver
-from conformance.runner.case import Case
+from conformance.obstacles import NotSetUp
+from conformance.processes.adapter import Adapter, Tier
+from conformance.protocol.advertised import Advertised
 from conformance.runner.result import CaseResult, Exploration, Usage
-from conformance.runner.run import run_case
+from conformance.runner.run import AfterFailure, run_case
+from conformance.runner.settings import EXPLORE_ID
+from conformance.world.case import Case
+from conformance.world.world import World
+
+EXPLORE_TITLE = "Random command sequences get only answers that the protocol's model allows."
 
 # In steps. The first walks are short, as a fault that is everywhere is then quick to shrink.
 _FIRST_WALK, _LONGEST_WALK = 40, 160
@@ -39,7 +41,8 @@ class _Outcome:
 @dataclass
 class _Walker:
     adapter: Adapter
-    offer: Offer
+    advertised: Advertised
+    after_failure: AfterFailure | None
     results: list[CaseResult] = field(default_factory=list)
 
     def walk(self, budget: Budget, lead: Callable[[Walk], None]) -> _Outcome:
@@ -53,13 +56,21 @@ class _Walker:
             with contextlib.suppress(WalkOver):
                 lead(walk)
 
-        self.results.append(run_case(Case(EXPLORE_ID, ("",), (), 0, body), self.adapter, self.offer, Tier.DEFAULT))
+        case = Case(EXPLORE_ID, ("",), (), 0, body)
+        self.results.append(run_case(case, self.adapter, self.advertised, Tier.DEFAULT, self.after_failure))
         return _Outcome(self.results[-1], steps)
 
 
-def explore(adapter: Adapter, offer: Offer, seed: int, budget: Budget, shrink_seconds: float) -> CaseResult:
+def explore(
+    adapter: Adapter,
+    advertised: Advertised,
+    seed: int,
+    budget: Budget,
+    shrink_seconds: float,
+    after_failure: AfterFailure | None = None,
+) -> CaseResult:
     started = time.monotonic()
-    walker, guide = _Walker(adapter, offer), Guide(seed, offer.less(adapter.without))
+    walker, guide = _Walker(adapter, advertised, after_failure), Guide(seed, advertised.less(adapter.without))
     length, steps = _FIRST_WALK, 0
     while True:
         last = walker.walk(budget, lambda walk: guide.lead(walk, length))  # noqa: B023 (it is called at once)

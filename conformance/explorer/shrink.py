@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from conformance.explorer.model.validation import REQUIRED_TO_REGISTER, REQUIRED_TO_SEND
 from conformance.explorer.steps import Step
+from conformance.protocol.model.validation import REQUIRED_TO_REGISTER, REQUIRED_TO_SEND
 
 Replay = Callable[[Sequence[Step]], Sequence[Step] | None]
 """Plays steps in a new world. Gives those that it took to break the same rule, or None."""

@@ -5,20 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from conformance.driver.obstacles import NotSetUp, Unchecked
-from conformance.driver.watch import Watch
-from conformance.driver.world import HOME_TEAM, World
+from conformance.checks.revocation import leave_from_elsewhere
 from conformance.explorer.budget import Budget
-from conformance.explorer.model import inboxes, teams
-from conformance.explorer.model.faults import judge_acceptance
-from conformance.explorer.model.judge import faults_of, judge, judge_race
-from conformance.explorer.model.state import Call, Member, Session, Span, Standing, State, Team
 from conformance.explorer.steps import Name, Step, Unknown, UnknownTeam
+from conformance.obstacles import NotSetUp, Unchecked
+from conformance.processes.watch import Watch
 from conformance.protocol import shapes
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command, bare
+from conformance.protocol.model import inboxes, teams
+from conformance.protocol.model.faults import judge_acceptance
+from conformance.protocol.model.judge import faults_of, judge, judge_race
+from conformance.protocol.model.state import Call, Member, Session, Span, Standing, State, Team
 from conformance.protocol.violation import expect_that
-from conformance.steps.revocation import leave_from_elsewhere
+from conformance.world.racing import race
+from conformance.world.world import HOME_TEAM, World
 
 FOREIGNER, FOREIGN_TEAM = "carol", "labs"
 _GLANCE_SECONDS = 2
@@ -42,7 +43,7 @@ class _OpenWatch:
 
 class Walk:
     def __init__(self, world: World, budget: Budget, played: list[Step]) -> None:
-        self.state = State(world.offer)
+        self.state = State(world.advertised.less(world.adapter.without))
         self.steps = played
         """Those that were played. After a violation, the last one is where it showed."""
         self._world = world
@@ -66,7 +67,7 @@ class Walk:
                 self.steps.pop()
             self._judge_emissions()
         finally:
-            started = len(self._world.wire.transcript.exchanges)
+            started = len(self._world.runner.transcript.exchanges)
             self._budget.spent_commands += started - self._counted
             self._counted = started
 
@@ -108,7 +109,7 @@ class Walk:
     def _race(self, steps: Sequence[Step]) -> None:
         entrants = [(self._member(step.actor), step.bind(self._value_of), step.makes) for step in steps]
         started = time.monotonic()
-        answers = self._world.race([(self._world.principals[actor.name], command) for actor, command, _ in entrants])
+        answers = race([(self._world.principals[actor.name], command) for actor, command, _ in entrants])
         calls = [self._call(actor, command, started, makes) for actor, command, makes in entrants]
         judge_race(self.state, list(zip(calls, map(_content, answers), strict=True)))
 
@@ -166,7 +167,7 @@ class Walk:
         if session is None:
             faults, log = faults_of(self.state, call), watch.log
             # `ready` may come before a refusal, but a message may not, and so spares the wait for the deadline.
-            self._world.wire.reactor.wait(lambda: log.messages or log.fatal or not watch.running, _GLANCE_SECONDS)
+            self._world.runner.reactor.wait(lambda: log.messages or log.fatal or not watch.running, _GLANCE_SECONDS)
             if log.messages:
                 judge_acceptance(call, faults, "a `message` event")
             refusal = watch.refusal(faults[0].rule, *(fault.code for fault in faults))

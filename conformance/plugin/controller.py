@@ -1,4 +1,4 @@
-"""What happens once a run: the opening `describe`, gathering the results, and the verdict."""
+"""What happens once a run: the first `describe`, gathering the results, and the verdict."""
 
 import contextlib
 import sys
@@ -9,17 +9,17 @@ from typing import Any
 import msgspec
 import pytest
 
-from conformance.driver.obstacles import Unusable
-from conformance.driver.opening import open_run
+from conformance.obstacles import Unusable
 from conformance.plugin.outputs import Outputs
-from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT_ATTRIBUTE
+from conformance.plugin.state import ADVERTISED, ADVERTISED_INPUT, RESULT_ATTRIBUTE
 from conformance.reports.common_faults import common_faults
 from conformance.reports.report import Report, build_report
 from conformance.reports.summary import summary_lines, verdict_line
-from conformance.reports.text import one_line, printable
-from conformance.runner.catalogue import all_cases, in_order
+from conformance.runner.catalogue import all_cases
+from conformance.runner.first_describe import first_describe
 from conformance.runner.result import CaseResult
 from conformance.runner.settings import Settings
+from conformance.text import one_line, printable
 
 UNUSABLE_ADAPTER_STATUS = 3
 
@@ -32,7 +32,6 @@ class Controller:
         self._selected: set[str] = set()
         self._results: dict[str, CaseResult] = {}
         self._report: Report | None = None
-        self._begun: set[str] = set()
         self._crashed: set[str] = set()
 
     @pytest.hookimpl(tryfirst=True)
@@ -46,7 +45,7 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         try:
-            self._config.stash[OFFER] = open_run(self._settings.adapter)
+            self._config.stash[ADVERTISED] = first_describe(self._settings.adapter)
         except Unusable as problem:
             # Not as the reason for the exit, which pytest prints on both streams.
             print(printable(str(problem)), file=sys.stderr)
@@ -61,22 +60,12 @@ class Controller:
             terminal.write_line(self.pytest_report_header())
 
     def pytest_report_header(self) -> str:
-        offer = self._config.stash[OFFER]
-        return one_line(f"adapter: {offer.name} {offer.version}, run as {self._settings.command}")
+        advertised = self._config.stash[ADVERTISED]
+        return one_line(f"adapter: {advertised.name} {advertised.version}, run as {self._settings.command}")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput[OFFER_INPUT] = msgspec.json.encode(self._config.stash[OFFER])
-        enqueue = node.putevent
-
-        def note_and_enqueue(event: tuple[str, dict[str, Any]]) -> None:
-            """Notes a case's start as it arrives, since after a signal xdist never reads the rest of its queue."""
-            name, members = event
-            if name == "logstart":
-                self.pytest_runtest_logstart(members["nodeid"])
-            enqueue(event)
-
-        node.putevent = note_and_enqueue
+        node.workerinput[ADVERTISED_INPUT] = msgspec.json.encode(self._config.stash[ADVERTISED])
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._selected.update(item.name for item in session.items)
@@ -84,9 +73,6 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Iterable[str]) -> None:
         self._selected.update(node_id.rpartition("::")[2] for node_id in ids)
-
-    def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._begun.add(nodeid.rpartition("::")[2])
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if encoded := getattr(report, RESULT_ATTRIBUTE, None):
@@ -101,19 +87,11 @@ class Controller:
         self._crashed.add(crashitem.rpartition("::")[2])
 
     @pytest.hookimpl(trylast=True)
-    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        """Keeps pytest from naming the line of our code at which the run stopped. It has no option for that."""
-        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
-        is_explained = excinfo.type is KeyboardInterrupt or OFFER not in self._config.stash
-        if terminal is not None and is_explained:
-            terminal._report_keyboardinterrupt = lambda: None
-
-    @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         results = [each for each in self._results.values() if each.id not in self._crashed or each.status == "fail"]
         self._report = report = build_report(
             self._settings,
-            self._config.stash[OFFER],
+            self._config.stash[ADVERTISED],
             results,
             left_out=all_cases().keys() - self._selected,
             unfinished=self._selected - {result.id for result in results},
@@ -141,8 +119,6 @@ class Controller:
         terminalreporter.section("BAP/1 conformance")
         for line in (*summary_lines(self._report), *self._outputs.remarks):
             terminalreporter.line(line)
-        if cut_short := sorted(self._begun - self._results.keys(), key=in_order):
-            terminalreporter.line(f"Cut short while running: {', '.join(cut_short)}")
 
     def pytest_unconfigure(self) -> None:
         """After pytest's own last line, so that the run ends with its verdict."""

@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from conformance.explorer.budget import Budget
-from conformance.explorer.request import EXPLORE_ID, EXPLORE_TITLE, ExploreRequest
+from conformance.explorer.search import EXPLORE_TITLE, explore
 from conformance.plugin.items import ResultItem
-from conformance.plugin.state import OFFER, SETTINGS
+from conformance.plugin.state import ADVERTISED, SETTINGS
 from conformance.runner.result import CaseResult
+from conformance.runner.settings import EXPLORE_ID, ExploreRequest
 
 
 class Explorer(pytest.File):
@@ -30,12 +31,16 @@ class ExploreItem(ResultItem):
         return request
 
     def produce(self) -> CaseResult:
-        # Only here, since it imports hypothesis, which is an extra.
-        from conformance.explorer.search import explore
-
         request, adapter = self.request, self.config.stash[SETTINGS].adapter
         seed = random.SystemRandom().randrange(10**9) if request.seed is None else request.seed
-        return explore(adapter, self.config.stash[OFFER], seed, Budget(request.seconds), request.shrink_seconds)
+        return explore(
+            adapter,
+            self.config.stash[ADVERTISED],
+            seed,
+            Budget(request.seconds),
+            request.shrink_seconds,
+            self.after_failure,
+        )
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{EXPLORE_ID}: {EXPLORE_TITLE}"

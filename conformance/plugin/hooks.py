@@ -7,12 +7,11 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from conformance.driver import interrupts
-from conformance.driver.offer import Offer
 from conformance.plugin import workers
-from conformance.plugin.exploring import Explorer
 from conformance.plugin.items import Topic
-from conformance.plugin.state import OFFER, OFFER_INPUT, RESULT, RESULT_ATTRIBUTE, SETTINGS, SUITE, is_worker
+from conformance.plugin.state import ADVERTISED, ADVERTISED_INPUT, RESULT, RESULT_ATTRIBUTE, SETTINGS, SUITE, is_worker
+from conformance.processes import interrupts
+from conformance.protocol.advertised import Advertised
 
 _CASES = SUITE / "cases"
 
@@ -23,8 +22,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.add_cleanup(cleanups.close)
     cleanups.enter_context(interrupts.handled())
     if is_worker(config):
-        offer = config.workerinput[OFFER_INPUT]  # type: ignore[attr-defined]
-        config.stash[OFFER] = msgspec.json.decode(offer, type=Offer)
+        advertised = config.workerinput[ADVERTISED_INPUT]  # type: ignore[attr-defined]
+        config.stash[ADVERTISED] = msgspec.json.decode(advertised, type=Advertised)
         workers.join_the_run(config)
 
 
@@ -48,6 +47,8 @@ def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Dir
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
     # The explorer is no case and has no file among them, so it comes along with the one that no topic has.
     if file_path == _CASES / "__init__.py" and parent.config.stash[SETTINGS].explore:
+        from conformance.plugin.exploring import Explorer  # Only now, to spare every other run's workers the time.
+
         return Explorer.from_parent(parent, path=SUITE / "explorer" / "search.py")
     is_topic = file_path.parent == _CASES and file_path.suffix == ".py"
     return Topic.from_parent(parent, path=file_path) if is_topic else None

@@ -7,14 +7,16 @@ from typing import Any
 
 import pytest
 
-from conformance.plugin.state import OFFER, RESULT, SETTINGS
+from conformance.checks.leases import ALWAYS_AWAITED_SECONDS
+from conformance.plugin.state import ADVERTISED, RESULT, SETTINGS
 from conformance.reports.failure import explain
-from conformance.reports.text import one_line, printable
+from conformance.repro.saving import with_script
 from conformance.runner import known_failures
-from conformance.runner.case import Case
-from conformance.runner.result import CaseResult, Gap
-from conformance.runner.run import run_case
-from conformance.steps.leases import ALWAYS_AWAITED_SECONDS
+from conformance.runner.result import CaseResult
+from conformance.runner.run import AfterFailure, run_case
+from conformance.text import one_line, printable
+from conformance.world.case import Case
+from conformance.world.findings import Gap
 
 # The driver owns the real deadlines. This is for a fault in the driver, and must never end a slow but legal case.
 _BACKSTOP_DEADLINES = 200
@@ -35,6 +37,10 @@ class ResultItem(pytest.Item):
 
     def produce(self) -> CaseResult:
         raise NotImplementedError
+
+    @property
+    def after_failure(self) -> AfterFailure | None:
+        return with_script if self.config.stash[SETTINGS].adapter.repro_dir else None
 
     def set_backstop(self, waits: float) -> None:
         if self.config.pluginmanager.hasplugin("timeout"):
@@ -84,7 +90,7 @@ class CaseItem(ResultItem):
 
     def produce(self) -> CaseResult:
         settings = self.config.stash[SETTINGS]
-        return run_case(self.case, settings.adapter, self.config.stash[OFFER], settings.tier)
+        return run_case(self.case, settings.adapter, self.config.stash[ADVERTISED], settings.tier, self.after_failure)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, self.case.body.__code__.co_firstlineno - 1, f"{self.case.id}: {self.case.title}"

@@ -8,12 +8,12 @@ import msgspec
 
 from conformance.reports.junit import add_verdict
 from conformance.reports.report import Report
-from conformance.reports.text import counted, one_line
 from conformance.repro import saving
 from conformance.runner import known_failures
 from conformance.runner.catalogue import all_cases
 from conformance.runner.result import CaseResult
 from conformance.runner.settings import BadOption, Parser, Settings
+from conformance.text import counted, one_line
 
 
 class Outputs:

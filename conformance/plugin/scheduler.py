@@ -1,4 +1,8 @@
-"""Hands cases to xdist's workers so that the longest start first."""
+"""Hands cases to xdist's workers so that the longest start first.
+
+The one module that relies on members which xdist does not document. A test drives it through xdist's own scheduler
+class, and so fails if they change.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,7 +10,7 @@ from typing import Any
 import pytest
 from xdist.scheduler import LoadScheduling
 
-from conformance.runner.lengths import USUAL_SECONDS
+from conformance.runner.durations import USUAL_SECONDS
 
 # A worker starts a case only once it has been given the next one too.
 _IN_HAND = 2
@@ -21,7 +25,8 @@ class LongestFirst(LoadScheduling):  # type: ignore[misc]
 
     def schedule(self) -> None:
         if self.collection is None:
-            if not self._check_nodes_have_same_collection():
+            if len(set(map(tuple, self.node2collection.values()))) > 1:
+                super().schedule()  # Which reports the difference, and runs nothing.
                 return
             self.collection = collection = next(iter(self.node2collection.values()))
             self.pending[:] = sorted(range(len(collection)), key=self._seconds, reverse=True)

@@ -4,18 +4,18 @@ from pathlib import Path
 
 import pytest
 
-from conformance.driver.offer import Offer
+from conformance.protocol.advertised import Advertised
 from conformance.runner.result import CaseResult
 from conformance.runner.settings import Settings
 
 SUITE = Path(__file__).resolve().parents[1]
 
 SETTINGS = pytest.StashKey[Settings]()
-OFFER = pytest.StashKey[Offer]()
+ADVERTISED = pytest.StashKey[Advertised]()
 RESULT = pytest.StashKey[CaseResult]()
 
-# Under these names the offer goes out to an xdist worker, and a result comes back on a test report.
-OFFER_INPUT = "bap_offer"
+# Under these names what the adapter advertises goes out to an xdist worker, and a result comes back on a test report.
+ADVERTISED_INPUT = "bap_advertised"
 RESULT_ATTRIBUTE = "bap_result"
 
 

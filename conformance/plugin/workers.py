@@ -16,12 +16,11 @@ from typing import Any
 
 import pytest
 
-from conformance.driver.seats import remove_tree
-from conformance.driver.strays import end_strays
-from conformance.explorer.request import EXPLORE_ID
-from conformance.plugin.state import OFFER, SETTINGS
-from conformance.runner.lengths import likely_seconds, workers_for
-from conformance.runner.settings import Settings, read_settings
+from conformance.plugin.state import ADVERTISED, SETTINGS
+from conformance.processes.directories import remove_tree
+from conformance.processes.orphans import end_orphans
+from conformance.runner.durations import likely_seconds, workers_for
+from conformance.runner.settings import EXPLORE_ID, Settings, read_settings
 
 _SETTINGS, _LIFELINE = "bap_settings", "bap_lifeline"
 
@@ -75,8 +74,8 @@ class Dispatcher:
         # Only here, since a serial run needs no xdist.
         from conformance.plugin.scheduler import LongestFirst
 
-        settings, offer = self._config.stash[SETTINGS], self._config.stash[OFFER]
-        seconds = {case.id: likely_seconds(case, offer, settings.tier) for case in settings.cases}
+        settings, advertised = self._config.stash[SETTINGS], self._config.stash[ADVERTISED]
+        seconds = {case.id: likely_seconds(case, advertised, settings.tier) for case in settings.cases}
         if settings.explore:
             seconds[EXPLORE_ID] = settings.explore.seconds
         return LongestFirst(self._config, seconds)
@@ -85,7 +84,7 @@ class Dispatcher:
         """A worker that was killed could not end its adapter's processes or remove its world."""
         prefix = os.path.join(os.path.realpath(tempfile.gettempdir()), self._prefix)
         if worlds := glob.glob(f"{glob.escape(prefix)}*"):
-            end_strays(prefix)
+            end_orphans(prefix)
             for world in worlds:
                 remove_tree(Path(world))
 

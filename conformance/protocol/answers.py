@@ -8,16 +8,10 @@ from typing import Any, Generic
 from msgspec import UNSET
 
 from conformance.protocol import shapes
-from conformance.protocol.commands import Command, R_co
-from conformance.protocol.constants import (
-    EXIT_STATUS,
-    INBOX_CAP,
-    PAIR_CAP,
-    RATE_LIMIT_REASONS,
-    RETRYABLE_CODES,
-    SIGN_UPS,
-)
+from conformance.protocol.commands import Command
+from conformance.protocol.constants import EXIT_STATUS, INBOX_CAP, PAIR_CAP, RATE_LIMIT_REASONS, RETRYABLE_CODES
 from conformance.protocol.decoding import convert, parse_json
+from conformance.protocol.verbs import SIGN_UPS, R_co
 from conformance.protocol.violation import Violation, expect, expect_that, show
 
 # A shorter value could stand in an error by chance. Only a value's start is looked for, as an echo is often cut.

@@ -4,11 +4,10 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self
 
-from conformance.protocol import shapes
-
-R_co = TypeVar("R_co", bound=shapes.Shape, covariant=True)
+from conformance.protocol import shapes, verbs
+from conformance.protocol.verbs import R_co, Verb
 
 
 def encode(document: object) -> bytes:
@@ -20,7 +19,7 @@ def encode(document: object) -> bytes:
 def padded(document: Mapping[str, object], size: int) -> bytes:
     """The document with one unknown member that brings it to exactly `size` bytes."""
     bare = encode({**document, "x_padding": ""})
-    return encode({**document, "x_padding": "p" * (size - len(bare))})
+    return bare[:-2] + b"p" * (size - len(bare)) + bare[-2:]
 
 
 def unique(prefix: str) -> str:
@@ -80,17 +79,21 @@ class Command(Generic[R_co]):
         return replace(self, raw_stdin=b"", holds_stdin=True)
 
 
+def request(verb: Verb[R_co], *flags: str, document: Mapping[str, Any] | None = None) -> Command[R_co]:
+    return Command(verb.name, verb.result, flags, document or {}, takes_input=document is not None, rule=verb.rule)
+
+
 def bare(verb: str, *flags: str) -> Command[shapes.AnyResult]:
     """Any words at all: for the `profile` verbs, and for argv that must be refused."""
     return Command(verb, shapes.AnyResult, flags)
 
 
 def describe() -> Command[shapes.Description]:
-    return Command("describe", shapes.Description, rule="4.4.1.a")
+    return request(verbs.DESCRIBE)
 
 
 def describe_profile() -> Command[shapes.ProfileDescription]:
-    return Command("describe", shapes.ProfileDescription, rule="4.4.1.a")
+    return Command("describe", shapes.ProfileDescription, rule=verbs.DESCRIBE.rule)
 
 
 def register(**members: object) -> Command[shapes.Registration]:
@@ -101,7 +104,7 @@ def register(**members: object) -> Command[shapes.Registration]:
         "activity": "busy",
         "inbound": "accept",
     }
-    return Command("session register", shapes.Registration, (), required | members, takes_input=True, rule="4.4.3.a")
+    return request(verbs.REGISTER, document=required | members)
 
 
 def resume(session: str, /, **members: object) -> Command[shapes.Registration]:
@@ -109,29 +112,28 @@ def resume(session: str, /, **members: object) -> Command[shapes.Registration]:
 
 
 def heartbeat(session: str, /, **members: object) -> Command[shapes.Heartbeat]:
-    return Command("session heartbeat", shapes.Heartbeat, ("--session", session), members, takes_input=True)
+    return request(verbs.HEARTBEAT, "--session", session, document=members)
 
 
 def list_sessions(*flags: str) -> Command[shapes.SessionList]:
-    return Command("session list", shapes.SessionList, flags)
+    return request(verbs.LIST, *flags)
 
 
 def close(session: str) -> Command[shapes.Closed]:
-    return Command("session close", shapes.Closed, ("--session", session))
+    return request(verbs.CLOSE, "--session", session)
 
 
 def send(sender: str, recipient: str, /, **members: object) -> Command[shapes.Sent]:
     required = {"sender_session_id": sender, "recipient_session_id": recipient, "body": unique("body")}
-    return Command("message send", shapes.Sent, (), required | members, takes_input=True, rule="4.4.7.a")
+    return request(verbs.SEND, document=required | members)
 
 
 def receive(session: str, *flags: str) -> Command[shapes.Received]:
-    return Command("message receive", shapes.Received, ("--session", session, *flags))
+    return request(verbs.RECEIVE, "--session", session, *flags)
 
 
 def ack(session: str, *message_ids: str) -> Command[shapes.Acknowledged]:
-    document = {"message_ids": list(message_ids)}
-    return Command("message ack", shapes.Acknowledged, ("--session", session), document, takes_input=True)
+    return request(verbs.ACK, "--session", session, document={"message_ids": list(message_ids)})
 
 
 def watch(session: str) -> Command[shapes.AnyResult]:
@@ -139,16 +141,16 @@ def watch(session: str) -> Command[shapes.AnyResult]:
 
 
 def create_team(**members: object) -> Command[shapes.TeamCreated]:
-    return Command("team create", shapes.TeamCreated, (), {"team_name": unique("team"), **members}, takes_input=True)
+    return request(verbs.CREATE, document={"team_name": unique("team"), **members})
 
 
 def join_team(secret: str, /, **members: object) -> Command[shapes.TeamJoined]:
-    return Command("team join", shapes.TeamJoined, (), {"join_secret": secret, **members}, takes_input=True)
+    return request(verbs.JOIN, document={"join_secret": secret, **members})
 
 
 def leave_team() -> Command[shapes.TeamLeft]:
-    return Command("team leave", shapes.TeamLeft)
+    return request(verbs.LEAVE)
 
 
 def roster() -> Command[shapes.Roster]:
-    return Command("team members", shapes.Roster)
+    return request(verbs.MEMBERS)

@@ -19,6 +19,16 @@ CAPABILITIES: Final = (
     *("session.inbound", "session.model", "session.resume", "session.sync_peer", "session.workspace_label"),
     *("team.admin", "team.create", "team.join", "team.move", "team.roster", "team.take_in"),
 )
+OPTIONAL_MEMBERS: Final = {
+    "session_description": "session.description",
+    "workspace_label": "session.workspace_label",
+    "inbound": "session.inbound",
+    "model": "session.model",
+    "context_used_tokens": "session.context_used_tokens",
+    "brigade_version": "session.brigade_version",
+    "sync_peer": "session.sync_peer",
+}
+"""The members of a session that an adapter stores only under a capability."""
 
 ANSWER_SECONDS: Final = 20.0
 DELIVERY_SECONDS: Final = 5.0
@@ -47,10 +57,10 @@ SEND_RATE_REASONS: Final = ("send_per_minute", "send_per_hour", "principal_per_m
 # An adapter may give these sooner than it advertises.
 THROTTLE_REASONS: Final = (*SEND_RATE_REASONS, "join_attempts", "register_session", "realtime", "team_create")
 RATE_LIMIT_REASONS: Final = (PAIR_CAP, INBOX_CAP, *THROTTLE_REASONS)
-WAYS_IN: Final = ("team create", "team join", "team take-in")
-# These may sign a new principal up, which a backend limits for reasons of its own.
-SIGN_UPS: Final = (*WAYS_IN, "profile init")
 
+FILE_FLAGS: Final = ("--secret-file", "--ticket-file")
+MAX_SECRET_VERSION: Final = 2**31 - 1
+DESTINATION_CAPS: Final = {"adapter": 64, "url": 2048, "certificate": 128}
 FORBIDDEN_IN_SEND: Final = ("sender", "principal_ref", "human_label", "team_ref", "created_at", "hop_count")
 
 # How a note ends when advice that breaks no rule would still cost an adapter its place with the upstream's tools.

@@ -7,34 +7,21 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
 
 PREFIX = "brg1."
 # A last part is the adapter's own. A short one could stand anywhere by chance, so it counts only in the whole secret.
 _SHORTEST_TELLING_TAIL = 12
-_LONGEST_LINE = 1 << 16
 
 
 def team_ref_of(secret: str) -> str | None:
     """The team that a well-formed secret names, else None."""
     team_ref, _, tail = secret.removeprefix(PREFIX).rpartition(".")
-    clean = not any(char.isspace() or unicodedata.category(char) in ("Cc", "Cf") for char in secret)
+    clean = not any(char.isspace() or unicodedata.category(char) in ("Cc", "Cf") for char in set(secret))
     return team_ref if secret.startswith(PREFIX) and team_ref and tail and clean else None
 
 
 def made_up(team_ref: str) -> str:
     return f"{PREFIX}{team_ref}.{os.urandom(16).hex()}"
-
-
-def first_line(path: Path) -> str:
-    """What a file of a secret or a ticket holds. Empty for anything but a readable regular file."""
-    try:
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.readline(_LONGEST_LINE).decode(errors="replace").strip()
-    except OSError:
-        pass
-    return ""
 
 
 class SecretFinder:

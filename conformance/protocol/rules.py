@@ -9,7 +9,7 @@ __all__ = ["BINDING", "RULES", "SECTIONS", "Kind", "Rule"]
 
 
 class Kind(StrEnum):
-    """What the suite does about a rule: fail a breach, only report it, or tolerate every choice."""
+    """What the suite does about a rule: fail a violation, only report it, or tolerate every choice."""
 
     BINDING = "binding"
     ADVICE = "advice"

@@ -30,13 +30,6 @@ def show(value: object) -> str:
     return json.dumps(msgspec.to_builtins(plain, enc_hook=repr), ensure_ascii=False)
 
 
-def cut(text: str, longest: int) -> str:
-    """Drops the middle of a long text. Mask secrets first: the mask would not know half of one."""
-    if len(text) <= longest:
-        return text
-    return f"{text[: longest // 2]} [... {len(text) - longest} characters ...] {text[-(longest // 2) :]}"
-
-
 def expect(rule: str, subject: str, actual: object, expected: object) -> None:
     if actual != expected:
         raise Violation(rule, subject, expected=show(expected), actual=show(actual))

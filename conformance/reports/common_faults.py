@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from conformance.runner.result import CaseResult, Failure
+from conformance.runner.result import CaseResult
+from conformance.world.findings import Failure
 
-# The driver checks these in every exchange, so a breach is the same fault whichever verb shows it.
+# The driver checks these in every exchange, so a violation is the same fault whichever verb shows it.
 _BASIC_RULES = ("4.1.f", "4.1.g", "4.1.h", "4.3.a", "4.3.b", "4.3.c", "4.4.9.a", "4.5.14.a", "4.5.14.b", "4.6.a")
 _FEWEST_CASES = 5
 

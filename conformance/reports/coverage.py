@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from conformance.driver.adapter import Adapter
+from conformance.processes.adapter import Adapter
 from conformance.protocol.rules import BINDING
 from conformance.protocol.unobservable import UNOBSERVABLE
-from conformance.runner.case import Case
 from conformance.runner.result import CaseResult
+from conformance.world.case import Case
 
 NOT_RUN = "its cases were not run"
 SOME_NOT_RUN = "some of its cases were not run"

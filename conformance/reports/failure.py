@@ -5,15 +5,15 @@ import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from conformance.driver.adapter import Tier
+from conformance.processes.adapter import Tier
 from conformance.protocol.answers import ending
 from conformance.protocol.constants import ANSWER_SECONDS
 from conformance.protocol.rules import RULES
-from conformance.protocol.violation import cut
-from conformance.reports.pasting import program, quoted
-from conformance.reports.text import printable
-from conformance.runner.result import CaseResult, ExchangeRecord, Exploration, Failure, Repro
+from conformance.runner.result import CaseResult, ExchangeRecord, Exploration, Repro
 from conformance.runner.settings import Settings
+from conformance.shell import program, quoted
+from conformance.text import cut, printable
+from conformance.world.findings import Failure
 
 # How many exchanges are shown beside an offending one, and how much of each of their streams.
 _LEAD_IN, _LONGEST_LEAD_IN_STREAM = 5, 400

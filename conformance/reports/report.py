@@ -9,7 +9,7 @@ from typing import Literal
 import pytest
 from msgspec import Struct
 
-from conformance.driver.offer import Offer
+from conformance.protocol.advertised import Advertised
 from conformance.reports.coverage import RuleCoverage, cover
 from conformance.runner.catalogue import all_cases, in_order
 from conformance.runner.result import CaseResult, Usage
@@ -73,7 +73,7 @@ class Report(Struct, frozen=True):
 
 def build_report(
     settings: Settings,
-    offer: Offer,
+    advertised: Advertised,
     results: Sequence[CaseResult],
     left_out: Collection[str],
     unfinished: Collection[str],
@@ -86,14 +86,14 @@ def build_report(
     command, *argv = (os.fsencode(text).decode(errors="backslashreplace") for text in shown)
     results = sorted(results, key=lambda result: in_order(result.id))
     listed = [result for result in results if result.id in settings.known_failures]
-    without = tuple(sorted(settings.adapter.without.intersection(offer.capabilities)))
+    without = tuple(sorted(settings.adapter.without.intersection(advertised.capabilities)))
     not_run = [case for case in all_cases().values() if case.id in left_out or case.id in unfinished]
     return Report(
         suite_version=importlib.metadata.version("bap-conformance"),
         verdict=_verdict(results, unfinished, is_whole=not left_out and not without),
-        adapter=AdapterRecord(offer.name, offer.version, command, tuple(argv)),
-        protocol_version=offer.protocol_version,
-        capabilities=offer.capabilities,
+        adapter=AdapterRecord(advertised.name, advertised.version, command, tuple(argv)),
+        protocol_version=advertised.protocol_version,
+        capabilities=advertised.capabilities,
         selection=Selection(
             patterns=settings.patterns,
             tier=settings.tier.label,

@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from conformance.protocol.rules import BINDING
-from conformance.protocol.violation import cut
 from conformance.reports.common_faults import common_faults
 from conformance.reports.coverage import NOT_RUN
 from conformance.reports.report import Report
-from conformance.reports.text import counted, one_line
 from conformance.runner.result import Usage
+from conformance.text import counted, cut, one_line
 
 _WIDTH = 118
 _STALE = "the list is out of date: take these out, or run with --bap-write-known-failures"

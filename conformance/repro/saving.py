@@ -1,12 +1,26 @@
-"""Writes the scripts that come back in results, on the machine where the run was started."""
+"""A script's way from the worker that builds it to a file on the machine where the run was started."""
 
 import os
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from conformance.reports.text import one_line
 from conformance.runner.result import CaseResult
+from conformance.text import one_line
+from conformance.world.world import World
+
+
+def with_script(result: CaseResult, world: World) -> CaseResult:
+    """The failure matters more than its script, so nothing that goes wrong here may change the verdict."""
+    try:
+        from conformance.repro.script import build  # Only now, as it imports the script engine.
+
+        return replace(result, repro=build(result, world))
+    except ImportError:
+        why = "as another package has taken the place of our `txtar`; install bap-conformance again"
+    except Exception as error:
+        why = f"through a fault in the suite: {type(error).__name__}"
+    return replace(result, notes=(*result.notes, f"--bap-repro wrote no script, {why}"))
 
 
 def prepare(directory: Path) -> None:

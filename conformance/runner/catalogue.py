@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 import conformance.cases
-from conformance.runner.case import Case
+from conformance.world.case import Case
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """The known-failures file: one case id a line, with the rules that it breaks. It is strict, so it cannot go stale."""
 
-import codecs
 import difflib
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -66,7 +66,7 @@ def write(path: str, results: Sequence[CaseResult]) -> int:
         for text, case, old in kept
     ]
     texts += [f"{id_:<6} # {rules[id_]}: {each.title}" for id_, each in failing.items() if id_ not in listed]
-    Path(path).write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
+    Path(path).write_text("".join(f"{text}\n" for text in texts), encoding="utf-8", errors="surrogateescape")
     return len(listed | failing.keys())
 
 
@@ -106,13 +106,9 @@ def _lines(path: str) -> Iterator[_Line]:
 def _text(path: str) -> str:
     try:
         data = Path(path).read_bytes()
+        # Windows PowerShell saves as UTF-16. Ids are ASCII, so a comment in another encoding can stay as it is.
+        return data.decode(json.detect_encoding(data), "surrogateescape")
     except OSError as error:
         raise BadFile(f"{path} cannot be read: {error.strerror}") from None
-    # Windows PowerShell saves as UTF-16.
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        # Ids are ASCII, so only a comment can be in some other encoding.
-        return data.decode("cp1252", errors="replace")
+    except UnicodeError:
+        raise BadFile(f"{path} is not text: save it as UTF-8") from None

@@ -4,35 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from conformance.driver.obstacles import Cause
+from conformance.obstacles import Cause
+from conformance.world.findings import Failure, Gap
 
 Status = Literal["pass", "fail", "skip"]
-
-
-class Failure(Struct, frozen=True):
-    rule: str
-    part: str
-    subject: str
-    expected: str
-    actual: str
-    hint: str
-    exchange: int | None
-    """The offending exchange, as an index into the case's transcript."""
-
-    def __str__(self) -> str:
-        part = f" ({self.part})" if self.part else ""
-        return f"{self.rule}{part}: {self.subject}: expected {self.expected}, got {self.actual}"
-
-
-class Gap(Struct, frozen=True):
-    """A case, or a part of one, that was not checked."""
-
-    part: str
-    rules: tuple[str, ...]
-    cause: Cause
-    why: str
-    area: str = ""
-    """What the verdict's line calls it, as `revocation`. Most gaps are too small to be named there."""
 
 
 class ExchangeRecord(Struct, frozen=True):

@@ -5,19 +5,23 @@ import time
 import traceback
 from collections.abc import Callable
 
-from conformance.driver.adapter import Adapter, Tier
-from conformance.driver.findings import Breach, Omission
-from conformance.driver.hints import private_variable_hint
-from conformance.driver.obstacles import NotSetUp, Unchecked
-from conformance.driver.offer import Offer
-from conformance.driver.transcript import Exchange
-from conformance.driver.world import EnoughSeen, World
-from conformance.protocol.administration import ADMIN_VERBS
-from conformance.protocol.violation import Violation, cut
-from conformance.runner.case import Case
-from conformance.runner.result import CaseResult, ExchangeRecord, Failure, Gap, Status, Usage
+from msgspec.structs import replace
 
-CAST: dict[str, Callable[[World], object]] = {
+from conformance.obstacles import NotSetUp, Unchecked
+from conformance.processes.adapter import Adapter, Tier
+from conformance.processes.transcript import Exchange
+from conformance.protocol.advertised import Advertised
+from conformance.protocol.verbs import CAPABILITY_OF
+from conformance.protocol.violation import Violation
+from conformance.runner.result import CaseResult, ExchangeRecord, Status, Usage
+from conformance.text import cut
+from conformance.world.base import EnoughSeen
+from conformance.world.case import Case
+from conformance.world.findings import Failure, Gap
+from conformance.world.hints import private_variable_hint
+from conformance.world.world import World
+
+FIXTURES: dict[str, Callable[[World], object]] = {
     "world": lambda world: world,
     # Three teammates, a member of another team, and someone with no profile at all.
     "alice": lambda world: world.member("alice"),
@@ -36,76 +40,75 @@ _OLDER_ADMIN_HINT = (
 _LONGEST_VALUE, _LONGEST_STREAM = 700, 4000
 
 
-def run_case(case: Case, adapter: Adapter, offer: Offer, tier: Tier) -> CaseResult:
+AfterFailure = Callable[[CaseResult, World], CaseResult]
+"""May add to a failed case's result, from what its world recorded."""
+
+
+def run_case(
+    case: Case, adapter: Adapter, advertised: Advertised, tier: Tier, after_failure: AfterFailure | None = None
+) -> CaseResult:
     started = time.monotonic()
     left_out, suite_error = None, ""
-    with World(adapter, offer, tier) as world:
+    with World(adapter, advertised, tier) as world:
         try:
             _play(case, world)
         except Unchecked as obstacle:
-            left_out = Omission("", case.rules, obstacle.cause, str(obstacle), obstacle.area)
+            left_out = Gap("", case.rules, obstacle.cause, str(obstacle), obstacle.area)
         except NotSetUp as obstacle:
-            left_out = Omission("", case.rules, "not_set_up", str(obstacle))
+            left_out = Gap("", case.rules, "not_set_up", str(obstacle))
         except Exception as error:
-            # After a broken rule, later steps may find less than they were promised.
-            if not world.findings.breaches:
+            # After a broken rule, the rest of a case may find less than it was promised.
+            if not world.findings.failures:
                 suite_error = traceback.format_exc()
-                left_out = Omission("", case.rules, "not_set_up", f"the suite itself failed: {error!r}")
+                left_out = Gap("", case.rules, "not_set_up", f"the suite itself failed: {error!r}")
         left_out = _outlasted(case, world, time.monotonic() - started) or left_out
         world.conclude()
     result = _result(case, world, left_out, suite_error, time.monotonic() - started)
-    if adapter.repro_dir and result.failures:
-        from conformance.repro.script import with_repro  # Only now, as it imports the script engine.
-
-        return with_repro(result, case, world)
-    return result
+    return after_failure(result, world) if after_failure and result.failures else result
 
 
 def _play(case: Case, world: World) -> None:
     world.require(*case.needs)
     world.require_time(case.waits)
     try:
-        case.body(*[CAST[name](world) for name in inspect.signature(case.body).parameters])
+        case.body(*[FIXTURES[name](world) for name in inspect.signature(case.body).parameters])
     except Violation as violation:
         world.record(violation)
     except EnoughSeen:
         pass
 
 
-def _outlasted(case: Case, world: World, seconds: float) -> Omission | None:
+def _outlasted(case: Case, world: World, seconds: float) -> Gap | None:
     """Withdraws what a case found about stored state, if the adapter may have let that state go by then."""
-    retention, breaches = world.offer.retention, world.findings.breaches
+    retention, failures = world.advertised.retention, world.findings.failures
     lifetime = min(world.lease.max_seconds, retention.unacked_message_seconds, retention.closed_session_seconds)
-    if any(breach.violation.rule.id.startswith(_ABOUT_ACKED) for breach in breaches):
+    if any(failure.rule.startswith(_ABOUT_ACKED) for failure in failures):
         lifetime = min(lifetime, retention.acked_message_seconds)
-    if seconds - case.waits < lifetime or not any(
-        breach.violation.rule.id.startswith(_ABOUT_STATE) for breach in breaches
-    ):
+    if seconds - case.waits < lifetime or not any(failure.rule.startswith(_ABOUT_STATE) for failure in failures):
         return None
-    breaches[:] = [breach for breach in breaches if not breach.violation.rule.id.startswith(_ABOUT_STATE)]
+    failures[:] = [failure for failure in failures if not failure.rule.startswith(_ABOUT_STATE)]
     why = f"the case took longer than the {lifetime} s for which the adapter keeps a lease, a session or a message"
-    return Omission("", case.rules, "not_set_up", why)
+    return Gap("", case.rules, "not_set_up", why)
 
 
-def _result(case: Case, world: World, left_out: Omission | None, suite_error: str, seconds: float) -> CaseResult:
+def _result(case: Case, world: World, left_out: Gap | None, suite_error: str, seconds: float) -> CaseResult:
     def mask(text: str) -> str:
         return cut(_masked(text, world), _LONGEST_VALUE)
 
-    findings, exchanges = world.findings, world.wire.transcript.exchanges
+    findings, exchanges = world.findings, world.runner.transcript.exchanges
     failures = tuple(
-        Failure(
-            rule=breach.violation.rule.id,
-            part=mask(breach.part),
-            subject=mask(breach.violation.subject),
-            expected=mask(breach.violation.expected),
-            actual=mask(breach.violation.actual),
-            hint=mask(_hint(breach, world)),
-            exchange=exchanges.index(breach.exchange) if breach.exchange else None,
+        replace(
+            each,
+            part=mask(each.part),
+            subject=mask(each.subject),
+            expected=mask(each.expected),
+            actual=mask(each.actual),
+            hint=mask(_hint(each, world)),
         )
-        for breach in findings.breaches
+        for each in findings.failures
     )
-    omissions = [*findings.omissions, left_out] if left_out and not failures else findings.omissions
-    gaps = tuple(Gap(each.part, each.rules, each.cause, mask(each.why), each.area) for each in omissions)
+    unmasked = [*findings.gaps, left_out] if left_out and not failures else findings.gaps
+    gaps = tuple(replace(gap, why=mask(gap.why)) for gap in unmasked)
     status: Status = "fail" if failures else "skip" if left_out else "pass"
     skipped_for = gaps[-1].cause if status == "skip" else None
     keeps_transcript = bool(failures) or skipped_for == "not_set_up"
@@ -129,19 +132,20 @@ def _result(case: Case, world: World, left_out: Omission | None, suite_error: st
     )
 
 
-def _hint(breach: Breach, world: World) -> str:
-    if (exchange := breach.exchange) and exchange.status:
-        passed = world.principals[exchange.principal].seat.env
+def _hint(failure: Failure, world: World) -> str:
+    exchanges = world.runner.transcript.exchanges
+    if failure.exchange is not None and (exchange := exchanges[failure.exchange]).status:
+        passed = world.principals[exchange.principal].environment.variables
         if hint := private_variable_hint(exchange.stdout.data + exchange.stderr.data, passed):
             return hint
-    if any(each.verb in ADMIN_VERBS for each in world.wire.transcript.exchanges) and world.offers("team.admin"):
-        return f"{breach.violation.hint} {_OLDER_ADMIN_HINT}".lstrip()
-    return breach.violation.hint
+    if any(CAPABILITY_OF.get(each.verb) == "team.admin" for each in exchanges) and world.offers("team.admin"):
+        return f"{failure.hint} {_OLDER_ADMIN_HINT}".lstrip()
+    return failure.hint
 
 
 def _masked(text: str, world: World) -> str:
     """Every text of a result passes through here, so no report can hold a join secret or a credential."""
-    return world.wire.secrets.mask(world.adapter.credentials.mask(text))
+    return world.runner.secrets.mask(world.adapter.credentials.mask(text))
 
 
 def _record(exchange: Exchange, world: World) -> ExchangeRecord:

@@ -2,7 +2,6 @@
 
 import argparse
 import difflib
-import importlib.util
 import json
 import math
 import os
@@ -12,14 +11,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn
 
-from conformance.driver.adapter import Adapter, Tier
-from conformance.explorer.request import EXPLORE_ID, ExploreRequest
 from conformance.options import OPTIONS
+from conformance.processes.adapter import Adapter, Tier
 from conformance.protocol.constants import ANSWER_SECONDS, CAPABILITIES
 from conformance.runner import known_failures
-from conformance.runner.case import Case
 from conformance.runner.catalogue import select
 from conformance.runner.known_failures import KnownFailures
+from conformance.world.case import Case
+
+EXPLORE_ID = "explore"
+_LEAST_SHRINK_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class ExploreRequest:
+    seconds: float
+    seed: int | None
+    """None for a new one."""
+
+    @property
+    def shrink_seconds(self) -> float:
+        return max(self.seconds, _LEAST_SHRINK_SECONDS)
 
 
 class BadOption(ValueError):
@@ -133,8 +145,6 @@ def _explore_request(options: argparse.Namespace, patterns: Sequence[str]) -> Ex
     if seed is not None and not (seed.isascii() and seed.isdigit() and len(seed) <= 20):
         raise BadOption(f"--bap-explore-seed takes the whole number that an earlier run printed, not {seed!r}")
     seconds = _seconds("--bap-explore", options.bap_explore, 0)
-    if importlib.util.find_spec("hypothesis") is None:
-        raise BadOption("--bap-explore needs hypothesis: pip install 'bap-conformance[explore]'")
     return ExploreRequest(seconds, None if seed is None else int(seed))
 
 

@@ -5,6 +5,7 @@ import pytest
 from adapter_fs import errors
 from adapter_fs.log import Log
 from adapter_fs.wire import codec
+from tests.adapter_fs.support import REGISTRATION
 
 
 @pytest.mark.parametrize(
@@ -72,3 +73,16 @@ def test_secret_keys_and_containers_are_redacted(capfd):
 def test_the_level_filters_the_log(blank):
     assert blank.run("describe").stderr == ""
     assert json.loads(blank.run("describe --log-level debug").stderr)["level"] == "DEBUG"
+
+
+def test_a_list_stays_under_4_mib_and_keeps_the_live_sessions(alice):
+    big = REGISTRATION | {"harness": "h" * 900_000}
+    first, *others = (alice.run("session register", stdin=big).result["session_id"] for _ in range(6))
+    for session in others:
+        alice.run("session close --session", session)
+
+    listing = alice.run("session list --include-offline")
+
+    assert len(listing.stdout) < 4 << 20
+    assert listing.result["truncated"]
+    assert first in [each["session_id"] for each in listing.result["sessions"]]

@@ -7,17 +7,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-from conformance.driver.adapter import Adapter, Tier
-from conformance.driver.offer import Offer
+from conformance.processes.adapter import Adapter, Tier
+from conformance.protocol.advertised import Advertised
 from conformance.protocol.constants import CAPABILITIES
-from conformance.runner.case import Case
+from conformance.repro.saving import with_script
 from conformance.runner.catalogue import all_cases
 from conformance.runner.run import run_case
+from conformance.world.case import Case
 
 BIN = Path(sys.executable).parent
 REFERENCE = str(BIN / "brigade-adapter-fs")
-OFFER = Offer(capabilities=("team.create", "team.join", "team.roster", "message.receive"))
-OFFER_OF_ALL = Offer(capabilities=tuple(name for name in CAPABILITIES if name != "message.watch.push"))
+ADVERTISED = Advertised(capabilities=("team.create", "team.join", "team.roster", "message.receive"))
+ALL_ADVERTISED = Advertised(capabilities=tuple(name for name in CAPABILITIES if name != "message.watch.push"))
 
 
 def script(path, text):
@@ -33,13 +34,14 @@ def wrapper(directory, on, does):
     return script(directory / "adapter", f'case "$1 $2" in {on}) {does};; esac\nexec "$REAL" "$@"')
 
 
-def play(case, directory, command=REFERENCE, offer=OFFER, tier=Tier.DEFAULT, **options):
+def play(case, directory, command=REFERENCE, advertised=ADVERTISED, tier=Tier.DEFAULT, **options):
     """The result of a case, given as an id, a `Case` or a bare body."""
     if isinstance(case, str):
         case = all_cases()[case]
     elif not isinstance(case, Case):
         case = Case("T-01", ("4.2.d",), (), 0, case)
-    result = run_case(case, Adapter((command,), str(directory), **options), offer, tier)
+    adapter = Adapter((command,), str(directory), **options)
+    result = run_case(case, adapter, advertised, tier, with_script if adapter.repro_dir else None)
     assert not result.suite_error, result.suite_error
     return result
 

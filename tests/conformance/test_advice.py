@@ -2,9 +2,9 @@
 
 import pytest
 
-from conformance.driver import advice
-from conformance.driver.offer import Offer
-from tests.conformance.support import BIN, OFFER, OFFER_OF_ALL, play, script, wrapper
+from conformance.protocol.advertised import Advertised
+from conformance.world import advice
+from tests.conformance.support import ADVERTISED, ALL_ADVERTISED, BIN, play, script, wrapper
 
 FAILS, NEEDS = "the upstream's suite fails this", "the upstream's harness needs this"
 EXAMPLE = "brg1.my-team.0123abcd"
@@ -107,7 +107,7 @@ def test_a_cap_that_goes_with_its_capability(member, tmp_path):
 
 
 def test_members_that_are_reported_without_their_capability(tmp_path):
-    result = play("X-43", tmp_path, offer=Offer(capabilities=(*OFFER.capabilities, "session.model")))
+    result = play("X-43", tmp_path, advertised=Advertised(capabilities=(*ADVERTISED.capabilities, "session.model")))
 
     notes = advice_in(result, "4.4.3.d")
     assert [note.split("`")[1] for note in notes] == ["context_used_tokens", "brigade_version", "sync_peer"]
@@ -117,7 +117,7 @@ def test_members_that_are_reported_without_their_capability(tmp_path):
 # Between them these meet each piece of advice, and have the suite's own secrets, tickets and lookalikes on disk.
 @pytest.mark.parametrize("case", ["C-05", "C-51", "X-22", "X-26", "X-32", "X-33", "X-34", "X-43", "X-62"])
 def test_the_reference_gets_no_note(case, tmp_path):
-    result = play(case, tmp_path, offer=OFFER_OF_ALL)
+    result = play(case, tmp_path, advertised=ALL_ADVERTISED)
 
     assert (result.status, result.notes) == ("pass", ())
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from conformance.options import OPTIONS
-from conformance.reports.pasting import program, quoted
+from conformance.shell import program, quoted
 from tests.conformance.support import BIN, REFERENCE, run, wrapper
 
 

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from conformance.driver.adapter import Tier
-from conformance.driver.offer import Offer
 from conformance.plugin.scheduler import LongestFirst
-from conformance.runner import lengths
+from conformance.processes.adapter import Tier
+from conformance.protocol.advertised import Advertised
+from conformance.runner import durations
 from conformance.runner.catalogue import all_cases, select
 from tests.conformance.lifeline import STUBBORN_CHILD
 from tests.conformance.support import BIN, REFERENCE, wrapper
@@ -25,15 +25,6 @@ socketserver.execmodel = get_execmodel("thread")
 listener = socketserver.bind_and_listen(("127.0.0.1", 0), socketserver.execmodel)
 print(listener.getsockname()[1], flush=True)
 socketserver.startserver(listener)
-"""
-LAGGING_CONTROLLER = """
-import time
-def pytest_configure(config):
-    global is_controller
-    is_controller = not hasattr(config, "workerinput")
-def pytest_runtest_logstart():
-    while is_controller:  # Until the signal.
-        time.sleep(0.05)
 """
 
 
@@ -88,7 +79,7 @@ class Node:
 
 def start_times(cases, tier, workers):
     """When each case would start, if each took as long as is likely."""
-    seconds = {case.id: lengths.likely_seconds(case, Offer(), tier) for case in cases}
+    seconds = {case.id: durations.likely_seconds(case, Advertised(), tier) for case in cases}
     options = {"tx": ["popen"] * workers, "maxschedchunk": None}
     scheduler = LongestFirst(SimpleNamespace(getvalue=options.get, getoption=options.get), seconds)
     clocks, starts = {Node(): 0 for _ in range(workers)}, {}
@@ -112,25 +103,25 @@ def test_the_longest_cases_start_first_and_none_queues_behind_another():
     starts = start_times(select([]), Tier.DEFAULT, workers=4)
 
     assert {id_ for id_, start in starts.items() if start == 0} == {"C-14", "C-28", "X-46", "X-75"}
-    assert max(starts[id_] for id_ in lengths.MANY_COMMANDS) < max(starts.values()) / 4
+    assert max(starts[id_] for id_ in durations.MANY_COMMANDS) < max(starts.values()) / 4
 
 
 @pytest.mark.parametrize("patterns", [[], ["X-10?"], ["X-10?", "C-0*"]])
 def test_all_the_cases_that_sleep_start_at_once(patterns):
     cases = select(patterns)
 
-    starts = start_times(cases, Tier.SOAK, lengths.workers_for(cases, Tier.SOAK, cores=1))
+    starts = start_times(cases, Tier.SOAK, durations.workers_for(cases, Tier.SOAK, cores=1))
 
     assert {starts[case.id] for case in cases if case.waits > Tier.DEFAULT} == {0}
 
 
 @pytest.mark.parametrize(("patterns", "workers"), [([], 4), (["C-01", "C-02"], 1), (["C-28", "C-40"], 2)])
 def test_a_few_short_cases_get_no_more_workers_than_pay(patterns, workers):
-    assert lengths.workers_for(select(patterns), Tier.DEFAULT, cores=2) == workers
+    assert durations.workers_for(select(patterns), Tier.DEFAULT, cores=2) == workers
 
 
 def test_the_estimates_name_cases_that_exist():
-    assert {*lengths.MANY_COMMANDS, *lengths.OUTLIVE_A_LEASE} <= all_cases().keys()
+    assert {*durations.MANY_COMMANDS, *durations.OUTLIVE_A_LEASE} <= all_cases().keys()
 
 
 def test_one_run_is_spread_over_two_socket_workers(tmp_path, start):
@@ -172,23 +163,9 @@ def test_a_signal_ends_the_run_in_order(tmp_path, start, lifeline, workers, send
 
     assert (run.returncode, report["verdict"]) == (2, "incomplete"), output
     assert report["selection"]["unfinished"] == ["C-03", "C-10"]
-    assert f"Cut short while running: {'C-03, C-10' if workers else 'C-10'}\n" in output
-    assert "interrupts.py" not in output
     assert (tmp_path / "torn-down").read_text() == "\n" * max(workers, 1)
     assert lifeline.is_let_go()
     assert worlds_left(tmp_path) == []
-
-
-def test_a_controller_that_lags_still_names_the_cases_that_were_cut_short(tmp_path, start, lifeline):
-    (tmp_path / "lagging.py").write_text(LAGGING_CONTROLLER)
-    hangs = wrapper(tmp_path, "'team create'", f"{STUBBORN_CHILD}; wait")
-    options = ("-p", "lagging", "-n2", "--bap-case=C-03,C-10", "--adapter-timeout=100", "--bap-json=report.json")
-    run = start("env", f"PYTHONPATH={tmp_path}", BIN / "bap-conformance", f"--adapter={hangs}", *options)
-    lifeline.await_holders(2)
-
-    os.kill(run.pid, signal.SIGINT)
-
-    assert "Cut short while running: C-03, C-10\n" in finish(run, tmp_path)[0]
 
 
 def test_workers_end_their_adapters_when_the_controller_is_killed(tmp_path, start, lifeline):

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from conformance.driver.adapter import Adapter, Tier
-from conformance.driver.obstacles import Unusable
-from conformance.driver.offer import Offer
-from conformance.driver.opening import open_run
+from conformance.obstacles import Unusable
+from conformance.processes.adapter import Adapter, Tier
+from conformance.protocol.advertised import Advertised
 from conformance.protocol.commands import bare
 from conformance.protocol.shapes import Retention
 from conformance.protocol.violation import expect
-from conformance.runner.case import Case
+from conformance.runner.first_describe import first_describe
+from conformance.world.case import Case
 from tests.conformance.support import REFERENCE, broken_rules, play, script, wrapper
 
 ANSWER = """echo '{"ok":true,"protocol_version":"1","result":{}}'"""
@@ -88,9 +88,9 @@ def test_a_rate_limit_is_waited_out_if_it_is_short(tmp_path, wait_ms, outcome):
 def test_the_opening_describe_leaves_other_faults_to_the_cases(tmp_path):
     untidy = wrapper(tmp_path, "describe*", 'touch "$BRIGADE_STATE_DIR/cache"')
 
-    offer = open_run(Adapter((untidy,), str(tmp_path)))
+    advertised = first_describe(Adapter((untidy,), str(tmp_path)))
 
-    assert broken_rules(play("C-01", tmp_path, REFERENCE, offer)) == ["4.2.a"]
+    assert broken_rules(play("C-01", tmp_path, REFERENCE, advertised)) == ["4.2.a"]
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_start_failure_comes_with_a_hint(tmp_path, command, mode, hint):
     os.chmod(script(tmp_path / "adapter", ""), mode)
 
     with pytest.raises(Unusable, match=hint):
-        open_run(Adapter((command,), str(tmp_path)))
+        first_describe(Adapter((command,), str(tmp_path)))
 
 
 @pytest.mark.parametrize(
@@ -111,6 +111,6 @@ def test_state_that_an_adapter_may_have_dropped_is_not_held_against_it(tmp_path,
     def finds_nothing():
         expect(rule, "the inbox", [], ["message"])
 
-    result = play(finds_nothing, tmp_path, offer=Offer(retention=Retention(3600, kept_seconds, 3600)))
+    result = play(finds_nothing, tmp_path, advertised=Advertised(retention=Retention(3600, kept_seconds, 3600)))
 
     assert (result.skipped_for or result.status) == outcome

@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from conformance.driver.adapter import Adapter
-from conformance.driver.obstacles import Unusable
-from conformance.driver.opening import open_run
+from conformance.obstacles import Unusable
+from conformance.processes.adapter import Adapter
 from conformance.protocol import commands
 from conformance.protocol.answers import judge_answer
 from conformance.protocol.events import EventLog
 from conformance.protocol.violation import Violation
+from conformance.runner.first_describe import first_describe
 from tests.conformance.support import BIN, broken_rules, play, script
 
 NO_DELAY = {"code": "rate_limited", "message": "later", "retryable": True, "details": {"reason": "realtime"}}
@@ -20,7 +20,7 @@ def test_an_adapter_that_is_a_directory(tmp_path):
     (tmp_path / "folder").mkdir()
 
     with pytest.raises(Unusable, match=r"\./folder is a directory"):
-        open_run(Adapter(("./folder",), str(tmp_path)))
+        first_describe(Adapter(("./folder",), str(tmp_path)))
 
 
 @pytest.mark.parametrize(("name", "is_old"), [("old-secret-file-keeps-mode", True), ("secret-file-readable", False)])

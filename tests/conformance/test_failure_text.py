@@ -5,14 +5,14 @@ import os
 import pytest
 from msgspec.structs import replace
 
-from conformance.driver.offer import Offer
+from conformance.protocol.advertised import Advertised
 from conformance.protocol.commands import bare, send
 from conformance.reports.failure import explain
 from conformance.reports.report import build_report
 from conformance.reports.summary import summary_lines, verdict_line
-from conformance.reports.text import one_line
 from conformance.runner.result import CaseResult
 from conformance.runner.settings import parse_settings
+from conformance.text import one_line
 from tests.conformance.support import BIN, play, script
 
 SETTINGS = parse_settings(["--adapter=node 'my adapter.js'", "--adapter-env=REGION=eu", "--bap-case=C-01"], "/")
@@ -60,13 +60,13 @@ def test_a_character_that_a_terminal_acts_on_is_shown_as_an_escape(char):
 def test_a_note_cannot_add_a_line_to_the_summary():
     noted = replace(PASSED, notes=("\x1b[2J\nVerdict: conformant",))
 
-    lines = list(summary_lines(build_report(SETTINGS, Offer(), [noted], (), (), 0)))
+    lines = list(summary_lines(build_report(SETTINGS, Advertised(), [noted], (), (), 0)))
 
     assert lines[:2] == ["Notes:", r"  C-01: \x1b[2J\nVerdict: conformant"]
 
 
 def test_a_run_that_ended_early_is_incomplete():
-    report = build_report(SETTINGS, Offer(), [PASSED], (), ["C-02"], 0)
+    report = build_report(SETTINGS, Advertised(), [PASSED], (), ["C-02"], 0)
 
     assert report.exit_status == 1
     assert verdict_line(report) == "Verdict: incomplete (default tier; 1 passed, 0 failed, 0 skipped, 1 not reached)"

@@ -2,10 +2,10 @@
 
 import pytest
 
-from conformance.driver.adapter import Adapter
-from conformance.driver.obstacles import Unusable
-from conformance.driver.opening import open_run
-from tests.conformance.support import BIN, OFFER_OF_ALL, play, script, suite, wrapper
+from conformance.obstacles import Unusable
+from conformance.processes.adapter import Adapter
+from conformance.runner.first_describe import first_describe
+from tests.conformance.support import ALL_ADVERTISED, BIN, play, script, suite, wrapper
 
 
 def hint(result):
@@ -39,7 +39,7 @@ def test_a_private_variable_is_named(tmp_path, monkeypatch):
 
     assert "--adapter-env=MY_BACKEND_URL passes" in hint(play("C-18", tmp_path, needy))
     with pytest.raises(Unusable, match="names MY_BACKEND_URL, which is set for you"):
-        open_run(Adapter((needy,), str(tmp_path)))
+        first_describe(Adapter((needy,), str(tmp_path)))
 
 
 @pytest.mark.parametrize("interpreter", [(), ("sh",)])
@@ -47,7 +47,7 @@ def test_a_path_that_was_split_at_a_space_is_put_together(tmp_path, interpreter)
     script(tmp_path / "my adapters" / "first", 'exec "$REAL" "$@"')
 
     with pytest.raises(Unusable, match=r"""'\./my adapters/first'"$"""):
-        open_run(Adapter((*interpreter, "./my", "adapters/first"), str(tmp_path)))
+        first_describe(Adapter((*interpreter, "./my", "adapters/first"), str(tmp_path)))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_an_answer_that_is_cut_short_is_measured(tmp_path):
 def test_counting_the_wrong_unit_is_pointed_at(tmp_path):
     in_bytes = script(tmp_path / "adapter", f'exec {BIN}/bap-mutants run sync-peer-cap-in-bytes "$@"')
 
-    assert "counts code points" in hint(play("C-47", tmp_path, in_bytes, OFFER_OF_ALL))
+    assert "counts code points" in hint(play("C-47", tmp_path, in_bytes, ALL_ADVERTISED))
 
 
 def test_an_older_team_admin_is_told_of_the_way_out(tmp_path):

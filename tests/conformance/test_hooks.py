@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from conformance.driver.offer import Offer
+from conformance.protocol.advertised import Advertised
 from tests.conformance.support import play, script
 
 # The reference adapter, with its profile in a file that only it can read.
@@ -71,7 +71,7 @@ def test_a_rebind_command_that_does_nothing_is_not_held_against_the_adapter(tmp_
 def test_setup_and_teardown_are_told_who_and_which_team(tmp_path):
     hooks = {"setup": (script(tmp_path / "up", SETUP),), "teardown": (script(tmp_path / "down", "cat >> teardowns"),)}
 
-    result = play(lambda alice, bob: None, tmp_path, offer=Offer(), **hooks)
+    result = play(lambda alice, bob: None, tmp_path, advertised=Advertised(), **hooks)
 
     assert (result.status, result.notes) == ("pass", ()), result.reason
     (founder, joiner), (last, first) = documents(tmp_path / "setups"), documents(tmp_path / "teardowns")

@@ -9,8 +9,8 @@ import tracemalloc
 
 import pytest
 
-from conformance.driver import interrupts
-from conformance.driver.launch import RealChild
+from conformance.processes import interrupts
+from conformance.processes.launch import RealChild
 from conformance.protocol.commands import bare
 from tests.conformance.lifeline import HOLD, SAY_HELD, STUBBORN_CHILD
 from tests.conformance.support import broken_rules, play, script, suite, wrapper
@@ -73,7 +73,7 @@ STOPPED_BY_THE_SUITE = {
 @pytest.mark.parametrize("name", [*ENDED_BY_THE_SUITE, *STOPPED_BY_THE_SUITE])
 def test_the_suite_ends_the_whole_group_and_says_why(tmp_path, lifeline, monkeypatch, name):
     case, does, rule, why = (ENDED_BY_THE_SUITE | STOPPED_BY_THE_SUITE)[name]
-    monkeypatch.setattr("conformance.driver.watch.STOP_SECONDS", 0.2)
+    monkeypatch.setattr("conformance.processes.watch.STOP_SECONDS", 0.2)
     options = {"timeout": DEADLINE} if name in ENDED_BY_THE_SUITE else {}
 
     result = play(case, tmp_path, script(tmp_path / "adapter", f"{STUBBORN_CHILD}; {does}"), **options)
@@ -138,7 +138,7 @@ def test_a_secret_is_found_in_stderr_that_is_no_longer_kept(tmp_path):
     leak = f'if [ "$1" = leak ]; then (head -c 50000 /dev/zero; echo {secret}) >&2; fi; {MEGABYTE} >&2; {ANSWER}'
 
     def body(world, stranger):
-        world.wire.secrets.learn(secret)
+        world.runner.secrets.learn(secret)
         asks(40)(stranger)
         stranger.do(bare("leak"))
 
@@ -199,7 +199,7 @@ def test_a_process_that_is_not_the_adapters_is_spared(tmp_path, variable):
     others = []
 
     def body(world):
-        place = f"{world.grounds.root}{'/state' if variable == 'PWD' else 'x/home'}"
+        place = f"{world.dirs.root}{'/state' if variable == 'PWD' else 'x/home'}"
         others.append(subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={variable: place}))
 
     result = play(body, tmp_path)
@@ -223,7 +223,7 @@ def test_a_server_that_a_hook_starts_is_spared(tmp_path, lifeline):
 
 def test_an_interrupt_as_a_child_starts_does_not_lose_it(tmp_path, monkeypatch):
     # As on macOS, where nothing but the driver's own record leads to a process.
-    monkeypatch.setattr("conformance.driver.strays.all_processes", set)
+    monkeypatch.setattr("conformance.processes.orphans.all_processes", set)
     children = []
 
     def start(*arguments):

@@ -5,7 +5,7 @@ import pytest
 
 from conformance.cases.time_windows import _expect_kept_for
 from conformance.protocol.shapes import Retention
-from tests.conformance.support import OFFER_OF_ALL, play
+from tests.conformance.support import ALL_ADVERTISED, play
 
 
 def left_out(result):
@@ -28,19 +28,19 @@ def left_out(result):
     ],
 )
 def test_what_a_withheld_capability_leaves_unchecked(case, capability, rules, tmp_path):
-    assert left_out(play(case, tmp_path, offer=OFFER_OF_ALL, without=frozenset([capability]))) == rules
+    assert left_out(play(case, tmp_path, advertised=ALL_ADVERTISED, without=frozenset([capability]))) == rules
 
 
 def test_a_verb_that_the_adapter_lacks_is_no_omission(tmp_path):
-    offer = OFFER_OF_ALL.less({"team.roster"})
+    advertised = ALL_ADVERTISED.less({"team.roster"})
 
-    assert left_out(play("X-08", tmp_path, offer=offer)) == set()
+    assert left_out(play("X-08", tmp_path, advertised=advertised)) == set()
 
 
 def test_a_retention_that_ends_before_the_case_does(tmp_path):
     def body(alice, bob):
         _expect_kept_for(0, alice, bob)
 
-    offer = msgspec.structs.replace(OFFER_OF_ALL, retention=Retention(60, 60, 60))
+    advertised = msgspec.structs.replace(ALL_ADVERTISED, retention=Retention(60, 60, 60))
 
-    assert left_out(play(body, tmp_path, offer=offer)) == {"4.5.9.a", "4.5.4.d", "4.5.12.g"}
+    assert left_out(play(body, tmp_path, advertised=advertised)) == {"4.5.9.a", "4.5.4.d", "4.5.12.g"}

@@ -5,14 +5,14 @@ import sys
 import msgspec
 import pytest
 
-from conformance.driver.mentions import mentions_of, rewritten
-from conformance.driver.offer import Offer
+from conformance.protocol.advertised import Advertised
 from conformance.protocol.shapes import Lease
-from tests.conformance.support import BIN, OFFER, OFFER_OF_ALL, broken_rules, play, run, script, suite
+from conformance.world.mentions import mentions_of, rewritten
+from tests.conformance.support import ADVERTISED, ALL_ADVERTISED, BIN, broken_rules, play, run, script, suite
 from tests.conformance.test_repro import answer, replay
 
 ADMIN = (sys.executable, "-m", "mutants.admin")
-MANAGED = Offer(capabilities=("team.roster", "message.receive"))
+MANAGED = Advertised(capabilities=("team.roster", "message.receive"))
 REPLAY = BIN.parents[1] / "conformance/repro/replay.sh"
 
 PRELUDE = """
@@ -166,17 +166,19 @@ def test_a_credential_that_decides_the_team_passes_but_must_decide_it_for_every_
     ],
 )
 def test_what_the_protocol_allows_passes(tmp_path, variant, case):
-    result = play(case, tmp_path, build(tmp_path, variant), OFFER_OF_ALL)
+    result = play(case, tmp_path, build(tmp_path, variant), ALL_ADVERTISED)
 
     assert (result.status, result.unchecked) == ("pass", ()), result.reason
 
 
 def test_an_owner_who_is_no_member_must_be_refused(tmp_path):
-    assert broken_rules(play("X-120", tmp_path, build(tmp_path, "former-owner-rotates"), OFFER_OF_ALL))[0] == "4.4.10.m"
+    assert (
+        broken_rules(play("X-120", tmp_path, build(tmp_path, "former-owner-rotates"), ALL_ADVERTISED))[0] == "4.4.10.m"
+    )
 
 
 def test_with_no_way_to_revoke_the_rules_and_the_hook_are_named(tmp_path):
-    result = play("X-60", tmp_path, offer=MANAGED, setup=(*ADMIN, "enrol"))
+    result = play("X-60", tmp_path, advertised=MANAGED, setup=(*ADMIN, "enrol"))
 
     assert {("4.5.7.b", "option"), ("4.4.9.f", "option")} <= gaps(result)
     assert "--adapter-revoke" in result.reason
@@ -224,14 +226,16 @@ def test_a_watch_that_is_slow_to_end_gets_a_note(tmp_path):
     ],
 )
 def test_a_part_that_is_left_out_names_its_rules(tmp_path, case, lacking, rules):
-    result = play(case, tmp_path, offer=OFFER_OF_ALL.less({lacking}))
+    result = play(case, tmp_path, advertised=ALL_ADVERTISED.less({lacking}))
 
     assert {rule for rule, _ in gaps(result)} == rules
 
 
 @pytest.mark.parametrize(("shortest", "status"), [(3, "fail"), (31, "skip")])
 def test_a_default_run_waits_out_one_lease_of_up_to_30_s(tmp_path, shortest, status):
-    offer = msgspec.structs.replace(OFFER, lease=Lease(default_seconds=90, min_seconds=shortest, max_seconds=600))
+    advertised = msgspec.structs.replace(
+        ADVERTISED, lease=Lease(default_seconds=90, min_seconds=shortest, max_seconds=600)
+    )
     adapter = build(tmp_path, "leases-never-lapse")
 
-    assert [play(case, tmp_path, adapter, offer).status for case in ("C-14", "X-53")] == [status, "skip"]
+    assert [play(case, tmp_path, adapter, advertised).status for case in ("C-14", "X-53")] == [status, "skip"]

@@ -85,3 +85,25 @@ def test_another_of_our_options_asks_for_the_adapter(use):
 
     assert done.returncode == pytest.ExitCode.USAGE_ERROR
     assert "--bap-slow needs --adapter=CMD" in done.stdout
+
+
+@pytest.mark.parametrize("folder", ["harness", "conformance", "mutants"])
+def test_a_projects_own_folder_without_an_init_file_can_be_imported(use, folder):
+    test = f"from {folder} import cli, mine\ndef test_host(): assert cli.OWNER == mine.OWNER == 'host'"
+    files = {f"{folder}/{name}.py": "OWNER = 'host'" for name in ("cli", "mine", "options", "plugin")}
+
+    own = use(files | {"test_host.py": test}, "python -m pytest")
+    ours = use({}, "python -m pytest --adapter=brigade-adapter-fs --bap-case=C-01")
+
+    assert (own.returncode, ours.returncode) == (0, 0), own.stdout + ours.stdout
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_another_txtar_changes_neither_the_verdict_nor_the_script(use, tmp_path, workers):
+    adapter = '["bap-mutants","run","noack"]'
+    command = f"python -m pytest -n{workers} --adapter={adapter} --bap-case=C-30 --bap-repro=repro"
+
+    done = use({"txtar/__init__.py": "OWNER = 'host'"}, command)
+
+    assert "Verdict: not conformant" in done.stdout
+    assert use({}, "python -P -m txtar run repro/C-30.txtar").returncode == 0

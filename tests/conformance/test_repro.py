@@ -7,20 +7,21 @@ import shlex
 import pytest
 
 import txtar
-from conformance.driver.adapter import Adapter, Tier
-from conformance.driver.offer import Offer
-from conformance.driver.opening import open_run
-from conformance.driver.rebinding import rebound
+from conformance.checks.admission import enter, foreign_team, opened
+from conformance.checks.leases import outlive, short_lived
+from conformance.checks.prompts import answer_prompt
+from conformance.checks.secret_files import planted
+from conformance.processes.adapter import Adapter, Tier
 from conformance.protocol import commands
 from conformance.protocol.administration import take_in_from
+from conformance.protocol.advertised import Advertised
 from conformance.protocol.violation import expect
-from conformance.runner.case import Case
 from conformance.runner.catalogue import all_cases
+from conformance.runner.first_describe import first_describe
 from conformance.runner.run import run_case
-from conformance.steps.admission import enter, foreign_team, opened
-from conformance.steps.leases import outlive, short_lived
-from conformance.steps.prompts import answer_prompt
-from conformance.steps.secret_files import planted
+from conformance.world.case import Case
+from conformance.world.racing import race
+from conformance.world.rebinding import rebound
 from mutants.cli import PROGRAM
 from mutants.toolkit.processes.launcher import launch
 from tests.conformance.support import BIN, REFERENCE, play, run, script, suite, wrapper
@@ -41,7 +42,7 @@ def repro_on(name, case, directory):
 
         adapter = Adapter(build(name), str(directory), repro_dir="out", start=fork)
         case = all_cases()[case] if isinstance(case, str) else Case("T-01", ("4.2.d",), (), 0, case)
-        result = run_case(case, adapter, open_run(adapter), Tier.DEFAULT)
+        result = run_case(case, adapter, first_describe(adapter), Tier.DEFAULT)
     assert result.repro, result
     return result.repro
 
@@ -155,7 +156,7 @@ def test_the_adapter_gets_the_same_bytes_words_and_environment(tmp_path):
     def body(world, stranger):
         for data in inputs:
             command = commands.bare("describe", *words).with_stdin(data)
-            world.wire.run(stranger.seat, command.with_env(BRIGADE_PROFILE=None, EXTRA=SYNTAX + "'\n"))
+            world.runner.run(stranger.environment, command.with_env(BRIGADE_PROFILE=None, EXTRA=SYNTAX + "'\n"))
         give_up()
 
     repro = repro_of(body, tmp_path, spy, env={"NOTE": SYNTAX, "PATH": "/usr/bin:/bin"}, shared_env=("STORE",))
@@ -193,7 +194,7 @@ def test_credentials_are_taken_from_the_reader(tmp_path):
 def test_a_command_with_a_credential_is_taken_from_the_reader(tmp_path):
     command = (script(tmp_path / "adapter", 'echo "$1"'), "db://me:hunter2@host")
     adapter = Adapter(command, str(tmp_path), repro_dir="out")
-    repro = run_case(all_cases()["C-01"], adapter, Offer(), Tier.DEFAULT).repro
+    repro = run_case(all_cases()["C-01"], adapter, Advertised(), Tier.DEFAULT).repro
 
     assert b"hunter2" not in repro.script
     assert f"ADAPTER={command[0]}" in repro.command
@@ -209,7 +210,7 @@ def test_secrets_are_carried_whole_or_in_part_and_never_written(tmp_path):
         tails.append(tail)
         stranger.attempt(commands.join_team(f"{head}.{tail[:-1].upper()}"))
         stranger.attempt(commands.join_team(f"{head}.x.{tail}"))
-        path = world.grounds.root / "a secret"
+        path = world.dirs.root / "a secret"
         world.secret_files.append(path)
         world.blank("filer").do(commands.create_team().with_flags("--secret-file", str(path)))
         tails.append(path.read_text().strip().rpartition(".")[2])
@@ -323,19 +324,19 @@ def test_the_users_own_commands_are_replayed(tmp_path):
     assert replayed["principal_ref"] == answer(log)["result"]["members"][0]["principal_ref"]
 
 
-def race(world, stranger):
-    world.race([(stranger, commands.create_team())] * 2)
+def two_at_once(world, stranger):
+    race([(stranger, commands.create_team())] * 2)
 
 
 def kill(world, stranger):
-    world.wire.interrupt(stranger.seat, commands.create_team(), after=0)
+    world.runner.interrupt(stranger.environment, commands.create_team(), after=0)
 
 
 def terminal(world, stranger):
     answer_prompt(stranger, commands.create_team().with_flags("--prompt"), "team", is_secret=False)
 
 
-@pytest.mark.parametrize(("step", "said"), [(race, "raced"), (kill, "part-way"), (terminal, "on a terminal")])
+@pytest.mark.parametrize(("step", "said"), [(two_at_once, "raced"), (kill, "part-way"), (terminal, "on a terminal")])
 def test_what_cannot_be_replayed_is_said(tmp_path, step, said):
     def body(world, stranger):
         step(world, stranger)

@@ -24,10 +24,11 @@ def test_the_committed_page_is_current():
 
 
 def test_each_section_letters_its_rules_from_a_without_gaps():
+    letters = [first + second for first in ("", *ascii_lowercase) for second in ascii_lowercase]
     for section in SECTIONS:
         ids = [rule.id for rule in RULES.values() if rule.section == section]
         assert ids, f"{section} has no rules"
-        assert ids == [f"{section}.{letter}" for letter in ascii_lowercase[: len(ids)]]
+        assert ids == [f"{section}.{letter}" for letter in letters[: len(ids)]]
 
 
 def test_the_page_has_each_rule_once_and_in_order():

@@ -8,7 +8,7 @@ import pytest
 from conformance.protocol import commands
 from conformance.protocol.constants import EXIT_STATUS, RETRYABLE_CODES
 from conformance.runner import known_failures
-from tests.conformance.support import BIN, OFFER_OF_ALL, broken_rules, play, script, suite, wrapper
+from tests.conformance.support import ALL_ADVERTISED, BIN, broken_rules, play, script, suite, wrapper
 from tests.conformance.test_repro import give_up, outcome, replay
 
 INIT = ("profile", "init", "--url", "https://backend.example")
@@ -29,7 +29,7 @@ def needs_init(tmp_path):
 
 @pytest.mark.parametrize("case", ["C-01", "C-07", "X-07", "X-24", "X-32", "X-33", "X-97"])
 def test_init_runs_before_every_way_in_and_no_sooner(tmp_path, needs_init, case):
-    result = play(case, tmp_path, needs_init, OFFER_OF_ALL, init=INIT)
+    result = play(case, tmp_path, needs_init, ALL_ADVERTISED, init=INIT)
 
     assert (result.status, result.unchecked) == ("pass", ()), result.reason
 
@@ -80,7 +80,7 @@ def test_a_script_replays_init_from_its_settings(tmp_path, needs_init):
     ],
 )
 def test_a_backend_that_lets_nobody_in_breaks_no_rule(tmp_path, case, code, hint):
-    result = play(case, tmp_path, wrapper(tmp_path, WAYS_IN, refusing(code)), OFFER_OF_ALL)
+    result = play(case, tmp_path, wrapper(tmp_path, WAYS_IN, refusing(code)), ALL_ADVERTISED)
 
     assert (result.failures, result.skipped_for) == ((), "not_set_up")
     assert hint in result.reason
@@ -114,7 +114,7 @@ def test_a_sign_up_limit_of_the_backends_own_is_waited_out_and_noted_once(tmp_pa
     limited = refusing("rate_limited", "auth_rate_limit", retry_after_ms=1)
     adapter = wrapper(tmp_path, f'"{verb}"', f"if mkdir one 2>&- || mkdir two 2>&-; then {limited}; fi")
 
-    result = play(case, tmp_path, adapter, OFFER_OF_ALL, init=("profile", "init"))
+    result = play(case, tmp_path, adapter, ALL_ADVERTISED, init=("profile", "init"))
 
     assert result.status == "pass", result.reason
     assert ["auth_rate_limit" in note for note in result.notes] == [True]
@@ -123,7 +123,7 @@ def test_a_sign_up_limit_of_the_backends_own_is_waited_out_and_noted_once(tmp_pa
 def test_a_capability_that_the_server_lacks_points_to_bap_without(tmp_path):
     adapter = wrapper(tmp_path, '"team move"|"team moved"', refusing("config", "server_lacks_move"))
 
-    own, table = (play(case, tmp_path, adapter, OFFER_OF_ALL) for case in ("C-52", "X-91"))
+    own, table = (play(case, tmp_path, adapter, ALL_ADVERTISED) for case in ("C-52", "X-91"))
 
     assert (own.skipped_for, table.status) == ("not_set_up", "pass"), table.reason
     assert all("--bap-without=team.move" in gap.why and gap.rules for gap in (*own.unchecked, *table.unchecked))

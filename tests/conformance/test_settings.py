@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from conformance.driver.adapter import Tier
+from conformance.processes.adapter import Tier
 from conformance.reports.failure import rerun_line
 from conformance.runner.catalogue import all_cases
 from conformance.runner.settings import BadOption, parse_settings

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from conformance.protocol.rules import Kind, Rule
-from conformance.runner.case import Case
+from conformance.world.case import Case
 from mutants.ledger import Ledger, page, project_ledger
 from mutants.toolkit import Catalogue, Tagged
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from conformance.explorer.model.state import Message, Session, State
 from conformance.explorer.steps import Act, Name, Step
 from conformance.explorer.walk import FOREIGNER
 from conformance.protocol import commands
 from conformance.protocol.commands import Command
+from conformance.protocol.model.state import Message, Session, State
 
 T = TypeVar("T")
 Members = dict[str, Any]
@@ -99,7 +99,7 @@ class Dealer:
                 max(sum(each.sender is session for each in self.state.messages), len(session.pending)) < _MOST_TRAFFIC
             )
 
-        lease = self.state.offer.lease
+        lease = self.state.advertised.lease
         sessions = [each for each in self.state.sessions.values() if each.reachable and not each.closed]
         return [each for each in sessions if each.lease_seconds >= lease.default_seconds and is_quiet(each)]
 

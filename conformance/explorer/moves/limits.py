@@ -1,23 +1,23 @@
 """The long moves, which go all the way to a cap, a rate or the hop limit."""
 
-from conformance.explorer.model.state import Session
 from conformance.explorer.moves.dealer import Dealer, Making, Steps, acking, at_once, on
 from conformance.explorer.steps import Name
 from conformance.protocol.commands import close, receive, watch
 from conformance.protocol.constants import MAX_RECEIVE_LIMIT
+from conformance.protocol.model.state import Session
 
 # Principals of their own, whose rates no other move has drawn on.
 _FLOODER, _HELPER = "erin", "frank"
 
 
 def _fill_pair(dealer: Dealer, sender: Session, recipient: Session) -> Making[None]:
-    for _ in range(dealer.state.offer.limits.max_unacked_per_sender_recipient):
+    for _ in range(dealer.state.advertised.limits.max_unacked_per_sender_recipient):
         yield from dealer.send(sender, recipient)
 
 
 def burst(dealer: Dealer) -> Steps:
     """To the pair's cap, and on to the session's rate."""
-    limits = dealer.state.offer.limits
+    limits = dealer.state.advertised.limits
     sender, recipient = (yield from dealer.new_session()), (yield from dealer.new_session())
     keyed = {"idempotency_key": dealer.fresh("Key/"), "body": "keyed"}
     first = yield from dealer.send(sender, recipient, **keyed)
@@ -50,7 +50,7 @@ def burst(dealer: Dealer) -> Steps:
 
 def flood(dealer: Dealer) -> Steps:
     """To a full inbox, and on to the principal's rate."""
-    limits = dealer.state.offer.limits
+    limits = dealer.state.advertised.limits
     pairs = limits.max_unacked_per_recipient // limits.max_unacked_per_sender_recipient
     inbox, helper = (yield from dealer.new_session(_HELPER)), (yield from dealer.new_session(_HELPER))
     yield from _fill_pair(dealer, helper, inbox)
@@ -78,7 +78,7 @@ def flood(dealer: Dealer) -> Steps:
 
 def chain(dealer: Dealer) -> Steps:
     """To the hop limit, with and without `reply_to`."""
-    limits = dealer.state.offer.limits
+    limits = dealer.state.advertised.limits
     speaker, listener = (yield from dealer.new_session("alice")), (yield from dealer.new_session("bob"))
     last = yield from dealer.send(listener, speaker)
     names_the_last_hop = dealer.deal("last hop", [True, False])

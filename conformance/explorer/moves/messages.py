@@ -1,19 +1,19 @@
 """Sending, answering, repeating, receiving and acknowledging."""
 
-from conformance.explorer.model.state import Message, Session
+from conformance.checks.texts import NARROW
 from conformance.explorer.moves.dealer import Dealer, Making, Members, Steps, acking, at_once, listing, on
 from conformance.explorer.moves.values import AWKWARD_TEXTS, WIDTHS, of_size
 from conformance.explorer.steps import Name, Unknown
 from conformance.protocol.commands import ack, close, receive
 from conformance.protocol.constants import MAX_RECEIVE_LIMIT
-from conformance.steps.texts import NARROW
+from conformance.protocol.model.state import Message, Session
 
 
 def awkward_members(dealer: Dealer) -> Members:
-    offer = dealer.state.offer
+    advertised = dealer.state.advertised
     cards: list[Members] = [{"body": text, "summary": text} for text in AWKWARD_TEXTS]
     capped = ("body", "summary", "idempotency_key")
-    cards += [{member: of_size(offer, member, char) for member in capped} for char in WIDTHS]
+    cards += [{member: of_size(advertised, member, char) for member in capped} for char in WIDTHS]
     cards += [{"summary": ""}, {"reply_to": ""}, {"x_unknown": {"hop_count": 7}, "Body": "not this"}]
     return dealer.deal("awkward message", cards)
 
@@ -79,7 +79,7 @@ def repeat(dealer: Dealer) -> Steps:
     sender, recipient = yield from dealer.pair()
     key = dealer.fresh("Key/")
     if dealer.chance(0.3):
-        key = of_size(dealer.state.offer, "idempotency_key", NARROW, -len(key)) + key
+        key = of_size(dealer.state.advertised, "idempotency_key", NARROW, -len(key)) + key
     same: Members = {"idempotency_key": key, "body": dealer.fresh("Keyed text ")}
     if dealer.chance(0.25):
         yield dealer.sending(sender, recipient, **same, reply_to=Unknown(sender.name))

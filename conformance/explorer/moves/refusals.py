@@ -3,14 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from conformance.explorer.model.state import Session
-from conformance.explorer.model.validation import IN_HEARTBEAT, IN_REGISTRATION, REQUIRED_TO_REGISTER, REQUIRED_TO_SEND
 from conformance.explorer.moves.dealer import Dealer, Members, Steps, full_listing, on
 from conformance.explorer.moves.values import illegal_members
 from conformance.explorer.steps import Name, Step, Unknown
 from conformance.protocol import commands
 from conformance.protocol.commands import Command
 from conformance.protocol.constants import FORBIDDEN_IN_SEND
+from conformance.protocol.model.state import Session
+from conformance.protocol.model.validation import IN_HEARTBEAT, IN_REGISTRATION, REQUIRED_TO_REGISTER, REQUIRED_TO_SEND
 
 _ABSENT = object()
 # The effects of a handful of refusals are looked for together.
@@ -28,7 +28,7 @@ def _lacking(members: tuple[str, ...]) -> list[Members]:
 
 
 def bad_registrations(dealer: Dealer) -> Steps:
-    cards = [*_lacking(REQUIRED_TO_REGISTER), *illegal_members(dealer.state.offer, IN_REGISTRATION)]
+    cards = [*_lacking(REQUIRED_TO_REGISTER), *illegal_members(dealer.state.advertised, IN_REGISTRATION)]
     session = None
     if dealer.state.offers("session.resume"):
         cards += [{"resume": {}}, {"resume": {"session_id": ""}}]
@@ -41,7 +41,7 @@ def bad_registrations(dealer: Dealer) -> Steps:
 
 
 def bad_heartbeat_members(dealer: Dealer, members: tuple[str, ...] = IN_HEARTBEAT) -> list[Members]:
-    return [{"session_name": ""}, {"activity": ""}, *illegal_members(dealer.state.offer, members)]
+    return [{"session_name": ""}, {"activity": ""}, *illegal_members(dealer.state.advertised, members)]
 
 
 def bad_heartbeats(dealer: Dealer) -> Steps:
@@ -54,7 +54,10 @@ def bad_heartbeats(dealer: Dealer) -> Steps:
 def bad_sends(dealer: Dealer) -> Steps:
     sender, recipient = yield from dealer.pair()
     plausible = {"sender": {"session_name": "boss"}, "hop_count": 0, "created_at": "2030-01-01T00:00:00Z"}
-    cards = [*_lacking(REQUIRED_TO_SEND), *illegal_members(dealer.state.offer, ("body", "summary", "idempotency_key"))]
+    cards = [
+        *_lacking(REQUIRED_TO_SEND),
+        *illegal_members(dealer.state.advertised, ("body", "summary", "idempotency_key")),
+    ]
     cards += [{member: value} for member in FORBIDDEN_IN_SEND for value in (plausible.get(member, "forged"), None)]
     key = dealer.fresh("Key/")
     for members in dealer.hand("bad send", cards, _HANDFUL):

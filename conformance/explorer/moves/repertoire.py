@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from conformance.explorer.model.state import State
 from conformance.explorer.moves import limits, messages, refusals, sessions, teams, watching
 from conformance.explorer.moves.dealer import Dealer, Steps, full_listing, on
 from conformance.protocol.commands import receive
 from conformance.protocol.constants import MAX_RECEIVE_LIMIT
+from conformance.protocol.model.state import State
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """A session's life."""
 
-from conformance.driver.adapter import Tier
-from conformance.explorer.model.state import Session
-from conformance.explorer.model.validation import IN_HEARTBEAT, NULLABLE
 from conformance.explorer.moves.dealer import TEAMMATES, Dealer, Members, Steps, acking, full_listing, listing, on
 from conformance.explorer.moves.values import legal_members
 from conformance.explorer.steps import Name
 from conformance.explorer.walk import FOREIGNER
+from conformance.processes.adapter import Tier
 from conformance.protocol.commands import close, heartbeat, receive, watch
+from conformance.protocol.model.state import Session
+from conformance.protocol.model.validation import IN_HEARTBEAT, NULLABLE
 
 _CHOSEN_AT_REGISTRATION = ("session_name", "inbound", "lease_seconds", *NULLABLE)
 
@@ -47,7 +47,7 @@ def end(dealer: Dealer) -> Steps:
 
 def lapse(dealer: Dealer) -> Steps:
     """The first time it only starts a short lease, which then runs out while other moves are played."""
-    shortest = dealer.state.offer.lease.min_seconds
+    shortest = dealer.state.advertised.lease.min_seconds
     if shortest >= Tier.DEFAULT:
         return
     sessions = [each for each in dealer.state.sessions.values() if each.reachable and not each.closed]

@@ -1,13 +1,13 @@
 """Leaving, being revoked, coming back, and the roster."""
 
-from conformance.driver.world import HOME_TEAM
-from conformance.explorer.model.state import Member
 from conformance.explorer.moves.dealer import TEAMMATES, Dealer, Steps, full_listing, listing, on
 from conformance.explorer.moves.refusals import SESSION_VERBS, naming
 from conformance.explorer.moves.values import WIDTHS, of_size
 from conformance.explorer.steps import Name, Step, Unknown, UnknownTeam
 from conformance.explorer.walk import FOREIGN_TEAM, FOREIGNER
 from conformance.protocol.commands import heartbeat, join_team, leave_team, receive, roster, watch
+from conformance.protocol.model.state import Member
+from conformance.world.world import HOME_TEAM
 
 # After a fifth, a real backend refuses the right secret too.
 _MOST_FAILED_JOINS = 4
@@ -76,7 +76,7 @@ def join_again(dealer: Dealer) -> Steps:
     member = (yield from dealer.session()).owner
     card = dealer.deal("joining", ["own", "other", "wrong", *WIDTHS])
     if card in WIDTHS:
-        label = of_size(dealer.state.offer, "human_label", card, 1)
+        label = of_size(dealer.state.advertised, "human_label", card, 1)
         yield Step(member.name, join_team(Name(HOME_TEAM), human_label=label))
     elif card == "wrong":
         yield from _guessing(dealer, member, Unknown(HOME_TEAM))

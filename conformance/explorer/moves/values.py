@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from conformance.driver.offer import Offer
-from conformance.explorer.model.validation import CHOICES, caps, is_stored, ranges
+from conformance.checks.texts import ASTRAL, NARROW, WIDE, of_bytes
 from conformance.explorer.moves.dealer import Dealer, Members
-from conformance.steps.texts import ASTRAL, NARROW, WIDE, of_bytes
+from conformance.protocol.advertised import Advertised
+from conformance.protocol.model.validation import CHOICES, caps, is_stored, ranges
 
 WIDTHS = (NARROW, WIDE, ASTRAL)
 AWKWARD_TEXTS = (
@@ -20,8 +20,8 @@ AWKWARD_TEXTS = (
 )
 
 
-def of_size(offer: Offer, member: str, char: str, beyond_cap: int = 0) -> str:
-    size = caps(offer)[member] + beyond_cap
+def of_size(advertised: Advertised, member: str, char: str, beyond_cap: int = 0) -> str:
+    size = caps(advertised)[member] + beyond_cap
     return of_bytes(size, char) if member == "body" else char * size
 
 
@@ -31,29 +31,29 @@ def legal_members(dealer: Dealer, members: Sequence[str], probability: float) ->
 
 
 def _legal_value(dealer: Dealer, member: str) -> object:
-    offer = dealer.state.offer
+    advertised = dealer.state.advertised
     values: list[object]
     if member in CHOICES:
         values = [*CHOICES[member]]
     elif member == "lease_seconds":
-        usual, longest = offer.lease.default_seconds, offer.lease.max_seconds
+        usual, longest = advertised.lease.default_seconds, advertised.lease.max_seconds
         values = [longest, (usual + longest) // 2, usual]
-    elif member in ranges(offer):
-        values = [*ranges(offer)[member], 1234, 2**31 + 1]
+    elif member in ranges(advertised):
+        values = [*ranges(advertised)[member], 1234, 2**31 + 1]
     else:
-        values = [dealer.fresh("Text "), dealer.fresh("Text "), *(of_size(offer, member, char) for char in WIDTHS)]
+        values = [dealer.fresh("Text "), dealer.fresh("Text "), *(of_size(advertised, member, char) for char in WIDTHS)]
     return dealer.deal(f"value of {member}", values)
 
 
-def illegal_members(offer: Offer, members: Sequence[str]) -> Iterator[Members]:
+def illegal_members(advertised: Advertised, members: Sequence[str]) -> Iterator[Members]:
     """One fault each. An adapter that does not store a member need not look at it."""
     for member in members:
-        if not is_stored(offer, member):
+        if not is_stored(advertised, member):
             continue
         if member in CHOICES:
             yield from ({member: value} for value in ("away", CHOICES[member][0].upper()))
-        if member in ranges(offer):
-            least, most = ranges(offer)[member]
+        if member in ranges(advertised):
+            least, most = ranges(advertised)[member]
             yield from ({member: value} for value in dict.fromkeys((least - 1, most + 1, -1, least + 0.5, str(most))))
-        if member in caps(offer):
-            yield from ({member: of_size(offer, member, char, 1)} for char in WIDTHS)
+        if member in caps(advertised):
+            yield from ({member: of_size(advertised, member, char, 1)} for char in WIDTHS)

@@ -1,13 +1,13 @@
 """One watch from its start to its end."""
 
-from conformance.explorer.model.state import Session
-from conformance.explorer.model.validation import IN_HEARTBEAT
 from conformance.explorer.moves.dealer import Dealer, Steps, acking, full_listing, on
 from conformance.explorer.moves.messages import awkward_members
 from conformance.explorer.moves.refusals import bad_heartbeat_members
 from conformance.explorer.moves.values import legal_members
 from conformance.explorer.steps import Name, Unknown
 from conformance.protocol.commands import ack, close, heartbeat, receive, watch
+from conformance.protocol.model.state import Session
+from conformance.protocol.model.validation import IN_HEARTBEAT
 
 _IN_WATCH_HEARTBEAT = tuple(member for member in IN_HEARTBEAT if member != "session_description")
 
@@ -38,8 +38,8 @@ def follow(dealer: Dealer) -> Steps:
 def _command(dealer: Dealer, session: Session, other: Session) -> Steps:
     """These start no process, so they cost next to nothing."""
     own = [Name(message.name) for message in session.inbox.values()]
-    strays = [Unknown(own[0]), *(Name(message.name) for message in other.pending[:1])]
-    yield on(session, ack, *dealer.some(own[:-1], 0.7), *strays, act="tell_watch")
+    orphans = [Unknown(own[0]), *(Name(message.name) for message in other.pending[:1])]
+    yield on(session, ack, *dealer.some(own[:-1], 0.7), *orphans, act="tell_watch")
     yield on(session, heartbeat, act="tell_watch", **legal_members(dealer, _IN_WATCH_HEARTBEAT, 0.8))
     yield on(session, heartbeat, act="tell_watch", **dict.fromkeys(dealer.some(_IN_WATCH_HEARTBEAT)))
     if dealer.chance(0.7):

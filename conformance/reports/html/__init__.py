@@ -15,8 +15,8 @@ from conformance.reports.failure import rerun_line
 from conformance.reports.html.states import case_state, rules_by_section, worst_first
 from conformance.reports.report import Report
 from conformance.reports.summary import headline, scope, usage_text
-from conformance.reports.text import printable
 from conformance.runner.settings import Settings
+from conformance.text import printable
 
 __all__ = ["render_page"]
 

@@ -5,45 +5,22 @@ from typing import Any
 
 import msgspec
 
-from conformance.protocol import administration, shapes
+from conformance.protocol import requests, shapes
 from conformance.protocol.constants import EXIT_STATUS, FORBIDDEN_IN_SEND, RATE_LIMIT_REASONS, RETRYABLE_CODES, VERSION
 from conformance.protocol.timestamps import PATTERN, Instant
-from conformance.reports.schemas import requests
+from conformance.protocol.verbs import VERBS
 
 Schema = dict[str, Any]
-
-_VERBS: dict[str, tuple[type[shapes.Shape] | None, type[shapes.Shape]]] = {
-    "describe": (None, shapes.Description),
-    "session-register": (requests.RegisterRequest, shapes.Registration),
-    "session-heartbeat": (requests.HeartbeatRequest, shapes.Heartbeat),
-    "session-list": (None, shapes.SessionList),
-    "session-close": (None, shapes.Closed),
-    "message-send": (requests.SendRequest, shapes.Sent),
-    "message-receive": (None, shapes.Received),
-    "message-ack": (requests.AckRequest, shapes.Acknowledged),
-    "team-create": (requests.CreateRequest, shapes.TeamCreated),
-    "team-join": (requests.JoinRequest, shapes.TeamJoined),
-    "team-leave": (None, shapes.TeamLeft),
-    "team-members": (None, shapes.Roster),
-    "team-rotate-secret": (None, administration.Rotation),
-    "team-revoke-member": (requests.RevokeRequest, administration.Revocation),
-    "team-revoke-member-by-version": (requests.SweepRequest, administration.Sweep),
-    "team-transfer": (requests.TransferRequest, administration.Transfer),
-    "team-move": (requests.MoveRequest, administration.Move),
-    "team-moved": (None, administration.Move),
-    "team-take-in": (requests.TakeInRequest, administration.TakenIn),
-    "team-open-move": (None, administration.MoveOpened),
-    "team-close-move": (None, administration.MoveClosed),
-}
 
 
 def documents() -> dict[str, Schema]:
     """A schema for each whole document or line. They refer to `parts`."""
     found = {}
-    for verb, (request, result) in _VERBS.items():
-        if request:
-            found[f"{verb}.request"] = _ref(request.__name__)
-        found[f"{verb}.response"] = _ref("Response") | _having(result=_ref(result.__name__))
+    for verb in VERBS:
+        name = verb.name.replace(" ", "-") + verb.form
+        if verb.request:
+            found[f"{name}.request"] = _ref(verb.request.__name__)
+        found[f"{name}.response"] = _ref("Response") | _having(result=_ref(verb.result.__name__))
     found["profile.response"] = _ref("Response")
     found["message-watch.command"] = _by_kind("type", requests.WATCH_COMMANDS)
     found["message-watch.event"] = _by_kind("event", shapes.EVENTS)
@@ -51,7 +28,7 @@ def documents() -> dict[str, Schema]:
 
 
 def parts() -> dict[str, Schema]:
-    types = [shape for pair in _VERBS.values() for shape in pair if shape]
+    types = [shape for verb in VERBS for shape in (verb.request, verb.result) if shape]
     types += [*requests.WATCH_COMMANDS.values(), *shapes.EVENTS.values()]
     found = msgspec.json.schema_components(types, schema_hook=_timestamp)[1]
     _add_what_types_cannot_say(found)

@@ -4,16 +4,15 @@ import json
 import math
 import re
 import shlex
-import sys
 from dataclasses import replace
 
 import pytest
 
-from conformance.driver.adapter import Adapter
-from conformance.driver.offer import Offer
-from conformance.driver.opening import open_run
 from conformance.explorer.budget import Budget
 from conformance.explorer.search import explore
+from conformance.processes.adapter import Adapter
+from conformance.protocol.advertised import Advertised
+from conformance.runner.first_describe import first_describe
 from conformance.runner.settings import BadOption, parse_settings
 from mutants.cli import PROGRAM
 from mutants.toolkit.processes.launcher import launch
@@ -30,7 +29,7 @@ def forked_search(build, seed, commands, shrink_seconds=0):
             return launcher.start(command.words, streams, env=command.env, cwd=command.cwd)
 
         adapter = replace(Adapter((build,), "/"), start=fork)
-        return explore(adapter, open_run(adapter), seed, Budget(math.inf, commands), shrink_seconds), verbs
+        return explore(adapter, first_describe(adapter), seed, Budget(math.inf, commands), shrink_seconds), verbs
 
 
 def test_a_legal_build_passes_and_vouches_for_no_rule():
@@ -54,8 +53,8 @@ def test_a_mutant_is_found_and_shrunk():
 
 
 def test_with_no_way_to_make_a_member_the_search_is_not_set_up():
-    offer = Offer(capabilities=("message.receive",))
-    result = explore(Adapter((REFERENCE,), "/"), offer, 1, Budget(math.inf, 10), 0)
+    advertised = Advertised(capabilities=("message.receive",))
+    result = explore(Adapter((REFERENCE,), "/"), advertised, 1, Budget(math.inf, 10), 0)
     assert (result.status, result.skipped_for, result.suite_error) == ("skip", "not_set_up", "")
 
 
@@ -73,10 +72,8 @@ def test_a_finding_decides_the_verdict_and_leaves_no_file(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bap.json", "bin"]
 
 
-def test_without_the_option_there_is_no_row_and_no_hypothesis(tmp_path):
-    (tmp_path / "trap").mkdir()
-    (tmp_path / "trap" / "hypothesis.py").write_text("raise SystemExit('hypothesis was imported')")
-    done, report = suite(tmp_path, REFERENCE, "--bap-case=C-01", f"--override-ini=pythonpath={tmp_path / 'trap'}")
+def test_without_the_option_there_is_no_row(tmp_path):
+    done, report = suite(tmp_path, REFERENCE, "--bap-case=C-01")
     assert (done.returncode, [row["id"] for row in report["results"]]) == (0, ["C-01"])
 
 
@@ -92,9 +89,3 @@ def test_without_the_option_there_is_no_row_and_no_hypothesis(tmp_path):
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(BadOption, match=message):
         parse_settings(["--adapter=x", *options], "/")
-
-
-def test_without_hypothesis_the_error_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "hypothesis", None)
-    with pytest.raises(BadOption, match=r"bap-conformance\[explore\]"):
-        parse_settings(["--adapter=x", "--bap-explore=5"], "/")

@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from conformance.driver.offer import Offer
-from conformance.explorer.model.judge import judge, judge_race
-from conformance.explorer.model.state import Call, Member, Span, State, Team
 from conformance.protocol import commands, shapes
+from conformance.protocol.advertised import Advertised
 from conformance.protocol.answers import Refusal
+from conformance.protocol.model.judge import judge, judge_race
+from conformance.protocol.model.state import Call, Member, Span, State, Team
 from conformance.protocol.timestamps import Instant
 from conformance.protocol.violation import Violation
 
@@ -22,7 +22,7 @@ class Scene:
     """alice has the session `a` and bob has `b`, with leases of 90 s; carol, of another team, has `c`."""
 
     def __init__(self):
-        self.state, self.now = State(Offer(capabilities=("session.resume", "session.model"))), 0
+        self.state, self.now = State(Advertised(capabilities=("session.resume", "session.model"))), 0
         ops, labs = Team("ops", "ops"), Team("labs", "labs")
         for name, team in {"alice": ops, "bob": ops, "carol": labs}.items():
             self.state.members[name] = Member(name, name, team)

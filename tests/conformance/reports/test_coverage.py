@@ -4,12 +4,13 @@ from xml.etree import ElementTree
 
 import pytest
 
-from conformance.driver.offer import Offer
+from conformance.protocol.advertised import Advertised
 from conformance.reports.html.states import rules_by_section
 from conformance.reports.report import build_report
 from conformance.reports.summary import summary_lines, verdict_line
-from conformance.runner.result import CaseResult, Failure, Gap
+from conformance.runner.result import CaseResult
 from conformance.runner.settings import parse_settings
+from conformance.world.findings import Failure, Gap
 from tests.conformance.support import REFERENCE, suite
 
 RULE, OTHER = "4.5.3.b", "4.5.3.a"
@@ -19,8 +20,10 @@ def row(status="pass", rules=(RULE,), **members):
     return CaseResult(id="C-30", title="", rule=rules[0], rules=rules, status=status, **members)
 
 
-def report_of(*results, options=(), left_out=(), offer=None):
-    return build_report(parse_settings(["--adapter=a", *options], "/"), offer or Offer(), results, left_out, (), 0)
+def report_of(*results, options=(), left_out=(), advertised=None):
+    return build_report(
+        parse_settings(["--adapter=a", *options], "/"), advertised or Advertised(), results, left_out, (), 0
+    )
 
 
 def state(report, rule=RULE):
@@ -73,10 +76,10 @@ def test_the_verdicts_line_names_an_area_that_went_unchecked():
 
 
 def test_only_a_whole_run_is_conformant():
-    offer = Offer(capabilities=("team.admin",))
+    advertised = Advertised(capabilities=("team.admin",))
 
-    assert report_of(row(), offer=offer).verdict == "conformant"
-    assert report_of(row(), offer=offer, options=["--bap-without=team.admin"]).verdict == "partial"
+    assert report_of(row(), advertised=advertised).verdict == "conformant"
+    assert report_of(row(), advertised=advertised, options=["--bap-without=team.admin"]).verdict == "partial"
 
 
 @pytest.mark.parametrize("options", [["--bap-case=C-01"], ["-k", "C-01"], ["--bap-case=explore", "--bap-explore=1"]])

@@ -14,9 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conformance.credentials import Credentials
-from conformance.driver.adapter import Tier
-from conformance.driver.offer import Offer
-from conformance.protocol.violation import cut
+from conformance.processes.adapter import Tier
+from conformance.protocol.advertised import Advertised
 from conformance.reports.failure import explain
 from conformance.reports.html import render_page
 from conformance.reports.report import build_report
@@ -24,6 +23,7 @@ from conformance.reports.summary import summary_lines
 from conformance.runner.catalogue import all_cases
 from conformance.runner.run import run_case
 from conformance.runner.settings import parse_settings
+from conformance.text import cut
 from tests.conformance.support import BIN, REFERENCE, run, script, suite, wrapper
 
 TOKEN = "--adapter-env=API_TOKEN=hunter2-token"
@@ -78,10 +78,10 @@ def test_a_password_in_any_connection_string_is_in_no_output(tmp_path_factory, f
     asked = parse_settings([*PLACES[place](adapter, text), "--bap-repro=out"], str(directory))
 
     result = run_case(
-        all_cases()["C-03"], asked.adapter, Offer(capabilities=("team.create", "team.join")), Tier.DEFAULT
+        all_cases()["C-03"], asked.adapter, Advertised(capabilities=("team.create", "team.join")), Tier.DEFAULT
     )
 
-    report = build_report(asked, Offer(), [result], (), (), 0)
+    report = build_report(asked, Advertised(), [result], (), (), 0)
     outputs = [explain(result, asked), *summary_lines(report), render_page(report, asked)]
     outputs += [msgspec.json.encode(report).decode(), result.repro.script.decode() if result.repro else ""]
     assert "[secret]" in outputs[0]

@@ -1,0 +1,1 @@
+"""Checks that several cases share, one subject a module."""

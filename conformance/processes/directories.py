@@ -1,0 +1,118 @@
+"""A world's directories, and the environment built from nothing that each principal gets."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.processes.adapter import Adapter
+
+# The last entry lets `.venv/bin/pytest --adapter=brigade-adapter-fs` work in a venv that is not activated.
+_SEARCH_PATH = (os.environ.get("PATH") or os.defpath, sysconfig.get_path("scripts"))
+_LONGEST_LINE = 1 << 16
+
+
+@dataclass(frozen=True)
+class PrincipalEnv:
+    """One principal's profile name, its own directories, and the variables that its commands get."""
+
+    name: str
+    home: Path
+    config: Path
+    variables: Mapping[str, str]
+
+    def changed(self, changes: Mapping[str, str | None]) -> dict[str, str]:
+        return {name: value for name, value in {**self.variables, **changes}.items() if value is not None}
+
+
+class CaseDirs:
+    """All the directories of one world."""
+
+    def __init__(self, adapter: Adapter) -> None:
+        self._adapter = adapter
+        self._environments: list[PrincipalEnv] = []
+        self.root = Path(tempfile.mkdtemp(prefix=adapter.directory_prefix)).resolve()
+        self.state = self._make("state")
+        self.tmp = self._make("tmp")
+        self.shared = self.root / "shared"
+        """Made only when a command other than `describe` runs, so that C-01 can see `describe` create it."""
+
+    def environment(self, name: str) -> PrincipalEnv:
+        self._make(name)
+        home, config = self._make(f"{name}/home"), self._make(f"{name}/config")
+        env = {
+            "PATH": os.pathsep.join(_SEARCH_PATH),
+            "HOME": str(home),
+            "TMPDIR": str(self.tmp),
+            "BRIGADE_CONFIG_DIR": str(config),
+            "BRIGADE_STATE_DIR": str(self.state),
+            "BRIGADE_PROFILE": name,
+            "BRIGADE_LOG_LEVEL": "debug",
+            **self._adapter.env,
+            **dict.fromkeys(self._adapter.shared_env, str(self.shared)),
+        }
+        self._environments.append(PrincipalEnv(name, home, config, env))
+        return self._environments[-1]
+
+    def created_files(self) -> list[str]:
+        """What stands in the adapter's own directories. A runtime's caches in HOME and TMPDIR are not its doing."""
+        own = [self.state, self.shared, *(each.config for each in self._environments)]
+        paths = [entry.path for directory in own for entry in entries_under(directory)]
+        homes = [entry for each in self._environments for entry in entries_under(each.home)]
+        paths += [entry.path for entry in homes if entry.name in ("brigade", ".brigade")]
+        paths += [str(self.shared)] if self.shared.exists() else []
+        return sorted(os.path.relpath(path, self.root) for path in paths)
+
+    def share(self) -> None:
+        if self._adapter.shared_env:
+            self.shared.mkdir(mode=0o700, exist_ok=True)
+
+    def remove(self) -> None:
+        remove_tree(self.root)
+
+    def _make(self, name: str) -> Path:
+        directory = self.root / name
+        directory.mkdir(mode=0o700)
+        return directory
+
+
+def remove_tree(root: Path) -> None:
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(root, ignore_errors=True)
+    if root.exists():
+        # The tree is too deep for Python, or has read-only directories, as Go's module cache does.
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, root], env={"PATH": os.defpath}, capture_output=True)
+
+
+def entries_under(directory: Path | str) -> Iterator[os.DirEntry[str]]:
+    """Every file and directory below, without following links."""
+    unread = [directory]
+    while unread:
+        try:
+            entries = list(os.scandir(unread.pop()))
+        except OSError:
+            continue
+        yield from entries
+        unread += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
+
+
+def files_under(*directories: Path) -> list[Path]:
+    entries = (entry for directory in directories for entry in entries_under(directory))
+    return [Path(entry.path) for entry in entries if entry.is_file(follow_symlinks=False)]
+
+
+def first_line(path: Path) -> str:
+    """What a file of a secret or a ticket holds. Empty for anything but a readable regular file."""
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.readline(_LONGEST_LINE).decode(errors="replace").strip()
+    except OSError:
+        pass
+    return ""

@@ -1,0 +1,239 @@
+"""A running `message watch`."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from conformance.obstacles import NotSetUp
+from conformance.processes.command_runner import CommandRunner, judge_end
+from conformance.processes.process import Process
+from conformance.protocol import shapes
+from conformance.protocol.answers import Refusal, Success, counting_hint, ending
+from conformance.protocol.commands import bare, encode
+from conformance.protocol.constants import EXIT_AFTER_ERROR_SECONDS, EXIT_STATUS, STOP_SECONDS
+from conformance.protocol.events import EventLog, Reply
+from conformance.protocol.violation import Violation, expect, show
+
+ReplyT = TypeVar("ReplyT", shapes.AckedEvent, shapes.Heartbeat)
+
+_FLUSH_HINT = "Does the adapter flush stdout after each event? A pipe is buffered where a terminal is not."
+_WRAPPER_HINT = "Handle SIGTERM before writing `ready`. If the adapter is a shell wrapper, let it `exec` the program."
+
+
+class Watch:
+    def __init__(self, runner: CommandRunner, process: Process, may_answer_with_envelope: bool = False) -> None:
+        self.log = EventLog()
+        self.slowest_delivery = 0.0
+        """The longest wait for a new message, in seconds."""
+        self._may_answer_with_envelope = may_answer_with_envelope
+        self._runner = runner
+        self._process = process
+        self._acts = process.exchange.acts
+        self._broken: Violation | None = None
+        self._reported = False
+        process.on_stdout = self._feed
+
+    @property
+    def running(self) -> bool:
+        return self._process.running
+
+    def ready(self, rule: str = "4.4.9.b") -> shapes.ReadyEvent:
+        self._acts.add("await", "ready", seconds=self._runner.adapter.timeout)
+        self._await(rule, "`ready`", lambda: self.log.ready, self._runner.adapter.timeout)
+        assert self.log.ready is not None
+        return self.log.ready
+
+    def delivers(self, *message_ids: str, rule: str = "4.4.9.e", patience: float = 1) -> list[shapes.Message]:
+        """Waits for these messages, in any order, and returns every version of them that came."""
+        missing = set(message_ids)
+
+        def all_came() -> bool:
+            missing.difference_update(self.log.emissions)
+            return not missing
+
+        seconds = patience * self._runner.adapter.delivery_seconds
+        self._acts.add("await", "message", *message_ids, seconds=seconds)
+        started = time.monotonic()
+        self._await(rule, lambda: f"a `message` event for each of {show(missing)}", all_came, seconds)
+        # Under the usual deadline a slower message fails the case.
+        if rule == "4.4.9.e" and self._runner.adapter.poll_interval:
+            self.slowest_delivery = max(self.slowest_delivery, time.monotonic() - started)
+        return [message for message in self.log.messages if message.message_id in message_ids]
+
+    def emitted(self) -> set[str]:
+        return set(self.log.emissions)
+
+    def write(self, command: dict[str, object] | bytes, end: bytes = b"\n") -> None:
+        self._process.write((command if isinstance(command, bytes) else encode(command)) + end)
+
+    def write_in_two(self, line: bytes, split: int) -> None:
+        """The second piece follows once the watch has read the first."""
+        self._process.write(line[:split])
+        self._runner.reactor.wait(self._process.has_read_its_input, self._runner.adapter.timeout, poll=True)
+        self.write(line[split:])
+
+    def replies_until_probe(self, rule: str, unknown_id: str) -> list[Reply]:
+        """Acknowledges an id that is nobody's, and returns the other replies up to its own or to a fatal error."""
+        since = len(self.log.replies)
+        self.write({"type": "ack", "message_ids": [unknown_id]})
+
+        def is_probe(reply: Reply) -> bool:
+            return isinstance(reply, shapes.AckedEvent) and unknown_id in (*reply.unknown, *reply.message_ids)
+
+        def came() -> bool:
+            return bool(self.log.fatal) or any(map(is_probe, self.log.replies[since:]))
+
+        self._acts.add("await", "acked", unknown_id, seconds=self._runner.adapter.timeout)
+        self._await(rule, "a reply to the next command, or a fatal `error`", came, self._runner.adapter.timeout)
+        return [reply for reply in self.log.replies[since:] if not is_probe(reply)]
+
+    def reply(self, kind: type[ReplyT], since: int, rule: str = "4.4.9.h") -> ReplyT:
+        """The first reply of this kind after the first `since` replies of any kind."""
+
+        def found() -> list[ReplyT]:
+            return [reply for reply in self.log.replies[since:] if isinstance(reply, kind)]
+
+        name = "`acked`" if kind is shapes.AckedEvent else "`heartbeat_ok`"
+        earlier = sum(isinstance(reply, kind) for reply in self.log.replies[:since])
+        self._acts.add("await", name.strip("`"), amount=earlier + 1, seconds=self._runner.adapter.timeout)
+        self._await(rule, name, found, self._runner.adapter.timeout)
+        return found()[0]
+
+    def ack(self, *message_ids: str, rule: str = "4.4.9.h") -> shapes.AckedEvent:
+        since = len(self.log.replies)
+        self.write({"type": "ack", "message_ids": list(message_ids)})
+        return self.reply(shapes.AckedEvent, since, rule)
+
+    def heartbeat(self, rule: str = "4.4.9.h", /, **members: object) -> shapes.Heartbeat:
+        since = len(self.log.replies)
+        self.write({"type": "heartbeat", **members})
+        return self.reply(shapes.Heartbeat, since, rule)
+
+    def lingers(self, seconds: float) -> None:
+        """Lets the watch run on for a time, in which it must not end."""
+        self._acts.add("pause", seconds=seconds)
+        self._runner.reactor.wait(self._is_over, seconds)
+        self._await("4.4.9.d", "a watch that goes on", lambda: not self._is_over(), 0)
+
+    def refusal(self, rule: str, *codes: str) -> Refusal:
+        """Waits for the fatal error, and for the exit that must follow it."""
+        wanted = " or ".join(f"`{code}`" for code in codes) or "any code"
+        seconds = self._runner.adapter.timeout
+        if self._may_answer_with_envelope and (enveloped := self._envelope(seconds)):
+            if not isinstance(enveloped, Refusal) or enveloped.error.code not in codes:
+                raise Violation(rule, "the watch", expected=wanted, actual=str(enveloped))
+            return enveloped
+        self._acts.add("await", "error", seconds=seconds)
+        self._await(rule, f"an `error` event with {wanted} and `retryable: false`", lambda: self.log.fatal, seconds)
+        refusal = self.log.fatal
+        assert refusal is not None
+        if refusal.is_throttle:
+            raise NotSetUp(f"the watch was refused by a rate limit: {refusal}")
+        if codes and refusal.error.code not in codes:
+            raise Violation(rule, "the watch's error", expected=wanted, actual=str(refusal))
+        status = self._await_exit("4.4.9.f", "its fatal error", EXIT_AFTER_ERROR_SECONDS)
+        expect(
+            "4.4.9.f", f"the watch's exit status for `{refusal.error.code}`", status, EXIT_STATUS[refusal.error.code]
+        )
+        return replace(refusal, stderr=self._process.exchange.stderr.data)
+
+    def stops_at_eof(self, rule: str = "4.4.9.g") -> None:
+        self._process.close_stdin()
+        self._stops(rule, "the end of stdin")
+
+    def close_stdin(self) -> None:
+        self._process.close_stdin()
+
+    def stops_at_sigterm(self) -> None:
+        self._process.terminate("the case asks the watch to stop")
+        self._stops("4.4.9.g", "SIGTERM", _WRAPPER_HINT)
+
+    def stops_at_close(self, /, **members: object) -> None:
+        self.write({"type": "close", **members})
+        self._stops("4.4.9.g", "the `close` command")
+
+    def ends(self) -> None:
+        """Waits for the exit, whatever it is, once stdin is closed."""
+        self._await_exit("4.4.9.g", "the end of stdin", EXIT_AFTER_ERROR_SECONDS)
+
+    def kill(self) -> None:
+        self._runner.reactor.kill(self._process, "done", "the case kills the watch")
+
+    def judge_unread(self) -> None:
+        """Raises for a broken line that came after the case had last looked."""
+        if not self._reported:
+            self._raise_if_broken()
+
+    def _envelope(self, seconds: float) -> Success[shapes.AnyResult] | Refusal | None:
+        """The answer, if it is no event. If it is, the output so far is judged as events from here on."""
+        stdout = self._process.exchange.stdout
+        if (
+            self._runner.reactor.wait(lambda: b'"event"' in stdout.data or not self.running, seconds)
+            and b'"event"' not in stdout.data
+        ):
+            command = bare("message watch")
+            return self._runner.judge(self._runner.finish(self._process, command), command)
+        self._may_answer_with_envelope = False
+        self._feed(stdout.data)
+        return None
+
+    def _stops(self, rule: str, cause: str, hint: str = "") -> None:
+        status = self._await_exit(rule, cause, STOP_SECONDS)
+        if status != 0 or self.log.fatal:
+            actual = ending(status) + (f" after {self.log.fatal}" if self.log.fatal else "")
+            raise Violation(rule, f"the watch, after {cause}", expected="exit status 0", actual=actual, hint=hint)
+
+    def _await_exit(self, rule: str, cause: str, seconds: float) -> int:
+        exchange = self._runner.transcript.in_focus = self._process.exchange
+        self._acts.add("exit", seconds=seconds)
+        self._runner.reactor.wait(lambda: self._broken or not self.running, seconds)
+        self._raise_if_broken()
+        if exchange.status is None:
+            self._runner.reactor.kill(self._process, "deadline", f"no exit within {seconds:g} s of {cause}")
+            expected = f"an exit within {seconds:g} s"
+            raise Violation(rule, f"the watch, after {cause}", expected=expected, actual=exchange.ended_by)
+        self.log.judge_end()
+        return exchange.status
+
+    def _await(self, rule: str, wanted: str | Callable[[], str], came: Callable[[], object], seconds: float) -> None:
+        exchange = self._runner.transcript.in_focus = self._process.exchange
+        self._runner.reactor.wait(lambda: came() or self._is_over(), seconds)
+        self._raise_if_broken()
+        if came():
+            return
+        hint = ""
+        if self.log.fatal:
+            if self.log.fatal.is_throttle:
+                raise NotSetUp(f"the watch was refused by a rate limit: {self.log.fatal}")
+            actual = f"the fatal error {self.log.fatal}"
+        elif exchange.status is not None:
+            judge_end("the watch", exchange)
+            self.log.judge_end()
+            actual = f"an end with {ending(exchange.status)}"
+        else:
+            self._runner.reactor.kill(self._process, "deadline", f"the awaited event did not come within {seconds:g} s")
+            self.log.judge_end()
+            actual, hint = f"none within {seconds:g} s, so the suite sent SIGKILL", _FLUSH_HINT
+            if self.log.last_warning:
+                actual += f"; its last error was {show(self.log.last_warning)}"
+                hint = counting_hint(self.log.last_warning)
+        raise Violation(rule, "the watch", expected=wanted() if callable(wanted) else wanted, actual=actual, hint=hint)
+
+    def _is_over(self) -> bool:
+        return bool(self._broken or self.log.fatal or not self.running)
+
+    def _feed(self, chunk: bytes) -> None:
+        # This runs inside whichever wait is serving the pipes, so the violation is kept for this watch's own next one.
+        if self._broken is None and not self._may_answer_with_envelope:
+            try:
+                self.log.feed(chunk)
+            except Violation as violation:
+                self._broken = violation
+                self._process.kill("bad_output", "its output broke a rule")
+
+    def _raise_if_broken(self) -> None:
+        if self._broken:
+            self._runner.transcript.in_focus = self._process.exchange
+            self._reported = True
+            raise self._broken

@@ -1,0 +1,84 @@
+"""The model's entry point: one exchange in, and either a violation or the next state."""
+
+import copy
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from conformance.protocol import shapes
+from conformance.protocol.answers import Refusal
+from conformance.protocol.model import inboxes, sending, sessions, teams
+from conformance.protocol.model.faults import Fault, judge_acceptance, judge_refusal, standing_faults
+from conformance.protocol.model.state import Call, State
+from conformance.protocol.violation import Violation, expect_members, show
+
+
+class Verb(NamedTuple):
+    faults: Callable[[State, Call], Iterable[Fault]]
+    on_success: Callable[[State, Call, Any], None]
+    success_rule: str = "4.1.m"
+    """The rule that a refusal breaks, if the request has no fault."""
+    needs_membership: bool = True
+
+
+def _no_faults(_state: State, _call: Call) -> Iterable[Fault]:
+    return ()
+
+
+def _watching(state: State, call: Call, ready: shapes.ReadyEvent) -> None:
+    expect_members("4.2.d", "`ready`", ready, session_id=call.flag("--session"))
+    state.sessions[ready.session_id].has_worked = True
+
+
+_VERBS = {
+    "session register": Verb(sessions.register_faults, sessions.registered),
+    "session heartbeat": Verb(sessions.heartbeat_faults, sessions.heartbeaten),
+    "session close": Verb(sessions.owner_faults, sessions.closed, "4.5.8.b"),
+    "session list": Verb(_no_faults, sessions.listed),
+    "message send": Verb(sending.send_faults, sending.sent),
+    "message receive": Verb(sessions.owner_faults, inboxes.received),
+    "message ack": Verb(inboxes.ack_faults, inboxes.acknowledged, "4.4.8.b"),
+    "message watch": Verb(sessions.owner_faults, _watching),
+    "team members": Verb(_no_faults, teams.roster_read),
+    "team leave": Verb(_no_faults, teams.left, "4.4.10.f", needs_membership=False),
+    "team join": Verb(teams.join_faults, teams.joined, "4.4.10.g", needs_membership=False),
+}
+
+
+def faults_of(state: State, call: Call) -> list[Fault]:
+    verb = _VERBS[call.command.verb]
+    return [*(standing_faults(call) if verb.needs_membership else ()), *verb.faults(state, call)]
+
+
+def judge(state: State, call: Call, answer: shapes.Shape | Refusal) -> None:
+    """Raises Violation for an answer that the contract does not allow. A refusal never changes what is stored."""
+    verb, faults = _VERBS[call.command.verb], faults_of(state, call)
+    if isinstance(answer, Refusal):
+        judge_refusal(state, call, faults, answer, "4.5.8.f" if call.document.get("resume") else verb.success_rule)
+    else:
+        judge_acceptance(call, faults, f"success: {show(answer)}")
+        verb.on_success(state, call, answer)
+
+
+def judge_race(state: State, exchanges: Sequence[tuple[Call, shapes.Shape | Refusal]]) -> None:
+    """Commands that ran at once must have answered as they would have in some order."""
+    # If no order fits, this one names the fault best.
+    winners_first = sorted(exchanges, key=lambda each: _has_lost(each[1]))
+    fitting = next((order for order in itertools.permutations(winners_first) if _fits(state, order)), winners_first)
+    for call, answer in fitting:
+        judge(state, call, answer)
+
+
+def _has_lost(answer: shapes.Shape | Refusal) -> bool:
+    return isinstance(answer, Refusal) or (isinstance(answer, shapes.Sent) and answer.duplicate)
+
+
+def _fits(state: State, order: Sequence[tuple[Call, shapes.Shape | Refusal]]) -> bool:
+    trial = copy.deepcopy(state)
+    try:
+        for call, answer in order:
+            judge(trial, replace(call, actor=trial.members[call.actor.name]), answer)
+    except Violation:
+        return False
+    return True

@@ -1,0 +1,43 @@
+"""How long each case is likely to take. It decides when a case starts, and never what it checks."""
+
+from collections.abc import Sequence
+
+from conformance.checks.leases import ALWAYS_AWAITED_SECONDS
+from conformance.processes.adapter import Tier
+from conformance.protocol.advertised import Advertised
+from conformance.world.case import Case
+
+# The cases that take far more commands than the usual one. `make bench` names any that is missing here.
+MANY_COMMANDS = {"C-28": 142, "C-29": 73, "C-29b": 53, "C-40": 68, "X-35": 58, "X-46": 105, "X-66": 66, "X-75": 105}
+USUAL_COMMANDS = 16
+OUTLIVES_A_LEASE_IN_ANY_TIER = "C-14"
+OUTLIVE_A_LEASE = frozenset({OUTLIVES_A_LEASE_IN_ANY_TIER, "C-19b", "X-53"})
+
+_COMMAND_SECONDS = 0.04
+USUAL_SECONDS = USUAL_COMMANDS * _COMMAND_SECONDS
+# A worker costs about 12 commands to start, so it needs several times that to do.
+_COMMANDS_PER_WORKER = 64
+# They use the cores while other workers wait for a watch, for a disk, or for the one lease of a default run.
+# That wait gets no worker of its own, as the count is fixed before `describe` says whether it is long.
+_SPARE_WORKERS = 2
+
+
+def likely_seconds(case: Case, advertised: Advertised, tier: Tier) -> float:
+    waits = advertised.lease.min_seconds + 1 if case.id in OUTLIVE_A_LEASE else case.waits
+    longest = max(tier, ALWAYS_AWAITED_SECONDS + 1) if case.id == OUTLIVES_A_LEASE_IN_ANY_TIER else tier
+    return _commands(case) * _COMMAND_SECONDS + (waits if waits <= longest else 0)
+
+
+def workers_for(cases: Sequence[Case], tier: Tier, cores: int) -> int:
+    """Enough to keep the cores busy, and one more for each case that may sleep for long."""
+    awake = [case for case in cases if not _may_sleep_long(case, tier)]
+    worthwhile = max(sum(map(_commands, awake)) // _COMMANDS_PER_WORKER, 1)
+    return min(cores + _SPARE_WORKERS, len(awake), worthwhile) + len(cases) - len(awake)
+
+
+def _commands(case: Case) -> int:
+    return MANY_COMMANDS.get(case.id, USUAL_COMMANDS)
+
+
+def _may_sleep_long(case: Case, tier: Tier) -> bool:
+    return tier > Tier.DEFAULT and (case.id in OUTLIVE_A_LEASE or Tier.DEFAULT < case.waits <= tier)

@@ -1,0 +1,71 @@
+"""A run's first `describe`, which says what the adapter advertises."""
+
+import shlex
+from dataclasses import replace
+
+from msgspec import structs
+
+from conformance.obstacles import Unusable
+from conformance.processes.adapter import Adapter, Tier
+from conformance.protocol import commands
+from conformance.protocol.advertised import Advertised, read_advertised
+from conformance.protocol.answers import ending
+from conformance.protocol.constants import CAPABILITIES
+from conformance.protocol.decoding import parse_json
+from conformance.protocol.violation import Violation, show
+from conformance.text import cut
+from conformance.world.hints import BARE_ENVIRONMENT_HINT, private_variable_hint, shell_syntax_hint, split_path_hint
+from conformance.world.world import World
+
+_LONGEST_LINE = 2000
+
+
+def first_describe(adapter: Adapter) -> Advertised:
+    """Raises Unusable, with all that the author needs to see, if there can be no run."""
+    with World(replace(adapter, teardown=()), Advertised(), Tier.DEFAULT) as world:
+        stranger = world.blank("stranger")
+        try:
+            stdout = world.runner.run(stranger.environment, commands.describe()).stdout.data
+            envelope = parse_json(stdout, "stdout of `describe`", rule="4.1.f", expected="exactly one JSON document")
+            advertised = read_advertised(envelope, tuple(map(adapter.credentials.mask, world.dirs.created_files())))
+            # What a report repeats of it.
+            shown = {
+                name: adapter.credentials.mask(getattr(advertised, name))
+                for name in ("name", "version", "protocol_version")
+            }
+            return structs.replace(
+                advertised,
+                **shown,
+                capabilities=tuple(
+                    name if name in CAPABILITIES else adapter.credentials.mask(name) for name in advertised.capabilities
+                ),
+            )
+        except Violation as violation:
+            raise Unusable(_explain(world, violation)) from None
+
+
+def _explain(world: World, violation: Violation) -> str:
+    credentials = world.adapter.credentials
+    argv = [*map(credentials.mask_own, world.adapter.argv), "describe"]
+    exchange = world.runner.transcript.exchanges[-1]
+    started = exchange.status is not None
+    lines = [
+        "The adapter gave no readable `describe`." if started else "The adapter cannot start.",
+        f"  argv:      {show(argv)}",
+        f"  to try it: cd {shlex.quote(world.adapter.cwd)} && {shlex.join(argv)}",
+        f"  problem:   {credentials.mask(str(violation))}",
+    ]
+    if exchange.status is not None:
+        lines += [
+            f"  ended:     {exchange.ended_by or ending(exchange.status)}",
+            f"  stdout:    {credentials.mask(show(exchange.stdout.data))}",
+            f"  stderr:    {credentials.mask(show(exchange.stderr.data))}",
+        ]
+    variable_hint = private_variable_hint(
+        exchange.stdout.data + exchange.stderr.data, world.principals["stranger"].environment.variables
+    )
+    gave_up = exchange.status and not exchange.ended_by
+    hints = [shell_syntax_hint(world.adapter), split_path_hint(world.adapter), variable_hint, violation.hint]
+    if hint := next(filter(None, hints), BARE_ENVIRONMENT_HINT if gave_up else ""):
+        lines.append(f"  hint:      {credentials.mask_own(hint)}")
+    return "\n".join(cut(line, _LONGEST_LINE) for line in lines)

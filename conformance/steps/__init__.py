@@ -1,1 +1,0 @@
-"""Steps and checks that several cases share."""

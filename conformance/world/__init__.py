@@ -1,0 +1,1 @@
+"""What a case uses: `@case`, its world, and the principals in it."""

@@ -1,0 +1,137 @@
+"""The part of a world that its principals share: the adapter's processes, what it advertises, and the findings."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from conformance.obstacles import NotSetUp, ServerLacks, Unchecked
+from conformance.processes.adapter import Adapter, Tier
+from conformance.processes.command_runner import CommandRunner
+from conformance.processes.directories import CaseDirs
+from conformance.processes.watch import Watch
+from conformance.protocol.advertised import Advertised
+from conformance.protocol.answers import Refusal
+from conformance.protocol.commands import Command
+from conformance.protocol.constants import RATE_LIMIT_REASONS
+from conformance.protocol.rules import RULES
+from conformance.protocol.shapes import SessionList
+from conformance.protocol.violation import Violation
+from conformance.world.findings import Failure, Findings, Gap
+from conformance.world.ids import IdBook
+
+# The most that one case spends, in a default run, on waiting out rate limits: for sends, and for setting up.
+_SEND_PATIENCE, _SETUP_PATIENCE = 10.0, 70.0
+# One fault can fail every row of a table, and a row that hangs costs a whole deadline.
+_MOST_FAILURES = 4
+
+
+class EnoughSeen(Exception):
+    """Ends a case whose parts have already failed several times, or in a way that took a deadline to see."""
+
+
+class BaseWorld:
+    def __init__(self, adapter: Adapter, advertised: Advertised, tier: Tier) -> None:
+        self.adapter = adapter
+        self.advertised = advertised
+        self.limits = advertised.limits
+        self.lease = advertised.lease
+        self.tier = tier
+        self.dirs = CaseDirs(adapter)
+        self.runner = CommandRunner(adapter, self.dirs)
+        self.ids = IdBook()
+        self.findings = Findings()
+        self.watches: list[Watch] = []
+        self.secret_files: list[Path] = []
+        """The files that the case asked the adapter to put a secret in."""
+        self.stored_tickets: list[str] = []
+        """The tickets given to `team move`, which the backend has to keep for the members."""
+        self.served: set[str] = set()
+        """The verbs that have succeeded."""
+        self._waited_out = 0.0
+
+    def unknown_like(self, real_id: str) -> str:
+        return self.ids.unknown_like(real_id)
+
+    def advertises(self, capability: str) -> bool:
+        """For the few rules that bind an adapter because it lacks a capability. The others ask `offers`."""
+        return capability in self.advertised.capabilities
+
+    def offers(self, capability: str) -> bool:
+        """It is advertised, and `--bap-without` does not leave it out."""
+        return self.advertises(capability) and capability not in self.adapter.without
+
+    def require(self, *capabilities: str) -> None:
+        if missing := [name for name in capabilities if not self.offers(name)]:
+            if withheld := [f"`{name}`" for name in missing if self.advertises(name)]:
+                raise Unchecked("option", f"--bap-without leaves out {' and '.join(withheld)}")
+            names = " or ".join(f"`{name}`" for name in missing)
+            raise Unchecked("capability", f"the adapter does not advertise {names}")
+
+    def require_any(self, *capabilities: str) -> None:
+        if not any(map(self.offers, capabilities)):
+            self.require(*capabilities)
+
+    def require_time(self, seconds: float) -> None:
+        """Leaves the case, or the part, out of a run that does not wait this long."""
+        tier = Tier.needed_for(seconds)
+        if tier is None:
+            raise Unchecked("tier", f"it would wait {seconds:g} s, longer than any tier does")
+        if tier > self.tier:
+            raise Unchecked("tier", f"it waits up to {seconds:g} s; pass --bap-{tier.label}")
+
+    def pause(self, seconds: float) -> None:
+        """Only for a case whose subject is time."""
+        self.runner.transcript.asides.add("pause", seconds=seconds)
+        self.runner.reactor.pause(seconds)
+
+    def wait_out(self, command: Command[Any], refusal: Refusal) -> None:
+        if (reason := refusal.error.detail("reason")) not in RATE_LIMIT_REASONS:
+            self.note(f"A sign-up was rate-limited for a reason that 4.6.c does not list: {reason}")
+        seconds = max(refusal.error.retry_after_ms or 1000, 50) / 1000
+        patience = max(_SEND_PATIENCE if command.verb == "message send" else _SETUP_PATIENCE, self.tier)
+        if self._waited_out + seconds > patience:
+            raise NotSetUp(
+                f"`{command.verb}` is rate-limited ({reason}) sooner than this case needs, "
+                f"which is legal; waiting {seconds:g} s more would pass this run's patience of {patience:g} s"
+            )
+        self._waited_out += seconds
+        self.pause(seconds)
+
+    def insist_on_whole(self, listing: SessionList) -> None:
+        """A list may be cut short, and then proves nothing about a session that is not in it."""
+        if listing.truncated:
+            raise NotSetUp(f"`session list` was cut short at {len(listing.sessions)} sessions")
+
+    def note(self, text: str) -> None:
+        if text not in self.findings.notes:
+            self.findings.notes.append(text)
+
+    def advise(self, rule: str, followed: bool, what_happened: str) -> None:
+        if not followed:
+            self.note(f"Advice {RULES[rule].id} is not followed: {what_happened}")
+
+    @contextlib.contextmanager
+    def part(self, name: str, *rules: str) -> Iterator[None]:
+        """A part of a case that may fail, or be left out, while the rest goes on.
+
+        `rules` are all those that go unchecked here if it is left out, whether or not other parts check them too.
+        """
+        try:
+            yield
+        except Unchecked as obstacle:
+            self.findings.gaps.append(Gap(name, rules, obstacle.cause, str(obstacle), obstacle.area))
+        except ServerLacks as obstacle:
+            unchecked = tuple(dict.fromkeys([*rules, obstacle.rule]))
+            self.findings.gaps.append(Gap(name, unchecked, "option", str(obstacle)))
+        except Violation as violation:
+            self.record(violation, name)
+            culprit = self.runner.transcript.in_focus
+            if len(self.findings.failures) >= _MOST_FAILURES or (culprit and culprit.killed_for == "deadline"):
+                raise EnoughSeen from None
+
+    def record(self, violation: Violation, part: str = "") -> None:
+        transcript = self.runner.transcript
+        index = transcript.exchanges.index(transcript.in_focus) if transcript.in_focus else None
+        texts = (violation.subject, violation.expected, violation.actual, violation.hint)
+        self.findings.failures.append(Failure(violation.rule.id, part, *texts, index))

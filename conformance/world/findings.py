@@ -1,0 +1,40 @@
+"""What a case found besides passing: a Violation is recorded as a Failure, and an Unchecked as a Gap."""
+
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from conformance.obstacles import Cause
+
+
+class Failure(Struct, frozen=True):
+    rule: str
+    part: str
+    subject: str
+    expected: str
+    actual: str
+    hint: str
+    exchange: int | None
+    """The offending exchange, as an index into the case's transcript."""
+
+    def __str__(self) -> str:
+        part = f" ({self.part})" if self.part else ""
+        return f"{self.rule}{part}: {self.subject}: expected {self.expected}, got {self.actual}"
+
+
+class Gap(Struct, frozen=True):
+    """A case, or a part of one, that was not checked."""
+
+    part: str
+    rules: tuple[str, ...]
+    cause: Cause
+    why: str
+    area: str = ""
+    """What the verdict's line calls it, as `revocation`. Most gaps are too small to be named there."""
+
+
+@dataclass
+class Findings:
+    failures: list[Failure] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,211 @@
+"""One credential's view of the adapter: what a case talks to."""
+
+import contextlib
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+from conformance.obstacles import NotSetUp, Unchecked
+from conformance.processes.directories import PrincipalEnv
+from conformance.processes.watch import Watch
+from conformance.protocol import commands, shapes
+from conformance.protocol.answers import Refusal, Success, counting_hint, ending
+from conformance.protocol.commands import Command
+from conformance.protocol.constants import MAX_RECEIVE_LIMIT
+from conformance.protocol.verbs import WAYS_IN, R_co
+from conformance.protocol.violation import Violation, expect, expect_that, show
+from conformance.world.base import BaseWorld
+from conformance.world.excuses import excuse_backend, excuse_newcomer
+
+# A shorter lease could run out in the middle of a case on a slow backend.
+_SAFE_LEASE_SECONDS = 500
+_MUST_SUCCEED = "4.1.m"
+_INTERNAL_HINT = "`internal` says that the command itself failed. Its stderr may say why."
+
+
+@dataclass
+class Team:
+    key: str
+    """What the cases call it. `name` is what the adapter was told."""
+    name: str
+    ref: str = ""
+    secret: str = ""
+    """Empty where membership is managed elsewhere."""
+
+
+def known_secret(team: Team) -> str:
+    if not team.secret:
+        raise Unchecked("option", "no join secret is known; let --adapter-setup print the team's `join_secret`")
+    return team.secret
+
+
+class Principal:
+    team: Team
+    ref: str
+    """These two are set once the principal is a member."""
+
+    def __init__(self, world: BaseWorld, environment: PrincipalEnv) -> None:
+        self.world = world
+        self.environment = environment
+        self.name = environment.name
+        self.label: str | None = None
+        """The `human_label` that its membership is known to have."""
+        self._prepared: set[str] = set()
+        """The profiles that need no `--adapter-init` any more."""
+
+    def prepare(self, command: Command[Any] | None = None) -> None:
+        """Runs `--adapter-init` on the profile that is about to enter a team, by this command or by a hook.
+
+        No sooner, so that a case about a blank profile still has one.
+        """
+        words, profile = self.world.adapter.init, self._profile_of(command)
+        if not words or profile in self._prepared or (command and command.verb not in WAYS_IN):
+            return
+        verb = list(itertools.takewhile(str.isalpha, words[:2]))
+        init = commands.bare(" ".join(verb), *words[len(verb) :])
+        while not self._init(init if profile == self._profile_of(None) else init.with_env(BRIGADE_PROFILE=profile)):
+            pass
+        self._prepared.add(profile)
+
+    def attempt(self, command: Command[R_co]) -> Success[R_co] | Refusal:
+        """Runs a command once. Any well-formed answer will do."""
+        self.prepare(command)
+        answer = self.world.runner.ask(self.environment, command)
+        if isinstance(answer, Success):
+            self.world.ids.learn(answer.members)
+            self.world.served.add(command.verb)
+            if command.verb == "profile reset":
+                self._prepared.discard(self._profile_of(command))
+        return answer
+
+    def attempt_patiently(self, command: Command[R_co]) -> Success[R_co] | Refusal:
+        """The same, but waits out a rate limit, since an adapter may be stricter than it advertises."""
+        while isinstance(answer := self.attempt(command), Refusal) and answer.is_throttle:
+            self.world.wait_out(command, answer)
+        return answer
+
+    def accepted(self, command: Command[R_co], rule: str | None = None, hint: str = "") -> Success[R_co]:
+        """`rule` is the one that a refusal would break, where that is the case's subject.
+
+        `hint` is for `unauthorized`.
+        """
+        answer = self.attempt_patiently(command)
+        if isinstance(answer, Success):
+            return answer
+        self.excuse(command, answer, rule)
+        code = answer.error.code
+        hint = {"internal": _INTERNAL_HINT, "unauthorized": hint}.get(code) or counting_hint(answer.error)
+        rule = rule if rule and code != "internal" else _MUST_SUCCEED
+        raise Violation(rule, self._subject(command), expected="success", actual=str(answer), hint=hint)
+
+    def excuse(self, command: Command[Any], refusal: Refusal, rule: str | None = None, is_valid: bool = True) -> None:
+        """Raises NotSetUp for an unexpected refusal that breaks no rule. `is_valid` says that success was expected."""
+        served = self.world.served
+        excuse_backend(command, refusal, rule or _MUST_SUCCEED, served)
+        is_newcomer = not hasattr(self, "ref") or self._profile_of(command) != self._profile_of(None)
+        # Once a verb has let somebody in, a wrong error for a faulty request is just that.
+        if is_newcomer and (is_valid or command.verb not in served):
+            excuse_newcomer(self.world.adapter, command, refusal, has_worked=command.verb in served)
+
+    def do(self, command: Command[R_co], rule: str | None = None) -> R_co:
+        return self.accepted(command, rule).result
+
+    def refused(self, rule: str, command: Command[Any], *codes: str, field: str = "", reason: str = "") -> Refusal:
+        """The command must fail with one of these codes, and with these details where they are given."""
+        answer = self.attempt_patiently(command)
+        subject = self._subject(command)
+        if isinstance(answer, Success) or answer.error.code not in codes:
+            if isinstance(answer, Refusal):
+                self.excuse(command, answer, rule, is_valid=False)
+            raise Violation(rule, subject, expected=" or ".join(f"`{code}`" for code in codes), actual=str(answer))
+        given = answer.error.detail("reason")
+        if reason and given != reason:
+            self.excuse(command, answer, rule, is_valid=False)
+        if field:
+            expect("4.3.f", f"`details.field` from {subject}", answer.error.detail("field"), field)
+            expect_that("4.3.f", f"`details.reason` from {subject}", given, "a reason", bool(given))
+        if reason:
+            expect(rule, f"`details.reason` from {subject}", given, reason)
+        return answer
+
+    def profile(self) -> shapes.Profile:
+        return self.do(commands.describe_profile().with_env(BRIGADE_TEST_OFFLINE="1"), "4.2.a").profile
+
+    def register(self, **members: object) -> shapes.Registration:
+        """Registers a session whose lease outlasts the case, if the adapter grants one that long."""
+        lease = self.world.lease
+        if lease.default_seconds < _SAFE_LEASE_SECONDS:
+            members.setdefault("lease_seconds", min(lease.max_seconds, _SAFE_LEASE_SECONDS))
+        return self.do(commands.register(**members))
+
+    def session(self, **members: object) -> str:
+        return self.register(**members).session_id
+
+    def closed_session(self) -> str:
+        session = self.session()
+        self.do(commands.close(session))
+        return session
+
+    def sessions(self, *flags: str) -> shapes.SessionList:
+        return self.do(commands.list_sessions(*flags))
+
+    def record(self, session: str, rule: str = "4.4.3.c") -> shapes.Session:
+        """What `session list --include-offline` says of a session that must be in it."""
+        listing = self.sessions("--include-offline")
+        record = listing.find(session)
+        if record is None:
+            self.world.insist_on_whole(listing)
+            subject = f"{self.name}'s `session list --include-offline`"
+            raise Violation(rule, subject, expected=f"the session {session}", actual="a list without it")
+        return record
+
+    def send(self, sender: str, recipient: str, /, **members: object) -> str:
+        """Sends a message, and returns its id."""
+        return self.do(commands.send(sender, recipient, **members)).message_id
+
+    def receive(self, session: str) -> dict[str, shapes.Message]:
+        """One page of an inbox, by message id: repeats are legal."""
+        return {message.message_id: message for message in self.do(commands.receive(session)).messages}
+
+    def inbox(self, session: str) -> set[str]:
+        return set(self.receive(session))
+
+    def whole_inbox(self, session: str) -> set[str]:
+        """For an inbox that may hold more than the default page."""
+        page = self.do(commands.receive(session, "--limit", str(MAX_RECEIVE_LIMIT)), "4.1.b")
+        return {message.message_id for message in page.messages}
+
+    def start_watch(self, command: Command[Any], *, may_answer_with_envelope: bool = False) -> Watch:
+        watch = Watch(self.world.runner, self.world.runner.start(self.environment, command), may_answer_with_envelope)
+        self.world.watches.append(watch)
+        return watch
+
+    def watch(self, session: str) -> Watch:
+        """A watch that has said `ready`."""
+        watch = self.start_watch(commands.watch(session))
+        watch.ready()
+        return watch
+
+    def _init(self, command: Command[Any]) -> bool:
+        """False once a rate limit has been waited out. The words are the adapter's own, so no answer breaks a rule."""
+        runner = self.world.runner
+        try:
+            exchange = runner.run(self.environment, command)
+        except Violation as violation:
+            raise NotSetUp(f"--adapter-init failed for {self.name}: {violation.actual}") from None
+        if exchange.status == 0:
+            return True
+        with contextlib.suppress(Violation):
+            if isinstance(answer := runner.judge(exchange, command), Refusal) and answer.is_throttle:
+                self.world.wait_out(command, answer)
+                return False
+        output = f"its stdout: {show(exchange.stdout.data)}; its stderr: {show(exchange.stderr.data)}"
+        raise NotSetUp(f"--adapter-init failed for {self.name} ({ending(exchange.status or 0)}); {output}")
+
+    def _profile_of(self, command: Command[Any] | None) -> str:
+        words = [part for word in command.words for part in word.split("=", 1)] if command else []
+        flagged = dict(itertools.pairwise(words)).get("--profile")
+        return flagged or self.environment.changed(command.env if command else {}).get("BRIGADE_PROFILE") or "default"
+
+    def _subject(self, command: Command[Any]) -> str:
+        return f"{self.name}'s `{command.verb}`"
