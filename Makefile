@@ -55,17 +55,18 @@ bench: $(READY)
 	status=0; for part in $(PARTS); do $(BIN)/python -m benchmarks.$$part || status=1; done; \
 	$(BIN)/python $(CARDSTORE)/benchmark.py || status=1; exit $$status
 
-docs: $(READY)
-	$(BIN)/python -m conformance.protocol.manual > docs/protocol.md
-	$(BIN)/python -m mutants.ledger > docs/ledger.md
-	$(BIN)/bap-schema report > docs/schemas/report.json
-	$(BIN)/bap-schema wire > docs/schemas/wire.json
+# Each page is written whole or not at all.
+docs: $(READY) | build
+	$(BIN)/python -m conformance.protocol.manual > build/page && mv build/page docs/protocol.md
+	$(BIN)/bap-schema report > build/page && mv build/page docs/schemas/report.json
+	$(BIN)/bap-schema wire > build/page && mv build/page docs/schemas/wire.json
+	$(BIN)/python -m mutants.ledger > build/page && mv build/page docs/ledger.md
 
 clean:
 	rm -rf .venv build dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 
 build:
-	mkdir build && echo '*' > build/.gitignore
+	mkdir build
 
 $(CLAUDE): | build
 	rm -rf build/host

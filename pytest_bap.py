@@ -90,8 +90,7 @@ class _OurPackages:
 
 
 def _prefer_our_packages() -> None:
-    if _OurPackages not in sys.meta_path:
-        sys.meta_path.insert(0, _OurPackages)
+    sys.meta_path.insert(0, _OurPackages)  # Each time, since pytest puts a finder of its own in front.
     for package in _OurPackages.names:
         if (
             os.path.realpath(getattr(sys.modules.get(package), "__file__", None) or "")
@@ -99,4 +98,3 @@ def _prefer_our_packages() -> None:
         ):
             for name in [name for name in sys.modules if name.partition(".")[0] == package]:
                 del sys.modules[name]
-    importlib.import_module("conformance").__path__[:] = [str(_SUITE)]

@@ -62,5 +62,4 @@ def _help() -> argparse.ArgumentParser:
 
 def _defaults(names: set[str]) -> list[str]:
     workers = _REMOTE if "--tx" in names else () if "--pdb" in names else ("--numprocesses=auto",)
-    header = () if names & {"-v", "-vv", "--verbose"} else ("--no-header",)
-    return [*_LEAN, *workers, *header]
+    return [*_LEAN, *workers]

@@ -1,5 +1,6 @@
 """The conformance suite, as the toolkit's matrix sees it."""
 
+import argparse
 import contextlib
 import inspect
 import sys
@@ -49,13 +50,9 @@ class ConformanceSuite(Suite):
         return [Path(conformance.__file__).parent, Path(admin.__file__)]
 
     def options_that_matter(self, options: Sequence[str]) -> list[str]:
-        kept, words = [], iter(options)
-        for word in words:
-            if word == "--adapter-timeout":
-                next(words, None)
-            elif not word.startswith("--adapter-timeout="):
-                kept.append(word)
-        return kept
+        parser = argparse.ArgumentParser(allow_abbrev=False)
+        parser.add_argument("--adapter-timeout")
+        return parser.parse_known_args(options)[1]
 
     @contextlib.contextmanager
     def open(self, launcher: Launcher, options: Sequence[str], tier: str | None) -> Iterator[Session]:

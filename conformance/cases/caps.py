@@ -4,8 +4,7 @@ from typing import Any
 
 from conformance.checks.channels import ByCommand, ByWatch, Channel
 from conformance.checks.invalid import Cap, session_caps
-from conformance.checks.labels import expect_label
-from conformance.checks.records import expect_stored, expect_unchanged
+from conformance.checks.records import expect_label, expect_stored, expect_unchanged
 from conformance.checks.requests import STDIN_COMMANDS
 from conformance.checks.texts import ASTRAL, NARROW, WIDE, of_bytes
 from conformance.checks.unadvertised import advise_on_caps

@@ -93,7 +93,7 @@ def describe_survives_bad_local_input(alice: Principal) -> None:
     succeeds_or_says_config("a bad log level", describe_profile().with_env(BRIGADE_LOG_LEVEL="loud"))
     for path in files_naming_team(alice.team.ref, alice.environment.config, alice.environment.home):
         whole = path.read_bytes()
-        alice.world.runner.transcript.asides.add("edit")
+        alice.world.runner.transcript.own_acts.add("edit")
         overwrite(path, whole[: len(whole) // 2])
         succeeds_or_says_config("half a profile", describe_profile())
         overwrite(path, whole)

@@ -2,8 +2,8 @@
 
 import json
 
-from conformance.checks.repeats import expect_repeat
 from conformance.checks.texts import WIDE
+from conformance.checks.traffic import expect_repeat
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, ack, close, heartbeat, send, unique
 from conformance.protocol.shapes import Sent

@@ -5,7 +5,7 @@ import uuid
 from dataclasses import replace
 from typing import Any
 
-from conformance.checks.gaps import can_bind_unaided, can_join, can_try
+from conformance.checks.gaps import can_join, can_join_without_hook, can_try
 from conformance.checks.requests import accepted, core_requests, refused, refused_for_argv
 from conformance.protocol.commands import (
     Command,
@@ -143,7 +143,7 @@ def profiles_in_one_directory_are_apart(world: World, alice: Principal) -> None:
         binding["default"] = create_team()
     if can_join(world, alice.team, "4.1.b"):
         binding["second"] = join_team(alice.team.secret)
-    if binding and not can_bind_unaided(world, "a second profile", "4.1.b"):
+    if binding and not can_join_without_hook(world, "a second profile", "4.1.b"):
         binding = {}
     for other, command in binding.items():
         bound = alice.do(command.with_flags("--profile", other, "--log-level", "warn"), "4.1.b")

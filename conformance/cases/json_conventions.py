@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from conformance.checks.gaps import can_bind_unaided, can_try
+from conformance.checks.gaps import can_join_without_hook, can_try
 from conformance.checks.listing import found_in
 from conformance.checks.records import NULLABLE, expect_unchanged
 from conformance.checks.requests import requests_with_input, supported
@@ -124,7 +124,7 @@ def empty_is_an_array_and_unset_is_absent(world: World, alice: Principal) -> Non
     """An empty array is `[]`, and an optional member without a value is left out rather than `null`."""
     # The driver checks both in every answer. This case brings about the answers in which they matter.
     author = reader = alice
-    if can_try(world, "team.create", "J.j") and can_bind_unaided(world, "members without a label", "J.j"):
+    if can_try(world, "team.create", "J.j") and can_join_without_hook(world, "members without a label", "J.j"):
         author = reader = world.blank("unlabelled-founder")
         secret = author.do(create_team()).join_secret
         if can_try(world, "team.join", "J.j") and secret:

@@ -3,8 +3,7 @@
 from conformance.checks.gaps import can_join, can_try, leave_out
 from conformance.checks.racing import expect_winners
 from conformance.checks.rates import Spent, exhaust_principal_rate, exhaust_session_rate
-from conformance.checks.repeats import expect_repeat
-from conformance.checks.traffic import Traffic, expect_capped, fill_inbox, insist_that_caps_are_reachable
+from conformance.checks.traffic import Traffic, expect_capped, expect_repeat, fill_inbox, insist_that_caps_are_reachable
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, ack, close, heartbeat, join_team, leave_team, resume, send, unique
 from conformance.protocol.constants import INBOX_CAP, PAIR_CAP

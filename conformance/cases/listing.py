@@ -55,7 +55,7 @@ def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: P
             ids = [each.session_id for each in listing.sessions if each.principal_ref in (alice.ref, bob.ref)]
             expected = sorted({found_in("4.4.3.c", alice, listing, each).session_id for each in live} | offline)
             if len(ids) < len(expected):
-                world.insist_on_whole(listing)
+                world.require_whole(listing)
             expect("4.4.3.c", "the sessions listed", sorted(ids), expected)
             expect("4.4.3.c", "`truncated` of a whole list", listing.truncated, False)
             expect(

@@ -1,6 +1,6 @@
 """Hop counts, which stop two sessions from answering each other for ever."""
 
-from conformance.checks.repeats import expect_repeat
+from conformance.checks.traffic import expect_repeat
 from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import (
     ack,

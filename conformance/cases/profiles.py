@@ -6,7 +6,7 @@ about the profile that they leave behind.
 
 from typing import Any
 
-from conformance.checks.gaps import can_bind_unaided, can_join, leave_out
+from conformance.checks.gaps import can_join, can_join_without_hook, leave_out
 from conformance.checks.locality import expect_local_describe
 from conformance.checks.requests import core_requests, refused
 from conformance.obstacles import Unchecked
@@ -91,7 +91,7 @@ def revoking_credentials_prints_no_secret(world: World, alice: Principal, bob: P
     expect_local_describe(bob, state)
     _expect_refusals(bob, state, *core_requests())
 
-    if can_join(world, alice.team, "4.6.b") and can_bind_unaided(world, "rejoining", "4.6.b"):
+    if can_join(world, alice.team, "4.6.b") and can_join_without_hook(world, "rejoining", "4.6.b"):
         rejoined = isinstance(bob.attempt_patiently(join_team(alice.team.secret)), Success)
         is_back = rejoined and isinstance(bob.attempt_patiently(list_sessions()), Success)
         world.advise("4.2.c", is_back, "the profile cannot join again after `profile revoke-credentials`")

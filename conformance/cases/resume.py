@@ -3,7 +3,7 @@
 from conformance.checks.leases import expect_lease, outlive, short_lived
 from conformance.checks.listing import listed
 from conformance.checks.records import FIRST_VALUES, SECOND_VALUES, expect_stored, expect_unchanged
-from conformance.checks.repeats import expect_repeat
+from conformance.checks.traffic import expect_repeat
 from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import (
     ack,

@@ -4,8 +4,8 @@ from msgspec import UNSET
 
 from conformance.checks.admission import enter, follower, foreign_team, taker
 from conformance.checks.invalid import Cap
-from conformance.checks.labels import expect_label
 from conformance.checks.racing import winners
+from conformance.checks.records import expect_label
 from conformance.checks.secret_files import new_path, planted, refused_relative
 from conformance.checks.texts import ASTRAL
 from conformance.checks.uniformity import expect_distinct

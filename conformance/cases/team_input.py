@@ -5,8 +5,8 @@ from typing import Any
 from msgspec import UNSET
 
 from conformance.checks.gaps import can_try
-from conformance.checks.labels import expect_label
 from conformance.checks.prompts import answer_prompt
+from conformance.checks.records import expect_label
 from conformance.checks.uniformity import expect_identical
 from conformance.protocol.commands import (
     Command,

@@ -2,9 +2,9 @@
 
 from msgspec import UNSET
 
-from conformance.checks.labels import expect_label
 from conformance.checks.listing import expect_unlisted, listed, roster_of
 from conformance.checks.prompts import expect_prompt_refused_on_a_pipe
+from conformance.checks.records import expect_label
 from conformance.checks.requests import refused
 from conformance.checks.revocation import expect_watch_to_end
 from conformance.checks.uniformity import expect_distinct, expect_identical

@@ -1,7 +1,5 @@
 """The two ways to acknowledge and to heartbeat: as a command, and through a watch. A case is written once for both."""
 
-from typing import Protocol
-
 import msgspec
 
 from conformance.processes.watch import Watch
@@ -17,20 +15,6 @@ def as_events(replies: list[Reply]) -> list[dict[str, object]]:
     """As the watch wrote them, with the member that names each."""
     names = {shape: name for name, shape in shapes.EVENTS.items()}
     return [{"event": names[type(reply)], **msgspec.structs.asdict(reply)} for reply in replies]
-
-
-class Channel(Protocol):
-    owner: Principal
-    session: str
-
-    def ack(self, *message_ids: str) -> shapes.Acknowledged: ...
-
-    def heartbeat(self, **members: object) -> shapes.Heartbeat: ...
-
-    def refuses_ack(self, rule: str, document: dict[str, object]) -> None: ...
-
-    def refuses_heartbeat(self, rule: str, members: dict[str, object], field: str = "") -> Refusal | None:
-        """Returns the refusal where the protocol says what it holds."""
 
 
 class ByCommand:
@@ -93,3 +77,6 @@ class ByWatch:
         error = watch.refusal("4.4.9.f").error if watch.log.fatal else watch.log.last_warning
         if error and isinstance(command, dict):
             judge_echo("the watch", error, {name: value for name, value in command.items() if name != "type"})
+
+
+Channel = ByCommand | ByWatch

@@ -27,7 +27,7 @@ def can_join(world: BaseWorld, team: Team, *rules: str) -> bool:
     return bool(team.secret)
 
 
-def can_bind_unaided(world: BaseWorld, part: str, *rules: str) -> bool:
+def can_join_without_hook(world: BaseWorld, part: str, *rules: str) -> bool:
     """Where a hook sets members up, a profile that it has not seen may have no way to sign in."""
     needs_the_hook = bool(world.adapter.setup) and not world.adapter.init
     if needs_the_hook:

@@ -15,7 +15,7 @@ def listed(rule: str, viewer: Principal, session: shapes.Session, *flags: str) -
 def found_in(rule: str, viewer: Principal, listing: shapes.SessionList, session: shapes.Session) -> shapes.Session:
     if record := listing.find(session.session_id):
         return record
-    viewer.world.insist_on_whole(listing)
+    viewer.world.require_whole(listing)
     if session.created_at < session.lease_until <= listing.server_time:
         raise NotSetUp("a session's lease ran out before the case could look at it")
     expected = f"the live session {session.session_id}"

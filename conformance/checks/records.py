@@ -4,7 +4,7 @@ from typing import Any
 
 from conformance.checks.requests import supported
 from conformance.protocol import shapes
-from conformance.protocol.violation import expect_members
+from conformance.protocol.violation import expect_members, expect_that, show
 from conformance.world.principal import Principal
 
 FIRST_VALUES = {
@@ -45,3 +45,9 @@ def expect_unchanged(
     """
     members = ("state", "created_at", *FIRST_VALUES, *(() if is_watched else ("lease_until",)))
     expect_members(rule, subject, owner.record(before.session_id), **{name: getattr(before, name) for name in members})
+
+
+def expect_label(rule: str, member: Principal, profile: shapes.Profile, *labels: str) -> None:
+    """Any of these will do. `describe` may leave the label out, and a session's record is then asked."""
+    shown = profile.human_label or member.register().human_label
+    expect_that(rule, f"{member.name}'s `human_label`", shown, " or ".join(map(show, labels)), shown in labels)

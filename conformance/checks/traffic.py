@@ -1,4 +1,4 @@
-"""Bulk sends, and the caps on unacknowledged messages that they reach."""
+"""Sends in bulk and again, and the caps on unacknowledged messages that they reach."""
 
 import time
 from collections import Counter
@@ -10,7 +10,7 @@ from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
 from conformance.protocol.constants import PAIR_CAP
 from conformance.protocol.shapes import Sent
-from conformance.protocol.violation import Violation, expect_that
+from conformance.protocol.violation import Violation, expect_members, expect_that
 from conformance.world.principal import Principal
 from conformance.world.racing import race
 from conformance.world.world import World
@@ -151,3 +151,9 @@ def expect_capped(rule: str, sender: Principal, session: str, inbox: str, reason
 
 def retry_seconds(refusal: Refusal) -> float:
     return (refusal.error.retry_after_ms or 0) / 1000
+
+
+def expect_repeat(rule: str, subject: str, again: Sent, first: Sent) -> None:
+    """There is one message, so each answer tells the same of it. No rule says whose `created_at` a repeat has."""
+    same = {name: getattr(first, name) for name in ("message_id", "recipient_session_id", "hop_count")}
+    expect_members(rule, subject, again, duplicate=True, **same)

@@ -1,7 +1,6 @@
-"""What happens once a run: the first `describe`, gathering the results, and the verdict."""
+"""What happens once a run: gathering the results, and the verdict."""
 
 import contextlib
-import sys
 import time
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
@@ -9,23 +8,21 @@ from typing import Any
 import msgspec
 import pytest
 
-from conformance.obstacles import Unusable
 from conformance.plugin.outputs import Outputs
 from conformance.plugin.state import ADVERTISED, ADVERTISED_INPUT, RESULT_ATTRIBUTE
+from conformance.protocol.advertised import Advertised
 from conformance.reports.common_faults import common_faults
 from conformance.reports.report import Report, build_report
 from conformance.reports.summary import summary_lines, verdict_line
 from conformance.runner.catalogue import all_cases
-from conformance.runner.first_describe import first_describe
 from conformance.runner.result import CaseResult
 from conformance.runner.settings import Settings
-from conformance.text import one_line, printable
-
-UNUSABLE_ADAPTER_STATUS = 3
+from conformance.text import one_line
 
 
 class Controller:
-    def __init__(self, settings: Settings, outputs: Outputs) -> None:
+    def __init__(self, settings: Settings, outputs: Outputs, advertised: Advertised) -> None:
+        self._advertised = advertised
         self._settings = settings
         self._outputs = outputs
         self._started = time.monotonic()
@@ -37,35 +34,18 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         self._config = config
+        config.stash[ADVERTISED] = self._advertised
         # Both would print the values of variables.
         config.option.fulltrace = config.option.showlocals = False
         if config.option.collectonly:
             config.pluginmanager.unregister(self)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionstart(self) -> None:
-        try:
-            self._config.stash[ADVERTISED] = first_describe(self._settings.adapter)
-        except Unusable as problem:
-            # Not as the reason for the exit, which pytest prints on both streams.
-            print(printable(str(problem)), file=sys.stderr)
-            pytest.exit("no case was run", UNUSABLE_ADAPTER_STATUS)
-
-    @pytest.hookimpl(wrapper=True, specname="pytest_sessionstart")
-    def pytest_sessionstart_without_a_header(self) -> Generator[None, None, None]:
-        """`--no-header` drops pytest's own lines, and must not drop the one that says what is tested."""
-        yield
-        terminal = self._config.pluginmanager.get_plugin("terminalreporter")
-        if terminal is not None and terminal.showheader and terminal.no_header:
-            terminal.write_line(self.pytest_report_header())
-
     def pytest_report_header(self) -> str:
-        advertised = self._config.stash[ADVERTISED]
-        return one_line(f"adapter: {advertised.name} {advertised.version}, run as {self._settings.command}")
+        return one_line(f"adapter: {self._advertised.name} {self._advertised.version}, run as {self._settings.command}")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput[ADVERTISED_INPUT] = msgspec.json.encode(self._config.stash[ADVERTISED])
+        node.workerinput[ADVERTISED_INPUT] = msgspec.json.encode(self._advertised)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._selected.update(item.name for item in session.items)
@@ -91,7 +71,7 @@ class Controller:
         results = [each for each in self._results.values() if each.id not in self._crashed or each.status == "fail"]
         self._report = report = build_report(
             self._settings,
-            self._config.stash[ADVERTISED],
+            self._advertised,
             results,
             left_out=all_cases().keys() - self._selected,
             unfinished=self._selected - {result.id for result in results},
@@ -124,9 +104,8 @@ class Controller:
         """After pytest's own last line, so that the run ends with its verdict."""
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
         if self._report is not None and terminal is not None:
-            colour = (
-                "red" if self._report.exit_status else "green" if self._report.verdict == "conformant" else "yellow"
-            )
+            good = "green" if self._report.verdict == "conformant" else "yellow"
+            colour = "red" if self._report.exit_status else good
             terminal.write_line(verdict_line(self._report), **{colour: True, "bold": True})
 
 

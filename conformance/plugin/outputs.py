@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -71,12 +72,9 @@ class Outputs:
 def remove_old_reports(args: Sequence[str]) -> None:
     """Comes before any option can be refused, so that no earlier run's report is taken for this one's."""
     parser = Parser()
-    parser.add_argument(
-        "--bap-json", "--bap-html", "--junitxml", "--junit-xml", dest="reports", action="append", default=[], nargs="?"
-    )
-    parser.add_argument(
-        "--bap-known-failures", "--bap-write-known-failures", dest="lists", action="append", default=[], nargs="?"
-    )
+    files: dict[str, Any] = {"action": "append", "default": [], "nargs": "?"}
+    parser.add_argument("--bap-json", "--bap-html", "--junitxml", "--junit-xml", dest="reports", **files)
+    parser.add_argument("--bap-known-failures", "--bap-write-known-failures", dest="lists", **files)
     named = parser.parse_known_args(args)[0]
     lists = {os.path.realpath(os.path.expanduser(each)) for each in named.lists if each}
     for report in filter(None, named.reports):

@@ -1,7 +1,6 @@
 """Hands cases to xdist's workers so that the longest start first.
 
-The one module that relies on members which xdist does not document. A test drives it through xdist's own scheduler
-class, and so fails if they change.
+xdist does not document its scheduler's members. A test drives this class through them, and fails if they change.
 """
 
 from collections.abc import Mapping

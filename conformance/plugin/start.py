@@ -13,11 +13,18 @@ from typing import Any, TextIO
 import pytest
 
 from conformance.credentials import Credentials
+from conformance.obstacles import Unusable
 from conformance.plugin.controller import Controller
 from conformance.plugin.outputs import Outputs, remove_old_reports
 from conformance.plugin.state import SUITE
 from conformance.plugin.workers import Dispatcher
+from conformance.processes import interrupts
+from conformance.protocol.advertised import Advertised
+from conformance.runner.first_describe import first_describe
 from conformance.runner.settings import BadOption, read_settings, split_options
+from conformance.text import printable
+
+_UNUSABLE_ADAPTER_STATUS = 3
 
 
 def run_suite(typed: Sequence[str], defaults: Callable[[set[str]], Sequence[str]] = lambda _: ()) -> int:
@@ -35,9 +42,18 @@ def run_suite(typed: Sequence[str], defaults: Callable[[set[str]], Sequence[str]
                 options, for_pytest = split_options(args)
                 settings = read_settings(options, os.getcwd())
                 out.credentials = err.credentials = settings.adapter.credentials | out.credentials
-                plugins = [Controller(settings, Outputs(settings)), Dispatcher(options, settings)]
-                first = defaults({arg.partition("=")[0] for arg in for_pytest})
-                return pytest.main([*first, *_under_our_configuration(for_pytest)], plugins)
+                names, outputs = {arg.partition("=")[0] for arg in for_pytest}, Outputs(settings)
+                with interrupts.handled():
+                    advertised = (
+                        Advertised() if names & {"--co", "--collect-only"} else first_describe(settings.adapter)
+                    )
+                plugins = [Controller(settings, outputs, advertised), Dispatcher(options, settings)]
+                return pytest.main([*defaults(names), *_under_our_configuration(for_pytest)], plugins)
+            except Unusable as problem:
+                print(printable(str(problem)), file=sys.stderr)
+                return _UNUSABLE_ADAPTER_STATUS
+            except KeyboardInterrupt:
+                return pytest.ExitCode.INTERRUPTED
             except BadOption as error:
                 print(f"ERROR: {error}", file=sys.stderr)
                 return pytest.ExitCode.USAGE_ERROR

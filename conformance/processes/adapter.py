@@ -36,13 +36,7 @@ class Adapter:
     @property
     def commands(self) -> dict[str, tuple[str, ...]]:
         """The commands that the user gave, by option."""
-        hooks = {
-            "init": self.init,
-            "setup": self.setup,
-            "teardown": self.teardown,
-            "rebind": self.rebind,
-            "revoke": self.revoke,
-        }
+        hooks = {name: getattr(self, name) for name in ("init", "setup", "teardown", "rebind", "revoke")}
         return {"--adapter": self.argv} | {f"--adapter-{name}": argv for name, argv in hooks.items() if argv}
 
     @functools.cached_property

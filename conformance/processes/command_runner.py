@@ -74,23 +74,12 @@ class CommandRunner:
 
     def race(self, entrants: Sequence[tuple[PrincipalEnv, Command[R_co]]]) -> list[Success[R_co] | Refusal]:
         """Starts all, lets each read its input but for the last byte, then releases them together."""
-        running = [(self.start(environment, command), command) for environment, command in entrants]
-        for process, command in running:
-            process.write(command.stdin[:-1])
-        self.reactor.wait(lambda: all(each.has_read_its_input() for each, _ in running), _BARRIER_SECONDS, poll=True)
-        for process, command in running:
-            process.write(command.stdin[-1:])
-        for process, _ in running:
-            process.close_stdin()
-        return [self.judge(self.finish(process, command), command) for process, command in running]
+        running = zip(self._start_together(entrants), entrants, strict=True)
+        return [self.judge(self.finish(process, command), command) for process, (_, command) in running]
 
     def interrupt(self, environment: PrincipalEnv, command: Command[Any], after: float | None) -> float:
         """Kills a command this long after its input has ended; None lets it finish. Returns how long it ran."""
-        process = self.start(environment, command)
-        process.write(command.stdin[:-1])
-        self.reactor.wait(process.has_read_its_input, _BARRIER_SECONDS, poll=True)
-        process.write(command.stdin[-1:])
-        process.close_stdin()
+        (process,) = self._start_together([(environment, command)])
         released = time.monotonic()
         if after is None:
             self.judge(self.finish(process, command), command)
@@ -157,6 +146,16 @@ class CommandRunner:
             end = exchange.ended_by or ending(exchange.status or 0)
             raise NotSetUp(f"{option} failed for {environment.name} ({end}); its stderr: {show(exchange.stderr.data)}")
         return exchange.stdout.data
+
+    def _start_together(self, entrants: Sequence[tuple[PrincipalEnv, Command[Any]]]) -> list[Process]:
+        running = {self.start(environment, command): command.stdin for environment, command in entrants}
+        for process, stdin in running.items():
+            process.write(stdin[:-1])
+        self.reactor.wait(lambda: all(each.has_read_its_input() for each in running), _BARRIER_SECONDS, poll=True)
+        for process, stdin in running.items():
+            process.write(stdin[-1:])
+            process.close_stdin()
+        return list(running)
 
     def _learn_from_files(self, command: Command[Any]) -> None:
         for flag, path in itertools.pairwise(command.flags):

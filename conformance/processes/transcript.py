@@ -126,7 +126,7 @@ class Exchange:
 class Transcript:
     def __init__(self) -> None:
         self.exchanges: list[Exchange] = []
-        self.asides = Acts()
+        self.own_acts = Acts()
         """What the suite did to no one process."""
         self.in_focus: Exchange | None = None
         """The exchange that the case looked at last, and so the one to mark if a check fails now."""

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 from importlib.resources import files
 
-__all__ = ["BINDING", "RULES", "SECTIONS", "Kind", "Rule"]
-
 
 class Kind(StrEnum):
     """What the suite does about a rule: fail a violation, only report it, or tolerate every choice."""
@@ -43,3 +41,8 @@ RULES: dict[str, Rule] = {
     if key != "title"
 }
 BINDING: tuple[str, ...] = tuple(rule.id for rule in RULES.values() if rule.kind is Kind.BINDING)
+# The binding rules that nothing an adapter does can show to be broken.
+UNOBSERVABLE = {
+    "4.4.10.y": "the shortest ticket lasts a day, which no run waits out",
+    "4.5.13.a": "it binds the harness that reads `describe`, not the adapter",
+}

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from conformance.processes.adapter import Adapter
-from conformance.protocol.rules import BINDING
-from conformance.protocol.unobservable import UNOBSERVABLE
+from conformance.protocol.rules import BINDING, UNOBSERVABLE
 from conformance.runner.result import CaseResult
 from conformance.world.case import Case
 

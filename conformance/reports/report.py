@@ -36,7 +36,7 @@ class Selection(Struct, frozen=True):
     """The advertised capabilities that `--bap-without` left untested."""
 
 
-class KnownFailureNews(Struct, frozen=True):
+class ListedCases(Struct, frozen=True):
     """The cases that `--bap-known-failures` lists, and that did not fail."""
 
     passed: tuple[str, ...]
@@ -53,7 +53,7 @@ class Report(Struct, frozen=True):
     selection: Selection
     summary: dict[str, int]
     rules: RuleCoverage
-    known_failures: KnownFailureNews
+    known_failures: ListedCases
     usage: Usage
     duration_ms: int
     results: tuple[CaseResult, ...]
@@ -103,7 +103,7 @@ def build_report(
         ),
         summary={"pass": statuses["pass"], "fail": statuses["fail"], "skip": statuses["skip"]},
         rules=cover(results, not_run, settings.adapter),
-        known_failures=KnownFailureNews(
+        known_failures=ListedCases(
             passed=tuple(each.id for each in listed if each.status == "pass"),
             skipped=tuple(each.id for each in listed if each.status == "skip"),
         ),

@@ -33,7 +33,7 @@ class ScriptLines:
         self._blocks: list[list[str]] = []
         self._numbers = {exchange: number for number, exchange in enumerate(transcript.exchanges, 1)}
         self._transcript = transcript
-        self._acts: list[tuple[Act, Exchange | None]] = [(act, None) for act in transcript.asides]
+        self._acts: list[tuple[Act, Exchange | None]] = [(act, None) for act in transcript.own_acts]
         self._acts += [(act, exchange) for exchange in transcript.exchanges for act in exchange.acts]
         self._acts.sort(key=lambda each: each[0].order)
         self._variables = variables
@@ -67,7 +67,7 @@ class ScriptLines:
         shown = False
         for act, exchange in acts:
             if exchange is None or act.kind == "pause":
-                self._aside(act)
+                self._own_act(act)
             elif exchange.on_terminal:
                 self.limits[_TERMINAL] = None
             elif not _is_simple(exchange) or (exchange is offender and (self._jobs or teardowns)):
@@ -165,7 +165,7 @@ class ScriptLines:
         if not ids:
             self.add(step + " '\"retryable\":false'" * (event == "error"))
 
-    def _aside(self, act: Act) -> None:
+    def _own_act(self, act: Act) -> None:
         if act.kind == "pause":
             self._sleep(act.seconds)
             return

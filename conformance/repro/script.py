@@ -11,7 +11,7 @@ from conformance.protocol.rules import RULES
 from conformance.repro.environment import masked_commands, settings_file, withheld
 from conformance.repro.lines import ScriptLines
 from conformance.repro.quoting import comment
-from conformance.repro.variables import Variables, blot
+from conformance.repro.variables import Variables, cross_out
 from conformance.runner.result import CaseResult, Repro
 from conformance.shell import program
 from conformance.text import printable
@@ -19,7 +19,7 @@ from conformance.world.findings import Failure
 from conformance.world.world import World
 from txtar.script.config import DEFAULT_TIMEOUT
 
-_BLOTTED = "The run sent a damaged copy of a join secret. The script sends x in place of the real characters."
+_CROSSED_OUT = "The run sent a damaged copy of a join secret. The script sends x in place of the real characters."
 _NO_ANSWER = "The fault is in no one answer. Run the script with --work, and look in the directory that it keeps."
 _NOT_JUDGED = "replayed, not judged: -v shows the last answer under what was expected"
 
@@ -35,7 +35,7 @@ def build(result: CaseResult, world: World) -> Repro:
 
     def harmless(text: str) -> list[str]:
         data = adapter.credentials.mask(text).encode(errors="backslashreplace")
-        return comment(blot(data, variables.secrets).decode(errors="replace"))
+        return comment(cross_out(data, variables.secrets).decode(errors="replace"))
 
     lines = ScriptLines(transcript, variables, shares=bool(adapter.shared_env), init=adapter.init)
     names = list(world.principals)
@@ -44,7 +44,7 @@ def build(result: CaseResult, world: World) -> Repro:
     lines.replay(offender, harmless("\n".join(_verdict(failures[0]))))
     lines.add(f"skip {txtar.quote_word(_NOT_JUDGED)}")
 
-    limits = [*lines.limits, *[_BLOTTED] * variables.has_blotted, *[_NO_ANSWER] * (offender is None)]
+    limits = [*lines.limits, *[_CROSSED_OUT] * variables.has_crossed_out, *[_NO_ANSWER] * (offender is None)]
     path = str(Path(adapter.repro_dir, f"{result.id}.txtar"))
     needed = [*withheld(adapter).values(), *(f"{name}={text}" for name, text in masked_commands(adapter).items())]
     options = [word for each in needed for word in ("-e", each)]

@@ -43,7 +43,7 @@ class Source:
 class Variables:
     def __init__(self, root: str) -> None:
         self.secrets: set[str] = set()
-        self.has_blotted = False
+        self.has_crossed_out = False
         self._sources = [Source("WORK", root, [], [], "WORK")]
         self._counts: Counter[str] = Counter()
 
@@ -127,20 +127,20 @@ class Variables:
         return source.name
 
     def _literal(self, data: bytes) -> bytes:
-        blotted = blot(data, self.secrets)
-        self.has_blotted |= blotted != data
-        return blotted
+        crossed_out = cross_out(data, self.secrets)
+        self.has_crossed_out |= crossed_out != data
+        return crossed_out
 
 
-def blot(data: bytes, secrets: Iterable[str]) -> bytes:
+def cross_out(data: bytes, secrets: Iterable[str]) -> bytes:
     """Overwrites what is left of a secret that a case cut short or changed, in either case of letters."""
-    blotted, lowered = bytearray(data), data.lower()
+    crossed_out, lowered = bytearray(data), data.lower()
     for secret in secrets:
         tail = secret.rpartition(".")[2].encode().lower()
         for start in range(len(tail) - _MIN_MATCH_LENGTH + 1):
             for found in re.finditer(re.escape(tail[start : start + _MIN_MATCH_LENGTH]), lowered):
-                blotted[found.start() : found.end()] = b"x" * _MIN_MATCH_LENGTH
-    return bytes(blotted)
+                crossed_out[found.start() : found.end()] = b"x" * _MIN_MATCH_LENGTH
+    return bytes(crossed_out)
 
 
 def computed(step: str) -> list[str]:

@@ -18,6 +18,8 @@ def all_cases() -> dict[str, Case]:
         for case in vars(importlib.import_module(topic.name)).values():
             if isinstance(case, Case) and found.setdefault(case.id, case) is not case:
                 raise ValueError(f"two cases have the id {case.id}")
+            if isinstance(case, Case) and not case.title:
+                raise ValueError(f"{case.id} needs a docstring, whose first line is its claim")
     return {id_: found[id_] for id_ in sorted(found, key=in_order)}
 
 

@@ -23,23 +23,15 @@ _LONGEST_LINE = 2000
 def first_describe(adapter: Adapter) -> Advertised:
     """Raises Unusable, with all that the author needs to see, if there can be no run."""
     with World(replace(adapter, teardown=()), Advertised(), Tier.DEFAULT) as world:
-        stranger = world.blank("stranger")
+        stranger, mask = world.blank("stranger"), adapter.credentials.mask
         try:
             stdout = world.runner.run(stranger.environment, commands.describe()).stdout.data
             envelope = parse_json(stdout, "stdout of `describe`", rule="4.1.f", expected="exactly one JSON document")
-            advertised = read_advertised(envelope, tuple(map(adapter.credentials.mask, world.dirs.created_files())))
+            advertised = read_advertised(envelope, tuple(map(mask, world.dirs.created_files())))
             # What a report repeats of it.
-            shown = {
-                name: adapter.credentials.mask(getattr(advertised, name))
-                for name in ("name", "version", "protocol_version")
-            }
-            return structs.replace(
-                advertised,
-                **shown,
-                capabilities=tuple(
-                    name if name in CAPABILITIES else adapter.credentials.mask(name) for name in advertised.capabilities
-                ),
-            )
+            shown = {name: mask(getattr(advertised, name)) for name in ("name", "version", "protocol_version")}
+            capabilities = tuple(name if name in CAPABILITIES else mask(name) for name in advertised.capabilities)
+            return structs.replace(advertised, **shown, capabilities=capabilities)
         except Violation as violation:
             raise Unusable(_explain(world, violation)) from None
 

@@ -87,14 +87,9 @@ def _lines(path: str) -> Iterator[_Line]:
         word = line.partition("#")[0].strip()
         if word and word.upper() not in ids:
             nearest = difflib.get_close_matches(word.upper(), ids, n=1)
-            is_list = len(word.replace(",", " ").split()) > 1
-            advice = (
-                "write one id a line"
-                if is_list
-                else f"did you mean {ids[nearest[0]]}?"
-                if nearest
-                else "ids look like C-12"
-            )
+            advice = f"did you mean {ids[nearest[0]]}?" if nearest else "ids look like C-12"
+            if len(word.replace(",", " ").split()) > 1:
+                advice = "write one id a line"
             raise BadFile(f"{path}, line {number}: no case has the id {word[:80]!r}; {advice}")
         beside = _LEADING_RULES.match(line, line.find("#")) if word else None
         rules = re.findall(_RULE, beside[1], re.IGNORECASE) if beside else []

@@ -37,6 +37,7 @@ _OLDER_ADMIN_HINT = (
     "If your `team.admin` is the older kind, whose commands each adapter defined for itself, "
     "pass --bap-without team.admin."
 )
+_TEXTS = ("part", "subject", "expected", "actual", "hint")
 _LONGEST_VALUE, _LONGEST_STREAM = 700, 4000
 
 
@@ -96,17 +97,8 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str, se
         return cut(_masked(text, world), _LONGEST_VALUE)
 
     findings, exchanges = world.findings, world.runner.transcript.exchanges
-    failures = tuple(
-        replace(
-            each,
-            part=mask(each.part),
-            subject=mask(each.subject),
-            expected=mask(each.expected),
-            actual=mask(each.actual),
-            hint=mask(_hint(each, world)),
-        )
-        for each in findings.failures
-    )
+    hinted = [replace(each, hint=_hint(each, world)) for each in findings.failures]
+    failures = tuple(replace(each, **{name: mask(getattr(each, name)) for name in _TEXTS}) for each in hinted)
     unmasked = [*findings.gaps, left_out] if left_out and not failures else findings.gaps
     gaps = tuple(replace(gap, why=mask(gap.why)) for gap in unmasked)
     status: Status = "fail" if failures else "skip" if left_out else "pass"

@@ -82,7 +82,7 @@ class BaseWorld:
 
     def pause(self, seconds: float) -> None:
         """Only for a case whose subject is time."""
-        self.runner.transcript.asides.add("pause", seconds=seconds)
+        self.runner.transcript.own_acts.add("pause", seconds=seconds)
         self.runner.reactor.pause(seconds)
 
     def wait_out(self, command: Command[Any], refusal: Refusal) -> None:
@@ -98,7 +98,7 @@ class BaseWorld:
         self._waited_out += seconds
         self.pause(seconds)
 
-    def insist_on_whole(self, listing: SessionList) -> None:
+    def require_whole(self, listing: SessionList) -> None:
         """A list may be cut short, and then proves nothing about a session that is not in it."""
         if listing.truncated:
             raise NotSetUp(f"`session list` was cut short at {len(listing.sessions)} sessions")

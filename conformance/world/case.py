@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from conformance.protocol.constants import CAPABILITIES
 from conformance.protocol.rules import RULES
 
 Body = Callable[..., None]
@@ -34,4 +35,6 @@ def case(id_: str, *, rules: Sequence[str], needs: Sequence[str] = (), waits: fl
     """
     if unknown := [rule for rule in rules if rule not in RULES]:
         raise ValueError(f"{id_} names rules that do not exist: {', '.join(unknown)}")
+    if unknown := [name for name in needs if name not in CAPABILITIES]:
+        raise ValueError(f"{id_} needs capabilities that do not exist: {', '.join(unknown)}")
     return lambda body: Case(id_, tuple(rules), tuple(needs), waits, body)

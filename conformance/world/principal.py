@@ -154,7 +154,7 @@ class Principal:
         listing = self.sessions("--include-offline")
         record = listing.find(session)
         if record is None:
-            self.world.insist_on_whole(listing)
+            self.world.require_whole(listing)
             subject = f"{self.name}'s `session list --include-offline`"
             raise Violation(rule, subject, expected=f"the session {session}", actual="a list without it")
         return record

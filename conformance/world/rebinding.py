@@ -178,7 +178,7 @@ def _own_files(principal: Principal) -> list[Path]:
 
 @contextlib.contextmanager
 def _edited(principal: Principal, edit: Edit, team_ref: str) -> Iterator[None]:
-    asides, own_ref = principal.world.runner.transcript.asides, principal.team.ref
+    own_acts, own_ref = principal.world.runner.transcript.own_acts, principal.team.ref
     originals: dict[Path, bytes] = {}
     try:
         for path in sorted({each.path for each in edit}):
@@ -186,11 +186,11 @@ def _edited(principal: Principal, edit: Edit, team_ref: str) -> Iterator[None]:
             places = {(each.place, each.spell) for each in edit if each.path == path}
             if here := [each for each in mentions_of(own_ref, [path]) if (each.place, each.spell) in places]:
                 originals[path], spell = path.read_bytes(), here[0].spell
-                asides.add("rebind", str(path), spell(own_ref), spell(team_ref), *(each.place for each in here))
+                own_acts.add("rebind", str(path), spell(own_ref), spell(team_ref), *(each.place for each in here))
                 overwrite(path, rewritten(originals[path], here, team_ref))
         yield
     finally:
         for path, content in originals.items():
             with contextlib.suppress(FileNotFoundError):
                 overwrite(path, content)
-                asides.add("restore", str(path))
+                own_acts.add("restore", str(path))

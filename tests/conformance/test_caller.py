@@ -32,7 +32,7 @@ def test_a_strict_umask_hides_no_loose_file_mode(tmp_path):
 
     _, verdict, output = cli(tmp_path, f"--adapter={loose}", "--bap-case=X-22", before=lambda: os.umask(0o077))
 
-    assert (verdict, "0o644" in output) == ("not conformant", True), output
+    assert (verdict, "0644" in output) == ("not conformant", True), output
     assert (tmp_path / "report.json").stat().st_mode & 0o077 == 0
 
 

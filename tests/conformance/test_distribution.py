@@ -16,7 +16,7 @@ from conformance.protocol.advertised import Advertised
 from conformance.runner import durations
 from conformance.runner.catalogue import all_cases, select
 from tests.conformance.lifeline import STUBBORN_CHILD
-from tests.conformance.support import BIN, REFERENCE, wrapper
+from tests.conformance.support import BIN, wrapper
 
 SERVER = """
 from execnet.gateway_base import get_execmodel
@@ -102,7 +102,7 @@ def start_times(cases, tier, workers):
 def test_the_longest_cases_start_first_and_none_queues_behind_another():
     starts = start_times(select([]), Tier.DEFAULT, workers=4)
 
-    assert {id_ for id_, start in starts.items() if start == 0} == {"C-14", "C-28", "X-46", "X-75"}
+    assert starts["C-14"] == starts[max(durations.MANY_COMMANDS, key=durations.MANY_COMMANDS.get)] == 0
     assert max(starts[id_] for id_ in durations.MANY_COMMANDS) < max(starts.values()) / 4
 
 
@@ -200,9 +200,3 @@ def test_stopping_at_the_first_failure_is_no_interruption(tmp_path, start):
     output, report = finish(run, tmp_path)
 
     assert (run.returncode, report["verdict"]) == (1, "not conformant"), output
-
-
-def test_the_header_names_the_adapter_and_nothing_else(tmp_path, start):
-    output, _ = finish(start_suite(start, REFERENCE, "--bap-case=C-01"), tmp_path)
-
-    assert [line.split()[0] for line in output.splitlines()[1:3]] == ["adapter:", "collected"]

@@ -89,12 +89,13 @@ def test_another_of_our_options_asks_for_the_adapter(use):
 
 @pytest.mark.parametrize("folder", ["harness", "conformance", "mutants"])
 def test_a_projects_own_folder_without_an_init_file_can_be_imported(use, folder):
-    test = f"from {folder} import cli, mine\ndef test_host(): assert cli.OWNER == mine.OWNER == 'host'"
+    test = f"from {folder} import mine\ndef test_host(): assert mine.OWNER == 'host'"
     files = {f"{folder}/{name}.py": "OWNER = 'host'" for name in ("cli", "mine", "options", "plugin")}
 
     own = use(files | {"test_host.py": test}, "python -m pytest")
     ours = use({}, "python -m pytest --adapter=brigade-adapter-fs --bap-case=C-01")
 
+    assert use({}, "python -m mutants list").returncode == 0
     assert (own.returncode, ours.returncode) == (0, 0), own.stdout + ours.stdout
 
 

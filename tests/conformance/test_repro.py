@@ -16,6 +16,7 @@ from conformance.protocol import commands
 from conformance.protocol.administration import take_in_from
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.violation import expect
+from conformance.repro.saving import with_script
 from conformance.runner.catalogue import all_cases
 from conformance.runner.first_describe import first_describe
 from conformance.runner.run import run_case
@@ -42,7 +43,7 @@ def repro_on(name, case, directory):
 
         adapter = Adapter(build(name), str(directory), repro_dir="out", start=fork)
         case = all_cases()[case] if isinstance(case, str) else Case("T-01", ("4.2.d",), (), 0, case)
-        result = run_case(case, adapter, first_describe(adapter), Tier.DEFAULT)
+        result = run_case(case, adapter, first_describe(adapter), Tier.DEFAULT, with_script)
     assert result.repro, result
     return result.repro
 
@@ -194,7 +195,7 @@ def test_credentials_are_taken_from_the_reader(tmp_path):
 def test_a_command_with_a_credential_is_taken_from_the_reader(tmp_path):
     command = (script(tmp_path / "adapter", 'echo "$1"'), "db://me:hunter2@host")
     adapter = Adapter(command, str(tmp_path), repro_dir="out")
-    repro = run_case(all_cases()["C-01"], adapter, Advertised(), Tier.DEFAULT).repro
+    repro = run_case(all_cases()["C-01"], adapter, Advertised(), Tier.DEFAULT, with_script).repro
 
     assert b"hunter2" not in repro.script
     assert f"ADAPTER={command[0]}" in repro.command
@@ -349,5 +350,7 @@ def test_what_cannot_be_replayed_is_said(tmp_path, step, said):
 
 
 def test_files_that_a_case_writes_are_said_to_be_missing(tmp_path):
-    adapter = wrapper(tmp_path, "describe*", '[ "$BRIGADE_LOG_LEVEL" = loud ] && echo a log line')
+    adapter = wrapper(
+        tmp_path, "describe*", 'grep -qs } "$BRIGADE_CONFIG_DIR"/profiles/alice/profile.json || echo line'
+    )
     assert ["wrote to files" in limit for limit in repro_of("X-03", tmp_path, adapter).limits] == [True]

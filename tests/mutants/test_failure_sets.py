@@ -27,7 +27,7 @@ def run(build, cases, mode="forked", options=(), traced=False):
 def test_a_mutant_fails_exactly_its_cases(name):
     record = run(name, CORE_CASES)
 
-    assert len(record.cases) == 57, record
+    assert len(record.cases) == len(CORE_CASES), record
     not_passed = {case: each.result.status for case, each in record.cases.items() if each.result.status != "pass"}
     assert not_passed == dict.fromkeys(FAILURE_SETS[name], "fail")
 

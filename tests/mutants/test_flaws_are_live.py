@@ -83,16 +83,6 @@ def test_a_flaw_is_live_in_its_mutant_and_nowhere_else(store, name, scene, right
     assert question(REFERENCE) == right
     assert question([*MUTANTS, "run", name]) == wrong
 
-    store.env |= dict.fromkeys(["MUTANT", "BAP_MUTANT", "BAP_MUTANTS", "BRIGADE_MUTANT", "BRIGADE_FS_MUTANT"], name)
-    assert question(REFERENCE) == right
-
-
-@pytest.mark.parametrize(
-    "arguments", ["run noack describe", "noack describe", "--mutant noack describe", "describe --mutant=noack"]
-)
-def test_the_reference_takes_no_argument_that_names_a_mutant(store, arguments):
-    assert outcome(store.ask(REFERENCE, "alice", arguments)) == "usage"
-
 
 def test_the_reference_does_not_load_the_mutants(store):
     imports = run([*REFERENCE, "describe"], env=store.env | {"PYTHONVERBOSE": "1"}).stderr

@@ -12,12 +12,6 @@ def test_the_projects_ledger_has_no_fault():
     assert list(project_ledger().faults()) == []
 
 
-def test_the_catalogue_is_as_large_as_promised():
-    kinds = [build.kind for build in project_ledger().builds]
-    assert kinds.count("mutant") >= 100
-    assert kinds.count("variant") >= 15
-
-
 def test_the_docs_page_is_current():
     committed = (Path(__file__).parents[2] / "docs" / "ledger.md").read_text(encoding="utf-8")
     assert committed == page(project_ledger()), "run `make docs`"

@@ -14,7 +14,7 @@ from conformance.protocol.model.state import Call, State
 from conformance.protocol.violation import Violation, expect_members, show
 
 
-class Verb(NamedTuple):
+class VerbModel(NamedTuple):
     faults: Callable[[State, Call], Iterable[Fault]]
     on_success: Callable[[State, Call, Any], None]
     success_rule: str = "4.1.m"
@@ -32,17 +32,17 @@ def _watching(state: State, call: Call, ready: shapes.ReadyEvent) -> None:
 
 
 _VERBS = {
-    "session register": Verb(sessions.register_faults, sessions.registered),
-    "session heartbeat": Verb(sessions.heartbeat_faults, sessions.heartbeaten),
-    "session close": Verb(sessions.owner_faults, sessions.closed, "4.5.8.b"),
-    "session list": Verb(_no_faults, sessions.listed),
-    "message send": Verb(sending.send_faults, sending.sent),
-    "message receive": Verb(sessions.owner_faults, inboxes.received),
-    "message ack": Verb(inboxes.ack_faults, inboxes.acknowledged, "4.4.8.b"),
-    "message watch": Verb(sessions.owner_faults, _watching),
-    "team members": Verb(_no_faults, teams.roster_read),
-    "team leave": Verb(_no_faults, teams.left, "4.4.10.f", needs_membership=False),
-    "team join": Verb(teams.join_faults, teams.joined, "4.4.10.g", needs_membership=False),
+    "session register": VerbModel(sessions.register_faults, sessions.registered),
+    "session heartbeat": VerbModel(sessions.heartbeat_faults, sessions.heartbeaten),
+    "session close": VerbModel(sessions.owner_faults, sessions.closed, "4.5.8.b"),
+    "session list": VerbModel(_no_faults, sessions.listed),
+    "message send": VerbModel(sending.send_faults, sending.sent),
+    "message receive": VerbModel(sessions.owner_faults, inboxes.received),
+    "message ack": VerbModel(inboxes.ack_faults, inboxes.acknowledged, "4.4.8.b"),
+    "message watch": VerbModel(sessions.owner_faults, _watching),
+    "team members": VerbModel(_no_faults, teams.roster_read),
+    "team leave": VerbModel(_no_faults, teams.left, "4.4.10.f", needs_membership=False),
+    "team join": VerbModel(teams.join_faults, teams.joined, "4.4.10.g", needs_membership=False),
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from conformance.protocol import requests, shapes
-from conformance.protocol.constants import EXIT_STATUS, FORBIDDEN_IN_SEND, RATE_LIMIT_REASONS, RETRYABLE_CODES, VERSION
+from conformance.protocol.constants import EXIT_STATUS, FORBIDDEN_IN_SEND, RETRYABLE_CODES, VERSION
 from conformance.protocol.timestamps import PATTERN, Instant
 from conformance.protocol.verbs import VERBS
 
@@ -55,10 +55,9 @@ def _add_what_types_cannot_say(found: dict[str, Schema]) -> None:
     found["TeamLeft"]["properties"]["left"] = {"const": True}
     found["Description"]["properties"]["capabilities"]["contains"] = {"const": "message.receive"}
     found["Error"]["properties"]["code"] = {"enum": list(EXIT_STATUS)}
-    reason = _having(reason={"enum": list(RATE_LIMIT_REASONS)}) | {"required": ["reason"]}
     found["Error"] |= {
         "if": _having(code={"const": "rate_limited"}),
-        "then": _having(details=reason) | {"required": ["details"]},
+        "then": _having(details={"required": ["reason"]}) | {"required": ["details", "retry_after_ms"]},
     }
     membership = ["team_ref", "team_name", "principal_ref"]
     found["Profile"] |= {

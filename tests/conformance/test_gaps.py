@@ -31,7 +31,7 @@ def test_what_a_withheld_capability_leaves_unchecked(case, capability, rules, tm
     assert left_out(play(case, tmp_path, advertised=ALL_ADVERTISED, without=frozenset([capability]))) == rules
 
 
-def test_a_verb_that_the_adapter_lacks_is_no_omission(tmp_path):
+def test_a_verb_that_the_adapter_lacks_is_no_gap(tmp_path):
     advertised = ALL_ADVERTISED.less({"team.roster"})
 
     assert left_out(play("X-08", tmp_path, advertised=advertised)) == set()
