@@ -15,8 +15,9 @@ PARTS := suite adapter harness matrix
 
 .PHONY: conformance test lint matrix soundness cardstore host bench docs clean
 
+# Not echoed, as ARGS may hold a credential.
 conformance: $(READY)
-	$(BIN)/bap-conformance --adapter="$$ADAPTER" $(ARGS)
+	@$(BIN)/bap-conformance --adapter="$$ADAPTER" $(ARGS)
 
 test: $(READY)
 	$(BIN)/pytest -n auto $(ARGS)

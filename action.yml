@@ -9,7 +9,7 @@ inputs:
     description: Where the adapter starts. Relative paths in other inputs start here too.
     default: .
   options:
-    description: More options for bap-conformance, one a line and unquoted, such as --adapter-timeout=30.
+    description: More options for bap-conformance, one a line and unquoted, such as --bap-slow.
     default: ""
   known-failures:
     description: A file of the cases that must fail, one id a line.

@@ -14,17 +14,23 @@ MASK = "[secret]"
 # A shorter text could be a part of any word by chance.
 _MIN_MATCH_LENGTH = 6
 _NO_CREDENTIAL = re.compile(r"\s*(.?|\d{,3}|true|false|yes|no|on|off|none|null)\s*", re.IGNORECASE | re.DOTALL)
-_SECRET_NAME = re.compile(r"SECRET|TOKEN|KEY|PASS|PWD|(\b|_)PW\b|CREDENTIAL|AUTH|DSN", re.IGNORECASE)
-_KEY = r"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|credentials?|auth(?:orization)?|sig(?:nature)?|cookie)"
+_SECRET_NAME = re.compile(r"SECRET|TOKEN|KEY|PASS|PWD|(\b|_)PW\b|CREDENTIAL|AUTH|DSN|JWT|(\b|_)PAT\b", re.IGNORECASE)
+_KEY = (
+    r"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|credentials?|auth(?:orization)?|sig(?:nature)?|cookie|jwt"
+    r"|(?<![a-z])pat)"
+)
+_KEYED_NAME = rf"[\w.-]*{_KEY}(?:[_-](?:id|base|test|prod|dev|\d+))?"
 _IS = rf"""{_KEY}\\?["']?\s*(?:=>?|:)\s*"""
-_FLAG = rf"(?:^|\s)(?:--?[\w-]*{_KEY}|(?:redis|valkey)-cli\s(?:.*\s)?-a)\s+"
+_SHORT_FLAG = r"(?:redis|valkey)-cli\s(?:.*\s)?-a|(?:mongosh?|sshpass|login)\s(?:.*\s)?-p"
+_FLAG = rf"(?:^|\s)(?:--?[\w-]*{_KEY}|{_SHORT_FLAG}|set\s+{_KEY})\s+"
 # Each takes one guess at where a password starts and ends. A wrong guess only masks a little more.
 _PASSWORDS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         r"://[^/\s:]*:(\S+)@",
         r"://[^/\s:]*:([^@]+)@",
-        r"://([^/\s:@]{16,})@",
+        r"://([^/\s:@]{16,})(?::[^/\s@]*)?@",  # A token in the place of the user.
+        r"nats://([^/\s:@]+)@",
         r"(?:^|[\s=])[\w.-]+:(?!//)(.+)@(?:\w+\(|/|[\w.-]+(?:[:/\s]|$))",  # Go's MySQL driver, and a bare URL.
         r"(?:^|[\s=:])\w+/(\S+)@",  # Oracle.
         r"\b(?:bearer|basic|token)\s+([^\s\"']+)",
@@ -38,8 +44,10 @@ _PASSWORDS = [
         ),
     )
 ]
-_SECRET_FLAG = re.compile(rf"--?[\w-]*{_KEY}", re.IGNORECASE)
-_ANY_URL_PASSWORD = re.compile(r"(://[^/\s:@\"]{,200}:)[^/\s\"]{1,200}(?=@)")
+_SECRET_FLAG = re.compile(rf"--?{_KEYED_NAME}", re.IGNORECASE)
+_ANY_URL_PASSWORD = re.compile(
+    r"(:\\?/\\?/[^/\s:@\"]{,200}:)(?!\d+/)[^\s\"]{1,200}(?=@)|([?&](?:password|pwd|token|secret)=)[^\s&\"]{1,200}"
+)
 _CUT = re.compile(r"(\s\[\.\.\. \d+ (?:characters|bytes cut) \.\.\.\]\s)")
 _SHORTEST_PIECE = 3
 _PLUS = re.escape("+")
@@ -54,8 +62,14 @@ class Credentials:
             inside = set(_passwords_in(value))
             if inside or _SECRET_NAME.search(name):
                 self._known |= {value.strip(), *inside}
+            if _SECRET_NAME.search(name):
+                # The adapter may take the value apart: `user:password`, a list of keys, or the lines of a PEM file.
+                pieces = re.split(r"""[,:\n'"]|\\n""", value) if "://" not in value else []
+                self._known.update(piece for piece in map(str.strip, pieces) if len(piece) >= _MIN_MATCH_LENGTH)
         for argv in commands:
             self._known.update(_passwords_in_command(argv))
+            words = {part for word in argv[1:] for part in (word, word.partition("=")[2])}
+            self._known |= {value for value in env.values() if value in words and len(value) >= _MIN_MATCH_LENGTH}
         self._known = {text for text in self._known if not _NO_CREDENTIAL.fullmatch(text)}
         self._possible = {value.strip() for value in env.values() if len(value.strip()) >= _MIN_MATCH_LENGTH}
 
@@ -66,7 +80,7 @@ class Credentials:
 
     def mask(self, text: str) -> str:
         """For text from an adapter or a hook. Any variable's value may be a credential, and so may any URL's."""
-        return _ANY_URL_PASSWORD.sub(rf"\1{MASK}", _mask(text, frozenset(self._known | self._possible)))
+        return _ANY_URL_PASSWORD.sub(rf"\1\2{MASK}", _mask(text, frozenset(self._known | self._possible)))
 
     def mask_own(self, text: str) -> str:
         """For the suite's and the user's own words, which a plain value such as `default` must not garble."""
@@ -76,9 +90,9 @@ class Credentials:
 def _passwords_in_command(argv: Sequence[str]) -> Iterator[str]:
     for previous, word in zip(["", *argv], argv, strict=False):
         name, equals, value = word.partition("=")
-        if equals and re.fullmatch(rf"[\w.-]*{_KEY}", name, re.IGNORECASE):
+        if equals and re.fullmatch(_KEYED_NAME, name, re.IGNORECASE):
             yield value
-        if _SECRET_FLAG.fullmatch(previous) and not word.startswith("-"):
+        if _SECRET_FLAG.fullmatch(previous) and not re.fullmatch(r"-.|--[a-z].*", word):
             yield word
         yield from _passwords_in(word)
     yield from _passwords_in(" ".join(word for word in argv if not re.search(r"[\s=]", word)))
@@ -130,7 +144,7 @@ def _patterns(secrets: frozenset[str]) -> list[re.Pattern[str]]:
         patterns.append(rf"(?:(?<![^\W_])|(?<=%3[AaDd])|(?<=-p)){spelled}(?![^\W_])" if is_short else spelled)
         # Inside a longer base64 text it has one of three spellings, by its offset.
         for rest in (secret.encode(errors="surrogateescape")[skipped:] for skipped in range(3)):
-            if len(rest) >= _MIN_MATCH_LENGTH:
+            if len(rest) >= _MIN_MATCH_LENGTH - 2 and not is_short:
                 encoded = re.escape(base64.b64encode(rest[: len(rest) // 3 * 3]).decode())
                 patterns.append(rf"(?:[\w+/]{{,3}}){encoded.replace(_PLUS, '[+-]').replace('/', '[/_]')}[\w+/]{{,3}}")
     return [re.compile(pattern) for pattern in patterns]

@@ -39,7 +39,7 @@ from conformance.world.principal import Principal
 from conformance.world.world import World
 
 
-@case("C-05", rules=["4.5.14.a", "4.5.14.b", "4.1.c", "4.5.14.c"])
+@case("C-05", rules=["4.5.14.a", "4.5.14.b", "4.1.c", "4.5.14.c"], env={"BRIGADE_LOG_LEVEL": "debug"})
 def secrets_stay_off_argv_and_output(world: World) -> None:
     """`--join-secret` is `usage` and is not echoed, and no stream or file holds a secret."""
     started = time.time()
@@ -62,8 +62,9 @@ def secrets_stay_off_argv_and_output(world: World) -> None:
 
     # A store that the command line or a variable points to lies outside the directories that the driver searches.
     named = [word.rpartition("=")[2] for word in (*world.adapter.argv[1:], *world.adapter.env.values())]
-    for directory in (Path(word) for word in named if word.startswith("/") and len(Path(word).parts) > 2):
-        search_files(entries_under(directory), world.runner.secrets, written_since=started)
+    for directory in {Path(world.adapter.cwd, word).resolve() for word in named if word}:
+        if len(directory.parts) > 2:  # Not all of /tmp or /usr.
+            search_files(entries_under(directory), world.runner.secrets, written_since=started)
     with os.scandir(world.adapter.cwd) as beside_the_caller:
         search_files(beside_the_caller, world.runner.secrets, written_since=started)
 

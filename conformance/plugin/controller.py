@@ -23,6 +23,7 @@ from conformance.text import one_line
 class Controller:
     def __init__(self, settings: Settings, outputs: Outputs, advertised: Advertised) -> None:
         self._advertised = advertised
+        self.status = 0
         self._settings = settings
         self._outputs = outputs
         self._started = time.monotonic()
@@ -78,7 +79,7 @@ class Controller:
             seconds=time.monotonic() - self._started,
         )
         self._outputs.write(report, self._config.getoption("xmlpath", None))
-        session.exitstatus = self._exit_status(session, report)
+        session.exitstatus = self.status = self._exit_status(session, report)
 
     def _exit_status(self, session: pytest.Session, report: Report) -> int:
         """The report decides, unless the run ended before it could: pytest's own status follows its settings."""

@@ -36,6 +36,7 @@ def run_suite(typed: Sequence[str], defaults: Callable[[set[str]], Sequence[str]
     try:
         with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
             try:
+                remove_old_reports([arg for arg in typed if not arg.startswith("@")])  # Even if the rest is unreadable.
                 args = [*_without_timeouts(addopts), *typed]
                 out.credentials = err.credentials = Credentials({}, [args, [arg.partition("=")[2] for arg in args]])
                 remove_old_reports(args)
@@ -47,8 +48,10 @@ def run_suite(typed: Sequence[str], defaults: Callable[[set[str]], Sequence[str]
                     advertised = (
                         Advertised() if names & {"--co", "--collect-only"} else first_describe(settings.adapter)
                     )
-                plugins = [Controller(settings, outputs, advertised), Dispatcher(options, settings)]
-                return pytest.main([*defaults(names), *_under_our_configuration(for_pytest)], plugins)
+                controller = Controller(settings, outputs, advertised)
+                for_pytest = [*defaults(names), *_under_our_configuration(for_pytest)]
+                # Under an option such as `--fixtures`, pytest gives 0 whatever the session's status.
+                return pytest.main(for_pytest, [controller, Dispatcher(options, settings)]) or controller.status
             except Unusable as problem:
                 print(printable(str(problem)), file=sys.stderr)
                 return _UNUSABLE_ADAPTER_STATUS

@@ -35,6 +35,8 @@ class CaseDirs:
 
     def __init__(self, adapter: Adapter) -> None:
         self._adapter = adapter
+        self.overrides: Mapping[str, str | None] = {}
+        """The case's own changes to the variables of each principal."""
         self._environments: list[PrincipalEnv] = []
         self.root = Path(tempfile.mkdtemp(prefix=adapter.directory_prefix)).resolve()
         self.state = self._make("state")
@@ -55,8 +57,10 @@ class CaseDirs:
             "BRIGADE_LOG_LEVEL": "debug",
             **self._adapter.env,
             **dict.fromkeys(self._adapter.shared_env, str(self.shared)),
+            **self.overrides,
         }
-        self._environments.append(PrincipalEnv(name, home, config, env))
+        variables = {name: value for name, value in env.items() if value is not None}
+        self._environments.append(PrincipalEnv(name, home, config, variables))
         return self._environments[-1]
 
     def created_files(self) -> list[str]:

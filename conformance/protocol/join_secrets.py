@@ -10,7 +10,9 @@ from collections.abc import Iterable
 
 PREFIX = "brg1."
 # A last part is the adapter's own. A short one could stand anywhere by chance, so it counts only in the whole secret.
-_SHORTEST_TELLING_TAIL = 12
+_MIN_MATCH_LENGTH = 12
+# A command that hangs, or a hook that fails, may have printed one that was never learned.
+_ANY_SECRET = re.compile(rf"brg1\.[\w.:-]+\.[\w+/=~-]{{{_MIN_MATCH_LENGTH},}}")
 
 
 def team_ref_of(secret: str) -> str | None:
@@ -38,10 +40,10 @@ class SecretFinder:
         for skipped in range(3):
             rest = whole[skipped:]
             aligned = rest[: len(rest) // 3 * 3]
-            if len(aligned) > len(PREFIX) + len(team_ref_of(secret) or "") + _SHORTEST_TELLING_TAIL:
+            if len(aligned) > len(PREFIX) + len(team_ref_of(secret) or "") + _MIN_MATCH_LENGTH:
                 self._spellings |= {base64.b64encode(aligned), base64.urlsafe_b64encode(aligned)}
         tail = secret.rpartition(".")[2]
-        if len(tail) >= _SHORTEST_TELLING_TAIL:
+        if len(tail) >= _MIN_MATCH_LENGTH:
             self._spellings.add(tail.encode())
 
     def learn_from(self, output: bytes) -> None:
@@ -77,4 +79,4 @@ class SecretFinder:
             data = data.replace(spelling, b"[secret]")
         while found := self.find(data):
             data = data.replace(found, b"[secret]")
-        return data.decode(errors="replace")
+        return _ANY_SECRET.sub("[secret]", data.decode(errors="replace"))

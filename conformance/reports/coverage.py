@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from conformance.processes.adapter import Adapter
+from conformance.protocol.constants import ANSWER_SECONDS
 from conformance.protocol.rules import BINDING, UNOBSERVABLE
 from conformance.runner.result import CaseResult
 from conformance.world.case import Case
@@ -42,6 +43,10 @@ def cover(results: Sequence[CaseResult], not_run: Iterable[Case], adapter: Adapt
     if own := [name for name in (*adapter.env, *adapter.shared_env) if not _FROM_A_HARNESS.fullmatch(name)]:
         tried.discard(_ENVIRONMENT_RULE)
         missing[_ENVIRONMENT_RULE] = f"the adapter was given {', '.join(own)}, which no harness passes on"
+    if adapter.env.get("BRIGADE_LOG_LEVEL", "debug") != "debug":
+        missing["4.5.14.a"] = "--adapter-env keeps most commands from logging at `debug`"
+    if adapter.timeout > ANSWER_SECONDS:
+        missing["4.1.h"] = f"--adapter-timeout lets an answer take more than {ANSWER_SECONDS:g} s"
     gaps = [gap for result in results for gap in result.unchecked if gap.cause == "capability"]
     reasons = {rule: f"it cannot be seen from outside: {why}" for rule, why in UNOBSERVABLE.items()}
     reasons |= {rule: gap.why for gap in gaps for rule in gap.rules} | missing

@@ -75,7 +75,9 @@ def _broken(result: CaseResult) -> list[str]:
 
 
 def _is_excusable(result: CaseResult) -> bool:
-    """A broken rule is, and an adapter that did not start is not."""
+    """A broken rule is. An adapter that did not start is not, and nor is a case that could not be set up."""
+    if any(gap.cause == "not_set_up" for gap in result.unchecked):
+        return False
     offending = [result.transcript[failure.exchange] for failure in result.failures if failure.exchange is not None]
     return bool(result.failures) and not any(each.exit in _DID_NOT_START and not each.ended_by for each in offending)
 

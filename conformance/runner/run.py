@@ -71,6 +71,7 @@ def run_case(
 def _play(case: Case, world: World) -> None:
     world.require(*case.needs)
     world.require_time(case.waits)
+    world.dirs.overrides = case.env
     try:
         case.body(*[FIXTURES[name](world) for name in inspect.signature(case.body).parameters])
     except Violation as violation:
@@ -99,7 +100,8 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str, se
     findings, exchanges = world.findings, world.runner.transcript.exchanges
     hinted = [replace(each, hint=_hint(each, world)) for each in findings.failures]
     failures = tuple(replace(each, **{name: mask(getattr(each, name)) for name in _TEXTS}) for each in hinted)
-    unmasked = [*findings.gaps, left_out] if left_out and not failures else findings.gaps
+    is_stuck = left_out is not None and left_out.cause == "not_set_up"
+    unmasked = [*findings.gaps, left_out] if left_out and (not failures or is_stuck) else findings.gaps
     gaps = tuple(replace(gap, why=mask(gap.why)) for gap in unmasked)
     status: Status = "fail" if failures else "skip" if left_out else "pass"
     skipped_for = gaps[-1].cause if status == "skip" else None
@@ -113,7 +115,10 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str, se
         status=status,
         duration_ms=round(seconds * 1000),
         reason=gaps[-1].why if skipped_for else "; ".join(map(str, failures)),
-        notes=(*map(mask, findings.notes), *(f"Not checked: {gap.part}: {gap.why}" for gap in gaps if gap.part)),
+        notes=(
+            *map(mask, findings.notes),
+            *(f"Not checked: {gap.part or 'the rest'}: {gap.why}" for gap in gaps if gap.part or failures),
+        ),
         skipped_for=skipped_for,
         failures=failures,
         unchecked=gaps,

@@ -185,10 +185,11 @@ def _capabilities(values: Sequence[str]) -> frozenset[str]:
 def _assignment(text: str) -> tuple[str, str]:
     """Its errors do not repeat the text, which may be a credential."""
     name, equals, value = text.partition("=")
-    if not re.fullmatch(r"[\w.-]+", name):
+    is_base64 = equals and not value.strip("=") and name not in (name.upper(), name.lower())
+    if is_base64 or not re.fullmatch(r"[\w.-]+", name):
         raise BadOption("--adapter-env takes NAME or NAME=VALUE, and what it was given does not start with a name")
     if not equals and name not in os.environ:
-        shown = name if name.isupper() or "_" in name else "the variable that it names"
+        shown = name if re.fullmatch(r"[A-Z_]+\d?|[a-z_]+_[a-z]+", name) else "the variable that it names"
         raise BadOption(f"--adapter-env without `=` passes on a variable of yours, and {shown} is not set")
     return name, value if equals else os.environ[name]
 

@@ -6,6 +6,7 @@ from conformance.protocol.rules import RULES
 from conformance.runner import known_failures
 from conformance.runner.result import CaseResult
 from tests.conformance.support import BIN, REFERENCE, play, suite, wrapper
+from tests.conformance.test_setting_up import refusing
 
 CLEAN = "# to do\nC-12  # lists every team\n\nC-19b\n"
 
@@ -140,3 +141,12 @@ def test_a_wrong_file_stops_the_run_and_is_left_alone(tmp_path, option, complain
 
     assert (done.returncode, complaint in done.stdout) == (pytest.ExitCode.USAGE_ERROR, True), done.stdout
     assert (tmp_path / "notes").read_text() == "my notes\n"
+
+
+def test_a_listed_rule_does_not_excuse_a_case_that_was_not_set_up_besides(tmp_path):
+    flaws = f"cat >&2; {refusing('unauthenticated')}"
+
+    result = play("C-24", tmp_path, wrapper(tmp_path, "'team join'", flaws))
+
+    assert [each.rule for each in result.failures] == ["4.5.14.a"]
+    assert not known_failures.apply({"C-24": frozenset(["4.5.14.a"])}, result).known

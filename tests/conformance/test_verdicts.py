@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.conformance.support import REFERENCE, script, suite, wrapper
+from tests.conformance.support import BIN, REFERENCE, run, script, suite, wrapper
 
 
 def without(directory, capability):
@@ -108,3 +108,24 @@ def test_words_after_a_double_dash_are_a_usage_error(tmp_path):
 
     assert done.returncode == pytest.ExitCode.USAGE_ERROR, done.stdout
     assert "quote the whole" in done.stdout
+
+
+def test_a_quieter_log_level_hides_no_logged_secret(tmp_path):
+    logs = '[ "$BRIGADE_LOG_LEVEL" = debug ] && { tee /dev/stderr | "$REAL" "$@"; exit; }'
+    adapter = wrapper(tmp_path, "'team join'", logs)
+
+    _, report = suite(tmp_path, adapter, "--adapter-env=BRIGADE_LOG_LEVEL=info", "--bap-case=C-05")
+
+    assert report["rules"]["broken"] == ["4.5.14.a"]
+
+
+def test_an_option_of_pytest_that_runs_no_case_gives_no_success(tmp_path):
+    assert suite(tmp_path, REFERENCE, "--bap-case=C-01", "--fixtures")[0].returncode == 1
+
+
+def test_no_old_report_outlasts_an_unreadable_file_of_options(tmp_path):
+    (tmp_path / "old.json").write_text("{}")
+
+    run([BIN / "bap-conformance", f"--adapter={REFERENCE}", "--bap-json=old.json", "@missing"], tmp_path)
+
+    assert not (tmp_path / "old.json").exists()

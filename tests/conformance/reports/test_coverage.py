@@ -68,6 +68,13 @@ def test_variables_of_its_own_leave_the_rule_on_the_environment_unchecked(option
     assert state(report_of(row(rules=("4.1.g",)), options=[option]), "4.1.g") == expected
 
 
+@pytest.mark.parametrize(
+    ("option", "rule"), [("--adapter-timeout=30", "4.1.h"), ("--adapter-env=BRIGADE_LOG_LEVEL=info", "4.5.14.a")]
+)
+def test_an_option_that_spares_the_adapter_leaves_its_rule_partly_checked(option, rule):
+    assert state(report_of(row(rules=(rule,)), options=[option]), rule) == "partly checked"
+
+
 def test_the_verdicts_line_names_an_area_that_went_unchecked():
     gap = Gap("a part", (RULE,), "option", "why", area="revocation")
 

@@ -24,7 +24,7 @@ from conformance.runner.catalogue import all_cases
 from conformance.runner.run import run_case
 from conformance.runner.settings import parse_settings
 from conformance.text import cut
-from tests.conformance.support import BIN, REFERENCE, run, script, suite, wrapper
+from tests.conformance.support import BIN, REFERENCE, play, run, script, suite, wrapper
 
 TOKEN = "--adapter-env=API_TOKEN=hunter2-token"
 FILES = ["--bap-html=reports/page.html", "--junitxml=reports/junit.xml", "--bap-repro=reports"]
@@ -206,3 +206,50 @@ def test_plain_words_and_values_leave_the_suites_own_text_alone():
     credentials = Credentials({"NAMESPACE": "default"}, [command.split()])
 
     assert credentials.mask_own(command) == command
+
+
+@pytest.mark.parametrize(
+    ("command", "env"),
+    [
+        ("./a Zq7hunter2x", {"ANYTHING": "Zq7hunter2x"}),
+        ("./a --url https://sk_test_Zq7hunter2x:@api.example/v1", {}),
+        ("./a --url nats://Zq7hunter2x@h", {}),
+        ("./a --url https://h/?jwt=Zq7hunter2x", {}),
+        ("env SECRET_KEY_BASE=Zq7hunter2x ./a", {}),
+        ("./a --password -Zq7hunter2x", {}),
+        ("./a --secret-id Zq7hunter2x", {}),
+        ("sshpass -p Zq7hunter2x ./a", {}),
+        ("./a config set password Zq7hunter2x", {}),
+    ],
+)
+def test_a_password_among_a_commands_words_is_masked(command, env):
+    assert "hunter2" not in Credentials(env, [command.split()]).mask_own(command)
+
+
+@pytest.mark.parametrize(
+    ("env", "logged", "telling"),
+    [
+        ({}, "postgres://db/x?user=u&password=Zq7hunter2x", "hunter2"),
+        ({}, "postgres://u:Zq7hun/ter2x@db/x", "Zq7hun"),
+        ({}, r"postgres:\/\/u:Zq7hunter2x@db", "hunter2"),
+        ({"PGPASSWORD": "hunter2"}, "Basic YXBwOmh1bnRlcjI=", "bnRl"),
+        ({"BASIC_AUTH": "admin:Zq7hunter2x"}, "bad password Zq7hunter2x", "hunter2"),
+        ({"PRIVATE_KEY": r"-----BEGIN-----\nZq7hunter2x\n-----END-----"}, "-----BEGIN-----\nZq7hunter2x\n", "hunter2"),
+        ({"API_KEYS": "first-key,Zq7hunter2x"}, "trying Zq7hunter2x", "hunter2"),
+    ],
+)
+def test_a_part_of_a_credential_that_an_adapter_logs_is_masked(env, logged, telling):
+    assert telling not in Credentials(env).mask(logged)
+
+
+@pytest.mark.parametrize("token", ["sk_test_Zq7hunter2xAb", "WnE3aHVudGVyMng="])
+def test_a_value_typed_in_place_of_a_variables_name_is_refused_unseen(tmp_path, token):
+    done, _ = suite(tmp_path, REFERENCE, f"--adapter-env={token}")
+
+    assert (done.returncode, token[:12] in done.stdout) == (4, False)
+
+
+def test_a_join_secret_that_was_never_learned_is_masked(tmp_path):
+    hook = script(tmp_path / "hook", "echo + secret=brg1.t1.0123456789abcdef0123 >&2; exit 1")
+
+    assert "+ secret=[secret]" in play("C-10", tmp_path, setup=(hook,)).reason
