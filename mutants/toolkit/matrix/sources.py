@@ -31,9 +31,12 @@ class Sources:
         program = suite.program
         self._entry_modules = [name.partition(":")[0] for name in (program.catalogue, program.scope_of) if name]
         by_case = {case.id: self._files(case.files) for case in suite.cases()}
-        places = [*_places(catalogue.subject), *_places("mutants.toolkit"), *suite.sources()]
-        shared = self._files(places).difference(*by_case.values())
-        shared |= self._files([Path(inspect.getfile(type(suite))), *_places(program.main.partition(":")[0])])
+        # A directory of sources may hold the cases too, and each of those counts only for itself.
+        sources = list(suite.sources())
+        shared = self._files(filter(Path.is_dir, sources)).difference(*by_case.values())
+        shared |= self._files([*filter(Path.is_file, sources), Path(inspect.getfile(type(suite)))])
+        for module in (catalogue.subject, program.main.partition(":")[0], "mutants.toolkit"):
+            shared |= self._files(_places(module))
         self._shared = self._with_imports(shared)
         catalogue_files = self._files(_places(catalogue.package)) if catalogue.package else ()
         self._data = {path for path in catalogue_files if path.suffix != ".py"}

@@ -39,6 +39,14 @@ class Project:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
+    def edit(self, name, old, new):
+        """With None for `old`, `new` is the whole file."""
+        if old is not None:
+            text = (self.directory / name).read_text()
+            assert old in text
+            new = text.replace(old, new)
+        self.write(name, new)
+
     def declare(self, source, module="builds"):
         self.write(f"kiosk_builds/{module}.py", PRELUDE + dedent(source))
 

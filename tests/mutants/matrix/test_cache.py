@@ -72,14 +72,6 @@ EDITS = {
 }
 
 
-def edit(project, name, old, new):
-    if old is not None:
-        text = (project.directory / name).read_text()
-        assert old in text
-        new = text.replace(old, new)
-    project.write(name, new)
-
-
 def verdicts(project):
     return {name: build | {"seconds": 0, "cases_cached": 0} for name, build in project.builds.items()}
 
@@ -97,8 +89,8 @@ def warmed(tmp_path_factory):
     project.write("kiosk_builds/_amounts.py", "def nothing():\n    from ._zero import ZERO\n    return ZERO or 0")
     project.write("kiosk_builds/_zero.py", "ZERO = int()")
     project.write("lenience.py", "ALSO_RIGHT = ()")
-    edit(project, "kiosk_suite.py", "\nCASES =", "import lenience\nCASES =")
-    edit(project, "kiosk_suite.py", "passed = ", "passed = actual in lenience.ALSO_RIGHT or ")
+    project.edit("kiosk_suite.py", "\nCASES =", "import lenience\nCASES =")
+    project.edit("kiosk_suite.py", "passed = ", "passed = actual in lenience.ALSO_RIGHT or ")
     assert project.check("--cache=cache") == 0, project.output
     assert run_again(project) == ALL
     ignored = shutil.ignore_patterns("__pycache__")
@@ -117,7 +109,7 @@ def project(warmed):
 @pytest.mark.parametrize("name", EDITS)
 def test_a_warm_check_agrees_with_a_cold_one(project, name):
     *change, must_run = EDITS[name]
-    edit(project, *change)
+    project.edit(*change)
 
     status = project.check("--cache=cache")
     warm, ran = verdicts(project), run_again(project)
@@ -127,7 +119,7 @@ def test_a_warm_check_agrees_with_a_cold_one(project, name):
 
 
 def test_a_case_depends_on_the_cases_that_it_imports(project):
-    edit(project, "kiosk_suite.py", "(path,),", "(path, *CASES.parent.glob(f'case_{path.name}.py')),")
+    project.edit("kiosk_suite.py", "(path,),", "(path, *CASES.parent.glob(f'case_{path.name}.py')),")
     project.write("case_buy.py", "import case_sell")
     project.write("case_sell.py", "")
     project.write("case_greet.py", "")
@@ -138,17 +130,31 @@ def test_a_case_depends_on_the_cases_that_it_imports(project):
     assert run_again(project) == {"free": 2}
 
 
+@pytest.mark.parametrize("name", ["kiosk/prices.txt", "prices.txt"], ids=["the subject's", "in sources()"])
+def test_a_shared_file_stays_shared_though_one_case_names_it(project, name):
+    project.write(name, "10")
+    project.write("prices.txt", "10")
+    shared = f"(path, *[CASES.parent / {name!r}] * (path.name == 'greet')),"
+    project.edit("kiosk_suite.py", "(path,),", shared)
+    project.edit("kiosk_suite.py", "    def cases", "    sources = lambda _: [Path('prices.txt')]\n    def cases")
+    project.check("--cache=cache", "free")
+
+    project.write(name, "11")
+    project.check("--cache=cache", "free")
+    assert run_again(project) == {"free": 2}
+
+
 def test_a_twin_depends_on_another_builds_twin_that_it_calls(project):
-    edit(project, B, "return WRONG", "return bare.twins[0].function.__doc__")
+    project.edit(B, "return WRONG", "return bare.twins[0].function.__doc__")
     project.check("--cache=cache", "rude")
 
-    edit(project, B, "Has nothing.", "hello")
+    project.edit(B, "Has nothing.", "hello")
     project.check("--cache=cache", "rude")
     assert project.column("outcome") == {"rude": "survived"}
 
 
 def test_a_surprise_is_tried_again(project):
-    edit(project, B, "return WRONG", "return 'hello' if os.path.exists('unlucky') else WRONG")
+    project.edit(B, "return WRONG", "return 'hello' if os.path.exists('unlucky') else WRONG")
     project.write("unlucky", "")
     assert project.check("--cache=cache", "rude") == 1
 
@@ -157,7 +163,7 @@ def test_a_surprise_is_tried_again(project):
 
 
 def test_nothing_is_kept_if_a_source_changes_during_the_check(project):
-    edit(project, B, "return WRONG", "return open('lenience.py', 'a').write(' ')")
+    project.edit(B, "return WRONG", "return open('lenience.py', 'a').write(' ')")
     project.check("--cache=cache", "rude")
 
     project.write("lenience.py", "ALSO_RIGHT = ()")
@@ -178,7 +184,7 @@ def test_a_build_with_another_opening_runs_a_new_case_that_does_not_reach_it(pro
 
 def test_a_check_of_one_case_adds_to_the_cache_and_drops_nothing(project):
     project.write("cases/again", "sell 5 prices")
-    edit(project, B, '"free", fails=BOTH', '"free", fails=BOTH | {"again": "It sells."}')
+    project.edit(B, '"free", fails=BOTH', '"free", fails=BOTH | {"again": "It sells."}')
     project.check("--cache=cache", "--case=again", "free")
 
     project.check("--cache=cache", "free")
