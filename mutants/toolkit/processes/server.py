@@ -20,7 +20,7 @@ from collections.abc import Callable
 from mutants.toolkit.catalogue import import_all
 from mutants.toolkit.processes import messages
 from mutants.toolkit.processes.program import Program, begin, new_interpreter, resolve
-from mutants.toolkit.processes.surroundings import Watch
+from mutants.toolkit.processes.surroundings import Watch, refresh_directory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -128,11 +128,11 @@ def _import_build(encoded: str) -> tuple[Callable[[list[str], str], Any], list[s
         """Starts afresh as a server that imports nothing."""
         os.execve(sys.executable, new_interpreter(__name__, encoded, why), env)
 
-    program, build = Program.decode(encoded)
-    flag = program.turn_on(build)
-    scope_of = program.read_scope_of()
     try:
-        with Watch(give_up) as watch:
+        with Watch(give_up) as watch:  # The catalogue may be the first to import a library of the subject's.
+            program, build = Program.decode(encoded)
+            flag = program.turn_on(build)
+            scope_of = program.read_scope_of()
             main = resolve(program.main)
             for module in program.preload:
                 import_all(module)
@@ -185,6 +185,7 @@ def main() -> Any:
         os.execve(sys.executable, new_interpreter(Program.__module__, encoded, trace, *arguments), env)
     for name in env:
         os.environb[name] = env[name]
+    refresh_directory()
     if os.isatty(1):
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     return run(arguments, trace)

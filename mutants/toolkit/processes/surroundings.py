@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 
 TYPE_CHECKING = False
@@ -22,6 +22,7 @@ _HARMLESS = (
 # What these read is installed with the program, and so is the same for every command.
 _INSTALLED = {"importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport", "pkgutil", "gettext"}
 _RESOLVERS = ("realpath", "Path.resolve")  # Mostly of `__file__`. On a relative path they call `getcwd` too.
+_KEEPS_DIRECTORY = "multiprocessing.process"  # Many programs import it, so each fork puts it right.
 _TOOLKIT = __name__.rsplit(".", 2)[0]
 
 
@@ -51,7 +52,8 @@ class Watch:
         if event == "c_call":
             name, module = function.__qualname__, function.__module__
             if module in _OUTSIDE or name in _OUTSIDE or name.partition(".")[0] in _OUTSIDE:
-                if name in ("getcwd", "getcwdb") and _package(frame) not in _INSTALLED:
+                reads_directory = name in ("getcwd", "getcwdb") and _package(frame) not in _INSTALLED
+                if reads_directory and _importer(frame) != _KEEPS_DIRECTORY:
                     self._object(frame, "reads the current directory")
                 if not name.startswith(_HARMLESS) and _is_the_programs(frame):
                     self._object(frame, f"calls {name}()")
@@ -67,9 +69,25 @@ class Watch:
                 self._object(frame, "reads the arguments")
 
     def _object(self, frame: FrameType, deed: str) -> None:
-        while frame.f_code.co_name != "<module>" and frame.f_back:
-            frame = frame.f_back
-        self._give_up(f"the import of {frame.f_globals.get('__name__')} {deed}")
+        self._give_up(f"the import of {_importer(frame)} {deed}")
+
+
+def refresh_directory() -> None:
+    """For a fork, once it is in the command's directory."""
+    if module := sys.modules.get(_KEEPS_DIRECTORY):
+        vars(module)["ORIGINAL_DIR"] = os.getcwd()
+
+
+def _callers(frame: FrameType) -> Iterator[FrameType]:
+    """From this frame up to the module that is being imported."""
+    yield frame
+    while frame.f_code.co_name != "<module>" and frame.f_back:
+        frame = frame.f_back
+        yield frame
+
+
+def _importer(frame: FrameType) -> str:
+    return str(list(_callers(frame))[-1].f_globals.get("__name__"))
 
 
 def _package(frame: FrameType) -> str:
@@ -81,7 +99,8 @@ def _is_the_programs(caller: FrameType) -> bool:
     frame: FrameType | None = caller
     while frame and _package(frame) not in _INSTALLED and frame.f_code.co_qualname not in _RESOLVERS:
         if _package(frame) not in sys.stdlib_module_names:
-            return not str(frame.f_globals.get("__name__")).startswith(_TOOLKIT)
+            is_finder = any(each.f_code.co_name == "find_spec" for each in _callers(frame))  # as of `pip install -e`
+            return not is_finder and not str(frame.f_globals.get("__name__")).startswith(_TOOLKIT)
         frame = frame.f_back
     return False
 

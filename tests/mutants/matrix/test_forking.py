@@ -148,6 +148,17 @@ VERSION, NAME = importlib.metadata.version("pytest"), sys.argv[0]
     assert seen == ["['kiosk', 'python', 'import kiosk; print(kiosk.SEEN)']"] * 2
 
 
+def test_an_import_through_the_finder_of_an_editable_install_is_forked(project, monkeypatch):
+    source = """
+class Finder:
+    def find_spec(name, path, target=None):
+        os.path.exists(f"/src/{name}.py")
+sys.meta_path.insert(0, Finder)
+SEEN = 1
+"""
+    assert seen_at_import(project, monkeypatch, source) == (["1", "1"], "")
+
+
 @pytest.mark.parametrize("at_import", [True, False])
 def test_what_a_module_holds_is_finalised_at_the_end(project, monkeypatch, at_import):
     source = "import io, sys\nclass Log: pass\ndef start(): Log.out = io.TextIOWrapper(io.FileIO(1, 'w', False))\n"
