@@ -12,7 +12,7 @@ from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.hook import ImportHook
 from mutants.toolkit.seams import is_within
 from mutants.toolkit.stand_ins import stand_in_for
-from mutants.toolkit.trace import CALLED, TRACE
+from mutants.toolkit.trace import CALLED, READ_THE_CODE, TRACE
 
 _flagged_subjects: set[str] = set()
 
@@ -35,8 +35,24 @@ class Flag:
         self.scope_was_read = False
         self.subject = subject
         self._twins = twins
+        self._stand_ins: dict[object, str] = {}
         ImportHook({str(twin.seam): partial(self._swap, str(twin.seam)) for twin in twins}).install()
         _flagged_subjects.add(subject)
+
+    def trace_code_reads(self) -> None:
+        """Records, for the rest of the process, when the subject sees that a stand-in's code is not its seam's."""
+
+        def note(event: str, arguments: tuple[object, ...]) -> None:
+            if event == "object.__getattr__" and arguments[1] == "__code__" and arguments[0] in self._stand_ins:
+                reader = sys._getframe(1)
+                module = str(reader.f_globals.get("__name__"))
+                # Otherwise the standard library asks only for the kind of function, in which the two agree.
+                is_harmless = module.partition(".")[0] in sys.stdlib_module_names or is_within(module, __package__)
+                if not is_harmless or reader.f_code.co_name == "_signature_from_function":
+                    TRACE.add(READ_THE_CODE, self._stand_ins[arguments[0]])
+
+        if self._twins:
+            sys.addaudithook(note)
 
     def _swap(self, seam: str, function: Function, decorator: object) -> Function:
         # What one twin raises on purpose may pass through another.
@@ -45,6 +61,7 @@ class Flag:
             if str(twin.seam) == seam:
                 guard, takes_over = Guard(self.subject, twin, expected), partial(self._takes_over, seam, twin.only)
                 function = stand_in_for(function, decorator, twin, guard, takes_over)
+                self._stand_ins[function] = seam
         return function
 
     def _takes_over(self, seam: str, only: tuple[str, ...]) -> bool:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-CALLED, STARTED_A_PROCESS, BROKE = "called", "started a process", "broke"
+CALLED, READ_THE_CODE, STARTED_A_PROCESS, BROKE = "called", "read the code", "started a process", "broke"
 
 Event = tuple[str, str, str]
-"""Its kind, the command's scope, and a seam or a problem."""
+"""Its kind, the command's scope, and a seam, a program or a problem."""
 
 
 class Trace:

@@ -4,6 +4,7 @@ import argparse
 import re
 import sys
 import time
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from mutants.toolkit.matrix.distribution import Pool
 from mutants.toolkit.matrix.interrupts import interruptible_once
 from mutants.toolkit.matrix.progress import Progress
 from mutants.toolkit.matrix.suite import Suite
+from mutants.toolkit.matrix.validation import require_runnable, valid_cases, valid_catalogue
 from mutants.toolkit.matrix.verdicts import Outcome, Verdict
 
 ALL_GOOD, SOME_BAD, NO_CHECK, INTERRUPTED = 0, 1, 2, 130
@@ -64,6 +66,9 @@ def check(suite: Suite, options: argparse.Namespace) -> int:
     except (CatalogueError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return NO_CHECK
+    except Exception:  # Such as from the catalogue's import. Python's own status would say that a build is bad.
+        traceback.print_exc()
+        return NO_CHECK
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
@@ -71,17 +76,19 @@ def check(suite: Suite, options: argparse.Namespace) -> int:
 
 def _check(suite: Suite, options: argparse.Namespace) -> int:
     started = time.monotonic()
-    catalogue = suite.program.read_catalogue()
+    catalogue = valid_catalogue(suite.program)
     builds, left_out = _choose(suite, catalogue, options)
+    require_runnable(suite, catalogue, builds)
+    pool = Pool(suite, options.workers, options.tx)
+    pool.require_workable(len(builds))
     for path in filter(None, (options.json, options.html)):
         path.open("a").close()  # A bad path should not come to light only after the run.
-    titles, only_cases = {case.id: case.title for case in suite.cases()}, options.cases
+    titles, only_cases = {case.id: case.title for case in valid_cases(suite)}, options.cases
     for case in only_cases or ():
         if case not in titles:
             raise unknown("case", case, titles)
     progress = Progress(titles, len(builds), is_whole=only_cases is None)
     cache = Cache(options.cache, suite, catalogue) if options.cache else None
-    pool = Pool(suite, options.workers, options.tx)
     try:
         Checker(suite, catalogue, pool, progress, cache, options.exhaustive, options.timeout, only_cases).check(builds)
     except BaselineFails:

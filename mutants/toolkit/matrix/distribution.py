@@ -1,5 +1,6 @@
 """Shares jobs out among pytest-xdist workers, or runs them here if one worker would do."""
 
+import inspect
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +21,18 @@ class Pool:
     gateways: Sequence[str] = ()
     """xdist's `--tx`."""
 
+    def require_workable(self, jobs: int) -> None:
+        """Refuses a suite that workers cannot make for themselves, if so many jobs would need any."""
+        if not self.gateways and (jobs <= 1 or self.workers in (0, 1)):
+            return
+        kind = type(self.suite)
+        if kind.__module__ == "__main__" or kind.__qualname__ != kind.__name__:
+            raise CatalogueError(
+                f"workers import the suite: move {kind.__name__} to the top of a module other than the main script"
+            )
+        if inspect.signature(kind).parameters:
+            raise CatalogueError(f"workers make their own suite, so {kind.__name__} must take no arguments")
+
     def run(self, jobs: Sequence[Job], deliver: Deliver) -> None:
         if not jobs:
             return
@@ -32,9 +45,8 @@ class Pool:
         if workers == 1 and not self.gateways:
             for job in jobs:
                 deliver(job.name, perform(self.suite, job, threads))
-        elif (kind := type(self.suite)).__module__ == "__main__":
-            raise CatalogueError(f"workers cannot import the main script: move {kind.__name__} to a module of its own")
         else:
+            self.require_workable(len(jobs))
             from mutants.toolkit.matrix.xdist_plugin import distribute  # Spares a run of one job importing pytest.
 
             distribute(self.suite, jobs, deliver, self.gateways or [f"{workers}*popen"], threads)

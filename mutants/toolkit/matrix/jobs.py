@@ -15,8 +15,9 @@ from msgspec import Struct
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.matrix.suite import Refused, Result, Session, Suite
 from mutants.toolkit.matrix.threads import Overdue, run_in_threads
+from mutants.toolkit.matrix.validation import as_valid
 from mutants.toolkit.processes.launcher import BrokenBuild, Launcher, Mode, launch
-from mutants.toolkit.trace import BROKE, CALLED, STARTED_A_PROCESS, read_trace
+from mutants.toolkit.trace import BROKE, CALLED, READ_THE_CODE, STARTED_A_PROCESS, Event, read_trace
 
 OPENING = "the opening"
 """Stands where a case id would, for what the suite does before any case."""
@@ -51,8 +52,12 @@ class CaseRun(Struct, frozen=True):
     result: Result
     seconds: float
     reach: Reach = {}
-    starts_processes: bool = False
-    """One of its commands starts a process of its own. Only a traced run sees this."""
+    has_commands: bool = True
+    """It started any through its launcher."""
+    programs: list[str] = []
+    """Those that its commands start. Only a traced run sees them."""
+    code_read: list[str] = []
+    """The seams whose stand-in had its `__code__` read."""
 
 
 class Record(Struct, kw_only=True):
@@ -83,11 +88,11 @@ def perform(suite: Suite, job: Job, threads: int) -> Record:
             opener = launcher.for_a_case(scratch / "opening.trace")
             try:
                 with _open_in_time(suite, opener, options, job) as session:
-                    record.opening, record.opening_reach = session.opening, _what_happened(OPENING, opener)[0]
+                    record.opening, record.opening_reach = session.opening, _reach(_events(OPENING, opener))
                     _run_cases(suite, job, session, launcher, scratch, threads, record)
             except Refused as refusal:
                 record.refusal = str(refusal) or "no reason given"
-            _what_happened(OPENING, opener)
+            _events(OPENING, opener)
             record.not_forked = sorted(launcher.not_forked)
     except Overdue as overdue:
         record.overdue = str(overdue)
@@ -120,12 +125,17 @@ def _run_cases(
     def run(case: str) -> CaseRun:
         own, started = launcher.for_a_case(traces[case]), time.monotonic()
         try:
-            result = session.run(case, own)
+            result = as_valid(session.run(case, own), Result, f"{case}: the suite")
+        except (BrokenBuild, CatalogueError, Refused):
+            raise
+        except Exception:
+            raise BrokenBuild(f"{case}: the suite raised an exception\n{traceback.format_exc()}") from None
         finally:  # A broken build is the better explanation of whatever the case raises.
-            reach, starts_processes = _what_happened(case, own)
+            events = _events(case, own)
         if result.status == "crashed":
             raise BrokenBuild(f"{case}: {result.reason}")
-        return CaseRun(result, time.monotonic() - started, reach, starts_processes)
+        programs, code_read = _details(events, STARTED_A_PROCESS), _details(events, READ_THE_CODE)
+        return CaseRun(result, time.monotonic() - started, _reach(events), bool(own.started), programs, code_read)
 
     sleepers = [case for case in chosen if job.tier and known[case].is_long]
     others = [case for case in chosen if case not in sleepers]
@@ -135,16 +145,24 @@ def _run_cases(
     record.cases.update(run_in_threads(run, sleepers, others, threads, timeout))
 
 
-def _what_happened(case: str, launcher: Launcher) -> tuple[Reach, bool]:
-    """What its commands reached, and whether they started processes. Raises if the build broke."""
+def _events(case: str, launcher: Launcher) -> list[Event]:
+    """What happened in its commands. Raises if the build broke."""
     events = read_trace(launcher.trace)
-    if problems := [*launcher.problems, *(detail for kind, _, detail in events if kind == BROKE)]:
+    if problems := [*launcher.problems, *_details(events, BROKE)]:
         raise BrokenBuild(f"{case}: {problems[0]}")
+    return events
+
+
+def _details(events: list[Event], wanted: str) -> list[str]:
+    return list(dict.fromkeys(detail for kind, _, detail in events if kind == wanted))
+
+
+def _reach(events: list[Event]) -> Reach:
     reach: Reach = {}
     for kind, scope, seam in events:
         if kind == CALLED:
             reach.setdefault(seam, []).append(scope)
-    return reach, any(kind == STARTED_A_PROCESS for kind, _, _ in events)
+    return reach
 
 
 @contextlib.contextmanager

@@ -20,7 +20,7 @@ class Progress:
 
     def baselines_begin(self, count: int, cases: int) -> None:
         if count:
-            _say(f"Tracing {count} baseline{'s' * (count > 1)} of {cases} case{'s' * (cases != 1)}.")
+            _say(f"Tracing {count} baseline{'s' * (count > 1)} of {_cases(cases)}.")
 
     def not_forked(self, reasons: Sequence[str]) -> None:
         for why in sorted(set(reasons) - self._notes):
@@ -29,7 +29,7 @@ class Progress:
 
     def baseline(self, verdict: Verdict) -> None:
         self.baselines.append(verdict)
-        _say(f"baseline {verdict.name}: {verdict.outcome.value} ({verdict.cases_run} cases{_cost(verdict)})")
+        _say(f"baseline {verdict.name}: {verdict.outcome.value} ({_cases(verdict.cases_run)}{_cost(verdict)})")
         self._explain(verdict)
 
     def verdict(self, verdict: Verdict) -> None:
@@ -37,7 +37,7 @@ class Progress:
         if verdict.outcome is Outcome.CLEAN and not self._is_whole and not verdict.not_set_up:
             return  # Most builds have nothing to do with a given case, and would bury those that do.
         count = f"[{len(self.verdicts):>{len(str(self._builds))}}/{self._builds}]"
-        facts = f"failed {len(verdict.failed)} of {verdict.cases_run} cases run{_cost(verdict)}"
+        facts = f"failed {len(verdict.failed)} of {_cases(verdict.cases_run)} run{_cost(verdict)}"
         _say(f"{count} {verdict.name}: {verdict.outcome.value} ({facts})")
         self._explain(verdict)
 
@@ -86,6 +86,10 @@ class Progress:
         if len(lines) > _MOST_LINES_OF_A_PROBLEM:
             lines[1:-_MOST_LINES_OF_A_PROBLEM] = ["..."]
         yield from lines
+
+
+def _cases(count: int) -> str:
+    return f"{count} case{'s' * (count != 1)}"
 
 
 def _cost(verdict: Verdict) -> str:

@@ -12,6 +12,8 @@ from mutants.toolkit.matrix.baselines import is_reached, runs_unseen
 from mutants.toolkit.matrix.jobs import OPENING, Record
 from mutants.toolkit.matrix.suite import Result
 
+_NO_COMMAND = "started no command through the launcher that it is given"
+
 
 class Outcome(enum.Enum):
     EXACT = "exact"
@@ -82,6 +84,7 @@ def judge(
     build, is_whole = layers[-1] if layers else None, only_cases is None
     try:
         declared = declared_cases(build, baseline or Record(), is_whole) if build else ()
+        _require_unnoticed(record)
         if build and baseline:
             _require_turned_on(build, declared, record, baseline, is_whole)
     except CatalogueError as error:
@@ -90,11 +93,23 @@ def judge(
     if isinstance(build, Mutant):
         _judge_mutant(verdict, build, declared, {OPENING: Result("pass"), **results}, is_whole)
         for case in verdict.missed.keys() & record.cases.keys():
-            if not is_reached(build, record.cases[case].reach):
+            if not record.cases[case].has_commands:
+                verdict.missed[case] += f"; it {_NO_COMMAND}"
+            elif not is_reached(build, record.cases[case].reach):
                 verdict.missed[case] += "; it does not reach any twin of this build"
     else:
         _judge_legal(verdict, [case for case in declared if only_cases is None or case in only_cases], results)
     return verdict
+
+
+def _require_unnoticed(record: Record) -> None:
+    """A stand-in's code is the one thing in which it cannot look like its seam."""
+    for case, run in sorted(record.cases.items()):
+        if run.result.status == "fail" and run.code_read:
+            raise CatalogueError(
+                f"{case} failed, and the flaw need not be why: the subject reads the `__code__` of {run.code_read[0]}, "
+                "and gets that of its replacement. Choose a seam that this function calls"
+            )
 
 
 def _require_turned_on(
@@ -107,7 +122,8 @@ def _require_turned_on(
     never_called = len(without) == len(record.cases) and not is_reached(build, record.opening_reach)
     for case in without:
         if (result := record.cases[case].result).status == "fail" and not is_reached(build, record.opening_reach):
-            raise CatalogueError(f"{case} failed without calling a twin, so the flaw is not why: {result.reason}")
+            deed = "failed without calling a twin" if record.cases[case].has_commands else _NO_COMMAND
+            raise CatalogueError(f"{case} {deed}, so the flaw is not why it failed: {result.reason}")
         # Any other case may have reached the seam only by luck of timing.
         if (never_called or case in declared) and is_reached(build, baseline.cases[case].reach):
             raise CatalogueError(
@@ -116,10 +132,10 @@ def _require_turned_on(
             )
     in_doubt = baseline.cases if never_called and is_whole and not declared else set(without).intersection(declared)
     for case in sorted(in_doubt):
-        if baseline.cases[case].starts_processes:
+        if programs := baseline.cases[case].programs:
             raise CatalogueError(
-                f"{case} never called a twin. The subject starts another process there, in which no build is on: "
-                "if the seam runs in that process, choose one that runs in the command's own"
+                f"{case} never called a twin. Either it does not reach the seam, and must be strengthened, or it does "
+                f"so in another process that the subject starts ({', '.join(programs)}), where no build is on"
             )
 
 

@@ -156,11 +156,13 @@ class Launcher:
     trace: str = ""
     problems: list[str] = field(default_factory=list)
     """How the fork server failed this case's commands."""
+    started: list[int] = field(default_factory=list)
+    """The pids of this case's commands."""
     not_forked: set[str] = field(default_factory=set)
     """Why commands of any case were real processes, though forks were asked for."""
 
     def for_a_case(self, trace: Path) -> "Launcher":
-        return replace(self, trace=str(trace), problems=[])
+        return replace(self, trace=str(trace), problems=[], started=[])
 
     def start(
         self,
@@ -188,6 +190,7 @@ class Launcher:
             self.not_forked.add(why_not)
         kind, value = messages.read_notice(notices)
         if kind == messages.STARTED:
+            self.started.append(value)
             return Child(value, notices, self.problems)
         os.close(notices)
         if kind == messages.CANNOT_START:

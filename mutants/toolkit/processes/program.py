@@ -39,7 +39,9 @@ class Program:
         self.preload = preload
 
     def read_catalogue(self) -> Catalogue:
-        catalogue: Catalogue = resolve(self.catalogue)
+        catalogue = resolve(self.catalogue)
+        if not isinstance(catalogue, Catalogue):
+            raise CatalogueError(f"{self.catalogue!r} is not a Catalogue")
         return catalogue
 
     def read_scope_of(self) -> Callable[[list[str]], str | None]:
@@ -48,12 +50,16 @@ class Program:
     def turn_on(self, build: str) -> Flag:
         with Loading(build):
             flag = self.read_catalogue().turn_on(build)
+        flag.trace_code_reads()
         sys.argv[:] = [self.name or flag.subject]
         return flag
 
     def run(self, build: str, arguments: list[str], trace: str = "") -> Any:
         """Becomes one command of a build, and returns its exit status."""
-        begin(self.turn_on(build), self.read_scope_of(), arguments, trace)
+        flag = self.turn_on(build)
+        with Loading(build):
+            scope_of = self.read_scope_of()
+        begin(flag, scope_of, arguments, trace)
         with Loading(build):
             main = resolve(self.main)
         return main()

@@ -16,7 +16,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_STARTS = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn"}
+# The first argument of each of these events is the program.
+_STARTS = {"subprocess.Popen", "os.exec", "os.posix_spawn"}
 # These raise no audit event when they start an interpreter, and are imported only then.
 _STARTERS = {"multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver"}
 
@@ -48,9 +49,14 @@ def trace_calls(subject: str) -> None:
             TRACE.add(CALLED, f"{module}:{code.co_qualname}")
         return None
 
-    def note_start(event: str, arguments: tuple[object, ...]) -> None:
-        if event in _STARTS or (event == "import" and arguments[0] in _STARTERS):
-            TRACE.add(STARTED_A_PROCESS)
+    def note_start(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _STARTS:
+            program = arguments[0]  # `os.execve` also takes a descriptor.
+            TRACE.add(STARTED_A_PROCESS, "?" if isinstance(program, int) else os.path.basename(os.fsdecode(program)))
+        elif event in ("os.system", "os.spawn"):
+            TRACE.add(STARTED_A_PROCESS, event)
+        elif event == "import" and arguments[0] in _STARTERS:
+            TRACE.add(STARTED_A_PROCESS, "multiprocessing")
 
     sys.addaudithook(note_start)
     threading.settrace(note_call)

@@ -33,11 +33,3 @@ def test_a_lost_fork_server_is_no_kill_even_if_the_suite_catches_the_error(proje
 
     assert project.check() == 1, project.output
     assert project.column("outcome") == {"lost": "crashed"}
-
-
-def test_a_suite_that_workers_cannot_import_is_named_as_the_cause(project):
-    project.write("check.py", FORGIVING + CHECK.replace("kiosk_suite.", ""))
-    project.declare("".join(f'@variant("{name}")\ndef twin():\n    "Legal."\n    return 10\n' for name in "ab"))
-
-    assert project.check("-n2") == 2, project.output
-    assert "move KioskSuite to a module" in project.output

@@ -64,6 +64,11 @@ SUBJECTS = {
         f"import concurrent.futures\nPOOL = concurrent.futures.ThreadPoolExecutor()\n{WORD}",
         {},
     ),
+    "imports multiprocessing": (
+        "import os; print(rules.multiprocessing.process.ORIGINAL_DIR == os.getcwd() and rules.word())",
+        f"import multiprocessing\n{WORD}",
+        {},
+    ),
     "has a module for Windows": ("print(rules.word())", WORD, {"windows.py": "import winreg"}),
     "has a script": ("print(rules.word())", WORD, {"script.py": "open(__file__ + '.ran', 'w')"}),
     "keeps its directory": (
@@ -137,10 +142,41 @@ def test_a_function_that_no_case_calls_leaves_a_survivor(app):
 
 
 def test_a_failure_that_the_twin_had_no_part_in_is_no_kill(app):
-    project = app("print('right' if rules.word.__code__.co_name == 'word' else 'confused')", WORD)
+    project = app("print('confused' if hasattr(rules.word, '__wrapped__') else 'right')", WORD)
     project.check("wrong")
 
     assert (project.column("outcome"), project.column("failed")) == ({"wrong": "crashed"}, {"wrong": []})
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "look", ["rules.word.__code__.co_varnames", "__import__('inspect').getfullargspec(rules.word).varargs"]
+)
+def test_a_failure_after_a_look_at_the_stand_ins_code_is_no_kill(app, look, way):
+    project = app(f"print(rules.word() + '?' * bool({look}))", WORD)
+    project.check("harmless", *way)
+
+    assert (project.column("outcome"), project.column("failed")) == ({"harmless": "crashed"}, {"harmless": []})
+    assert "reads the `__code__` of app.rules:word" in project.builds["harmless"]["problem"]
+
+
+def test_a_seam_that_no_case_calls_is_in_doubt_if_the_subject_starts_a_program(app):
+    project = app("import subprocess; subprocess.run(['/bin/echo', 'right'])", WORD)
+    project.check("wrong")
+
+    assert project.column("outcome") == {"wrong": "crashed"}
+    assert "Either it does not reach the seam" in project.builds["wrong"]["problem"]
+    assert "(echo)" in project.builds["wrong"]["problem"]
+
+
+@pytest.mark.parametrize("source", ["os.getenv('WORD')", "os.getcwd() != '/' and 'right'"])
+def test_a_library_that_the_catalogue_imports_first_sees_the_commands_surroundings(app, source):
+    project = app("print(rules.word())", "import library\ndef word(): return library.WORD")
+    project.write("library.py", f"import os\nWORD = {source}")
+    project.edit("flaws.py", "\ncatalogue =", "\nimport library\ncatalogue =")
+    project.check()
+
+    assert project.column("outcome") == RIGHT, project.output
 
 
 def test_a_twin_that_breaks_in_a_child_of_the_subject_is_no_kill(app):

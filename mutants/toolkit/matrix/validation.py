@@ -1,0 +1,64 @@
+"""Checks what a suite hands to the matrix. Most suites are not type-checked, and a slip must not pass for a result."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from mutants.toolkit.builds import Build
+from mutants.toolkit.catalogue import Catalogue
+from mutants.toolkit.errors import CatalogueError
+from mutants.toolkit.matrix.suite import CaseInfo, Suite
+from mutants.toolkit.processes.program import Program
+from mutants.toolkit.seams import find_module
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+
+def as_valid(value: object, kind: type[S], origin: str) -> S:
+    """A struct does not check its members when it is made."""
+    if not isinstance(value, kind):
+        raise CatalogueError(f"{origin} gave {value!r}, not a {kind.__name__}")
+    try:
+        return msgspec.convert(msgspec.structs.asdict(value), kind)
+    except msgspec.ValidationError as error:
+        raise CatalogueError(f"{origin} gave a bad {kind.__name__}: {error}") from None
+
+
+def valid_catalogue(program: Program) -> Catalogue:
+    """Checks the program's names, and reads its catalogue."""
+    optional = {"scope_of": program.scope_of} if program.scope_of else {}
+    for parameter, name in {"catalogue": program.catalogue, "main": program.main, **optional}.items():
+        if not isinstance(name, str) or not re.fullmatch(r"[\w.]+:[\w.]+", name):
+            raise CatalogueError(f"a Program's `{parameter}` is written 'module:attribute', not {name!r}")
+        if name.startswith("__main__:"):
+            raise CatalogueError(f"a command cannot import the main script: move `{parameter}` to a module of its own")
+    return program.read_catalogue()
+
+
+def valid_cases(suite: Suite) -> list[CaseInfo]:
+    cases = [as_valid(case, CaseInfo, "`cases()`") for case in suite.cases()]
+    if not cases:
+        raise CatalogueError("the suite has no cases")
+    [(commonest, count)] = Counter(case.id for case in cases).most_common(1)
+    if count > 1:
+        raise CatalogueError(f"two cases have the id {commonest!r}")
+    # The cache would never see a change to the file that was meant.
+    for owner, paths in {"`sources()`": suite.sources(), **{f"the case {c.id!r}": c.files for c in cases}}.items():
+        for path in paths:
+            if not isinstance(path, Path):
+                raise CatalogueError(f"{owner} gave {path!r}, not a Path")
+            if not path.exists():
+                raise CatalogueError(f"{owner} names {path}, which does not exist")
+    return cases
+
+
+def require_runnable(suite: Suite, catalogue: Catalogue, builds: Sequence[Build]) -> None:
+    if find_module(catalogue.subject) is None:
+        raise CatalogueError(f"the subject {catalogue.subject!r} cannot be imported: give the name that `import` takes")
+    for build in builds:
+        if not suite.program.scope_of and any(twin.only for twin in build.twins):
+            raise CatalogueError(f"{build.name!r} has a twin with `only`, so the Program needs `scope_of`")
