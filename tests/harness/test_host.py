@@ -105,12 +105,12 @@ def test_a_transcript_is_followed_by_whole_lines_and_read_anew_when_it_shrinks(t
         pytest.param(process.token_from_ps, marks=pytest.mark.skipif(not os.path.exists("/bin/ps"), reason="no ps")),
     ],
 )
-def test_a_zombie_has_no_start_token(token_of):
+def test_a_zombie_has_no_start_token(machine, token_of):
     with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env={}) as child:
         assert token_of(child.pid) == token_of(child.pid) is not None
         child.stdin.close()
-        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
-        assert token_of(child.pid) is None
+        machine.wait_for("the token to go", lambda: token_of(child.pid) is None)
+        assert os.waitpid(child.pid, 0) == (child.pid, 0)  # So nobody had reaped it.
 
 
 def test_a_claim_spares_a_stranger_that_has_the_holders_pid(machine):
