@@ -26,7 +26,7 @@ def timed(stage: Stage, host: StandIn, argv: Sequence[str]) -> float:
     """The wall time of one run, which is what the user waits for."""
     event = host.hook_input(prompt="Fix the build.")
     started = time.perf_counter()
-    done = stage.run(argv, event, host.env | {"CLAUDE_PLUGIN_ROOT": stage.plugin_root}, host.cwd)
+    done = stage.run(argv, event, host.hook_env, host.cwd)
     seconds = time.perf_counter() - started
     if done.returncode or done.stdout or done.stderr:  # A hook that fails exits with 0 too, but logs it.
         sys.exit(f"{shlex.join(argv)} said {done.stdout + done.stderr!r}, so it measures nothing.")

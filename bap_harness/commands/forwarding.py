@@ -28,8 +28,10 @@ def profile(call: Invocation, words: list[str]) -> int:
     if verb not in ("init", *_ON_PROFILE):
         raise usage(f"the verbs are init, {', '.join(_ON_PROFILE)}")
     given = Arguments(words[1:], ["profile", "adapter"] if verb == "init" else ["profile"])
+    if call.in_session and "profile" in given:
+        raise usage("a session has one profile, so --profile is for a terminal", "in_session")
     name, config_dir = selection.profile_name(call, given), selection.config_dir(call)
-    if call.in_session and "profile" not in given and (session := Maps.of_session(call.env).read()):
+    if call.in_session and (session := Maps.of_session(call.env).read()):
         name = session.team_key
     if "adapter" in given:
         choice.bind(config_dir, name, given["adapter"].strip())

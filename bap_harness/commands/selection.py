@@ -24,7 +24,7 @@ def config_dir(call: Invocation) -> str:
     maps = Maps.of_session(call.env)
     if session := maps.read():
         return session.config_dir
-    return maps.path_at_start("config_dir") or config.config_dir(call.env)
+    return maps.config_dir_at_start() or config.config_dir(call.env)
 
 
 def profile_name(call: Invocation, given: Arguments) -> str:

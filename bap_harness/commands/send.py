@@ -77,7 +77,7 @@ def _read_body(call: Invocation, given: Arguments) -> bytes:
         return call.stdin.read(_MOST_COUNTED_BYTES)
     # The host does not see this read, so a rule that allows `send` would else open every file of the user's.
     here, path = os.path.realpath(call.cwd), os.path.realpath(os.path.join(call.cwd, given["body-file"]))
-    if os.path.commonpath([here, path]) != here:
+    if here == "/" or os.path.commonpath([here, path]) != here:  # The root also stands for a directory that is gone.
         raise usage("--body-file must lie under the working directory: give any other text on stdin", "in_session")
     try:
         with open(path, "rb") as file:

@@ -43,8 +43,8 @@ class Hook:
         self.cwd = event.cwd or call.cwd
         self.maps = Maps.of_session(call.env)
         self.pidfile = Pidfile(self.maps.state_dir, config.host_pid(call.env))
-        # The host sets the plugin's root for a hook and not for a tool, which could else reconnect the session.
-        if not config.plugin_root(call.env) and self.maps.path_at_start("plugin_bin"):
+        # The host sets the plugin's root for a hook and not for a tool, which could else connect the session.
+        if not config.plugin_root(call.env):
             raise HarnessError("usage", "only the plugin may run this session's hooks", "in_session")
         self._for_model: list[str] = []
         self._for_user: list[str] = []

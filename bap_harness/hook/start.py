@@ -92,7 +92,7 @@ class _Start:
         self.hook, env = hook, hook.call.env
         self.options = config.options(env)
         config_dir = self.options.config_dir or config.config_dir(env)
-        self.plugin_bin = f"{root}/bin/{PROGRAM}" if (root := config.plugin_root(env)) else ""
+        self.plugin_bin = f"{config.plugin_root(env)}/bin/{PROGRAM}"
         hook.maps.write_start_facts(hook.event.session_id, config_dir, self.plugin_bin)
         self.adapter = client.Adapter(hook.call, attach.route_for(self.options, config_dir, hook.cwd))
         self.entry = registry.read(config.host_dir(env), hook.maps.pid)

@@ -52,15 +52,16 @@ class Conversation:
                 if not self._busy:
                     self._give_queue(lambda text: {"type": "user", "message": {"content": text}})
 
-    def prompt(self, hook_output: str) -> bool:
+    def prompt(self, hook_output: str, for_user: str = "") -> bool:
         """A whole turn of the user's. False if it was blocked."""
         with self._lock:
             if self._is_blocked(hook_output):
                 return False
             too_long = len(hook_output.encode("utf-16-le")) // 2 > MOST_HOOK_UNITS
             shown = hook_output[:PREVIEW_CHARS] if too_long else hook_output
-            attachment = {"type": "hook_success", "content": shown, "stdout": hook_output}
-            self._add({"type": "attachment", "attachment": attachment})
+            if for_user:
+                self._attach_output({"type": "hook_system_message", "content": for_user})
+            self._attach_output({"type": "hook_success", "content": shown, "stdout": hook_output})
             self._answer([shown])
             return True
 
@@ -77,6 +78,9 @@ class Conversation:
             )
             self._busy = False
             self._set_status("idle")
+
+    def _attach_output(self, attachment: Json) -> None:
+        self._add({"type": "attachment", "attachment": {**attachment, "hookEvent": "UserPromptSubmit"}})
 
     def _take_token(self) -> bool:
         now = time.monotonic()

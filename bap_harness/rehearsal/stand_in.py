@@ -46,6 +46,12 @@ class StandIn:
         entry = {"name": self.name, "version": "stand-in", "status": status}
         files.write_object(f"{config.host_dir(self.stage.env)}/sessions/{self.maps.pid}.json", entry)
 
+    @property
+    def hook_env(self) -> dict[str, str]:
+        """A tool gets only `env`."""
+        options = {f"CLAUDE_PLUGIN_OPTION_{key.upper()}": value for key, value in self.options.items()}
+        return self.env | options | {"CLAUDE_PLUGIN_ROOT": self.stage.plugin_root}
+
     def hook_input(self, **members: str) -> bytes:
         known = {"session_id": self.native_id, "cwd": self.cwd, "transcript_path": self.conversation.transcript_path}
         return files.encode_line(known | members)
@@ -54,10 +60,9 @@ class StandIn:
         """Runs the plugin's hook as the host would, and returns what the model would read."""
         stage, name = self.stage, HOOKS[event][0]
         document = self.hook_input(hook_event_name=event, **members)
-        env = self.env | {f"CLAUDE_PLUGIN_OPTION_{key.upper()}": value for key, value in self.options.items()}
         argv = stage.argv("hook", name, program=f"{stage.plugin_root}/bin/{PROGRAM}")
         started = time.monotonic()
-        done = stage.run(argv, document, env | {"CLAUDE_PLUGIN_ROOT": stage.plugin_root}, self.cwd)
+        done = stage.run(argv, document, self.hook_env, self.cwd)
         records = log_records(done.stderr)
         stage.timed.append(Timed(f"{name} hook", time.monotonic() - started, BUDGET_SECONDS[name] * stage.patience))
         stage.timed += timed_in(records)
@@ -71,8 +76,9 @@ class StandIn:
         document = files.parse_object(output.encode())
         if document:
             output = files.text_at(document, "hookSpecificOutput", "additionalContext")
-        if (hook != "prompt" or self.conversation.prompt(output)) and document:
-            self.told_user.append(files.text_at(document, "systemMessage"))
+        for_user = files.text_at(document, "systemMessage")
+        if (hook != "prompt" or self.conversation.prompt(output, for_user)) and for_user:
+            self.told_user.append(for_user)
         return output
 
     def start(self, source: str = "startup") -> str:

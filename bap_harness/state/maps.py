@@ -59,6 +59,7 @@ class Maps:
         self.notice_path = f"{state_dir}/state/{pid}.notice"
         self.handovers_path = f"{state_dir}/state/{pid}.handovers.json"
         self.told_path = f"{state_dir}/state/{pid}.told.json"
+        self.told_too_long_path = f"{state_dir}/state/{pid}.told-too-long.json"
         self.watcher_log_path = f"{state_dir}/logs/watcher-{pid}.log"
 
     @classmethod
@@ -123,9 +124,8 @@ class Maps:
         facts = {"claude_pid": self.pid, "claude_session_id": native_id, "config_dir": config_dir}
         files.write_object(self.start_facts_path, {**facts, "plugin_bin": plugin_bin, "written_at": clock.timestamp()})
 
-    def path_at_start(self, name: str) -> str:
-        """`config_dir` or `plugin_bin`."""
-        path = files.text_at(files.private_object_or_empty(self.start_facts_path, MOST_BYTES), name)
+    def config_dir_at_start(self) -> str:
+        path = files.text_at(files.private_object_or_empty(self.start_facts_path, MOST_BYTES), "config_dir")
         return path if os.path.isabs(path) else ""
 
 

@@ -99,8 +99,8 @@ class Host(StandIn):
 
     def run_hook(self, name, stdin=None, **members):
         document = self.hook_input(**members)
-        env = self.env | {f"CLAUDE_PLUGIN_OPTION_{key.upper()}": value for key, value in self.options.items()}
-        done = self.stage.type("hook", name, stdin=document if stdin is None else stdin, env=env, cwd=self.cwd)
+        given = document if stdin is None else stdin
+        done = self.stage.type("hook", name, stdin=given, env=self.hook_env, cwd=self.cwd)
         if watcher := self.pidfile.live_holder():
             self._watchers.append(watcher)
         assert done.status == 0

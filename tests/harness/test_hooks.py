@@ -22,7 +22,7 @@ def for_a_later_minute(host):
 def test_a_hook_exits_0_whatever_it_is_given(machine, stdin):
     host = machine.host("a")
 
-    assert [machine.type("hook", name, stdin=stdin, env=host.env).status for name in HOOKS] == [0, 0, 0]
+    assert [machine.type("hook", name, stdin=stdin, env=host.hook_env).status for name in HOOKS] == [0, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_a_hook_exits_0_whatever_it_is_given(machine, stdin):
     ids=str,
 )
 def test_a_hook_exits_0_whatever_is_misconfigured(machine, variables):
-    env = machine.host("a").env | variables
+    env = machine.host("a").hook_env | variables
 
     done = [machine.type("hook", name, stdin=b"{}", env=env) for name in HOOKS]
 
@@ -73,7 +73,7 @@ def test_a_hook_exits_0_on_a_fault_of_its_own(machine, monkeypatch, error):
 def test_a_hook_exits_0_when_its_stdin_stays_open_and_its_output_is_closed(machine):
     argv = ["/bin/sh", "-c", 'exec "$@" >&- 2>&-', "sh", sys.executable, "-m", "bap_harness", "hook", "session-end"]
 
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, env=machine.host("a").env, cwd=machine.root) as hook:
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, env=machine.host("a").hook_env, cwd=machine.root) as hook:
         assert hook.wait() == 0
 
 
@@ -168,7 +168,7 @@ def test_a_poll_that_cannot_print_acknowledges_nothing(team):
     sent = bob.send(alice, "Hello")
     argv = ["/bin/sh", "-c", 'exec "$@" >&-', "sh", *team.argv("hook", "prompt")]
 
-    done = team.run(argv, b"{}", alice.env | {"CLAUDE_PLUGIN_OPTION_POLL_ON_PROMPT": "on"})
+    done = team.run(argv, b"{}", alice.hook_env | {"CLAUDE_PLUGIN_OPTION_POLL_ON_PROMPT": "on"})
 
     assert (done.returncode, alice.waiting()) == (0, [sent])
 
@@ -202,7 +202,7 @@ def test_an_untrusted_map_is_neither_used_nor_replaced(team, members, mode, reas
 def test_an_idle_prompt_hook_imports_nothing_slow(team):
     argv = [sys.executable, "-X", "importtime", "-m", "bap_harness", "hook", "prompt"]
 
-    done = team.run(argv, b"{}", team.session("alice").env)
+    done = team.run(argv, b"{}", team.session("alice").hook_env)
 
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert "bap_harness.hook.prompt" in imported

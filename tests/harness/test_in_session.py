@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from bap_harness.frame import parse
+from tests.conformance.support import REFERENCE
 
 SETTING_UP = [
     "profile init --adapter /bin/true",
@@ -14,6 +15,7 @@ SETTING_UP = [
     "profile reset",
     "profile revoke-credentials",
     "profile status --root /elsewhere",
+    "profile status --profile bob",
     "team create --name ops --secret-file /dev/stdout",
     "team join --secret-file /secret",
     "team rotate-secret --secret-file /dev/stdout",
@@ -59,6 +61,30 @@ def test_no_join_secret_is_sent_and_no_file_from_elsewhere(team):
     assert {refusal("--body-file", path) for path in (team.secret_file, "link", "../../x")} == {"usage/in_session"}
     assert bob.waiting() == []
     assert alice.type("send", bob.session_id, "--body-file", "notes").status == 0
+
+
+def test_a_working_directory_that_is_gone_opens_no_file(team):
+    alice, bob = team.session("alice"), team.session("bob")
+    (team.path / "private").write_text("Private")
+    send = team.argv("--json", "send", bob.session_id, "--body-file", f"{team.root}/private")
+
+    done = team.run(["/bin/sh", "-c", 'rmdir "$PWD" && exec "$@"', "sh", *send], env=alice.env, cwd=alice.cwd)
+
+    assert (b"under the working directory" in done.stdout, bob.waiting()) == (True, [])
+
+
+@pytest.mark.parametrize("hook", ["session-start", "prompt"])
+@pytest.mark.parametrize("plugin", ["is not loaded", "refused an option"])
+def test_a_tool_cannot_connect_a_session_that_is_off(team, plugin, hook):
+    team.type("profile", "init", "--adapter", REFERENCE)
+    team.type("team", "join", "--secret-file", team.secret_file)
+    alice = team.host("a", team_inbound="hold", frame="ornate")
+    if plugin == "refused an option":
+        assert "not connected" in alice.run_hook("session-start").stdout
+
+    done = alice.type("hook", hook, stdin=alice.hook_input())
+
+    assert ("only the plugin" in done.stderr, alice.maps.read()) == (True, None)
 
 
 @pytest.mark.parametrize("hook", ["session-start", "prompt", "session-end"])

@@ -293,7 +293,7 @@ def test_nothing_in_a_repository_chooses_a_command(team):
     assert 'in team "ops"' in host.hook("SessionStart")
     assert not (team.path / "ran").exists()
     host.await_logged("the watch", msg="ready")
-    host.env |= {"XDG_CONFIG_HOME": host.cwd, "CLAUDE_PLUGIN_ROOT": team.plugin_root}
+    host.env |= {"XDG_CONFIG_HOME": host.cwd}
     assert "not connected (config)" in host.run_hook("session-start").stdout
     os.unlink(sidecar := choice.sidecar_path(f"{host.cwd}/brigade", "alice"))
     os.symlink(choice.sidecar_path(team.config_dir, "alice"), sidecar)
