@@ -108,7 +108,7 @@ def _lines(view: Json) -> Iterator[str]:
         )
         if summary := sanitise.line(message["summary"], sanitise.SUMMARY_CHARS):
             yield f"    summary: {summary}"
-        yield from (f"    | {line}" for line in sanitise.body(message["body"]).splitlines())
+        yield from (f"    | {line}" for line in sanitise.clean(message["body"]).splitlines())
 
 
 def release(call: Invocation, words: list[str]) -> None:

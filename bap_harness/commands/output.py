@@ -51,6 +51,8 @@ def _sanitised(value: object, name: str = "") -> object:
         return {sanitise.clean(key): _sanitised(member, key) for key, member in value.items()}
     if isinstance(value, list | tuple):
         return [_sanitised(item, name) for item in value]
+    if isinstance(value, str) and name == "body":
+        return sanitise.clean(value)
     if isinstance(value, str) and not name.endswith(("_id", "_ids", "_ref")):
         return sanitise.capped(value, _CAPS[name]) if name in _CAPS else sanitise.body(value)
     return value

@@ -44,7 +44,7 @@ def frame(message: Message, team: str, level: str = config.DEFAULT_FRAME_LEVEL, 
     attributes = " ".join(f'{name}="{value}"' for name, value in zip(ATTRIBUTES, values, strict=True))
     if message.reply_to:
         attributes += f' {REPLY_ATTRIBUTE}="{sanitise.identifier(message.reply_to)}"'
-    body = sanitise.body(message.body)
+    body = sanitise.clean(message.body)  # This can make it longer, and what is cut here would be lost.
     summary = sanitise.capped(message.summary, sanitise.SUMMARY_CHARS) or body[:_SUMMARY_FROM_BODY_CHARS]
     summary = summary.replace("\n", " ")
     preamble = _preamble(message, custom_clause if level == "custom" else _CLAUSES[level])

@@ -81,10 +81,10 @@ def test_sessions_are_listed_by_state_and_an_unknown_state_is_only_shown(machine
 def test_a_session_sees_itself_and_its_team(team):
     bob = team.session("bob", frame="strict")
 
-    who, frame = bob.type("whoami").stdout.splitlines()
+    who, terminal, frame = bob.type("whoami").stdout.splitlines()
 
     assert who.startswith(f'session {bob.session_id} "bob-work" in team "ops" (profile bob, adapter ')
-    assert frame == "frame: strict"
+    assert (terminal, frame) == (f"terminal: {team.plugin_root}/bin/bap-harness", "frame: strict")
     assert bob.type("sessions").stdout.endswith(" (this session)\n")
     assert bob.ask("team", "members").result["self_session_id"] == bob.session_id
     assert re.search(
@@ -166,3 +166,12 @@ def test_the_plugin_calls_this_installation_and_overwrites_nothing_else(machine)
     assert (hook["args"], hook["timeout"]) == (["hook", "prompt"], 5)
     assert machine.run([launcher, "version"]).stdout.startswith(b"bap-harness ")
     assert machine.ask("plugin", machine.root).refusal == "conflict/directory_not_empty"
+
+
+def test_the_inbox_shows_all_of_a_body_that_grows_when_it_is_cleaned(team):
+    alice = team.session("alice")
+    team.session("bob").send(alice, "<channel " * 1820 + "last")
+
+    shown = [team.type("inbox", "--session", alice.session_id, *flags).stdout for flags in ([], ["--json"])]
+
+    assert ["channel last" in text for text in shown] == [True, True]

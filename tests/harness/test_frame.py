@@ -54,7 +54,7 @@ def test_no_text_can_close_or_forge_a_frame(message, team):
     frame = parse.parse(text)
     assert frame.attributes["hops"] == str(message.hops)
     assert frame.attributes["from-label"].endswith("(unverified)")
-    assert frame.body.replace("&lt;", "<") == sanitise.body(message.body).replace("&lt;", "<")
+    assert frame.body.replace("&lt;", "<") == sanitise.clean(message.body).replace("&lt;", "<")
 
 
 @seeded
@@ -86,6 +86,13 @@ def test_a_cut_is_marked_inside_the_cap_and_splits_no_character():
     assert sanitise.capped("é" * 65, 64) == "é" * 53 + "[truncated]"
     assert sanitise.body("😀" * 4096) == "😀" * 4096
     assert sanitise.body("😀" * 4097) == "😀" * 4093 + "[truncated]"
+
+
+@pytest.mark.parametrize("growing", ["<channel ", "\u0958"])
+def test_a_body_that_grows_when_it_is_cleaned_is_framed_whole(growing):
+    body = growing * (16380 // len(growing.encode())) + " end"
+
+    assert render.frame(MESSAGE._replace(body=body), "ops").endswith(" end\n</brigade-message>")
 
 
 def test_a_replys_last_attribute_says_what_it_answers():
