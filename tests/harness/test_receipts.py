@@ -22,6 +22,16 @@ def attachment(kind, **members):
     return {"type": "attachment", "attachment": {"type": kind, **members}}
 
 
+def hook_output(content, event="UserPromptSubmit", **members):
+    return attachment("hook_success", content=content, hookEvent=event, **members)
+
+
+def compaction(after, *kept):
+    place = {"parentUuid": None, "logicalParentUuid": after}
+    metadata = {"compactMetadata": {"preservedMessages": {"uuids": list(kept)}}} if kept else {}
+    return {"type": "system", "subtype": "compact_boundary", **place, **metadata}
+
+
 def write(path, records):
     """Each record descends from the one before it, unless it says otherwise."""
     chain = [{"uuid": f"u{n}", "parentUuid": f"u{n - 1}", **record} for n, record in enumerate(records)]
@@ -33,10 +43,12 @@ PROOFS = {
     "a post": [USER, attachment("date"), ANSWER],
     "in blocks": [{"type": "user", "message": {"content": [{"type": "text", "text": FRAME}]}}, ANSWER],
     "in mid-turn": [attachment("queued_command", prompt=FRAME), ANSWER],
-    "a poll": [attachment("hook_success", content=FRAME), ANSWER],
+    "a poll": [hook_output(FRAME), ANSWER],
     "a poll beside a notice": [attachment("hook_additional_context", content=[FRAME]), ANSWER],
     "after a failed request": [USER, FAILURE, ANSWER],
-    "across a compaction": [USER, {"type": "system", "parentUuid": None, "logicalParentUuid": "u0"}, ANSWER],
+    "kept by a compaction": [USER, compaction("u0", "u0"), ANSWER],
+    "kept by two": [USER, compaction("u0", "u0"), compaction("u1", "u0"), ANSWER],
+    "answered before a compaction": [USER, ANSWER, compaction("u1")],
 }
 NO_PROOFS = {
     "unanswered": [ANSWER, USER],
@@ -45,7 +57,11 @@ NO_PROOFS = {
     "a subagent's answer": [USER, ANSWER | {"isSidechain": True}],
     "queued": [{"type": "queue-operation", "content": FRAME}, ANSWER],
     "blocked": [{"type": "system", "content": FRAME}, ANSWER],
-    "cut": [attachment("hook_success", content=FRAME[:-20], stdout=FRAME), ANSWER],
+    "cut": [hook_output(FRAME[:-20], stdout=FRAME), ANSWER],
+    "quoted by a hook that the model does not hear": [hook_output(FRAME, "Stop"), ANSWER],
+    "summarised": [USER, compaction("u0"), ANSWER],
+    "summarised, and only what followed it kept": [USER, FAILURE, compaction("u1", "u1"), ANSWER],
+    "kept, then summarised": [USER, compaction("u0", "u0"), compaction("u1"), ANSWER],
     "a tool's result": [{"type": "user", "message": {"content": [{"type": "tool_result", "content": FRAME}]}}, ANSWER],
 }
 
@@ -57,6 +73,14 @@ def test_proof_is_an_answer_that_descends_from_the_whole_frame(case, tmp_path):
     receipts.refresh(write(tmp_path / "t", (PROOFS | NO_PROOFS)[case]))
 
     assert receipts.given == ({marks.of_message(MESSAGE)} if case in PROOFS else set())
+
+
+def test_what_a_compaction_left_out_is_not_in_the_conversation(tmp_path):
+    receipts = Receipts()
+
+    receipts.refresh(write(tmp_path / "t", [USER, FAILURE, compaction("u1", "u1")]))
+
+    assert receipts.unanswered == set()
 
 
 def test_the_end_of_a_cleared_transcript_counts(tmp_path):
