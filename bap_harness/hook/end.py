@@ -18,7 +18,8 @@ def session_end(hook: Hook) -> None:
     if watcher:
         watcher.ask_to_stop()
         hook.pidfile.remove_if_held_by(watcher)
-    for path in (maps.path, maps.start_facts_path, maps.retry_stamp_path, maps.notice_path, maps.told_path):
+    notices = maps.notice_path, maps.told_path, maps.told_too_long_path
+    for path in (maps.path, maps.start_facts_path, maps.retry_stamp_path, *notices):
         files.remove(path)
     if session:
         Adapter(hook.call, session.route).close(session.brigade_session_id)

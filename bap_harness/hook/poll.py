@@ -5,7 +5,8 @@ import time
 from bap_harness import PROGRAM
 from bap_harness.adapter import client
 from bap_harness.frame import marks, render, sanitise
-from bap_harness.hook.context import Hook
+from bap_harness.hook import waiting
+from bap_harness.hook.context import MOST_OUTPUT_UNITS, Hook, utf16_units
 from bap_harness.host.receipts import Receipts
 from bap_harness.pipeline import notices
 from bap_harness.pipeline.inbound import Item, Outcome, Pipeline
@@ -53,14 +54,18 @@ class Poll:
             adapter.ask("message ack", "--session", session_id, request=request, seconds=client.POLL_SECONDS)
 
     def _print_queue(self) -> None:
-        left_out = 0
+        left_out, too_long = 0, []
         while (item := self._pipeline.next_item()) is not None:
-            printed = self._hook.say(self._text_of(item), spare=_KEPT_FOR_NOTICES)
+            printed = self._hook.say(text := self._text_of(item), spare=_KEPT_FOR_NOTICES)
             if isinstance(item, str):
                 continue
             if printed:
                 self._handovers.add(item.message_id, marks.of_message(item))
-            left_out += not printed
+            elif utf16_units(text) + _KEPT_FOR_NOTICES >= MOST_OUTPUT_UNITS:
+                too_long.append(item.message_id)
+            else:
+                left_out += 1
+        waiting.tell_too_long(self._hook, self._session, too_long)
         if left_out:
             command = f"{PROGRAM} inbox --session {sanitise.shell_word(self._session.brigade_session_id)}"
             what = f"{notices.count(left_out, 'message')} did not fit in this prompt and will wait"

@@ -7,6 +7,7 @@ from bap_harness.frame import sanitise
 
 MOST_NAMES = 3
 NOT_GIVEN = "Claude Code has no record of giving the model"
+TOO_LONG = "too long for a prompt's output"
 
 
 def count(number: int, noun: str) -> str:
@@ -33,6 +34,13 @@ def waiting(messages: int, session_id: str) -> str:
         f"Nothing is lost: `{PROGRAM} inbox --session {sanitise.shell_word(session_id)}` shows what waits, in a "
         "terminal, and a resume offers it again. For delivery, Claude Code must keep a transcript, no other hook may "
         'block the prompt, and crossSessionInbound must be "accept" if it is set or permissions are skipped.'
+    )
+
+
+def too_long(messages: int, session_id: str) -> str:
+    return (
+        f"Brigade: {count(messages, 'message')} from teammates will wait for an inbox socket, being {TOO_LONG}. "
+        f"`{PROGRAM} inbox --session {sanitise.shell_word(session_id)}` shows what waits, in a terminal."
     )
 
 

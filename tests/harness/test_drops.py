@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from bap_harness.pipeline.handovers import MOST_TRIES, Handovers
+from bap_harness.pipeline.notices import NOT_GIVEN
 from bap_harness.state.handovers import HandoverFile
 from bap_harness.watcher.delivery import BURST, MOST_AWAITED
 from bap_harness.watcher.evidence import MOST_CHECKS, Evidence
@@ -115,19 +116,44 @@ def test_a_post_that_another_hook_blocks_is_tried_a_few_times_and_then_waits(mac
     assert len(alice.conversation.dropped) == MOST_TRIES
 
 
-def test_a_notice_that_another_hook_blocks_is_given_again(machine):
+def with_a_missed_message(machine):
     alice, bob = sessions(machine)
+    alice.prompt()
     alice.conversation.set_inbound("refuse")
-    alice.told_user.clear()
     bob.send(alice, "Hello")
     watch(alice)
     await_missed(alice, 1)
+    return alice
+
+
+def test_a_notice_that_another_hook_blocks_is_given_again(machine):
+    alice = with_a_missed_message(machine)
+    alice.told_user.clear()
 
     for blocked in (True, True, False, True, False):
         alice.conversation.blocks = lambda _, blocked=blocked: blocked
         alice.prompt()
 
     assert len(alice.told_user) == 1
+
+
+def test_a_notice_that_the_host_drops_without_a_record_is_given_again(machine):
+    alice = with_a_missed_message(machine)
+
+    assert NOT_GIVEN in alice.run_hook("prompt").stdout  # The host never takes this output.
+
+    assert [NOT_GIVEN in alice.prompt() for _ in range(2)] == [True, False]
+
+
+def test_a_notice_that_was_shown_is_not_repeated_for_the_block_of_another_prompt(machine):
+    alice = with_a_missed_message(machine)
+    output = alice.run_hook("prompt").stdout
+    alice.conversation.blocks = lambda text: text == "An earlier prompt, recorded late"
+    alice.conversation.prompt("An earlier prompt, recorded late")
+
+    assert NOT_GIVEN in alice.take_output("prompt", output)
+
+    assert alice.prompt() == ""
 
 
 def test_without_a_transcript_nothing_is_acknowledged_or_repeated(machine):
@@ -211,7 +237,20 @@ def test_a_poll_counts_its_room_as_the_host_does(machine):
     alice, bob = sessions(machine, poll_on_prompt="on")
     sent = bob.send(alice, "😀" * 2500 + "a" * 4800)
 
-    assert ("did not fit" in alice.prompt(), "😀" in alice.prompt(), alice.waiting()) == (True, False, [sent])
+    assert ("😀" in alice.prompt() + alice.prompt(), alice.waiting()) == (False, [sent])
+
+
+def test_the_user_is_told_once_of_each_message_that_no_poll_has_room_for(machine):
+    alice, bob = sessions(machine, poll_on_prompt="on")
+    for letter in "ab":
+        bob.send(alice, letter * 9000)
+        for blocked in (True, False, False):
+            alice.conversation.blocks = lambda _, blocked=blocked: blocked
+            alice.prompt()
+
+    first, second = alice.told_user
+    assert ("1 message" in first, "2 messages" in second, f"--session {alice.session_id}" in first) == (True,) * 3
+    assert alice.prompt() == ""
 
 
 def test_a_session_with_a_socket_does_not_poll_past_the_hosts_hold(machine):
