@@ -18,6 +18,10 @@ class MockModel(ThreadingHTTPServer):
         self.may_answer = threading.Event()
         """While it is clear, a turn does not end."""
         self.may_answer.set()
+        self.fails = False
+        """While it is set, every request is refused, and none is kept."""
+        self.input_tokens = 100
+        """What the next answer says that the context holds. With too many, the host compacts."""
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def server_close(self):
@@ -44,7 +48,7 @@ class MockModel(ThreadingHTTPServer):
             stop = "tool_use"
         else:
             block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Noted."}, "end_turn"
-        usage = {"input_tokens": 100, "output_tokens": 1}
+        usage, self.input_tokens = {"input_tokens": self.input_tokens, "output_tokens": 1}, 100
         message = {"id": f"msg_{uuid4().hex}", "type": "message", "role": "assistant", "model": request["model"]}
         return [
             {"type": "message_start", "message": {**message, "content": [], "usage": usage}},
@@ -61,6 +65,9 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         if self.path.partition("?")[0] != "/v1/messages":
             self.send_error(404)
+            return
+        if self.server.fails:
+            self.send_error(400)
             return
         events = self.server.events_for(json.loads(body))
         with suppress(ConnectionError):  # A test may end the host in the middle of a turn.

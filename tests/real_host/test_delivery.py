@@ -160,6 +160,7 @@ def test_another_hook_blocks_a_poll_and_a_polled_body_is_too_long(desk):
     alice.prompt("Acknowledges.")
 
     assert (alice.waiting(), desk.copies(longest), desk.model.copies_of("a" * 4800)) == (sent[:1], 1, 0)
+    assert alice.told_user("too long for") == 1
 
 
 def test_a_session_without_a_transcript(desk):
@@ -172,6 +173,41 @@ def test_a_session_without_a_transcript(desk):
 
     desk.wait_for("the notice", lambda: alice.told_user(NOT_GIVEN))
     assert (alice.waiting(), desk.copies("Hello")) == ([sent], 1)
+
+
+def test_a_request_fails_and_a_compaction_leaves_the_message_out(desk):
+    alice = desk.claude()
+    alice.prompt("Good morning.")
+    desk.model.fails = True
+    desk.bob.send(alice, "Hello")
+    alice.await_record('"isApiErrorMessage":true')
+    desk.model.fails = False
+    alice.prompt("/compact")
+    desk.model.requests.clear()  # To be summarised is not to be delivered.
+
+    alice.prompt("Go on.")
+
+    assert_arrives_once(desk, alice, "Hello")
+
+
+def test_a_compaction_keeps_the_message_that_set_it_off(desk):
+    alice = desk.claude()
+    alice.prompt("Good morning.")
+    desk.model.input_tokens = 975_000
+    alice.prompt("Fill the context.")
+
+    desk.bob.send(alice, "Hello")
+
+    alice.await_record('"compact_boundary"')
+    assert_arrives_once(desk, alice, "Hello")
+
+
+def test_the_longest_body_arrives_whole(desk):
+    alice = desk.claude()
+
+    desk.bob.send(alice, "<channel " * 1820 + "last")
+
+    assert_arrives_once(desk, alice, "&lt;channel " * 1820 + "last")
 
 
 def test_in_mid_turn_and_after_compact_and_clear(desk):
