@@ -8,12 +8,13 @@ export ADAPTER
 
 ORIGINALS := noack list send caporder
 CARDSTORE := examples/cardstore
+ADAPTER_PG := examples/adapter_pg
 CLAUDE_VERSION := 2.1.358
 CLAUDE := build/host/.installed-$(CLAUDE_VERSION)
 ISOLATED := $(BIN)/python -m tests.real_host.isolate
 PARTS := suite adapter harness matrix
 
-.PHONY: conformance test lint matrix soundness cardstore host bench docs clean
+.PHONY: conformance test lint matrix soundness cardstore postgres host bench docs clean
 
 conformance: $(READY)
 	$(BIN)/bap-conformance --adapter="$$ADAPTER" $(ARGS)
@@ -26,6 +27,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy $(CARDSTORE)/cardstore $(CARDSTORE)/*.py
+	$(BIN)/mypy $(ADAPTER_PG)/adapter_pg $(ADAPTER_PG)/server.py
 	$(BIN)/lint-imports
 	if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not on PATH: workflows not checked"; fi
 
@@ -42,6 +44,13 @@ soundness: $(READY) | build
 cardstore: $(READY)
 	$(BIN)/pytest -n auto $(CARDSTORE)/scripts $(CARDSTORE)/tests
 	$(BIN)/python $(CARDSTORE)/matrix.py $(ARGS)
+
+# Each line gets a throwaway server, whose URL only the inner shell knows. The adapter takes its Python from PATH.
+postgres: WITH_SERVER = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(ADAPTER_PG)/server.py \
+	sh -c 'exec "$$@" --adapter=$(ADAPTER_PG)/adapter-pg --adapter-init="profile init --url $$BAP_PG_URL"' sh
+postgres: $(READY)
+	$(WITH_SERVER) bap-conformance $(ARGS)
+	$(WITH_SERVER) bap-harness rehearse
 
 # The harness under the real Claude Code, against a mock model. The first line refuses before anything is downloaded.
 host: $(READY)

@@ -1,0 +1,1 @@
+"""A BAP/1 adapter on PostgreSQL."""

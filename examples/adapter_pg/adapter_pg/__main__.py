@@ -1,0 +1,5 @@
+import sys
+
+from adapter_pg.cli import main
+
+sys.exit(main())
