@@ -26,17 +26,18 @@ def run(call: Call) -> int:
         nonlocal status
         failure = as_failure(error)
         status = EXIT_STATUS[failure.code]
-        write_event(events, "error", error=failure.as_json() | {"retryable": False})
+        with suppress(BrokenPipeError):
+            write_event(events, "error", error=failure.as_json() | {"retryable": False})
 
     def work() -> None:
-        with suppress(BrokenPipeError):  # Nobody is reading, so nobody is left to tell.
-            try:
-                serve(watch)
-            except BrokenPipeError:
-                pass
-            except Exception as error:
-                fail(error)
-        end.ring()
+        try:
+            serve(watch)
+        except BrokenPipeError:
+            pass  # Nobody is reading, so nobody is left to tell.
+        except Exception as error:
+            fail(error)
+        finally:
+            end.ring()
 
     try:
         watch = Watch(session_id=call.session_id, me=profiles.load_bound(call.profile), events=events)
