@@ -25,8 +25,8 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert set(re.findall(r"^\| \[docs/(.*?)\]", PAGES[0].read_text(), re.MULTILINE)) == {
-        each.name for each in PAGES[2:]
+    assert set(re.findall(r"^\| \[docs/(.*?)\]", (ROOT / "README.md").read_text(), re.MULTILINE)) == {
+        each.name for each in ROOT.glob("docs/*.md")
     }
 
 

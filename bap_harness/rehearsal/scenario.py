@@ -98,9 +98,11 @@ class Scenario:
             "reply-to-session-id": sanitise.identifier(bob.session_id),
             "from-principal": sanitise.identifier(files.text_at(sender, "principal_ref")),
             "from-name": bob.name,
-            "from-label": sanitise.unverified(files.text_at(sender, "human_label")),
             "hops": "0",
         }
+        # `describe` need not show the label, and a set-up hook need not give one.
+        if label := files.text_at(sender, "human_label") or ("" if self._options.setup else _label("bob")):
+            wanted["from-label"] = sanitise.unverified(label)
         _expect_attributes(frame, wanted)
 
     def answer(self) -> None:

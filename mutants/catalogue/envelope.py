@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mutants.catalogue import fs, mutant
-from mutants.toolkit import Original
+from mutants.toolkit import Original, Tagged
 
 
 @mutant(
@@ -194,26 +194,11 @@ def crash_on_a_wrong_type(field: str, expected: str) -> fs.errors.ProtocolError:
     "leave-omits-principal",
     replaces="adapter_fs.wire.render:leave_result",
     breaks="4.2.d",
-    fails={
-        (
-            "C-07",
-            "C-08",
-            "X-02",
-            "X-06",
-            "X-08",
-            "X-09",
-            "X-29",
-            "X-30",
-            "X-31",
-            "X-34",
-            "X-60",
-            "X-75",
-            "X-91",
-            "X-92",
-            "X-94",
-            "X-120",
-        ): "Each leaves a team, and the driver checks every result.",
-    },
+    fails=Tagged(
+        "runs:team leave",
+        because="The driver checks the result of every leave.",
+        but={"X-21": "Its command is refused for its arguments, before the flaw."},
+    ),
 )
 def omit_the_principal(team_ref: str, principal_ref: str) -> fs.aliases.Json:
     """Leaves `principal_ref` out of the result of `team leave`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from mutants.catalogue import fs, mutant
-from mutants.toolkit import Original
+from mutants.toolkit import Original, Tagged
 
 
 @mutant(
@@ -208,22 +208,14 @@ def read_before_leaving(original: Original[fs.aliases.Json], call: fs.invocation
     "debug-line-on-stdout",
     replaces="adapter_fs.verbs.team:members",
     breaks="4.1.f",
-    fails={
-        (
-            "C-43",
-            "C-45",
-            "C-49",
-            "X-08",
-            "X-14",
-            "X-18",
-            "X-20",
-            "X-28",
-            "X-31",
-            "X-60",
-            "X-61",
-            "X-93",
-        ): "Each asks for a roster at the suite's usual log level, which is debug.",
-    },
+    fails=Tagged(
+        "runs:team members",
+        because="The driver reads all of stdout, at the level `debug`.",
+        but={
+            "X-21": "Its command is refused for its arguments, before the flaw.",
+            "X-06": "It reads the roster at a quieter level.",
+        },
+    ),
 )
 def print_a_debug_line(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
     """Prints a debug line of `team members` to stdout."""
@@ -236,23 +228,11 @@ def print_a_debug_line(original: Original[fs.aliases.Json], call: fs.invocation.
     "roster-needs-user",
     replaces="adapter_fs.verbs.team:members",
     breaks="4.1.g",
-    fails={
-        (
-            "C-43",
-            "C-45",
-            "C-49",
-            "X-06",
-            "X-08",
-            "X-14",
-            "X-18",
-            "X-20",
-            "X-28",
-            "X-31",
-            "X-60",
-            "X-61",
-            "X-93",
-        ): "Each asks for a roster, in an environment built from nothing.",
-    },
+    fails=Tagged(
+        "runs:team members",
+        because="No command of the suite has that variable.",
+        but={"X-21": "Its command is refused for its arguments, before the flaw."},
+    ),
 )
 def require_a_login_name(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
     """Needs `USER`, which no harness passes on, in `team members`."""

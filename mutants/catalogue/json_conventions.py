@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from mutants.catalogue import fs, mutant
-from mutants.toolkit import Original
+from mutants.toolkit import Original, Tagged
 
 
 @mutant(
@@ -138,21 +138,14 @@ def count_composed_characters(text: str) -> int:
     "joined-at-has-no-offset",
     replaces="adapter_fs.wire.render:member_record",
     breaks="J.g",
-    fails={
-        (
-            "C-43",
-            "C-45",
-            "C-49",
-            "X-06",
-            "X-08",
-            "X-14",
-            "X-18",
-            "X-20",
-            "X-28",
-            "X-31",
-            "X-93",
-        ): "Each reads a roster, and the driver checks every timestamp.",
-    },
+    fails=Tagged(
+        "runs:team members",
+        because="The driver checks every timestamp of a roster.",
+        but={
+            "X-21": "Its command is refused for its arguments, before the flaw.",
+            ("X-60", "X-61"): "Its only roster is a refused one.",
+        },
+    ),
 )
 def drop_the_offset(
     original: Original[fs.aliases.Json], member: fs.aliases.Json, last_seen_at: int | None, session_count: int

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from mutants.catalogue import fs, mutant
-from mutants.toolkit import Original
+from mutants.toolkit import Original, Tagged
 
 WRITE = "adapter_fs.rules.secret_files:write"
 
@@ -78,9 +78,11 @@ def write_in_place(store: fs.store.transaction.Transaction, path: str, secret: s
     replaces=WRITE,
     only="team rotate-secret",
     breaks="4.5.14.a",
-    fails={
-        ("C-48", "C-49", "C-55", "X-91", "X-93", "X-96", "X-99"): "Each rotates, and the driver searches every stream."
-    },
+    fails=Tagged(
+        "runs:team rotate-secret",
+        because="The driver searches every stream.",
+        but={"X-21": "Its command is refused for its arguments, before the flaw."},
+    ),
 )
 def log_the_secret(original: Original[None], store: fs.store.transaction.Transaction, path: str, secret: str) -> None:
     """Logs the secret that a rotation makes."""

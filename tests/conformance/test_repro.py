@@ -124,7 +124,7 @@ def test_a_worker_sends_its_script_home_and_the_base_install_replays_it(tmp_path
     options = ["-p", "xdist", "--tx=popen", "--dist=load", "--bap-case=C-01", "--bap-repro=my scripts"]
     done, report = suite(tmp_path, adapter, *options)
 
-    line = shlex.join([str(BIN / "python"), "-m", "txtar", "run", "-v", "my scripts/C-01.txtar"])
+    line = shlex.join([str(BIN / "python"), "-P", "-m", "txtar", "run", "-v", "my scripts/C-01.txtar"])
     assert f"Replay it without the suite:\n  {line}\n" in done.stdout
     assert report["results"][0]["repro"] == {
         "path": "my scripts/C-01.txtar",

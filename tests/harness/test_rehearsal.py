@@ -117,3 +117,11 @@ def test_a_bad_variable_is_bad_usage(machine, variable, said):
 @pytest.mark.parametrize("adapter", ["", "'open", "[1]", f'["{REFERENCE}"'], ids=len)
 def test_a_bad_command_is_bad_usage(machine, adapter):
     assert machine.ask("rehearse", f"--adapter={adapter}", env={"PATH": os.defpath}).refusal == "usage"
+
+
+def test_it_passes_on_an_adapter_whose_describe_shows_no_label(tmp_path):
+    hides = """case "$*" in *describe*) "$REAL" "$@" | sed 's/,"human_label":"[^"]*"//'; exit;; esac"""
+
+    done = rehearse(tmp_path, script(tmp_path / "adapter", f'{hides}\nexec "$REAL" "$@"'))
+
+    assert done.returncode == 0, done.stdout

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from conformance.protocol import requests, shapes
-from conformance.protocol.constants import EXIT_STATUS, FORBIDDEN_IN_SEND, RETRYABLE_CODES, VERSION
+from conformance.protocol.constants import EXIT_STATUS, FORBIDDEN_IN_SEND, RATE_LIMIT_REASONS, RETRYABLE_CODES, VERSION
 from conformance.protocol.timestamps import PATTERN, Instant
 from conformance.protocol.verbs import VERBS
 
@@ -20,7 +20,9 @@ def documents() -> dict[str, Schema]:
         name = verb.name.replace(" ", "-") + verb.form
         if verb.request:
             found[f"{name}.request"] = _ref(verb.request.__name__)
-        found[f"{name}.response"] = _ref("Response") | _having(result=_ref(verb.result.__name__))
+        # A verb that may sign a principal up can be limited for a reason of the backend's own (4.6.c).
+        error = verb.enters_a_team or _ref("ListedReason")
+        found[f"{name}.response"] = _ref("Response") | _having(result=_ref(verb.result.__name__), error=error)
     found["profile.response"] = _ref("Response")
     found["message-watch.command"] = _by_kind("type", requests.WATCH_COMMANDS)
     found["message-watch.event"] = _by_kind("event", shapes.EVENTS)
@@ -32,7 +34,11 @@ def parts() -> dict[str, Schema]:
     types += [*requests.WATCH_COMMANDS.values(), *shapes.EVENTS.values()]
     found = msgspec.json.schema_components(types, schema_hook=_timestamp)[1]
     _add_what_types_cannot_say(found)
-    return found | {"Response": _response()}
+    listed = _having(details=_having(reason={"enum": list(RATE_LIMIT_REASONS)}))
+    return found | {
+        "Response": _response(),
+        "ListedReason": {"if": _having(code={"const": "rate_limited"}), "then": listed},
+    }
 
 
 def _response() -> Schema:
