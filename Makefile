@@ -28,7 +28,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy $(CARDSTORE)/cardstore $(CARDSTORE)/*.py
-	$(BIN)/mypy $(ADAPTER_PG)/adapter_pg $(ADAPTER_PG)/server.py
+	$(BIN)/mypy $(ADAPTER_PG)/adapter_pg $(ADAPTER_PG)/*.py
 	$(BIN)/lint-imports
 	if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not on PATH: workflows not checked"; fi
 
@@ -46,12 +46,14 @@ cardstore: $(READY)
 	$(BIN)/pytest -n auto $(CARDSTORE)/scripts $(CARDSTORE)/tests
 	$(BIN)/python $(CARDSTORE)/matrix.py $(ARGS)
 
-# Each line gets a throwaway server, whose URL only the inner shell knows. The adapter takes its Python from PATH.
-postgres: WITH_SERVER = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(ADAPTER_PG)/server.py \
-	sh -c 'exec "$$@" --adapter=$(ADAPTER_PG)/adapter-pg --adapter-init="profile init --url $$BAP_PG_URL"' sh
+# Each line gets a throwaway server, whose address only the inner shell knows. The adapter takes its Python from PATH.
+postgres: WITH_SERVER = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(ADAPTER_PG)/server.py
 postgres: $(READY)
-	$(WITH_SERVER) bap-conformance $(ARGS)
-	$(WITH_SERVER) bap-harness rehearse
+	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-backend=$$BAP_PG_ADDRESS' sh bap-conformance $(ARGS) \
+		--adapter=$(ADAPTER_PG)/adapter-pg --adapter-init='profile init --url postgresql://bap@{backend}/bap?sslmode=disable'
+	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-init="profile init --url $$BAP_PG_URL"' sh bap-harness rehearse \
+		--adapter=$(ADAPTER_PG)/adapter-pg
+	$(WITH_SERVER) python $(ADAPTER_PG)/matrix.py $(ARGS:--bap-case=%=--case=%)
 
 # The harness under the real Claude Code, against a mock model. The first line refuses before anything is downloaded.
 host: $(READY)
@@ -63,6 +65,7 @@ host: $(READY)
 # A part that is over its limit fails the target, but not before the others have run.
 bench: $(READY)
 	status=0; for part in $(PARTS); do $(BIN)/python -m benchmarks.$$part || status=1; done; \
+	$(BIN)/python $(ADAPTER_PG)/server.py $(BIN)/python -m benchmarks.relay || status=1; \
 	$(BIN)/python $(CARDSTORE)/benchmark.py || status=1; exit $$status
 
 # Each page is written whole or not at all.

@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # The change is a copy of one of these under a new name. Over a third of the cases reach this mutant's seam.
 MUTANT, NEW_MUTANT = "caporder", "caporder-again"
 CASE, NEW_CASE = "C-30", "X-999"
-MOST_WHEN_COLD, MOST_FOR_A_MUTANT, MOST_FOR_A_CASE = 10, 0.5, 2
+MOST_WHEN_COLD, MOST_FOR_A_MUTANT, MOST_FOR_A_CASE = 12, 0.5, 2
 
 
 @dataclass(frozen=True)

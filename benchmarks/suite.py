@@ -19,6 +19,7 @@ from conformance.runner.durations import MANY_COMMANDS, USUAL_COMMANDS
 MOST_RUNNER_MS = 2.0
 MOST_FIXED_SLEEP_SECONDS = 1.0
 MOST_FLOORS = 1.3
+MOST_COMMANDS, MOST_PRINCIPALS = 4000, 400
 
 _C_CASES = "--bap-case=C-[0-3]*,C-4[0-4]"  # The 46 of the protocol's first revision.
 _LONG_CASE_COMMANDS = 3 * USUAL_COMMANDS
@@ -30,6 +31,7 @@ class Run:
     spent: Spent
     """By the controller and all its workers."""
     commands_by_case: dict[str, int]
+    principals: int
 
     @property
     def commands(self) -> int:
@@ -56,7 +58,12 @@ def measure(*options: str, forked: bool = False) -> Run:
         results = json.loads(Path(directory, "report.json").read_bytes())["results"]
         parts = [msgspec.json.decode(path.read_bytes(), type=Spent) for path in Path(directory).glob("*.spent")]
     spent = Spent(*map(sum, zip(*map(msgspec.structs.astuple, parts), strict=True)))
-    run = Run(wall, spent, {row["id"]: row["usage"]["commands"] for row in results})
+    run = Run(
+        wall,
+        spent,
+        {row["id"]: row["usage"]["commands"] for row in results},
+        sum(row["usage"]["principals"] for row in results),
+    )
     print(f"  {len(results)} cases, {run.commands} commands, {len(parts)} pytest processes, {wall:.1f} s", flush=True)
     return run
 
@@ -72,7 +79,9 @@ def main() -> int:
     floor = whole.spent.adapter_cpu / cores
     print(f"Floor: {whole.commands} commands x {command_ms:.1f} ms of CPU / {cores} cores = {floor:.1f} s.")
     met = [
-        within(MOST_FLOORS, whole.wall / floor, "A default run, in floors"),
+        within(MOST_COMMANDS, whole.commands, "A default run's commands"),
+        within(MOST_PRINCIPALS, whole.principals, "Its principals"),
+        within(MOST_FLOORS, whole.wall / floor, "Its wall time, divided by that floor"),
         within(MOST_RUNNER_MS, 1000 * whole.spent.runner_cpu / whole.commands, "The runner's CPU per command, in ms"),
         within(MOST_FIXED_SLEEP_SECONDS, c_cases.spent.fixed_sleeps, "Fixed sleeps in the 46 core cases, in s"),
     ]

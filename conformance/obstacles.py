@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-Cause = Literal["capability", "tier", "option", "too_slow", "not_set_up"]
+Cause = Literal["capability", "tier", "option", "too_slow", "other_fault", "not_set_up"]
+"""`other_fault`: a race cannot be judged, as its commands break a rule even one at a time."""
 
 
 class Unchecked(Exception):

@@ -15,6 +15,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "help": "set this variable to a directory that all principals of a case share",
     },
     "--adapter-init": {"metavar": "WORDS", "help": "run through the adapter on each blank profile: profile init ..."},
+    "--adapter-backend": {
+        "metavar": "HOST:PORT",
+        "help": "the backend's address; {backend} in the other options then stands for a relay that can make it fail",
+    },
     "--adapter-setup": {"metavar": "CMD", "help": "makes a principal a member, where that is managed elsewhere"},
     "--adapter-teardown": {"metavar": "CMD", "help": "removes a principal when its case is over"},
     "--adapter-rebind": {

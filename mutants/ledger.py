@@ -1,11 +1,14 @@
 """The ledger: each rule with its cases and its mutants, and what must hold between the three.
 
-`python -m mutants.ledger` prints the docs page, or the ledger's faults.
+`python -m mutants.ledger` prints the docs page, or the ledger's faults. It works in a clone only, as it counts the
+builds of the PostgreSQL example too.
 """
 
+import runpy
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from conformance.api import RULES, UNOBSERVABLE, Case, Kind, Rule, Tier, all_cases
 from mutants.catalogue import CATALOGUE
@@ -85,7 +88,8 @@ def _named_exceptions(build: Build) -> Iterable[str]:
 
 
 def project_ledger() -> Ledger:
-    return Ledger(RULES, all_cases(), CATALOGUE, UNOBSERVABLE)
+    on_postgres = runpy.run_path(str(Path(__file__).parents[1] / "examples/adapter_pg/pg_flaws.py"))["catalogue"]
+    return Ledger(RULES, all_cases(), [*CATALOGUE, *on_postgres], UNOBSERVABLE)
 
 
 def page(ledger: Ledger) -> str:
@@ -102,6 +106,7 @@ def page(ledger: Ledger) -> str:
         "",
         f"{len(ledger.cases)} cases check the {binding} binding [rules](protocol.md).",
         f"{mutants} [mutants](mutants.md) and {len(ledger.builds) - mutants} variants check the cases.",
+        "Those about a database are builds of [the PostgreSQL example](../examples/adapter_pg/README.md).",
         "",
         "`make docs` writes this page from their tags. `make test` fails on a binding rule without a case or a mutant,",
         "another rule without a variant, a case that no mutant names, and an unknown id.",

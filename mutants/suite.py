@@ -54,9 +54,13 @@ class ConformanceSuite(Suite):
         parser.add_argument("--adapter-timeout")
         return parser.parse_known_args(options)[1]
 
+    def command(self, build: str) -> list[str]:
+        """For a report to show. The launcher is what starts each command."""
+        return [sys.executable, "-P", "-m", "mutants", "run", build]
+
     @contextlib.contextmanager
     def open(self, launcher: Launcher, options: Sequence[str], tier: str | None) -> Iterator[Session]:
-        command = msgspec.json.encode([sys.executable, "-P", "-m", "mutants", "run", launcher.build]).decode()
+        command = msgspec.json.encode(self.command(launcher.build)).decode()
         try:
             settings = parse_settings([f"--adapter={command}", *options, *([f"--bap-{tier}"] if tier else [])], "/")
         except (BadOption, SystemExit) as error:
@@ -92,7 +96,7 @@ def translate(case: Case, result: CaseResult) -> Result:
         if exchange.exit == BROKEN_STATUS or BROKEN_MARKER in exchange.stderr:
             return Result("crashed", exchange.stderr[max(exchange.stderr.find(BROKEN_MARKER), 0) :])
     rules = tuple(dict.fromkeys([*result.rules, *(failure.rule for failure in result.failures)]))
-    status = "not set up" if result.skipped_for == "not_set_up" else result.status
+    status = "not set up" if result.skipped_for in ("not_set_up", "other_fault") else result.status
     return Result(status, result.reason, rules, tuple(_tags(case, result)))
 
 

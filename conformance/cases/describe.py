@@ -13,6 +13,8 @@ from conformance.world.principal import Principal
 from conformance.world.rebinding import files_naming_team, overwrite
 from conformance.world.world import World
 
+_EDITED = "The suite wrote to files itself in this case, which the script does not."
+
 
 @case("C-01", rules=["4.2.a", "4.4.1.a", "4.4.1.c", "4.4.1.d", "4.1.e"])
 def describe_needs_no_profile(world: World, stranger: Principal) -> None:
@@ -93,7 +95,7 @@ def describe_survives_bad_local_input(alice: Principal) -> None:
     succeeds_or_says_config("a bad log level", describe_profile().with_env(BRIGADE_LOG_LEVEL="loud"))
     for path in files_naming_team(alice.team.ref, alice.environment.config, alice.environment.home):
         whole = path.read_bytes()
-        alice.world.runner.transcript.own_acts.add("edit")
+        alice.world.runner.transcript.own_acts.add("limit", _EDITED)
         overwrite(path, whole[: len(whole) // 2])
         succeeds_or_says_config("half a profile", describe_profile())
         overwrite(path, whole)

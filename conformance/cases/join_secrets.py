@@ -101,9 +101,9 @@ def no_command_takes_a_secret_on_argv(world: World, alice: Principal, stranger: 
                 )
 
 
-@case("X-22", rules=["4.4.10.b", "4.5.14.b"], needs=["team.create"])
+@case("X-22", rules=["4.4.10.b", "4.5.14.b", "4.4.10.aa"], needs=["team.create"])
 def the_secret_can_go_to_a_file(world: World, stranger: Principal) -> None:
-    """`--secret-file` gets the secret, with mode 0600, and stdout does not."""
+    """`--secret-file` gets the secret, with mode 0600, and stdout does not. A bad path binds nothing."""
     fresh, existing = new_path(world), stale_file(world)
 
     def expect_secret_in(path: Path, created: Success[TeamCreated]) -> str:
@@ -113,7 +113,9 @@ def the_secret_can_go_to_a_file(world: World, stranger: Principal) -> None:
         return secret
 
     unwritable = create_team().with_flags("--secret-file", str(existing / "below a file"))
-    world.blank("unlucky").refused("4.4.10.b", unwritable, *EXIT_STATUS)
+    unlucky = world.blank("unlucky")
+    unlucky.refused("4.4.10.b", unwritable, *EXIT_STATUS)
+    unlucky.do(create_team(), "4.4.10.aa")
 
     secret = expect_secret_in(
         fresh, stranger.accepted(create_team().with_flags("--secret-file", str(fresh)), "4.4.10.b")

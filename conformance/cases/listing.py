@@ -1,10 +1,13 @@
 """`session list`."""
 
-from conformance.checks.listing import expect_offline, found_in
+from conformance.checks.gaps import can_join, can_try
+from conformance.checks.listing import expect_offline, found_in, roster_of
 from conformance.checks.uniformity import expect_identical
 from conformance.processes.adapter import Tier
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import (
+    join_team,
+    leave_team,
     list_sessions,
 )
 from conformance.protocol.violation import Violation, expect, expect_members, expect_that
@@ -78,14 +81,25 @@ def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: P
             raise Violation("4.5.6.b", subject, expected=f"as for an unknown id: {answers[1]}", actual=str(answers[0]))
 
 
-@case("X-46", rules=["4.4.3.c"])
+@case("X-46", rules=["4.4.3.c", "4.4.10.f", "4.4.10.h"])
 def a_long_list_is_whole_or_says_so(world: World, alice: Principal, bob: Principal) -> None:
-    """A list of many sessions has them all, or has `truncated: true`."""
+    """A list of many sessions has them all, or has `truncated: true`. A roster counts them, and a leave closes them."""
     # Just over the page sizes that people pick: 100, or in a longer run 200.
     each = 51 if world.tier == Tier.DEFAULT else 101
-    sessions = {owner.session() for owner in (alice, bob) for _ in range(each)}
+    bobs, alices = ({owner.session() for _ in range(each)} for owner in (bob, alice))
 
-    listing = alice.sessions("--include-offline")
+    def expect_whole(sessions: set[str], *flags: str) -> set[str]:
+        listing = alice.sessions(*flags)
+        missing = sessions - (listed := {record.session_id for record in listing.sessions})
+        expect("4.4.3.c", f"`truncated` of a list that lacks {len(missing)} sessions", listing.truncated, bool(missing))
+        return listed
 
-    missing = sessions - {record.session_id for record in listing.sessions}
-    expect("4.4.3.c", f"`truncated` of a list that lacks {len(missing)} sessions", listing.truncated, bool(missing))
+    expect_whole(bobs | alices, "--include-offline")
+    if can_try(world, "team.roster", "4.4.10.h"):
+        counts = [row.session_count for row in roster_of(alice).values()]
+        expect("4.4.10.h", "each member's `session_count`", counts, [each, each])
+    if can_join(world, bob.team, "4.4.10.f"):
+        bob.do(leave_team())
+        bob.do(join_team(bob.team.secret))
+        # The closed ones are the older, so a backend that pages before it filters finds too few live ones.
+        expect("4.4.10.f", "how many sessions outlived a leave", len(expect_whole(alices) & bobs), 0)

@@ -4,9 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from conformance.checks.listing import found_in
+from conformance.checks.outages import at_each_round_trip
 from conformance.checks.racing import expect_winners, winners
 from conformance.checks.records import FIRST_VALUES, expect_stored
 from conformance.checks.traffic import Traffic, insist_that_caps_are_reachable
+from conformance.processes.faults import Hold
+from conformance.processes.watch import Watch
+from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import (
     Command,
     ack,
@@ -19,6 +23,7 @@ from conformance.protocol.commands import (
     unique,
 )
 from conformance.protocol.constants import PAIR_CAP
+from conformance.protocol.shapes import Sent
 from conformance.protocol.violation import expect
 from conformance.world.case import case
 from conformance.world.principal import Principal
@@ -27,6 +32,7 @@ from conformance.world.world import World
 
 _RACERS = 6
 _KILLS = 8
+_OVERTAKING_SECONDS = 1.5
 
 
 @case("X-87", rules=["4.5.4.a", "4.5.1.a", "4.5.12.c", "4.5.3.b"])
@@ -84,6 +90,37 @@ def racing_session_commands_each_take_effect_once(world: World, alice: Principal
             "4.5.8.g", race([(alice, resume(session, **lease)) for _ in range(_RACERS)]), 1, "session_live"
         )
         expect("4.5.8.g", "the name after resumes at once", alice.record(session).session_name, winner.session_name)
+
+
+def _overtake(watch: Watch, hold: Hold, *sends: tuple[Principal, Command[Sent]]) -> list[Success[Sent] | Refusal]:
+    """Runs the second send while the first is held back."""
+    (slow_sender, slow), (quick_sender, quick) = sends
+    world, runner = slow_sender.world, slow_sender.world.runner
+    with world.fault(hold):
+        first = runner.begin(slow_sender.environment, slow)
+        runner.reactor.wait(lambda: hold.has_struck or not first.running, world.adapter.timeout, poll=True)
+        known, second = len(watch.emitted()), runner.begin(quick_sender.environment, quick)
+        # The second may be waiting for a lock that the first holds, and then there is no event to wait for.
+        runner.reactor.wait(lambda: len(watch.emitted()) > known, _OVERTAKING_SECONDS)
+    return [runner.judge(runner.finish(first, slow), slow), runner.judge(runner.finish(second, quick), quick)]
+
+
+@case("X-155", rules=["4.9.b"])
+def a_watch_misses_no_racing_send(world: World, alice: Principal, bob: Principal) -> None:
+    """A running watch emits each of several sends at once, and one that another overtakes at any round trip."""
+    inbox = alice.session()
+    watch = alice.watch(inbox)
+    senders = [(principal, principal.session()) for principal in (bob, alice, bob)]
+    for _ in range(2):
+        sent = winners("4.9.b", race([(principal, send(sender, inbox)) for principal, sender in senders]))
+        watch.delivers(*(each.message_id for each in sent), rule="4.9.b")
+
+    for hold in at_each_round_trip(world, Hold, "4.9.b") if world.relay else ():
+        alice.do(ack(inbox, *watch.emitted()))
+        answers = _overtake(watch, hold, (bob, send(bob.session(), inbox)), (alice, send(alice.session(), inbox)))
+        # A command that has waited for a lock may give up.
+        sent = winners("4.9.b", [each for each in answers if isinstance(each, Success) or not each.error.retryable])
+        watch.delivers(*(each.message_id for each in sent), rule="4.9.b")
 
 
 def _kill_each(principal: Principal, timed: Command[Any], doomed: Sequence[Command[Any]]) -> None:

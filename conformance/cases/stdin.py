@@ -7,7 +7,7 @@ from msgspec import UNSET
 from conformance.checks.requests import requests_with_input
 from conformance.checks.texts import ASTRAL, WIDE
 from conformance.protocol.answers import Refusal
-from conformance.protocol.commands import padded, receive, send
+from conformance.protocol.commands import heartbeat, padded, receive, register, send
 from conformance.protocol.constants import MAX_INPUT_BYTES
 from conformance.protocol.violation import expect, expect_that, show
 from conformance.text import cut
@@ -117,8 +117,16 @@ def input_must_be_utf8(world: World, alice: Principal) -> None:
     expect("J.a", "the inbox after refused sends", alice.inbox(inbox), set())
 
     # Valid UTF-8 that spells no valid text: the protocol leaves it open, but it is not the adapter's own failure.
-    lone = alice.attempt_patiently(
-        send(own, inbox).with_stdin(send(own, inbox, body="a~b").stdin.replace(b"a~b", b"\\ud800"))
-    )
-    if isinstance(lone, Refusal):
-        expect("J.a", "the error code for a lone surrogate escape", lone.error.code, "invalid_input")
+    spelt = [send(own, inbox, body="a~b"), send(own, inbox, summary="a~b"), heartbeat(own, session_name="a~b")]
+    for command in (*spelt, register(session_description="a~b")):
+        lone = command.with_stdin(command.stdin.replace(b"a~b", b"cut \\ud83d"))
+        exchange = world.runner.run(alice.environment, lone)
+        # A success is not read, as one that repeats the text is JSON that not every reader takes.
+        if (
+            exchange.status
+            and isinstance(answer := world.runner.judge(exchange, lone), Refusal)
+            and not answer.is_throttle
+        ):
+            expect(
+                "J.a", f"the error code of `{lone.verb}` for half a surrogate pair", answer.error.code, "invalid_input"
+            )

@@ -3,20 +3,21 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
+from conformance.checks.modelled import add_member, content
 from conformance.checks.revocation import leave_from_elsewhere
 from conformance.explorer.budget import Budget
 from conformance.explorer.steps import Name, Step, Unknown, UnknownTeam
-from conformance.obstacles import NotSetUp, Unchecked
+from conformance.obstacles import Unchecked
 from conformance.processes.watch import Watch
 from conformance.protocol import shapes
-from conformance.protocol.answers import Refusal, Success
+from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, bare
 from conformance.protocol.model import inboxes, teams
 from conformance.protocol.model.faults import judge_acceptance
 from conformance.protocol.model.judge import faults_of, judge, judge_race
-from conformance.protocol.model.state import Call, Member, Session, Span, Standing, State, Team
+from conformance.protocol.model.state import Call, Member, Session, Span, Standing, State
 from conformance.protocol.violation import expect_that
 from conformance.world.racing import race
 from conformance.world.world import HOME_TEAM, World
@@ -104,14 +105,14 @@ class Walk:
         principal = self._world.principals[actor.name]
         if isinstance(answer := principal.attempt(command), Refusal):
             principal.excuse(command, answer)
-        judge(self.state, self._call(actor, command, started, step.makes), _content(answer))
+        judge(self.state, self._call(actor, command, started, step.makes), content(answer))
 
     def _race(self, steps: Sequence[Step]) -> None:
         entrants = [(self._member(step.actor), step.bind(self._value_of), step.makes) for step in steps]
         started = time.monotonic()
         answers = race([(self._world.principals[actor.name], command) for actor, command, _ in entrants])
         calls = [self._call(actor, command, started, makes) for actor, command, makes in entrants]
-        judge_race(self.state, list(zip(calls, map(_content, answers), strict=True)))
+        judge_race(self.state, list(zip(calls, map(content, answers), strict=True)))
 
     def _call(self, actor: Member, command: Command[Any], started: float, makes: str = "") -> Call:
         if (now := time.monotonic()) - self._started > self.state.horizon:
@@ -171,7 +172,7 @@ class Walk:
             if log.messages:
                 judge_acceptance(call, faults, "a `message` event")
             refusal = watch.refusal(faults[0].rule, *(fault.code for fault in faults))
-            judge(self.state, self._call(actor, command, started), _content(refusal))
+            judge(self.state, self._call(actor, command, started), content(refusal))
         else:
             ready = watch.ready()
             judge(self.state, self._call(actor, command, started), ready)
@@ -224,11 +225,7 @@ class Walk:
     def _member(self, name: str) -> Member:
         """Principals are made when a step first needs them, so a short sequence has little to set up."""
         if name not in self.state.members:
-            principal = self._world.member(name, FOREIGN_TEAM if name == FOREIGNER else HOME_TEAM)
-            made = principal.team
-            team = self.state.teams.setdefault(made.key, Team(made.ref, made.name, made.secret))
-            team.ever_joined.add(name)
-            self.state.members[name] = Member(name, principal.ref, team, principal.label)
+            add_member(self.state, self._world.member(name, FOREIGN_TEAM if name == FOREIGNER else HOME_TEAM))
         return self.state.members[name]
 
     def _value_of(self, name: Name) -> str:
@@ -241,11 +238,3 @@ class Walk:
         if isinstance(name, UnknownTeam):
             return f"brg1.{self._world.unknown_like(state.teams[name].ref)}.{value.rpartition('.')[2]}"
         return self._world.unknown_like(value) if isinstance(name, Unknown) else value
-
-
-def _content(answer: Success[Any] | Refusal) -> shapes.Shape | Refusal:
-    if isinstance(answer, Success):
-        return cast(shapes.Shape, answer.result)
-    if answer.error.code == "unavailable":
-        raise NotSetUp(f"the answer was {answer}, after which nobody knows what is stored")
-    return answer

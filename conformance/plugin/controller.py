@@ -1,6 +1,7 @@
 """What happens once a run: gathering the results, and the verdict."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
@@ -9,12 +10,14 @@ import msgspec
 import pytest
 
 from conformance.plugin.outputs import Outputs
+from conformance.plugin.progress import Progress
 from conformance.plugin.state import ADVERTISED, ADVERTISED_INPUT, RESULT_ATTRIBUTE
 from conformance.protocol.advertised import Advertised
 from conformance.reports.common_faults import common_faults
 from conformance.reports.report import Report, build_report
 from conformance.reports.summary import summary_lines, verdict_line
 from conformance.runner.catalogue import all_cases
+from conformance.runner.durations import likely_seconds_by_id
 from conformance.runner.result import CaseResult
 from conformance.runner.settings import Settings
 from conformance.text import one_line
@@ -55,12 +58,21 @@ class Controller:
     def pytest_xdist_node_collection_finished(self, ids: Iterable[str]) -> None:
         self._selected.update(node_id.rpartition("::")[2] for node_id in ids)
 
+    @functools.cached_property
+    def _progress(self) -> Progress:
+        seconds = likely_seconds_by_id(self._settings, self._advertised)
+        return Progress({id_: seconds[id_] for id_ in self._selected})
+
+    @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if encoded := getattr(report, RESULT_ATTRIBUTE, None):
             result = msgspec.json.decode(encoded, type=CaseResult)
             result = self._outputs.save_script(result)
             # A case that is repeated keeps its worst result.
             self._results[result.id] = max(self._results.get(result.id, result), result, key=_severity)
+            if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
+                for line in self._progress.after(result, time.monotonic() - self._started):
+                    terminal.write(f"\n{line}\n")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str) -> None:

@@ -19,8 +19,8 @@ import pytest
 from conformance.plugin.state import ADVERTISED, SETTINGS
 from conformance.processes.directories import remove_tree
 from conformance.processes.orphans import end_orphans
-from conformance.runner.durations import likely_seconds, workers_for
-from conformance.runner.settings import EXPLORE_ID, Settings, read_settings
+from conformance.runner.durations import likely_seconds_by_id, workers_for
+from conformance.runner.settings import Settings, read_settings
 
 _SETTINGS, _LIFELINE = "bap_settings", "bap_lifeline"
 
@@ -74,11 +74,7 @@ class Dispatcher:
         # Only here, since a serial run needs no xdist.
         from conformance.plugin.scheduler import LongestFirst
 
-        settings, advertised = self._config.stash[SETTINGS], self._config.stash[ADVERTISED]
-        seconds = {case.id: likely_seconds(case, advertised, settings.tier) for case in settings.cases}
-        if settings.explore:
-            seconds[EXPLORE_ID] = settings.explore.seconds
-        return LongestFirst(self._config, seconds)
+        return LongestFirst(self._config, likely_seconds_by_id(self._settings, self._config.stash[ADVERTISED]))
 
     def _sweep(self) -> None:
         """A worker that was killed could not end its adapter's processes or remove its world."""

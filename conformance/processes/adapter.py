@@ -3,11 +3,16 @@
 import enum
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from conformance.credentials import Credentials
 from conformance.processes.launch import RealChild, Starter
 from conformance.protocol.constants import ANSWER_SECONDS, DELIVERY_SECONDS
+
+_HOOKS = ("init", "setup", "teardown", "rebind", "revoke")
+BACKEND = "{backend}"
+"""In the user's commands and variables, it stands for the address of the relay."""
 
 
 @dataclass(frozen=True, repr=False)  # A traceback must not show its credentials.
@@ -22,6 +27,8 @@ class Adapter:
     teardown: tuple[str, ...] = ()
     rebind: tuple[str, ...] = ()
     revoke: tuple[str, ...] = ()
+    backend: tuple[str, int] | None = None
+    """The host and the port that the relay leads to."""
     without: frozenset[str] = frozenset()
     """Capabilities to leave untested, even if they are advertised."""
     timeout: float = ANSWER_SECONDS
@@ -36,8 +43,20 @@ class Adapter:
     @property
     def commands(self) -> dict[str, tuple[str, ...]]:
         """The commands that the user gave, by option."""
-        hooks = {name: getattr(self, name) for name in ("init", "setup", "teardown", "rebind", "revoke")}
+        hooks = {name: getattr(self, name) for name in _HOOKS}
         return {"--adapter": self.argv} | {f"--adapter-{name}": argv for name, argv in hooks.items() if argv}
+
+    @property
+    def backend_address(self) -> str:
+        host, port = self.backend or ("", 0)
+        return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+    def through(self, address: str) -> "Adapter":
+        """With this address in the place of `{backend}`."""
+        commands: dict[str, Any] = {
+            name: tuple(word.replace(BACKEND, address) for word in getattr(self, name)) for name in ("argv", *_HOOKS)
+        }
+        return replace(self, env={name: text.replace(BACKEND, address) for name, text in self.env.items()}, **commands)
 
     @functools.cached_property
     def credentials(self) -> Credentials:

@@ -63,18 +63,25 @@ class CommandRunner:
 
     def run(self, environment: PrincipalEnv, command: Command[Any]) -> Exchange:
         """Runs a command to its end, without judging what it wrote."""
+        return self.finish(self.begin(environment, command), command)
+
+    def begin(self, environment: PrincipalEnv, command: Command[Any]) -> Process:
+        """Starts a command and gives it its input. `finish` waits for its end."""
         process = self.start(environment, command)
         process.write(command.stdin)
         if not command.holds_stdin:
             process.close_stdin()
-        return self.finish(process, command)
+        return process
 
     def ask(self, environment: PrincipalEnv, command: Command[R_co]) -> Success[R_co] | Refusal:
         return self.judge(self.run(environment, command), command)
 
     def race(self, entrants: Sequence[tuple[PrincipalEnv, Command[R_co]]]) -> list[Success[R_co] | Refusal]:
         """Starts all, lets each read its input but for the last byte, then releases them together."""
-        running = zip(self._start_together(entrants), entrants, strict=True)
+        processes = self._start_together(entrants)
+        for process in processes:
+            process.exchange.racers = [each.exchange for each in processes]
+        running = zip(processes, entrants, strict=True)
         return [self.judge(self.finish(process, command), command) for process, (_, command) in running]
 
     def interrupt(self, environment: PrincipalEnv, command: Command[Any], after: float | None) -> float:

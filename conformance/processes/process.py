@@ -32,6 +32,7 @@ class Process:
         self.terminal_output = b""
         self.has_leftovers = False
         """Children of its own outlived it."""
+        self.reads_stdout = True
         self._unwritten = memoryview(b"")
         self._close_when_written = False
         exchange.files_before = exchange.read_named_files()
@@ -88,8 +89,10 @@ class Process:
     def has_read_its_input(self) -> bool:
         if self._unread is None:
             return True
-        waiting = fcntl.ioctl(self._unread, termios.FIONREAD, bytes(4))
-        return not self._unwritten and int.from_bytes(waiting, sys.byteorder) == 0
+        return not self._unwritten and not _waiting_in(self._unread)
+
+    def unread_stdout(self) -> int:
+        return _waiting_in(self._stdout) if self.stdout_open else 0
 
     def terminal_echoes(self) -> bool:
         return bool(termios.tcgetattr(self._stdin)[3] & termios.ECHO)
@@ -119,7 +122,8 @@ class Process:
     def descriptors(self) -> tuple[list[int], list[int]]:
         """Those to wait on for reading, and for writing."""
         exit_fd = self._child.exit_fd if self.running else None
-        readable = [*self._readers] if exit_fd is None else [*self._readers, exit_fd]
+        readable = [each for each in self._readers if self.reads_stdout or each != self._stdout]
+        readable += [] if exit_fd is None else [exit_fd]
         return readable, [self._stdin] if self._unwritten else []
 
     @property
@@ -197,6 +201,10 @@ class Process:
         if self._unread is not None:
             os.close(self._unread)
             self._unread = None
+
+
+def _waiting_in(pipe: int) -> int:
+    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
 class Reactor:

@@ -15,7 +15,9 @@ _TAIL_BYTES = 16 << 10
 _FILE_BYTES = 16 << 10
 _ORDER = itertools.count()
 
-ActKind = Literal["start", "write", "close", "terminate", "kill", "await", "exit", "pause", "rebind", "restore", "edit"]
+ActKind = Literal[
+    "start", "write", "close", "terminate", "kill", "await", "exit", "pause", "rebind", "restore", "limit"
+]
 KillCause = Literal["deadline", "bad_output", "interruption", "done"]
 
 
@@ -25,7 +27,10 @@ class Act(NamedTuple):
     order: int
     kind: ActKind
     texts: tuple[str, ...]
-    """An awaited event's name and ids, or an edited file, its team before and after, and the places of that."""
+    """An awaited event's name and ids, or an edited file, its team before and after, and the places of that.
+
+    For a `limit`, why a replay cannot do what the suite did here.
+    """
     amount: int
     """Bytes written, or events awaited."""
     seconds: float
@@ -102,6 +107,10 @@ class Exchange:
     started: float = field(default_factory=time.monotonic)
     ended: float | None = None
     on_terminal: bool = False
+    faults: list[str] = field(default_factory=list)
+    """What the relay did to its connections."""
+    racers: list["Exchange"] = field(default_factory=list)
+    """All those that started together, if it was one of them."""
     acts: Acts = field(default_factory=Acts)
     files_before: Mapping[str, NamedFile] = field(default_factory=dict)
     files_after: Mapping[str, NamedFile] = field(default_factory=dict)

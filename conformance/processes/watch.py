@@ -1,7 +1,8 @@
 """A running `message watch`."""
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from conformance.protocol.violation import Violation, expect, show
 ReplyT = TypeVar("ReplyT", shapes.AckedEvent, shapes.Heartbeat)
 
 _FLUSH_HINT = "Does the adapter flush stdout after each event? A pipe is buffered where a terminal is not."
+_SLOW_READER = "The suite left a watch's output unread for a time. The script reads it at once."
 _WRAPPER_HINT = "Handle SIGTERM before writing `ready`. If the adapter is a shell wrapper, let it `exec` the program."
 
 
@@ -40,7 +42,7 @@ class Watch:
 
     def ready(self, rule: str = "4.4.9.b") -> shapes.ReadyEvent:
         self._acts.add("await", "ready", seconds=self._runner.adapter.timeout)
-        self._await(rule, "`ready`", lambda: self.log.ready, self._runner.adapter.timeout)
+        self.awaits(rule, "`ready`", lambda: self.log.ready, self._runner.adapter.timeout)
         assert self.log.ready is not None
         return self.log.ready
 
@@ -55,7 +57,7 @@ class Watch:
         seconds = patience * self._runner.adapter.delivery_seconds
         self._acts.add("await", "message", *message_ids, seconds=seconds)
         started = time.monotonic()
-        self._await(rule, lambda: f"a `message` event for each of {show(missing)}", all_came, seconds)
+        self.awaits(rule, lambda: f"a `message` event for each of {show(missing)}", all_came, seconds)
         # Under the usual deadline a slower message fails the case.
         if rule == "4.4.9.e" and self._runner.adapter.poll_interval:
             self.slowest_delivery = max(self.slowest_delivery, time.monotonic() - started)
@@ -69,9 +71,13 @@ class Watch:
 
     def write_in_two(self, line: bytes, split: int) -> None:
         """The second piece follows once the watch has read the first."""
-        self._process.write(line[:split])
-        self._runner.reactor.wait(self._process.has_read_its_input, self._runner.adapter.timeout, poll=True)
+        self.write_and_wait(line[:split])
         self.write(line[split:])
+
+    def write_and_wait(self, data: bytes) -> None:
+        """Returns once the watch has read it."""
+        self._process.write(data)
+        self._runner.reactor.wait(self._process.has_read_its_input, self._runner.adapter.timeout, poll=True)
 
     def replies_until_probe(self, rule: str, unknown_id: str) -> list[Reply]:
         """Acknowledges an id that is nobody's, and returns the other replies up to its own or to a fatal error."""
@@ -85,7 +91,7 @@ class Watch:
             return bool(self.log.fatal) or any(map(is_probe, self.log.replies[since:]))
 
         self._acts.add("await", "acked", unknown_id, seconds=self._runner.adapter.timeout)
-        self._await(rule, "a reply to the next command, or a fatal `error`", came, self._runner.adapter.timeout)
+        self.awaits(rule, "a reply to the next command, or a fatal `error`", came, self._runner.adapter.timeout)
         return [reply for reply in self.log.replies[since:] if not is_probe(reply)]
 
     def reply(self, kind: type[ReplyT], since: int, rule: str = "4.4.9.h") -> ReplyT:
@@ -97,7 +103,7 @@ class Watch:
         name = "`acked`" if kind is shapes.AckedEvent else "`heartbeat_ok`"
         earlier = sum(isinstance(reply, kind) for reply in self.log.replies[:since])
         self._acts.add("await", name.strip("`"), amount=earlier + 1, seconds=self._runner.adapter.timeout)
-        self._await(rule, name, found, self._runner.adapter.timeout)
+        self.awaits(rule, name, found, self._runner.adapter.timeout)
         return found()[0]
 
     def ack(self, *message_ids: str, rule: str = "4.4.9.h") -> shapes.AckedEvent:
@@ -110,11 +116,21 @@ class Watch:
         self.write({"type": "heartbeat", **members})
         return self.reply(shapes.Heartbeat, since, rule)
 
+    @contextlib.contextmanager
+    def unread(self) -> Iterator[Callable[[], int]]:
+        """Leaves stdout unread, as a busy harness does. Gives a function that says how many bytes are waiting."""
+        self._runner.transcript.own_acts.add("limit", _SLOW_READER)
+        self._process.reads_stdout = False
+        try:
+            yield self._process.unread_stdout
+        finally:
+            self._process.reads_stdout = True
+
     def lingers(self, seconds: float) -> None:
         """Lets the watch run on for a time, in which it must not end."""
         self._acts.add("pause", seconds=seconds)
         self._runner.reactor.wait(self._is_over, seconds)
-        self._await("4.4.9.d", "a watch that goes on", lambda: not self._is_over(), 0)
+        self.awaits("4.4.9.d", "a watch that goes on", lambda: not self._is_over(), 0)
 
     def refusal(self, rule: str, *codes: str) -> Refusal:
         """Waits for the fatal error, and for the exit that must follow it."""
@@ -125,14 +141,14 @@ class Watch:
                 raise Violation(rule, "the watch", expected=wanted, actual=str(enveloped))
             return enveloped
         self._acts.add("await", "error", seconds=seconds)
-        self._await(rule, f"an `error` event with {wanted} and `retryable: false`", lambda: self.log.fatal, seconds)
+        self.awaits(rule, f"an `error` event with {wanted} and `retryable: false`", lambda: self.log.fatal, seconds)
         refusal = self.log.fatal
         assert refusal is not None
         if refusal.is_throttle:
             raise NotSetUp(f"the watch was refused by a rate limit: {refusal}")
         if codes and refusal.error.code not in codes:
             raise Violation(rule, "the watch's error", expected=wanted, actual=str(refusal))
-        status = self._await_exit("4.4.9.f", "its fatal error", EXIT_AFTER_ERROR_SECONDS)
+        status = self.await_exit("4.4.9.f", "its fatal error", EXIT_AFTER_ERROR_SECONDS)
         expect(
             "4.4.9.f", f"the watch's exit status for `{refusal.error.code}`", status, EXIT_STATUS[refusal.error.code]
         )
@@ -140,22 +156,25 @@ class Watch:
 
     def stops_at_eof(self, rule: str = "4.4.9.g") -> None:
         self._process.close_stdin()
-        self._stops(rule, "the end of stdin")
+        self.stops(rule, "the end of stdin")
 
     def close_stdin(self) -> None:
         self._process.close_stdin()
 
-    def stops_at_sigterm(self) -> None:
+    def terminate(self) -> None:
         self._process.terminate("the case asks the watch to stop")
-        self._stops("4.4.9.g", "SIGTERM", _WRAPPER_HINT)
+
+    def stops_at_sigterm(self) -> None:
+        self.terminate()
+        self.stops("4.4.9.g", "SIGTERM", _WRAPPER_HINT)
 
     def stops_at_close(self, /, **members: object) -> None:
         self.write({"type": "close", **members})
-        self._stops("4.4.9.g", "the `close` command")
+        self.stops("4.4.9.g", "the `close` command")
 
     def ends(self) -> None:
         """Waits for the exit, whatever it is, once stdin is closed."""
-        self._await_exit("4.4.9.g", "the end of stdin", EXIT_AFTER_ERROR_SECONDS)
+        self.await_exit("4.4.9.g", "the end of stdin", EXIT_AFTER_ERROR_SECONDS)
 
     def kill(self) -> None:
         self._runner.reactor.kill(self._process, "done", "the case kills the watch")
@@ -178,13 +197,21 @@ class Watch:
         self._feed(stdout.data)
         return None
 
-    def _stops(self, rule: str, cause: str, hint: str = "") -> None:
-        status = self._await_exit(rule, cause, STOP_SECONDS)
-        if status != 0 or self.log.fatal:
-            actual = ending(status) + (f" after {self.log.fatal}" if self.log.fatal else "")
+    def stops(self, rule: str, cause: str, hint: str = "", *, or_gives_up: bool = False) -> None:
+        """`or_gives_up` also allows a fatal `error`, with its status."""
+        status, fatal = self.await_exit(rule, cause, STOP_SECONDS), self.log.fatal
+        if or_gives_up and fatal and status in (0, EXIT_STATUS[fatal.error.code]):
+            return
+        if status != 0 or fatal:
+            actual = ending(status) + (f" after {fatal}" if fatal else "")
             raise Violation(rule, f"the watch, after {cause}", expected="exit status 0", actual=actual, hint=hint)
 
-    def _await_exit(self, rule: str, cause: str, seconds: float) -> int:
+    def await_end(self, seconds: float) -> None:
+        """Lets this long pass, unless the watch ends sooner."""
+        self._acts.add("pause", seconds=seconds)
+        self._runner.reactor.wait(lambda: not self.running, seconds)
+
+    def await_exit(self, rule: str, cause: str, seconds: float) -> int:
         exchange = self._runner.transcript.in_focus = self._process.exchange
         self._acts.add("exit", seconds=seconds)
         self._runner.reactor.wait(lambda: self._broken or not self.running, seconds)
@@ -196,7 +223,7 @@ class Watch:
         self.log.judge_end()
         return exchange.status
 
-    def _await(self, rule: str, wanted: str | Callable[[], str], came: Callable[[], object], seconds: float) -> None:
+    def awaits(self, rule: str, wanted: str | Callable[[], str], came: Callable[[], object], seconds: float) -> None:
         exchange = self._runner.transcript.in_focus = self._process.exchange
         self._runner.reactor.wait(lambda: came() or self._is_over(), seconds)
         self._raise_if_broken()

@@ -38,6 +38,7 @@ def rerun_line(case_id: str, settings: Settings, exploration: Exploration | None
     options += [(option, shlex.join(map(adapter.credentials.mask_own, argv))) for option, argv in hooks.items()]
     # A log is no place for a credential, so the line takes each value from the reader's own environment.
     options += [("--adapter-env", name if value else f"{name}=") for name, value in adapter.env.items()]
+    options += [("--adapter-backend", adapter.backend_address)] * bool(adapter.backend)
     options += [("--adapter-timeout", f"{adapter.timeout:g}")] * (adapter.timeout != ANSWER_SECONDS)
     options += [("--adapter-poll-interval", f"{adapter.poll_interval:g}")] * bool(adapter.poll_interval)
     options += [("--bap-without", name) for name in sorted(adapter.without)]
@@ -109,7 +110,12 @@ def _exchange(index: int, exchange: ExchangeRecord, offending: bool) -> Iterator
     command = cut(shlex.join(exchange.argv), _LONGEST_LEAD_IN_STREAM)
     mark = ">>" if offending else "  "
     yield f"{mark} {index + 1}. {exchange.principal}$ {env}{command}    ({end}, {exchange.duration_ms} ms)"
-    streams = {"stdin": exchange.stdin, "stdout": exchange.stdout, "stderr": exchange.stderr if offending else ""}
+    streams = {
+        "fault": exchange.fault,
+        "stdin": exchange.stdin,
+        "stdout": exchange.stdout,
+        "stderr": exchange.stderr if offending else "",
+    }
     for name, text in streams.items():
         if text:
             shown = text if offending else cut(text, _LONGEST_LEAD_IN_STREAM)

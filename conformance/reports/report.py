@@ -67,7 +67,11 @@ class Report(Struct, frozen=True):
     @property
     def is_as_expected(self) -> bool:
         """Nothing went wrong but the known failures, and none of those passes."""
-        others = _verdict([each for each in self.results if not each.known], self.selection.unfinished)
+        has_known = any(each.known for each in self.results)
+        rest = [
+            each for each in self.results if not each.known and not (has_known and each.skipped_for == "other_fault")
+        ]
+        others = _verdict(rest, self.selection.unfinished)
         return others in ("conformant", None) and not self.known_failures.passed
 
 
@@ -116,7 +120,7 @@ def build_report(
 def _verdict(results: Sequence[CaseResult], unfinished: Collection[str], is_whole: bool = True) -> Verdict | None:
     if any(result.status == "fail" for result in results):
         return "not conformant"
-    if unfinished or any(result.skipped_for == "not_set_up" for result in results):
+    if unfinished or any(result.skipped_for in ("not_set_up", "other_fault") for result in results):
         return "incomplete"
     if not any(result.status == "pass" for result in results):
         return None

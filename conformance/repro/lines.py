@@ -18,7 +18,6 @@ _SPLIT = (
     "The run wrote a line in two reads. The script pauses between the pieces, which makes that likely but not sure."
 )
 _LISTENER = "The suite listened on a local port that a variable names. Nothing listens there in a replay."
-_EDITED = "The suite wrote to files itself in this case, which the script does not."
 _LEASE = re.compile(rb'"lease_seconds"\s*:\s*(\d{1,4})\b')
 _SETTLE_SECONDS = 0.2
 _KIND_AFTER = {"--session": "SESSION", "--principal": "PRINCIPAL"}
@@ -59,10 +58,14 @@ class ScriptLines:
         return self._blocks[-1]
 
     def replay(self, offender: Exchange | None, verdict: Sequence[str]) -> None:
-        """Everything up to the last thing done to the offender, the teardown, and then its answer under `verdict`."""
+        """Everything up to the last thing done to the offender, the teardown, and then its answer under `verdict`.
+
+        After a race, every racer's answer is shown.
+        """
         teardowns = [each for each in self._transcript.exchanges if each.words == ("--adapter-teardown",)]
         acts = [(act, exchange) for act, exchange in self._acts if exchange not in teardowns]
-        while offender and acts and acts[-1][1] is not offender:
+        racers = offender.racers or [offender] if offender else []
+        while offender and acts and acts[-1][1] not in racers:
             acts.pop()
         shown = False
         for act, exchange in acts:
@@ -83,8 +86,7 @@ class ScriptLines:
             self._ask(exchange, ())
         if not shown:
             self.add("", *verdict)
-            if offender and not offender.on_terminal:
-                self.add(f"exec sh replay show {self._job(offender)}")
+            self.add(*(f"exec sh replay show {self._job(each)}" for each in racers if not each.on_terminal))
 
     def _ask(self, exchange: Exchange, verdict: Sequence[str]) -> None:
         before = self._open(exchange)
@@ -169,8 +171,8 @@ class ScriptLines:
         if act.kind == "pause":
             self._sleep(act.seconds)
             return
-        if act.kind == "edit":
-            self.limits[_EDITED] = None
+        if act.kind == "limit":
+            self.limits[act.texts[0]] = None
             return
         before = self.add("", "# The suite edits a profile.")
         path, *refs = map(os.fsencode, act.texts[:3])

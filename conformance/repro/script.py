@@ -26,7 +26,7 @@ _NOT_JUDGED = "replayed, not judged: -v shows the last answer under what was exp
 
 def build(result: CaseResult, world: World) -> Repro:
     """The script is for the first failure, since what follows one may depend on its wrong answer."""
-    adapter, transcript, root = world.adapter, world.runner.transcript, str(world.dirs.root)
+    adapter, transcript, root = world.direct, world.runner.transcript, str(world.dirs.root)
     failures = result.failures
     offender = None if failures[0].exchange is None else transcript.exchanges[failures[0].exchange]
     variables = Variables(root)
@@ -37,7 +37,7 @@ def build(result: CaseResult, world: World) -> Repro:
         data = adapter.credentials.mask(text).encode(errors="backslashreplace")
         return comment(cross_out(data, variables.secrets).decode(errors="replace"))
 
-    lines = ScriptLines(transcript, variables, shares=bool(adapter.shared_env), init=adapter.init)
+    lines = ScriptLines(transcript, variables, shares=bool(adapter.shared_env), init=world.adapter.init)
     names = list(world.principals)
     directories = " ".join(["state", "tmp", *(f"{name} {name}/home {name}/config" for name in names)])
     lines.add("exec sh replay check", f"mkdir {directories}", f"chmod 700 {directories}")

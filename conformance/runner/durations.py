@@ -5,10 +5,25 @@ from collections.abc import Sequence
 from conformance.checks.leases import ALWAYS_AWAITED_SECONDS
 from conformance.processes.adapter import Tier
 from conformance.protocol.advertised import Advertised
+from conformance.runner.settings import EXPLORE_ID, Settings
 from conformance.world.case import Case
 
 # The cases that take far more commands than the usual one. `make bench` names any that is missing here.
-MANY_COMMANDS = {"C-28": 142, "C-29": 73, "C-29b": 53, "C-40": 68, "X-35": 58, "X-46": 105, "X-66": 66, "X-75": 105}
+MANY_COMMANDS = {
+    "C-28": 142,
+    "C-29": 73,
+    "C-29b": 53,
+    "C-40": 68,
+    "X-35": 58,
+    "X-46": 105,
+    "X-66": 66,
+    "X-75": 105,
+    "X-150": 70,
+    "X-151": 130,
+    "X-152": 110,
+    "X-154": 85,
+}
+_WITH_A_RELAY = {"X-142": 80, "X-143": 250, "X-144": 110, "X-145": 260, "X-146": 300, "X-155": 100, "X-156": 60}
 USUAL_COMMANDS = 16
 OUTLIVES_A_LEASE_IN_ANY_TIER = "C-14"
 OUTLIVE_A_LEASE = frozenset({OUTLIVES_A_LEASE_IN_ANY_TIER, "C-19b", "X-53"})
@@ -26,6 +41,13 @@ def likely_seconds(case: Case, advertised: Advertised, tier: Tier) -> float:
     waits = advertised.lease.min_seconds + 1 if case.id in OUTLIVE_A_LEASE else case.waits
     longest = max(tier, ALWAYS_AWAITED_SECONDS + 1) if case.id == OUTLIVES_A_LEASE_IN_ANY_TIER else tier
     return _commands(case) * _COMMAND_SECONDS + (waits if waits <= longest else 0)
+
+
+def likely_seconds_by_id(settings: Settings, advertised: Advertised) -> dict[str, float]:
+    seconds = {case.id: likely_seconds(case, advertised, settings.tier) for case in settings.cases}
+    if settings.adapter.backend:
+        seconds |= {id_: each * _COMMAND_SECONDS for id_, each in _WITH_A_RELAY.items() if id_ in seconds}
+    return seconds | ({EXPLORE_ID: settings.explore.seconds} if settings.explore else {})
 
 
 def workers_for(cases: Sequence[Case], tier: Tier, cores: int) -> int:

@@ -1,6 +1,7 @@
 """A run's first `describe`, which says what the adapter advertises."""
 
 import shlex
+import socket
 from dataclasses import replace
 
 from msgspec import structs
@@ -13,15 +14,18 @@ from conformance.protocol.answers import ending
 from conformance.protocol.constants import CAPABILITIES
 from conformance.protocol.decoding import parse_json
 from conformance.protocol.violation import Violation, show
+from conformance.runner.settings import BadOption
 from conformance.text import cut
 from conformance.world.hints import BARE_ENVIRONMENT_HINT, private_variable_hint, shell_syntax_hint, split_path_hint
 from conformance.world.world import World
 
 _LONGEST_LINE = 2000
+_CONNECT_SECONDS = 10
 
 
 def first_describe(adapter: Adapter) -> Advertised:
-    """Raises Unusable, with all that the author needs to see, if there can be no run."""
+    """Raises Unusable, with all that the author needs to see, if there can be no run; or BadOption."""
+    _reach_backend(adapter)
     with World(replace(adapter, teardown=()), Advertised(), Tier.DEFAULT) as world:
         stranger, mask = world.blank("stranger"), adapter.credentials.mask
         try:
@@ -36,9 +40,17 @@ def first_describe(adapter: Adapter) -> Advertised:
             raise Unusable(_explain(world, violation)) from None
 
 
+def _reach_backend(adapter: Adapter) -> None:
+    try:
+        if adapter.backend:
+            socket.create_connection(adapter.backend, min(adapter.timeout, _CONNECT_SECONDS)).close()
+    except (OSError, UnicodeError) as error:
+        raise BadOption(f"--adapter-backend: nothing answers at {adapter.backend_address}: {error}") from None
+
+
 def _explain(world: World, violation: Violation) -> str:
     credentials = world.adapter.credentials
-    argv = [*map(credentials.mask_own, world.adapter.argv), "describe"]
+    argv = [*map(credentials.mask_own, world.direct.argv), "describe"]
     exchange = world.runner.transcript.exchanges[-1]
     started = exchange.status is not None
     lines = [

@@ -21,6 +21,8 @@ class ExchangeRecord(Struct, frozen=True):
     exit: int | None
     ended_by: str
     duration_ms: int
+    fault: str = ""
+    """What the relay did to its connections."""
 
 
 class Usage(Struct, frozen=True):

@@ -17,6 +17,7 @@ from conformance.runner.result import CaseResult, ExchangeRecord, Status, Usage
 from conformance.text import cut
 from conformance.world.base import EnoughSeen
 from conformance.world.case import Case
+from conformance.world.database_hints import database_hint
 from conformance.world.findings import Failure, Gap
 from conformance.world.hints import private_variable_hint
 from conformance.world.world import World
@@ -62,7 +63,7 @@ def run_case(
             if not world.findings.failures:
                 suite_error = traceback.format_exc()
                 left_out = Gap("", case.rules, "not_set_up", f"the suite itself failed: {error!r}")
-        left_out = _outlasted(case, world, time.monotonic() - started) or left_out
+        left_out = _relay_problem(case, world) or _outlasted(case, world, time.monotonic() - started) or left_out
         world.conclude()
     result = _result(case, world, left_out, suite_error, time.monotonic() - started)
     return after_failure(result, world) if after_failure and result.failures else result
@@ -78,6 +79,19 @@ def _play(case: Case, world: World) -> None:
         world.record(violation)
     except EnoughSeen:
         pass
+
+
+def _relay_problem(case: Case, world: World) -> Gap | None:
+    """Withdraws what a case found, if its faults cannot have reached the adapter or the real backend failed too."""
+    relay, address = world.relay, world.adapter.backend_address
+    if relay and relay.backend_error:
+        why = f"the relay could not reach the backend at {address}: {relay.backend_error}"
+    elif relay and not relay.connections and any(not verb.startswith(("describe", "profile")) for verb in world.served):
+        why = "the adapter worked without ever connecting to {backend}. Does it take its address from somewhere else?"
+    else:
+        return None
+    world.findings.failures.clear()
+    return Gap("", case.rules, "not_set_up", why)
 
 
 def _outlasted(case: Case, world: World, seconds: float) -> Gap | None:
@@ -105,7 +119,7 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str, se
     gaps = tuple(replace(gap, why=mask(gap.why)) for gap in unmasked)
     status: Status = "fail" if failures else "skip" if left_out else "pass"
     skipped_for = gaps[-1].cause if status == "skip" else None
-    keeps_transcript = bool(failures) or skipped_for == "not_set_up"
+    keeps_transcript = bool(failures) or skipped_for in ("not_set_up", "other_fault")
     commands = [exchange for exchange in exchanges if exchange.is_adapter]
     return CaseResult(
         id=case.id,
@@ -135,6 +149,8 @@ def _hint(failure: Failure, world: World) -> str:
         passed = world.principals[exchange.principal].environment.variables
         if hint := private_variable_hint(exchange.stdout.data + exchange.stderr.data, passed):
             return hint
+    if hint := database_hint(failure, exchanges):
+        return hint
     if any(CAPABILITY_OF.get(each.verb) == "team.admin" for each in exchanges) and world.offers("team.admin"):
         return f"{failure.hint} {_OLDER_ADMIN_HINT}".lstrip()
     return failure.hint
@@ -161,5 +177,6 @@ def _record(exchange: Exchange, world: World) -> ExchangeRecord:
         stderr=text(exchange.stderr.data),
         exit=exchange.status,
         ended_by=exchange.ended_by,
+        fault="; ".join(dict.fromkeys(exchange.faults)),
         duration_ms=round(((exchange.ended or exchange.started) - exchange.started) * 1000),
     )

@@ -11,6 +11,7 @@ from conformance.processes.transcript import Exchange
 from conformance.processes.watch import Watch
 from conformance.protocol.constants import DELIVERY_SECONDS, MAX_EVENT_BYTES, UPSTREAM_FAILS, UPSTREAM_NEEDS
 from conformance.protocol.join_secrets import PREFIX
+from conformance.world.database_hints import SERVER_TEXT
 from conformance.world.leaks import windows_of
 
 Finding = tuple[str, str]
@@ -25,6 +26,10 @@ def not_followed(
     """`root` holds the case's directories; `secret_files` and `tickets` are the secrets that may be on disk there."""
     yield from _on_framing(runner.transcript.exchanges)
     yield from _on_watches(watches)
+    if any(
+        each.faults and each.status and SERVER_TEXT.search(each.stdout.data) for each in runner.transcript.exchanges
+    ):
+        yield "4.10.i", "an error quotes the backend's driver; log that to stderr, and give a fixed message"
     yield from _on_lookalikes(runner.transcript.exchanges, root, secret_files, tickets)
 
 

@@ -9,6 +9,8 @@ from conformance.obstacles import NotSetUp, ServerLacks, Unchecked
 from conformance.processes.adapter import Adapter, Tier
 from conformance.processes.command_runner import CommandRunner
 from conformance.processes.directories import CaseDirs
+from conformance.processes.faults import Fault
+from conformance.processes.relay import Relay
 from conformance.processes.watch import Watch
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.answers import Refusal
@@ -20,6 +22,7 @@ from conformance.protocol.violation import Violation
 from conformance.world.findings import Failure, Findings, Gap
 from conformance.world.ids import IdBook
 
+_NOT_REPLAYED = "The suite's relay made the backend fail or wait. The script goes straight to the backend."
 # The most that one case spends, in a default run, on waiting out rate limits: for sends, and for setting up.
 _SEND_PATIENCE, _SETUP_PATIENCE = 10.0, 70.0
 # One fault can fail every row of a table, and a row that hangs costs a whole deadline.
@@ -32,7 +35,10 @@ class EnoughSeen(Exception):
 
 class BaseWorld:
     def __init__(self, adapter: Adapter, advertised: Advertised, tier: Tier) -> None:
-        self.adapter = adapter
+        self.relay = Relay(adapter.backend) if adapter.backend else None
+        self.direct = adapter.through(adapter.backend_address) if self.relay else adapter
+        """As someone without the suite would run it."""
+        self.adapter = adapter = adapter.through(self.relay.address) if self.relay else adapter
         self.advertised = advertised
         self.limits = advertised.limits
         self.lease = advertised.lease
@@ -78,12 +84,31 @@ class BaseWorld:
         if tier is None:
             raise Unchecked("tier", f"it would wait {seconds:g} s, longer than any tier does")
         if tier > self.tier:
-            raise Unchecked("tier", f"it waits up to {seconds:g} s; pass --bap-{tier.label}")
+            raise Unchecked("tier", f"it may take {seconds:g} s; pass --bap-{tier.label}")
 
     def pause(self, seconds: float) -> None:
         """Only for a case whose subject is time."""
         self.runner.transcript.own_acts.add("pause", seconds=seconds)
         self.runner.reactor.pause(seconds)
+
+    def require_relay(self) -> Relay:
+        if self.relay is None:
+            raise Unchecked("option", "it makes the backend fail; for one on TCP, pass --adapter-backend", "outages")
+        return self.relay
+
+    @contextlib.contextmanager
+    def fault(self, fault: Fault) -> Iterator[None]:
+        """Has the relay apply a fault, and marks the exchanges that it may have touched."""
+        exchanges = self.runner.transcript.exchanges
+        old, first_new = [each for each in exchanges if each.status is None], len(exchanges)
+        self.runner.transcript.own_acts.add("limit", _NOT_REPLAYED)
+        try:
+            with self.require_relay().applying(fault):
+                yield
+        finally:
+            touched = old * (fault.touches != "new") + exchanges[first_new:] * (fault.touches != "old")
+            for exchange in touched if fault.has_struck else ():
+                exchange.faults.append(fault.description)
 
     def wait_out(self, command: Command[Any], refusal: Refusal) -> None:
         if (reason := refusal.error.detail("reason")) not in RATE_LIMIT_REASONS:

@@ -36,7 +36,8 @@ def case(
 ) -> Callable[[Body], Case]:
     """Declares a case. The first line of its docstring is its title.
 
-    `needs` are capabilities. `waits` is how many seconds it must let pass, which decides its tier. `env` changes
+    `needs` are capabilities. `waits` is how many seconds it must let pass, or spends on very many
+    commands, which decides its tier. `env` changes
     the variables of all its commands, where None removes one.
     Its parameters are filled by name: see `conformance.runner.run.FIXTURES`.
     """

@@ -1,7 +1,9 @@
 """Commands of several principals at the same moment."""
 
+import contextlib
 from collections.abc import Sequence
 
+from conformance.processes.faults import Lockstep
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
 from conformance.protocol.verbs import WAYS_IN, R_co
@@ -13,7 +15,8 @@ def race(entrants: Sequence[tuple[Principal, Command[R_co]]]) -> list[Success[R_
     world = entrants[0][0].world
     for principal, command in entrants:
         principal.prepare(command)
-    answers = world.runner.race([(principal.environment, command) for principal, command in entrants])
+    with world.fault(Lockstep(len(entrants))) if world.relay else contextlib.nullcontext():
+        answers = world.runner.race([(principal.environment, command) for principal, command in entrants])
     results = zip(entrants, answers, strict=True)
     world.served.update(command.verb for (_, command), answer in results if isinstance(answer, Success))
     for index, ((principal, command), answer) in enumerate(zip(entrants, answers, strict=True)):

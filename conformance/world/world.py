@@ -36,6 +36,8 @@ class World(BaseWorld):
                 if orphans.end_orphans(f"{self.dirs.root}/", self._older_processes) - self.runner.reactor.groups:
                     self.note("The adapter left processes running outside its process group, which the suite ended")
                 self.dirs.remove()
+                if self.relay:
+                    self.relay.close()
 
     def blank(self, name: str) -> Principal:
         """A new principal whose directories are empty."""

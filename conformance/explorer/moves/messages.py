@@ -130,6 +130,14 @@ def acknowledge(dealer: Dealer) -> Steps:
         yield from [on(each.recipient, receive) for each in dealer.state.messages if each.name == stray]
 
 
+def acknowledge_many(dealer: Dealer) -> Steps:
+    """One ack with a real id just past a usual size of a page."""
+    session = yield from dealer.session()
+    message = Name((yield from dealer.pending(session))[0].name)
+    yield on(session, ack, *[Unknown(message)] * dealer.deal("ids ahead", [20, 50, 100]), message)
+    yield on(session, receive)
+
+
 def page(dealer: Dealer) -> Steps:
     session = yield from dealer.session()
     count = len((yield from dealer.pending(session, 2)))

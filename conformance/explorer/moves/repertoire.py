@@ -25,12 +25,14 @@ MOVES = (
     Move(sessions.beat, 5),
     Move(sessions.look, 1),
     Move(sessions.end, 6),
+    Move(sessions.cycle, 1.5, needs="session.resume", head_start=3),
     Move(sessions.lapse, 4),
     Move(sessions.resume_live, 1, needs="session.resume"),
     Move(messages.send, 4),
     Move(messages.converse, 7),
     Move(messages.repeat, 7),
     Move(messages.acknowledge, 5),
+    Move(messages.acknowledge_many, 0.5),
     Move(messages.page, 1),
     Move(messages.race, 3),
     Move(refusals.bad_registrations, 5),
@@ -42,9 +44,11 @@ MOVES = (
     Move(limits.chain, 5, head_start=15),
     Move(limits.flood, 6, head_start=35),
     Move(teams.leave, 8, needs="team.join", head_start=5),
+    Move(teams.come_and_go, 1.5, needs="team.join", head_start=3),
     Move(teams.join_again, 0.5, needs="team.join"),
     Move(teams.read_roster, 0.7, needs="team.roster"),
     Move(watching.follow, 6),
+    Move(watching.meddle, 1.5, head_start=2),
 )
 
 

@@ -45,6 +45,16 @@ def end(dealer: Dealer) -> Steps:
     yield from _while_offline(dealer, "closed", session, other)
 
 
+def cycle(dealer: Dealer) -> Steps:
+    """Closes and resumes one session several times, with mail for it in between."""
+    session, other = yield from dealer.pair()
+    for _ in range(dealer.dice.randint(2, 3)):
+        yield on(session, close)
+        yield dealer.sending(other, session)
+        yield dealer.resumption(session)
+    yield on(session, receive)
+
+
 def lapse(dealer: Dealer) -> Steps:
     """The first time it only starts a short lease, which then runs out while other moves are played."""
     shortest = dealer.state.advertised.lease.min_seconds

@@ -72,6 +72,16 @@ def leave(dealer: Dealer) -> Steps:
     yield on(theirs, receive)
 
 
+def come_and_go(dealer: Dealer) -> Steps:
+    """Leaves and returns twice, with a new session each time."""
+    member = (yield from dealer.session()).owner
+    for _ in range(2 if member.team.secret else 0):
+        yield from dealer.new_session(member.name)
+        yield Step(member.name, leave_team())
+        yield _joining(member, Name(HOME_TEAM))
+    yield full_listing(member.name)
+
+
 def join_again(dealer: Dealer) -> Steps:
     member = (yield from dealer.session()).owner
     card = dealer.deal("joining", ["own", "other", "wrong", *WIDTHS])

@@ -35,6 +35,21 @@ def follow(dealer: Dealer) -> Steps:
     yield full_listing(session.owner.name)
 
 
+def meddle(dealer: Dealer) -> Steps:
+    """Other processes use a session while it is watched, and then the watch heartbeats."""
+    session, sender = yield from dealer.pair()
+    backlog = yield from dealer.pending(session)
+    yield on(session, watch)
+    yield on(session, heartbeat, **legal_members(dealer, _IN_WATCH_HEARTBEAT, 0.8))
+    yield acking(session, backlog[0])
+    yield dealer.sending(sender, session)
+    yield on(session, watch, act="await_watch")
+    if dealer.state.offers("message.watch.stdin_commands"):
+        yield on(session, heartbeat, act="tell_watch")
+    yield full_listing(session.owner.name)
+    yield on(session, watch, act="stop_watch")
+
+
 def _command(dealer: Dealer, session: Session, other: Session) -> Steps:
     """These start no process, so they cost next to nothing."""
     own = [Name(message.name) for message in session.inbox.values()]

@@ -30,6 +30,9 @@ def standing_faults(call: Call) -> Iterator[Fault]:
     name = call.actor.name
     if call.actor.standing == "left":
         yield Fault("4.6.b", "config", f"{name} has left the team")
+        if call.span.overlaps(call.actor.leaving):
+            # A leave closes the sessions, ends the membership and unbinds the profile, and a racer may see any step.
+            yield from (Fault("4.6.b", code, f"{name} is leaving") for code in ("unauthorized", "conflict"))
     if call.actor.standing == "revoked":
         yield Fault("4.5.7.b", "unauthorized", f"{name} is no longer a member")
 

@@ -13,6 +13,8 @@ from conformance.protocol.model.faults import Fault, judge_acceptance, judge_ref
 from conformance.protocol.model.state import Call, State
 from conformance.protocol.violation import Violation, expect_members, show
 
+Exchange = tuple[Call, shapes.Shape | Refusal]
+
 
 class VerbModel(NamedTuple):
     faults: Callable[[State, Call], Iterable[Fault]]
@@ -61,24 +63,26 @@ def judge(state: State, call: Call, answer: shapes.Shape | Refusal) -> None:
         verb.on_success(state, call, answer)
 
 
-def judge_race(state: State, exchanges: Sequence[tuple[Call, shapes.Shape | Refusal]]) -> None:
-    """Commands that ran at once must have answered as they would have in some order."""
+def judge_race(state: State, racers: Sequence[Exchange], afterwards: Sequence[Exchange] = ()) -> None:
+    """Commands that ran at once must have answered, and have left the state, as they would have in some order."""
     # If no order fits, this one names the fault best.
-    winners_first = sorted(exchanges, key=lambda each: _has_lost(each[1]))
-    fitting = next((order for order in itertools.permutations(winners_first) if _fits(state, order)), winners_first)
-    for call, answer in fitting:
+    winners_first = sorted(racers, key=lambda each: _has_lost(each[1]))
+    orders = itertools.permutations(winners_first)
+    fitting = next((order for order in orders if not objection(state, [*order, *afterwards])), winners_first)
+    for call, answer in (*fitting, *afterwards):
         judge(state, call, answer)
 
 
-def _has_lost(answer: shapes.Shape | Refusal) -> bool:
-    return isinstance(answer, Refusal) or (isinstance(answer, shapes.Sent) and answer.duplicate)
-
-
-def _fits(state: State, order: Sequence[tuple[Call, shapes.Shape | Refusal]]) -> bool:
+def objection(state: State, order: Sequence[Exchange]) -> Violation | None:
+    """Why the exchanges cannot have happened in this order. It leaves the state as it is."""
     trial = copy.deepcopy(state)
     try:
         for call, answer in order:
             judge(trial, replace(call, actor=trial.members[call.actor.name]), answer)
-    except Violation:
-        return False
-    return True
+    except Violation as violation:
+        return violation
+    return None
+
+
+def _has_lost(answer: shapes.Shape | Refusal) -> bool:
+    return isinstance(answer, Refusal) or (isinstance(answer, shapes.Sent) and answer.duplicate)

@@ -95,7 +95,11 @@ def _hop_counts(call: Call, sender: Session, recipient: Session) -> set[int]:
     if reply_to := call.document.get("reply_to"):
         return {sender.inbox[reply_to].hop_count + 1} if reply_to in sender.inbox else set()
     opposite = [message for message in sender.inbox.values() if message.sender is recipient]
-    return {each.hop_count + 1 for each in opposite if each.created_at >= opposite[-1].created_at} or {0}
+    # A message that crosses this one may count or not, and of two that were sent at once either may be the newer.
+    crossing = {each.hop_count + 1 for each in opposite if each.sent.overlaps(call.span)}
+    earlier = [each for each in opposite if not each.sent.overlaps(call.span)]
+    newest = [each for each in earlier if each.created_at >= earlier[-1].created_at or each.sent == earlier[-1].sent]
+    return crossing | ({each.hop_count + 1 for each in newest} or {0})
 
 
 def _loop_faults(state: State, call: Call, sender: Session, recipient: Session) -> Iterator[Fault]:

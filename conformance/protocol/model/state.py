@@ -17,6 +17,9 @@ class Span:
     start: float
     end: float
 
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
+
 
 def blur(instant: float) -> float:
     """How many seconds two readings of the adapter's clock may disagree by, if it writes its times like this one."""
@@ -38,6 +41,8 @@ class Member:
     team: Team
     label: str | None = None
     standing: Standing = "active"
+    leaving: Span = Span(0, 0)
+    """When its last `team leave` ran."""
 
 
 @dataclass(eq=False)

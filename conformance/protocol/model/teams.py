@@ -15,6 +15,7 @@ from conformance.protocol.violation import expect, expect_members, expect_that
 def left(state: State, call: Call, result: shapes.TeamLeft) -> None:
     expect_members("4.4.10.f", call.subject, result, team_ref=call.actor.team.ref, principal_ref=call.actor.ref)
     withdraw(state, call.actor, "left")
+    call.actor.leaving = call.span
 
 
 def withdraw(state: State, member: Member, standing: Standing) -> None:

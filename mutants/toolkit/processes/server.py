@@ -135,7 +135,10 @@ def _import_build(encoded: str) -> tuple[Callable[[list[str], str], Any], list[s
             scope_of = program.read_scope_of()
             main = resolve(program.main)
             for module in program.preload:
-                import_all(module)
+                if module.partition(".")[0] == flag.subject.partition(".")[0]:
+                    import_all(module)
+                else:
+                    watch.import_unwatched(module)
     except BaseException as error:  # A real process shows whether the build is broken, or only missed its surroundings.
         give_up(f"the import raises {type(error).__name__}")
     if flag.scope_was_read:

@@ -48,6 +48,12 @@ class Watch:
         if _threads_and_files() != self._held:
             self._give_up("the import leaves a thread running or a file open")
 
+    def import_unwatched(self, library: str) -> None:
+        """For one that the user vouches for. Many read HOME or a system file as they load, to no effect."""
+        sys.setprofile(None)
+        __import__(library)
+        sys.setprofile(self._see)
+
     def _see(self, frame: FrameType, event: str, function: Any) -> None:
         if event == "c_call":
             name, module = function.__qualname__, function.__module__

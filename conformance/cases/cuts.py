@@ -1,0 +1,207 @@
+"""Each verb, cut at each of its round trips in turn and then repeated."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from conformance.checks.admission import foreign_team, own_team
+from conformance.checks.gaps import can_join, can_join_without_hook, can_try
+from conformance.checks.listing import roster_of
+from conformance.checks.outages import Trial, cut_everywhere, goes_on
+from conformance.checks.secret_files import new_path, planted_ticket, secret_in
+from conformance.protocol import administration, commands, shapes
+from conformance.protocol.commands import Command, unique
+from conformance.protocol.constants import MAX_RECEIVE_LIMIT
+from conformance.protocol.violation import expect, show
+from conformance.world.case import case
+from conformance.world.principal import Principal
+from conformance.world.world import World
+
+_RULES = ["4.10.a", "4.10.b", "4.10.i"]
+# Well under the pair's cap and the session's rate.
+_SENDS_A_SESSION = 10
+
+
+def _senders(principal: Principal) -> Iterator[str]:
+    while True:
+        yield from [principal.session()] * _SENDS_A_SESSION
+
+
+def _sends(alice: Principal, bob: Principal) -> Iterator[Trial]:
+    inbox = alice.session()
+    watch = alice.watch(inbox)
+
+    def check(body: str, rule: str, sent: shapes.Sent) -> None:
+        nonlocal watch
+        waiting = alice.do(commands.receive(inbox, "--limit", str(MAX_RECEIVE_LIMIT))).messages
+        stored = {each.message_id for each in waiting if each.body == body}
+        expect(rule, "the messages of a send that was cut, and then accepted", stored, {sent.message_id})
+        if not goes_on("4.10.b", watch, sent.message_id):
+            watch = alice.watch(inbox)
+        if len(waiting) >= _SENDS_A_SESSION:
+            alice.do(commands.ack(inbox, *(each.message_id for each in waiting)))
+
+    for sender in _senders(bob):
+        body = unique("body")
+        yield Trial(bob, commands.send(sender, inbox, body=body, idempotency_key=unique("key")), partial(check, body))
+
+
+@case("X-142", rules=[*_RULES, "4.5.4.a"])
+def a_cut_send_arrives_once(world: World) -> None:
+    """A keyed send that is cut at any round trip, and repeated, makes one message, which a running watch emits."""
+    world.require_relay()
+    cut_everywhere(world, _sends(world.member("alice"), world.member("bob")))
+
+
+def _shows(owner: Principal, session: str, **members: object) -> Callable[[str, Any], None]:
+    def check(rule: str, _: object) -> None:
+        record = owner.record(session, rule)
+        for name, value in members.items():
+            expect(rule, f"`{name}` after a command that was cut, and then accepted", getattr(record, name), value)
+
+    return check
+
+
+def _registrations(alice: Principal) -> Iterator[Trial]:
+    def check(rule: str, result: shapes.Registration) -> None:
+        alice.do(commands.heartbeat(result.session_id), rule)
+
+    return itertools.repeat(Trial(alice, commands.register(), check))
+
+
+def _heartbeats(alice: Principal, session: str) -> Iterator[Trial]:
+    while name := unique("name"):
+        yield Trial(alice, commands.heartbeat(session, session_name=name), _shows(alice, session, session_name=name))
+
+
+def _closes(alice: Principal) -> Iterator[Trial]:
+    while session := alice.session():
+        yield Trial(alice, commands.close(session), _shows(alice, session, state="offline"))
+
+
+def _resumes(alice: Principal, session: str) -> Iterator[Trial]:
+    while name := unique("name"):
+        alice.do(commands.close(session))
+        check = _shows(alice, session, session_name=name)
+        yield Trial(alice, commands.resume(session, session_name=name), check, if_done="session_live")
+
+
+@case("X-143", rules=_RULES)
+def cut_session_commands_can_be_repeated(world: World) -> None:
+    """A registration, a heartbeat, a close or a resume that is cut at any round trip is `unavailable` or true."""
+    world.require_relay()
+    # Two principals, so that neither goes beyond a real backend's sessions for an hour.
+    alice, bob = world.member("alice"), world.member("bob")
+    cut_everywhere(world, _heartbeats(alice, session := alice.session()))
+    cut_everywhere(world, _closes(alice))
+    if can_try(world, "session.resume", *_RULES):
+        cut_everywhere(world, _resumes(alice, session))
+    cut_everywhere(world, _registrations(bob))
+
+
+def _acks(alice: Principal, bob: Principal, inbox: str) -> Iterator[Trial]:
+    def check(message: str, rule: str, result: shapes.Acknowledged) -> None:
+        expect(rule, "`acked` of an ack that was cut, and then accepted", result.acked, [message])
+        expect(rule, "whether its message still waits", message in alice.inbox(inbox), False)
+
+    for sender in _senders(bob):
+        message = bob.send(sender, inbox)
+        yield Trial(alice, commands.ack(inbox, message), partial(check, message))
+
+
+def _reads(principal: Principal, command: Command[Any], wanted: str) -> Iterator[Trial]:
+    def check(rule: str, result: object) -> None:
+        expect(
+            rule, f"whether `{command.verb}`, cut and then accepted, has {wanted}", show(wanted) in show(result), True
+        )
+
+    return itertools.repeat(Trial(principal, command, check))
+
+
+@case("X-144", rules=_RULES)
+def cut_reads_and_acks_hide_nothing(world: World) -> None:
+    """An ack, a receive, a list or a roster that is cut at any round trip is `unavailable` or true, and never empty."""
+    world.require_relay()
+    alice, bob = world.member("alice"), world.member("bob")
+    inbox = alice.session()
+    message = alice.send(alice.session(), inbox)
+    cut_everywhere(world, _reads(alice, commands.receive(inbox), message), is_write=False)
+    cut_everywhere(world, _reads(bob, commands.list_sessions(), inbox), is_write=False)
+    if can_try(world, "team.roster", *_RULES):
+        cut_everywhere(world, _reads(bob, commands.roster(), alice.ref), is_write=False)
+    cut_everywhere(world, _acks(alice, bob, inbox))
+
+
+def _ways_in(world: World, command: Callable[[], Command[Any]]) -> Iterator[Trial]:
+    def check(newcomer: Principal, rule: str, result: Any) -> None:
+        listing = newcomer.do(commands.list_sessions(), rule)
+        expect(rule, "the team after a command that was cut, and then accepted", listing.team_ref, result.team_ref)
+
+    while newcomer := world.blank(unique("newcomer")):
+        yield Trial(newcomer, command(), partial(check, newcomer), repeat_rule="4.4.10.aa")
+
+
+def _leaves(alice: Principal, bob: Principal) -> Iterator[Trial]:
+    def check(rule: str, _: object) -> None:
+        expect(rule, "the profile after a leave that was cut, and then accepted", bob.profile().state, "not_member")
+        if alice.world.offers("team.roster"):
+            expect(rule, "whether the roster still has the leaver", bob.ref in roster_of(alice), False)
+        bob.do(commands.join_team(alice.team.secret), rule)
+
+    # A repeated leave need give no more than `left`.
+    return itertools.repeat(Trial(bob, commands.bare("team leave"), check))
+
+
+@case("X-145", rules=["4.4.10.aa", *_RULES])
+def a_cut_way_in_can_be_tried_again(world: World) -> None:
+    """A `team create`, `join` or `leave` that is cut at any round trip leaves a profile that can try again."""
+    world.require_relay()
+    world.require_any("team.create", "team.join")
+    alice = world.member("alice")
+    has_profiles = can_join_without_hook(world, "a new profile", "4.4.10.aa")
+    if has_profiles and can_try(world, "team.create", "4.4.10.aa"):
+        cut_everywhere(world, _ways_in(world, commands.create_team))
+    if can_join(world, alice.team, "4.4.10.aa"):
+        if has_profiles:
+            cut_everywhere(world, _ways_in(world, partial(commands.join_team, alice.team.secret)))
+        cut_everywhere(world, _leaves(alice, world.member("bob")))
+
+
+def _rotations(owner: Principal) -> Iterator[Trial]:
+    def check(path: Any, rule: str, _: object) -> None:
+        owner.team.secret = secret_in(path, owner.team.ref, rule)
+        owner.do(commands.join_team(owner.team.secret), rule)
+
+    while path := new_path(owner.world):
+        yield Trial(owner, administration.rotate(path), partial(check, path))
+
+
+def _revocations(owner: Principal, member: Principal) -> Iterator[Trial]:
+    def check(rule: str, _: object) -> None:
+        member.refused(rule, commands.list_sessions(), "unauthorized")
+        member.do(commands.join_team(owner.team.secret))
+
+    return itertools.repeat(Trial(owner, administration.revoke(member.ref), check))
+
+
+@case("X-146", rules=_RULES, needs=["team.create", "team.join"])
+def cut_owners_commands_can_be_repeated(world: World) -> None:
+    """An owner's command or a take-in that is cut at any round trip is `unavailable` or true, and can be repeated."""
+    world.require_any("team.admin", "team.move", "team.take_in")
+    world.require_relay()
+    owner, member = own_team(world)
+    repeatable: list[Command[Any]] = []
+    if can_try(world, "team.admin", *_RULES):
+        cut_everywhere(world, _rotations(owner))
+        cut_everywhere(world, _revocations(owner, member))
+        repeatable += [administration.transfer(owner.ref)]
+    if can_try(world, "team.move", *_RULES):
+        repeatable += [administration.move(planted_ticket(owner)[0]), administration.moved()]
+    if can_try(world, "team.take_in", *_RULES):
+        cut_everywhere(world, _ways_in(world, lambda: administration.take_in(foreign_team(world, unique("t")).secret)))
+        repeatable += [administration.close_move()]
+        openings = (administration.open_move(new_path(world)) for _ in itertools.count())
+        cut_everywhere(world, (next(_reads(owner, each, owner.team.ref)) for each in openings), is_write=False)
+    for command in repeatable:
+        cut_everywhere(world, _reads(owner, command, owner.team.ref), is_write=False)

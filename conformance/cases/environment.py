@@ -1,0 +1,63 @@
+"""The environment of a person at a terminal: only HOME, and several profiles with everyday names."""
+
+from typing import Any
+
+from conformance.checks.gaps import can_join_without_hook
+from conformance.protocol import commands
+from conformance.protocol.answers import Refusal
+from conformance.protocol.commands import Command
+from conformance.protocol.violation import expect, expect_members
+from conformance.world.case import DEFAULT_LOG_LEVEL, case
+from conformance.world.principal import Principal
+from conformance.world.world import World
+
+_ONLY_HOME = dict.fromkeys(
+    ("BRIGADE_CONFIG_DIR", "BRIGADE_STATE_DIR", "BRIGADE_PROFILE", "BRIGADE_LOG_LEVEL", "TMPDIR")
+)
+# They differ in ways that a careless file name loses, or look like something else on a command line.
+_NAMES = ("work", "work.eu", "work.us", "my-team", "my_team", "session", "2024", "Work-" + "x" * 59)
+
+
+def _is_refused(principal: Principal, command: Command[Any], what: str) -> bool:
+    """No rule says that an adapter must cope, but one that does not has to say `config`."""
+    answer = principal.attempt_patiently(command)
+    is_refused = isinstance(answer, Refusal) and answer.error.code == "config"
+    principal.world.advise("4.1.o", not is_refused, f"{what} is answered with `config`")
+    return is_refused
+
+
+@case("X-180", rules=["4.1.g", "4.1.m", "4.1.o"], needs=["team.create"], env=_ONLY_HOME)
+def home_is_enough(world: World, stranger: Principal) -> None:
+    """With no variable but HOME and PATH, an adapter answers `config`, or works and keeps each HOME's profile apart."""
+    what = "an environment with only HOME"
+    if not can_join_without_hook(world, what, "4.1.g") or _is_refused(stranger, commands.describe_profile(), what):
+        return
+    created = stranger.attempt_patiently(commands.create_team())
+    if isinstance(created, Refusal):
+        expect("4.1.m", f"the error code of `team create` in {what}", created.error.code, "config")
+        world.advise("4.1.o", False, f"{what} is answered with `config`")
+        return
+    expect_members("4.1.g", "the profile", stranger.profile(), name="default", team_ref=created.result.team_ref)
+    inbox = stranger.session()
+    stranger.watch(inbox).delivers(stranger.send(stranger.session(), inbox))
+    expect("4.1.g", "the profile under another HOME", world.blank("neighbour").profile().state, "unconfigured")
+
+
+@case("X-181", rules=["4.1.b", "4.1.j", "4.1.o"], needs=["team.join"], env=DEFAULT_LOG_LEVEL)
+def similar_profiles_stay_apart(world: World) -> None:
+    """Profiles in one directory are each a principal of their own, however alike or odd their names."""
+    owner = world.founder("owner")
+    if not can_join_without_hook(world, "further profiles", "4.1.b"):
+        return
+    refs = {}
+    for name in _NAMES:
+        if not _is_refused(owner, commands.describe_profile().with_profile_ahead(name), f"the profile name `{name}`"):
+            joined = owner.do(commands.join_team(owner.team.secret).with_profile_ahead(name), "4.1.j")
+            expect("4.1.b", f"`rejoined` of the new profile `{name}`", joined.rejoined, False)
+            refs[name] = joined.principal_ref
+
+    if refs.pop(_NAMES[0], None):
+        owner.do(commands.leave_team().with_profile_ahead(_NAMES[0]))
+    for name, ref in refs.items():
+        profile = owner.do(commands.describe_profile().with_env(BRIGADE_PROFILE=name)).profile
+        expect_members("4.1.b", f"the profile `{name}`", profile, name=name, state="joined", principal_ref=ref)

@@ -1,0 +1,87 @@
+"""A watch among other processes, and on a session with a past."""
+
+from collections.abc import Callable
+
+from conformance.checks.gaps import can_join, can_try
+from conformance.checks.markers import Markers
+from conformance.checks.requests import STDIN_COMMANDS
+from conformance.processes.watch import Watch
+from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, resume
+from conformance.protocol.violation import expect
+from conformance.world.case import DEFAULT_LOG_LEVEL, case
+from conformance.world.principal import Principal
+from conformance.world.world import World
+
+
+@case("X-164", rules=["4.4.9.d", "4.4.9.e"], env=DEFAULT_LOG_LEVEL)
+def watches_of_one_session_come_and_go(alice: Principal) -> None:
+    """A watch goes on while an older or a newer watch of its session, or one of a sibling, starts and ends."""
+    sender, inbox = alice.session(), alice.session()
+    survivor = alice.watch(inbox)
+
+    for end in (Watch.stops_at_eof, Watch.stops_at_sigterm, Watch.kill):
+        older, survivor = survivor, alice.watch(inbox)
+        end(older)
+        end(alice.watch(inbox))
+        end(alice.watch(sender))
+        survivor.delivers(alice.send(sender, inbox))
+
+
+@case("X-165", rules=["4.4.9.d", "4.4.9.e", "4.4.4.b"], env=DEFAULT_LOG_LEVEL)
+def a_watch_outlasts_what_others_do(world: World, alice: Principal, bob: Principal) -> None:
+    """A watch goes on whatever other processes do to its session, its siblings and its team, and undoes none of it."""
+    sender, inbox, sibling = alice.session(), alice.session(), alice.session()
+    watch = alice.watch(inbox)
+    watch.delivers(first := alice.send(sender, inbox))
+    doings: dict[str, Callable[[], object]] = {
+        "a heartbeat": lambda: alice.do(heartbeat(inbox, session_name="renamed", activity="idle", inbound="refuse")),
+        "a receive and an ack": lambda: (alice.receive(inbox), alice.do(ack(inbox, first))),
+        "a sibling's close": lambda: alice.do(close(sibling)),
+    }
+    if can_join(world, alice.team, "4.4.9.d"):
+        doings["a teammate's leave"] = lambda: bob.do(leave_team())
+        doings["its owner's joining again"] = lambda: alice.do(join_team(alice.team.secret))
+
+    for what, do in doings.items():
+        with world.part(f"after {what}", "4.4.9.d", "4.4.9.e"):
+            do()
+            watch.delivers(alice.send(sender, inbox))
+    if can_try(world, STDIN_COMMANDS, "4.4.4.b"):
+        watch.heartbeat()
+        expect(
+            "4.4.4.b", "a name from elsewhere, after the watch's heartbeat", alice.record(inbox).session_name, "renamed"
+        )
+
+    # No rule says whether a watch outlives its session's close. One that does must still emit.
+    alice.do(close(inbox))
+    _emits_or_ends(world, watch, alice.send(sender, inbox))
+    if can_try(world, "session.resume", "4.4.9.d"):
+        alice.do(resume(inbox))
+        _emits_or_ends(world, watch, alice.send(sender, inbox))
+
+
+def _emits_or_ends(world: World, watch: Watch, message: str) -> None:
+    wanted, seconds = "a `message` event, or an end", world.adapter.delivery_seconds
+    watch.awaits("4.4.9.d", wanted, lambda: message in watch.emitted() or watch.log.fatal or not watch.running, seconds)
+
+
+@case("X-166", rules=["4.4.9.d", "4.5.3.b"], env=DEFAULT_LOG_LEVEL)
+def a_past_hides_nothing_from_a_watch(world: World, alice: Principal, bob: Principal) -> None:
+    """A new watch emits exactly what is unacknowledged, whatever was emitted, acked, closed or resumed before."""
+    sender, inbox = bob.session(), alice.session()
+    older, acknowledged = bob.send(sender, inbox), bob.send(sender, inbox)
+    earlier = alice.watch(inbox)
+    earlier.delivers(older, acknowledged, rule="4.4.9.d")
+    earlier.stops_at_eof()
+    alice.do(ack(inbox, acknowledged))
+    waiting = [older]
+    if can_try(world, "session.resume", "4.4.9.d"):
+        alice.do(close(inbox))
+        waiting.append(bob.send(sender, inbox))
+        alice.do(resume(inbox))
+    bob.do(leave_team() if can_join(world, bob.team, "4.4.9.d") else close(sender))
+
+    watch = alice.watch(inbox)
+
+    watch.delivers(*waiting, rule="4.4.9.d")
+    expect("4.5.3.b", "the messages emitted", Markers(alice, inbox).settle(watch), set(waiting))

@@ -1,0 +1,24 @@
+"""What it takes to show a world's principals and their answers to the model."""
+
+from typing import Any, cast
+
+from conformance.obstacles import NotSetUp
+from conformance.protocol import shapes
+from conformance.protocol.answers import Refusal, Success
+from conformance.protocol.model.state import Member, State, Team
+from conformance.world.principal import Principal
+
+
+def add_member(state: State, principal: Principal) -> Member:
+    made = principal.team
+    team = state.teams.setdefault(made.key, Team(made.ref, made.name, made.secret))
+    team.ever_joined.add(principal.name)
+    return state.members.setdefault(principal.name, Member(principal.name, principal.ref, team, principal.label))
+
+
+def content(answer: Success[Any] | Refusal) -> shapes.Shape | Refusal:
+    if isinstance(answer, Success):
+        return cast(shapes.Shape, answer.result)
+    if answer.error.code == "unavailable":
+        raise NotSetUp(f"the answer was {answer}, after which nobody knows what is stored")
+    return answer

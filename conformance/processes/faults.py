@@ -1,0 +1,142 @@
+"""What the relay can do to an adapter's connections. Each hook runs on the relay's own thread."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+from typing import Literal
+
+# How long racers wait for each other: to connect, and then at each round trip, where one may be waiting for a lock.
+_GATHER_SECONDS, _STEP_SECONDS = 2.0, 0.08
+
+Touches = Literal["old", "new", "all"]
+
+
+@dataclass(eq=False)
+class Link:
+    """One connection through the relay."""
+
+    opened_under: "Fault"
+    is_answered: bool = True
+    """The backend spoke last, so the adapter's next bytes start a round trip."""
+    is_open: bool = True
+
+
+class Fault:
+    """As it stands, it passes everything on. A hook that raises ConnectionError cuts its connection."""
+
+    touches: Touches = "new"
+    """Which connections: those from before the fault, those opened during it, or both."""
+    refuses = False
+    cuts_at_the_end = False
+
+    def __init__(self, description: str = "") -> None:
+        self.description = description
+        self.has_struck = False
+        self.links: list[Link] = []
+        """Those opened during it."""
+        self.is_over = asyncio.Event()
+
+    def applies_to(self, link: Link) -> bool:
+        return self.touches == "all" or (link.opened_under is self) == (self.touches == "new")
+
+    async def before_request(self, link: Link) -> None:
+        pass
+
+    async def before_answer(self, link: Link) -> None:
+        pass
+
+
+class Down(Fault):
+    touches = "all"
+    refuses = True
+
+    def __init__(self) -> None:
+        super().__init__("the backend was down: its connections were cut, and new ones refused")
+        self.has_struck = True
+
+
+class Stall(Fault):
+    """What is held back goes through at the end."""
+
+    touches: Touches = "all"
+
+    def __init__(self, description: str = "the backend took connections, and did not answer") -> None:
+        super().__init__(description)
+
+    async def before_request(self, link: Link) -> None:
+        self.has_struck = True
+        await self.is_over.wait()
+
+    before_answer = before_request
+
+
+class Lost(Stall):
+    """Open connections go silent and are cut at the end, so what the backend pushes meanwhile never arrives."""
+
+    touches = "old"
+    cuts_at_the_end = True
+
+    def __init__(self) -> None:
+        super().__init__("its connection went silent, and was then cut")
+        self.has_struck = True
+
+
+class _AtRoundTrip(Fault):
+    def __init__(self, number: int, description: str) -> None:
+        super().__init__(description)
+        self._left = number
+
+    def _is_due(self, link: Link) -> bool:
+        self._left -= link.is_answered
+        return link.is_answered and self._left == 0
+
+
+class Cut(_AtRoundTrip):
+    def __init__(self, number: int, drops: Literal["request", "answer"]) -> None:
+        when = "before its request arrived" if drops == "request" else "after its request arrived, before the answer"
+        super().__init__(number, f"the connection was cut in round trip {number}, {when}")
+        self._drops = drops
+        self._doomed: Link | None = None
+
+    async def before_request(self, link: Link) -> None:
+        if self._is_due(link):
+            self._doomed = link
+            if self._drops == "request":
+                await self.before_answer(link)
+
+    async def before_answer(self, link: Link) -> None:
+        if link is self._doomed:
+            self.has_struck = True
+            raise ConnectionError
+
+
+class Hold(_AtRoundTrip):
+    def __init__(self, number: int) -> None:
+        super().__init__(number, f"the first command's request in round trip {number} was held back while another ran")
+
+    async def before_request(self, link: Link) -> None:
+        if self._is_due(link):
+            self.has_struck = True
+            await self.is_over.wait()
+
+
+class Lockstep(Fault):
+    """Delays each request until the other racers have one ready too, so that none slips through a gap by luck."""
+
+    def __init__(self, racers: int) -> None:
+        super().__init__("its requests were delayed, to keep the racers in step")
+        self._racers = racers
+        self._waiting = 0
+        self._step = asyncio.Event()
+
+    async def before_request(self, link: Link) -> None:
+        if not link.is_answered:
+            return
+        step, is_first = self._step, not self.has_struck
+        self._waiting += 1
+        if self._waiting < (self._racers if is_first else sum(each.is_open for each in self.links)):
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(step.wait(), _GATHER_SECONDS if is_first else _STEP_SECONDS)
+        if not step.is_set():
+            self._step, self._waiting, self.has_struck = asyncio.Event(), 0, True
+            step.set()

@@ -1,0 +1,116 @@
+"""A TCP relay on loopback between one world's adapter and its backend. It knows no wire protocol."""
+
+import asyncio
+import contextlib
+import socket
+import sys
+import threading
+from collections.abc import Coroutine, Iterator
+from typing import Any
+
+from conformance.processes.faults import Fault, Link
+
+_CHUNK = 1 << 16
+_HOST = "127.0.0.1"
+
+
+class Relay:
+    def __init__(self, backend: tuple[str, int]) -> None:
+        self.connections = 0
+        self.backend_error = ""
+        """Why the real backend could not be reached, if that happened."""
+        self._backend = backend
+        self._fault = Fault()
+        self._links: dict[Link, asyncio.Task[Any]] = {}
+        # It keeps the port while the relay refuses. Shared only once it is bound, so that no other relay is given it.
+        self._port_holder = socket.socket()
+        self._port_holder.bind((_HOST, 0))
+        self._port_holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        self._port = self._port_holder.getsockname()[1]
+        if sys.platform == "darwin":  # There, a bound port that nobody listens on is silent and does not refuse.
+            self._port_holder.close()
+        self.address = f"{_HOST}:{self._port}"
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._call(self._listen())
+
+    @contextlib.contextmanager
+    def applying(self, fault: Fault) -> Iterator[None]:
+        self._call(self._change_to(fault))
+        try:
+            yield
+        finally:
+            self._call(self._change_to(Fault()))
+
+    def close(self) -> None:
+        self._call(self._go_down())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+        self._port_holder.close()
+
+    def _call(self, work: Coroutine[Any, Any, None]) -> None:
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    async def _listen(self) -> None:
+        self._server = await asyncio.start_server(self._serve, _HOST, self._port, reuse_port=True)
+
+    async def _go_down(self) -> None:
+        self._server.close()
+        await self._cut(list(self._links))
+
+    async def _change_to(self, fault: Fault) -> None:
+        old, self._fault = self._fault, fault
+        if old.cuts_at_the_end:
+            await self._cut([link for link in self._links if old.applies_to(link)])
+        old.is_over.set()
+        if fault.refuses:
+            await self._go_down()
+        elif old.refuses:
+            await self._listen()
+
+    async def _cut(self, links: list[Link]) -> None:
+        tasks = [self._links[link] for link in links]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.sleep(0)  # A transport closes its socket on the loop's next turn.
+
+    async def _serve(self, from_adapter: asyncio.StreamReader, to_adapter: asyncio.StreamWriter) -> None:
+        self.connections += 1
+        link, task, writers = Link(self._fault), asyncio.current_task(), [to_adapter]
+        assert task is not None
+        self._links[link] = task
+        self._fault.links.append(link)
+        try:
+            if not self._server.is_serving():  # It was accepted just as the relay went down.
+                return
+            try:
+                from_backend, to_backend = await asyncio.open_connection(*self._backend)
+            except OSError as error:
+                self.backend_error = str(error)
+                return
+            writers.append(to_backend)
+            async with asyncio.TaskGroup() as pumps:
+                pumps.create_task(self._pump(link, from_adapter, to_backend, is_request=True))
+                pumps.create_task(self._pump(link, from_backend, to_adapter, is_request=False))
+        except (ExceptionGroup, asyncio.CancelledError):
+            pass  # A cut, by a fault or by either end.
+        finally:
+            link.is_open = False
+            del self._links[link]
+            for writer in writers:
+                writer.close()
+
+    async def _pump(
+        self, link: Link, source: asyncio.StreamReader, sink: asyncio.StreamWriter, is_request: bool
+    ) -> None:
+        while data := await source.read(_CHUNK):
+            if (fault := self._fault).applies_to(link):
+                await (fault.before_request if is_request else fault.before_answer)(link)
+            link.is_answered = not is_request
+            sink.write(data)
+            await sink.drain()
+        link.is_open = False
+        sink.write_eof()

@@ -1,0 +1,40 @@
+"""Builds that cope less well with a person's environment than with a harness's (4.1)."""
+
+from __future__ import annotations
+
+from mutants.catalogue import fs, mutant, variant
+from mutants.toolkit import Original
+
+
+@mutant(
+    "state-dir-is-assumed",
+    replaces="adapter_fs.invocation:store_root",
+    only="team create",
+    breaks="4.1.m",
+    raises=KeyError,
+    fails={"X-180": "It creates a team with only HOME set."},
+)
+def index_the_environment(original: Original[str], call: fs.invocation.Call) -> str:
+    """Reads BRIGADE_STATE_DIR without asking whether it is set, and so answers `internal`."""
+    call.env["BRIGADE_STATE_DIR"]
+    return original(call)
+
+
+@mutant(
+    "profile-name-cut-at-the-dot",
+    replaces="adapter_fs.profiles:directory",
+    breaks="4.1.b",
+    fails={"X-181": "It has the profiles `work` and `work.eu`."},
+)
+def drop_the_suffix(original: Original[str], call: fs.invocation.Call) -> str:
+    """Takes what follows a dot in a profile's name for a file's suffix."""
+    directory, _, name = original(call).rpartition("/")
+    return f"{directory}/{name.partition('.')[0]}"
+
+
+@variant("needs-a-harness", replaces="adapter_fs.invocation:config_dir", covers="4.1.o")
+def insist_on_the_directory(original: Original[str], call: fs.invocation.Call) -> str:
+    """Answers `config` without BRIGADE_CONFIG_DIR, and to a profile name with a dot in it."""
+    if not call.env.get("BRIGADE_CONFIG_DIR") or "." in call.flags.get("profile", ""):
+        raise fs.errors.config("not_supported", "set BRIGADE_CONFIG_DIR, and name a profile without a dot")
+    return original(call)

@@ -1,0 +1,45 @@
+"""Flaws that show only the second time round."""
+
+from __future__ import annotations
+
+import os
+
+from mutants.catalogue import fs, mutant
+from mutants.toolkit import Original
+
+
+@mutant(
+    "second-resume-drops-mail",
+    replaces="adapter_fs.verbs.session:reopen",
+    breaks="4.5.8.f",
+    fails={"X-170": "It reads the inbox after a second resume."},
+)
+def start_afresh(
+    original: Original[fs.aliases.Json],
+    caller: fs.rules.access.Caller,
+    earlier: fs.aliases.Json,
+    request: fs.aliases.Json,
+) -> fs.aliases.Json:
+    """Keeps the mail of one earlier life of a session, and not of two."""
+    if earlier.get("was_resumed"):
+        for entry in fs.store.mailbox.pending_entries(fs.store.mailbox.Mailbox(caller.team, earlier["session_id"])):
+            caller.store.delete(entry.path)
+    return original(caller, earlier, request) | {"was_resumed": True}
+
+
+@mutant(
+    "second-leave-closes-nothing",
+    replaces="adapter_fs.rules.membership:close_sessions",
+    breaks="4.4.10.f",
+    fails={
+        "X-171": "It heartbeats a session from before the second leave.",
+        "X-172": "It heartbeats a session from before the second ban.",
+    },
+)
+def close_only_once(original: Original[int], team: fs.store.teams.Team, principal_ref: str) -> int:
+    """Marks a membership as cleaned up, and does not clear the mark when the member returns."""
+    path = f"{team.store.root}/{fs.ids.sha256_hex(team.ref + principal_ref)}.cleaned"
+    if os.path.exists(path):
+        return 0
+    fs.store.disk.write_file(path, b"", sync=False)
+    return original(team, principal_ref)

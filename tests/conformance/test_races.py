@@ -1,0 +1,55 @@
+"""Generated races: which pairs there are, how a failure reads, and what is not held against a race."""
+
+import shlex
+
+from conformance.checks.writes import WRITES, pairs_of
+from conformance.plugin.progress import Progress
+from conformance.runner.result import CaseResult, Usage
+from conformance.world.findings import Failure
+from tests.conformance.support import BIN, play, script, suite
+from tests.conformance.test_repro import replay, shown
+
+
+def build(directory, name):
+    return script(directory / "adapter", f'exec {shlex.quote(str(BIN / "bap-mutants"))} run {name} "$@"')
+
+
+def test_every_write_is_raced_in_one_of_the_three_cases():
+    raced = [write for group in ("message", "session", "team") for pair in pairs_of(group) for write in pair]
+
+    assert [write.does for write in WRITES if write not in raced] == []
+
+
+def test_a_failure_shows_the_racers_and_the_orders_and_so_does_its_script(tmp_path):
+    result = play("X-150", tmp_path, build(tmp_path, "key-race"), repro_dir="out")
+
+    (failure,) = result.failures
+    assert failure.actual.splitlines()[:2] == [f"{n}. bob sends to alice with a key  -> success" for n in (1, 2)]
+    assert "The order 1, 2 needs true from `duplicate`" in failure.actual
+    assert [each["result"]["status"] for each in shown(replay(result.repro))] == ["accepted", "accepted"]
+
+
+def test_a_fault_that_needs_no_race_is_left_to_its_own_case_and_never_passes(tmp_path):
+    adapter, both = build(tmp_path, "noack"), "--bap-case=X-150,C-30"
+    (tmp_path / "known").write_text("C-30")
+
+    alone, report = suite(tmp_path, adapter, "--bap-case=X-150")
+    excused, _ = suite(tmp_path, adapter, both, "--bap-known-failures=known")
+
+    assert (alone.returncode, report["verdict"], excused.returncode) == (1, "incomplete", 0)
+    assert "rule 4.5.3.b is broken without one" in report["results"][0]["reason"]
+
+
+def test_a_long_run_tells_its_failures_and_the_time_left():
+    def result(id_, *failures):
+        return CaseResult(id=id_, title="", rule="", rules=(), status="pass", failures=failures, usage=Usage(1, 1, 1))
+
+    progress = Progress({"A": 1, "B": 1, "C": 1, "D": 9})
+    failure = Failure("4.9.a", "", "it", "this", "that\x1b", "", None)
+
+    assert list(progress.after(result("A", failure), elapsed=5)) == []
+    assert list(progress.after(result("B"), elapsed=24)) == [
+        "A failed: rule 4.9.a: it: expected this, got that\\x1b",
+        "2 of 4 cases are done; about 2 minutes to go.",
+    ]
+    assert [line[:8] for line in progress.after(result("C", failure), elapsed=25)] == ["C failed"]
