@@ -155,17 +155,18 @@ def _leaves(alice: Principal, bob: Principal) -> Iterator[Trial]:
 
 @case("X-145", rules=["4.4.10.aa", *_RULES])
 def a_cut_way_in_can_be_tried_again(world: World) -> None:
-    """A `team create`, `join` or `leave` that is cut at any round trip leaves a profile that can try again."""
+    """A `team create`, `join` or `take-in` that is cut at any round trip leaves a profile that can try again."""
+    world.require_any("team.create", "team.join", "team.take_in")
     world.require_relay()
-    world.require_any("team.create", "team.join")
     alice = world.member("alice")
-    has_profiles = can_join_without_hook(world, "a new profile", "4.4.10.aa")
-    if has_profiles and can_try(world, "team.create", "4.4.10.aa"):
+    if not can_join_without_hook(world, "a new profile", "4.4.10.aa"):
+        return
+    if can_try(world, "team.create", "4.4.10.aa"):
         cut_everywhere(world, _ways_in(world, commands.create_team))
     if can_join(world, alice.team, "4.4.10.aa"):
-        if has_profiles:
-            cut_everywhere(world, _ways_in(world, partial(commands.join_team, alice.team.secret)))
-        cut_everywhere(world, _leaves(alice, world.member("bob")))
+        cut_everywhere(world, _ways_in(world, partial(commands.join_team, alice.team.secret)))
+    if can_try(world, "team.take_in", "4.4.10.aa"):
+        cut_everywhere(world, _ways_in(world, lambda: administration.take_in(foreign_team(world, unique("t")).secret)))
 
 
 def _rotations(owner: Principal) -> Iterator[Trial]:
@@ -186,11 +187,11 @@ def _revocations(owner: Principal, member: Principal) -> Iterator[Trial]:
 
 
 @case("X-146", rules=_RULES, needs=["team.create", "team.join"])
-def cut_owners_commands_can_be_repeated(world: World) -> None:
-    """An owner's command or a take-in that is cut at any round trip is `unavailable` or true, and can be repeated."""
-    world.require_any("team.admin", "team.move", "team.take_in")
+def cut_team_commands_can_be_repeated(world: World) -> None:
+    """A leave or an owner's command that is cut at any round trip is `unavailable` or true, and can be repeated."""
     world.require_relay()
     owner, member = own_team(world)
+    cut_everywhere(world, _leaves(owner, member))
     repeatable: list[Command[Any]] = []
     if can_try(world, "team.admin", *_RULES):
         cut_everywhere(world, _rotations(owner))
@@ -199,7 +200,6 @@ def cut_owners_commands_can_be_repeated(world: World) -> None:
     if can_try(world, "team.move", *_RULES):
         repeatable += [administration.move(planted_ticket(owner)[0]), administration.moved()]
     if can_try(world, "team.take_in", *_RULES):
-        cut_everywhere(world, _ways_in(world, lambda: administration.take_in(foreign_team(world, unique("t")).secret)))
         repeatable += [administration.close_move()]
         openings = (administration.open_move(new_path(world)) for _ in itertools.count())
         cut_everywhere(world, (next(_reads(owner, each, owner.team.ref)) for each in openings), is_write=False)

@@ -1,6 +1,5 @@
 """A team whose commands the model follows, so that it can say whether a race fits some order."""
 
-import copy
 import itertools
 import time
 from collections.abc import Callable, Sequence
@@ -82,7 +81,7 @@ class Scene:
         answers = race([(self.world.principals[each.actor.name], each.command) for each in racers])
         span, last = Span(started, time.monotonic()), transcript.exchanges[-1]
         raced = [(self._call(each, span), content(answer)) for each, answer in zip(racers, answers, strict=True)]
-        read, before = [self._ask(request) for request in afterwards], copy.deepcopy(self.state)
+        read, before = [self._ask(request) for request in afterwards], self.state.copy()
         try:
             judge_race(self.state, raced, read)
         except Violation:

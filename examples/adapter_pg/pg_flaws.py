@@ -111,6 +111,27 @@ def read_then_write(original: Original[Json], db: Connection, me: Profile, sessi
     return original(db, me, session_id, request._replace(reported=old | request.reported))
 
 
+@mutant(
+    "sessions-closed-before-the-lock",
+    replaces="adapter_pg.teams:leave",
+    breaks="4.9.a",
+    fails={"X-152": "It races a leave with a registration, whose session then stays open."},
+)
+def close_then_leave(original: Original[Json], call: Call) -> Json:
+    """Closes a leaver's sessions in a statement of their own, ahead of the transaction that ends the membership."""
+    if (me := pg.profiles.load(call.profile)).team_ref:
+        with pg.database.connected(me) as db:
+            db.execute("UPDATE sessions SET closed = true WHERE principal_ref = %s", [me.principal_ref])
+    return original(call)
+
+
+@close_then_leave.also(replaces="adapter_pg.teams:end_membership")
+def close_nothing(db: Connection, me: Profile, team_ref: str) -> None:
+    key = [team_ref, me.principal_ref]
+    db.execute("UPDATE members SET active = false WHERE team_ref = %s AND principal_ref = %s", key)
+    pg.database.notify(db, me.principal_ref)
+
+
 _to_notify: list[str] = []
 
 
@@ -240,7 +261,7 @@ def confirm_from_memory(original: Original[Connection | None], watch: Watch, fai
     replaces=TRANSLATE,
     breaks="4.10.a",
     fails={
-        ("X-141", "X-142", "X-143", "X-144", "X-145"): "It cuts or refuses a command's connection.",
+        ("X-141", "X-142", "X-143", "X-144", "X-145", "X-146"): "It cuts or refuses a command's connection.",
         "X-148": "Its watch must end with `unavailable`.",
     },
 )

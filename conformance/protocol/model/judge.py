@@ -1,6 +1,5 @@
 """The model's entry point: one exchange in, and either a violation or the next state."""
 
-import copy
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -75,7 +74,7 @@ def judge_race(state: State, racers: Sequence[Exchange], afterwards: Sequence[Ex
 
 def objection(state: State, order: Sequence[Exchange]) -> Violation | None:
     """Why the exchanges cannot have happened in this order. It leaves the state as it is."""
-    trial = copy.deepcopy(state)
+    trial = state.copy()
     try:
         for call, answer in order:
             judge(trial, replace(call, actor=trial.members[call.actor.name]), answer)
