@@ -5,15 +5,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from mutants.suite import ConformanceSuite
-from mutants.toolkit.matrix import Launcher, Program, Session
+from mutants.toolkit.matrix import CaseInfo, Launcher, Program, Session
 
 from server import Server
+
+# The cases about what a database brings with it. `make postgres` runs the others once, on the adapter as it is.
+_TOPICS = ("cuts", "generated_races", "outages", "races")
+_OTHERS = ("X-13", "X-22", "X-161")
 
 
 class PostgresSuite(ConformanceSuite):
     """`server.py` says where the database is."""
 
-    program = Program(catalogue="pg_flaws:catalogue", main="adapter_pg.cli:main", preload=["psycopg", "hashlib"])
+    program = Program(
+        catalogue="pg_flaws:catalogue", main="adapter_pg.cli:main_and_exit", preload=["psycopg", "hashlib"]
+    )
+
+    def cases(self) -> list[CaseInfo]:
+        return [case for case in super().cases() if case.files[0].stem in _TOPICS or case.id in _OTHERS]
 
     def command(self, build: str) -> list[str]:
         return [f"adapter-pg-{build}"]

@@ -1,5 +1,3 @@
-import sys
+from adapter_pg.cli import main_and_exit
 
-from adapter_pg.cli import main
-
-sys.exit(main())
+main_and_exit()

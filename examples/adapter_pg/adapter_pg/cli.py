@@ -1,5 +1,6 @@
 """Runs one command, and writes its response envelope."""
 
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +15,11 @@ from adapter_pg.protocol import DESCRIPTION, EXIT_STATUS, Failure, Json, as_fail
 
 Rest = TypeVarTuple("Rest")
 Result = TypeVar("Result")
+
+
+def main_and_exit() -> None:
+    """Nothing is buffered, so this skips the interpreter's tidying up, which is slow once psycopg is loaded."""
+    os._exit(main())
 
 
 def main(argv: list[str] | None = None) -> int:
