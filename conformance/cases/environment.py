@@ -34,6 +34,8 @@ def home_is_enough(world: World, stranger: Principal) -> None:
         return
     created = stranger.attempt_patiently(commands.create_team())
     if isinstance(created, Refusal):
+        if created.error.code != "config":
+            stranger.excuse(commands.create_team(), created)
         expect("4.1.m", f"the error code of `team create` in {what}", created.error.code, "config")
         world.advise("4.1.o", False, f"{what} is answered with `config`")
         return

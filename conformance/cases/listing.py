@@ -1,7 +1,7 @@
 """`session list`."""
 
 from conformance.checks.gaps import can_join, can_try
-from conformance.checks.listing import expect_offline, found_in, roster_of
+from conformance.checks.listing import expect_offline, found_in, roster_of, row_of
 from conformance.checks.uniformity import expect_identical
 from conformance.processes.adapter import Tier
 from conformance.protocol.answers import Refusal, Success
@@ -85,8 +85,8 @@ def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: P
 def a_long_list_is_whole_or_says_so(world: World, alice: Principal, bob: Principal) -> None:
     """A list of many sessions has them all, or has `truncated: true`. A roster counts them, and a leave closes them."""
     # Just over the page sizes that people pick: 100, or in a longer run 200.
-    each = 51 if world.tier == Tier.DEFAULT else 101
-    bobs, alices = ({owner.session() for _ in range(each)} for owner in (bob, alice))
+    bobs = {bob.session() for _ in range(101)}
+    alices = {alice.session() for _ in range(1 if world.tier == Tier.DEFAULT else 101)}
 
     def expect_whole(sessions: set[str], *flags: str) -> set[str]:
         listing = alice.sessions(*flags)
@@ -96,8 +96,7 @@ def a_long_list_is_whole_or_says_so(world: World, alice: Principal, bob: Princip
 
     expect_whole(bobs | alices, "--include-offline")
     if can_try(world, "team.roster", "4.4.10.h"):
-        counts = [row.session_count for row in roster_of(alice).values()]
-        expect("4.4.10.h", "each member's `session_count`", counts, [each, each])
+        expect("4.4.10.h", "`session_count`", row_of(bob, roster_of(alice)).session_count, len(bobs))
     if can_join(world, bob.team, "4.4.10.f"):
         bob.do(leave_team())
         bob.do(join_team(bob.team.secret))

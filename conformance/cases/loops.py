@@ -114,11 +114,15 @@ def a_loop_ends_without_a_trace(world: World, alice: Principal, bob: Principal) 
     """In a ring of sessions the last allowed hop is delivered, and the one after it is refused and not stored."""
     ring = [(owner, owner.session()) for owner in (alice, bob, alice, bob)]
     most, answered = world.limits.max_hop_count, dict[str, object]()
+    last_listener, last_inbox = ring[(most + 1) % 4]
+    opener = send(last_inbox, ring[most % 4][1], idempotency_key="early")
 
     for hop in range(most + 1):
         (speaker, sender), (listener, inbox) = ring[hop % 4], ring[(hop + 1) % 4]
         keyed = send(sender, inbox, idempotency_key=f"hop {hop}", **answered)
         answered = {"reply_to": (last := speaker.do(keyed, "4.5.12.g")).message_id}
+        if hop == 0:
+            opened = last_listener.do(opener)
     delivered = {id_: message.hop_count for id_, message in listener.receive(inbox).items()}
     expect("4.4.5.a", "`hop_count` of the last message, as received", delivered.get(last.message_id), most)
 
@@ -127,3 +131,6 @@ def a_loop_ends_without_a_trace(world: World, alice: Principal, bob: Principal) 
     listener.refused("4.5.12.h", send(inbox, sender), "loop_detected")
     expect("4.5.12.i", "the inbox after refused replies", speaker.inbox(sender), before)
     expect_repeat("4.5.4.a", "a repeat of the last hop", speaker.do(keyed, "4.5.4.a"), last)
+
+    # As a new send this would now be a hop too many, since the last hop came the other way.
+    expect_repeat("4.5.4.a", "a repeat of a send from early in the chain", listener.do(opener, "4.5.4.a"), opened)

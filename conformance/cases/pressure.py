@@ -9,7 +9,7 @@ from conformance.protocol import commands
 from conformance.protocol.commands import encode
 from conformance.protocol.constants import MAX_INPUT_BYTES
 from conformance.protocol.shapes import AckedEvent, Heartbeat
-from conformance.protocol.violation import expect
+from conformance.protocol.violation import expect, expect_members
 from conformance.world.case import DEFAULT_LOG_LEVEL, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
@@ -72,7 +72,7 @@ def a_watch_ends_with_a_whole_line(world: World, alice: Principal) -> None:
 def a_command_counts_however_it_comes(world: World, alice: Principal) -> None:
     """A watch carries out a command that comes before `ready`, in pieces, among many, or right before its end."""
     sender, inbox = alice.session(), alice.session()
-    early, split, before_eof, before_close = (alice.send(sender, inbox) for _ in range(4))
+    early, split, before_eof, *before_close = (alice.send(sender, inbox) for _ in range(5))
 
     def acking(message: str) -> bytes:
         return encode({"type": "ack", "message_ids": [message]})
@@ -88,8 +88,11 @@ def a_command_counts_however_it_comes(world: World, alice: Principal) -> None:
     expect("4.4.9.h", "the reply to an ack that came in two pieces", watch.reply(AckedEvent, 1).message_ids, [split])
 
     # More than one read's worth, so that a line lies across two.
-    watch.write(b"\n".join([encode({"type": "heartbeat", "x_padding": "p" * 2500})] * _BURST))
+    changes: list[dict[str, object]] = [{"session_name": "first of many"}, {"activity": "idle"}]
+    burst = [{"type": "heartbeat", "x_padding": "p" * 2500, **each} for each in changes + [{}] * (_BURST - 2)]
+    watch.write(b"\n".join(map(encode, burst)))
     watch.reply(Heartbeat, since=2 + _BURST - 1)
+    expect_members("4.4.9.h", "the session after a burst", alice.record(inbox), **changes[0], **changes[1])
 
     watch.write(acking(before_eof) + b"\n" + encode({"type": "heartbeat", "session_name": "last words"}))
     watch.stops_at_eof()
@@ -97,7 +100,7 @@ def a_command_counts_however_it_comes(world: World, alice: Principal) -> None:
     expect("4.4.9.h", "the name from a heartbeat right before EOF", alice.record(inbox).session_name, "last words")
 
     closing = alice.watch(inbox)
-    closing.write(acking(before_close) + b"\n" + encode({"type": "close"}))
+    closing.write(b"\n".join([*map(acking, before_close), encode({"type": "close"})]))
     closing.stops_at_eof()
     expect("4.4.9.h", "`state` after a `close` right before EOF", alice.record(inbox).state, "offline")
     expect("4.4.9.h", "the inbox after those acks", alice.inbox(inbox), {kept})

@@ -3,9 +3,9 @@
 from typing import Any
 
 from conformance.checks.admission import OWN_TEAM, opened, own_team
-from conformance.checks.gaps import can_try
+from conformance.checks.gaps import can_join, can_try
 from conformance.checks.listing import expect_unlisted, roster_of
-from conformance.checks.secret_files import planted_ticket
+from conformance.checks.secret_files import new_path, planted, planted_ticket
 from conformance.protocol import administration
 from conformance.protocol.commands import (
     Command,
@@ -102,3 +102,74 @@ def an_owner_undoes_and_does_again(world: World) -> None:
         member.do(ticketed := join_team(opened(owner)), "4.4.10.w")
         expect_result("4.4.10.x", f"the {nth} `team close-move`", administration.close_move(), closed=True)
         member.refused("4.4.10.x", ticketed, "unauthorized")
+
+
+@case(
+    "X-173",
+    rules=["4.5.4.d", "4.5.12.h", "4.5.12.g", "4.5.3.a", "4.5.9.a"],
+    needs=["session.resume"],
+    env=DEFAULT_LOG_LEVEL,
+)
+def a_session_comes_back_with_all_it_had(world: World, alice: Principal, bob: Principal) -> None:
+    """However a session was closed, and whichever end, it comes back with its mail, acks, keys and hop counts."""
+    peer, session = alice.session(), bob.session()
+    first = bob.do(keyed := send(session, peer, idempotency_key="key")).message_id
+    waiting = {alice.send(peer, session)}
+    bob.do(ack(session, done := alice.send(peer, session)))
+    ways: dict[str, list[tuple[Principal, Command[Any]]]] = {
+        "a close": [(bob, close(session)), (alice, close(peer)), (alice, resume(peer))]
+    }
+    if can_join(world, bob.team, "4.5.4.d"):
+        ways["a leave"] = [(bob, leave_team()), (bob, join_team(bob.team.secret))]
+        if can_try(world, "team.admin", "4.5.4.d") and not world.adapter.setup:
+            ways["a revocation"] = [(alice, administration.revoke(bob.ref)), (bob, join_team(bob.team.secret))]
+
+    for way, steps in ways.items():
+        for principal, command in (*steps, (bob, resume(session))):
+            principal.do(command)
+        expect("4.5.9.a", f"the inbox after {way}", bob.inbox(session), waiting)
+        expect("4.5.4.d", f"the id of a repeat after {way}", bob.do(keyed, "4.5.4.d").message_id, first)
+        expect("4.5.3.a", f"`acked` for an earlier message after {way}", bob.do(ack(session, done)).acked, [done])
+        # Both messages from the peer answered the first send, so an answer to either is the second hop.
+        expect("4.5.12.h", f"the hops of an answer after {way}", bob.do(send(session, peer)).hop_count, 2)
+        expect(
+            "4.5.12.g",
+            f"the hops of a reply after {way}",
+            bob.do(send(session, peer, reply_to=done), "4.5.12.g").hop_count,
+            2,
+        )
+
+
+@case(
+    "X-174",
+    rules=["4.4.10.m", "4.4.10.r", "4.4.10.w", "4.4.10.t"],
+    needs=[*OWN_TEAM, "team.admin"],
+    env=DEFAULT_LOG_LEVEL,
+)
+def each_owners_command_spares_the_rest(world: World) -> None:
+    """The secret, the ticket and the record of a move outlast every other command, and a refusal spares a file."""
+    owner, member = own_team(world)
+    ticket = opened(owner) if can_try(world, "team.take_in", "4.4.10.w") else ""
+    if has_move := can_try(world, "team.move", "4.4.10.t"):
+        owner.do(administration.move(planted_ticket(owner)[0]))
+    kept = planted(world, "kept")
+
+    for command in [administration.rotate(kept)] + [administration.open_move(kept)] * bool(ticket):
+        member.refused("4.4.10.m", command, "unauthorized", "config")
+        expect("4.4.10.m", f"the file after a refused `{command.verb}`", kept.is_file() and kept.read_text(), "kept\n")
+    for principal, each in [
+        (owner, administration.transfer(owner.ref)),
+        (owner, administration.transfer(member.ref)),
+        (member, administration.revoke(owner.ref, ban=True)),
+        (member, administration.revoke(owner.ref)),
+        (member, administration.sweep(1)),
+    ]:
+        principal.do(each)
+
+    owner.do(join_team(owner.team.secret), "4.4.10.r")
+    if ticket:
+        owner.do(leave_team())
+        owner.do(join_team(ticket), "4.4.10.w")
+    if has_move:
+        member.do(administration.rotate(new_path(world)))
+        expect("4.4.10.t", "`moved` after all that", owner.do(administration.moved()).moved, True)

@@ -2,15 +2,23 @@
 
 from collections.abc import Callable
 
+from conformance.checks.channels import ByWatch
 from conformance.checks.gaps import can_join, can_try
+from conformance.checks.leases import outlive, short_lived
 from conformance.checks.markers import Markers
+from conformance.checks.records import FIRST_VALUES, SECOND_VALUES, expect_stored
 from conformance.checks.requests import STDIN_COMMANDS
+from conformance.checks.revocation import require_a_way_to_revoke, revoke
 from conformance.processes.watch import Watch
 from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, resume
 from conformance.protocol.violation import expect
 from conformance.world.case import DEFAULT_LOG_LEVEL, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
+
+_IN_A_HEARTBEAT = [name for name in FIRST_VALUES if name not in ("session_description", "workspace_label")]
+# No event says that a watch has seen its session closed.
+_NOTICE_SECONDS = 0.5
 
 
 @case("X-164", rules=["4.4.9.d", "4.4.9.e"], env=DEFAULT_LOG_LEVEL)
@@ -85,3 +93,63 @@ def a_past_hides_nothing_from_a_watch(world: World, alice: Principal, bob: Princ
 
     watch.delivers(*waiting, rule="4.4.9.d")
     expect("4.5.3.b", "the messages emitted", Markers(alice, inbox).settle(watch), set(waiting))
+
+
+@case("X-167", rules=["4.4.9.h", "4.4.4.a"], needs=[STDIN_COMMANDS], env=DEFAULT_LOG_LEVEL)
+def a_watch_acts_on_what_is_stored(world: World, alice: Principal) -> None:
+    """A watch carries out each command in full, even if it did the same before and another process has undone that."""
+    channel = ByWatch(alice, inbox := alice.session())
+    own, others = ({name: values[name] for name in _IN_A_HEARTBEAT} for values in (FIRST_VALUES, SECOND_VALUES))
+    channel.heartbeat(**own)
+    alice.do(heartbeat(inbox, **others))
+    channel.heartbeat(**own)
+    expect_stored("4.4.4.a", "the session after the same heartbeat again", alice, alice.record(inbox), own)
+
+    channel.watch.delivers(message := alice.send(alice.session(), inbox))
+    alice.do(ack(inbox, message))
+    expect("4.4.9.h", "`acked` for what was acknowledged elsewhere", channel.ack(message).acked, [message])
+
+    if can_try(world, "session.resume", "4.4.9.h"):
+        watch = channel.watch
+        alice.do(close(inbox))
+        # The heartbeat is refused, perhaps in silence, and may end the watch. So may the close.
+        replies = len(watch.log.replies)
+        watch.write({"type": "heartbeat"})
+        watch.write({"type": "ack", "message_ids": [message]})
+        world.runner.reactor.wait(lambda: watch.log.replies[replies:] or not watch.running, world.adapter.timeout)
+        alice.do(resume(inbox))
+        watch.await_end(0 if watch.running and not watch.log.fatal else world.adapter.timeout)
+        channel.heartbeat()
+        channel.watch.stops_at_close()
+        expect("4.4.9.h", "`state` after `close` on a session that was resumed", alice.record(inbox).state, "offline")
+
+
+@case("X-168", rules=["4.4.9.h", "4.5.8.c"], needs=[STDIN_COMMANDS], env=DEFAULT_LOG_LEVEL)
+def a_watch_closes_an_expired_session(alice: Principal) -> None:
+    """A watch's `close` closes a session whose lease has run out, so that no heartbeat brings it back."""
+    session = short_lived(alice)
+    watch = alice.watch(session.session_id)
+    outlive(alice, session.lease_until)
+
+    (watch if watch.running else alice.watch(session.session_id)).stops_at_close()
+
+    alice.refused("4.5.8.c", heartbeat(session.session_id), "conflict")
+
+
+@case("X-169", rules=["4.5.7.b"], env=DEFAULT_LOG_LEVEL)
+def revocation_ends_every_watch(world: World) -> None:
+    """A revocation ends each of the member's watches: two of one session, and one whose session is closed."""
+    require_a_way_to_revoke(world)
+    world.member("alice")
+    bob = world.member("bob")
+    live, closed = bob.session(), bob.session()
+    twins, orphan = (bob.watch(live), bob.watch(live)), bob.watch(closed)
+    bob.do(close(closed))
+    orphan.await_end(_NOTICE_SECONDS)
+
+    revoke(bob)
+
+    for watch in twins:
+        watch.refusal("4.5.7.b", "unauthorized")
+    # It may end over its session's close, in any way.
+    orphan.awaits("4.5.7.b", "an end", lambda: orphan.log.fatal or not orphan.running, world.adapter.timeout)

@@ -26,6 +26,7 @@ class Fault:
 
     touches: Touches = "new"
     """Which connections: those from before the fault, those opened during it, or both."""
+    is_outage = True
     refuses = False
     cuts_at_the_end = False
 
@@ -122,6 +123,8 @@ class Hold(_AtRoundTrip):
 
 class Lockstep(Fault):
     """Delays each request until the other racers have one ready too, so that none slips through a gap by luck."""
+
+    is_outage = False
 
     def __init__(self, racers: int) -> None:
         super().__init__("its requests were delayed, to keep the racers in step")

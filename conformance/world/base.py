@@ -1,6 +1,7 @@
 """The part of a world that its principals share: the adapter's processes, what it advertises, and the findings."""
 
 import contextlib
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from conformance.processes.watch import Watch
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command
-from conformance.protocol.constants import RATE_LIMIT_REASONS
+from conformance.protocol.constants import RATE_LIMIT_REASONS, RECOVERY_SECONDS
 from conformance.protocol.rules import RULES
 from conformance.protocol.shapes import SessionList
 from conformance.protocol.violation import Violation
@@ -27,6 +28,7 @@ _NOT_REPLAYED = "The suite's relay made the backend fail or wait. The script goe
 _SEND_PATIENCE, _SETUP_PATIENCE = 10.0, 70.0
 # One fault can fail every row of a table, and a row that hangs costs a whole deadline.
 _MOST_FAILURES = 4
+_RETRY_SECONDS = 0.5
 
 
 class EnoughSeen(Exception):
@@ -55,6 +57,7 @@ class BaseWorld:
         self.served: set[str] = set()
         """The verbs that have succeeded."""
         self._waited_out = 0.0
+        self._recovered_at = 0.0
 
     def unknown_like(self, real_id: str) -> str:
         return self.ids.unknown_like(real_id)
@@ -106,9 +109,16 @@ class BaseWorld:
             with self.require_relay().applying(fault):
                 yield
         finally:
+            self._recovered_at = time.monotonic() + RECOVERY_SECONDS * fault.is_outage
             touched = old * (fault.touches != "new") + exchanges[first_new:] * (fault.touches != "old")
             for exchange in touched if fault.has_struck else ():
                 exchange.faults.append(fault.description)
+
+    def lets_recover(self, refusal: Refusal) -> bool:
+        """Pauses if a fault has just ended and the adapter is still `unavailable`, as until a dead lock runs out."""
+        if is_recovering := refusal.error.code == "unavailable" and time.monotonic() < self._recovered_at:
+            self.pause(_RETRY_SECONDS)
+        return is_recovering
 
     def wait_out(self, command: Command[Any], refusal: Refusal) -> None:
         if (reason := refusal.error.detail("reason")) not in RATE_LIMIT_REASONS:

@@ -79,9 +79,12 @@ class Principal:
         return answer
 
     def attempt_patiently(self, command: Command[R_co]) -> Success[R_co] | Refusal:
-        """The same, but waits out a rate limit, since an adapter may be stricter than it advertises."""
-        while isinstance(answer := self.attempt(command), Refusal) and answer.is_throttle:
-            self.world.wait_out(command, answer)
+        """The same, but waits out a rate limit, which may be stricter than advertised, and the end of an outage."""
+        while isinstance(answer := self.attempt(command), Refusal):
+            if answer.is_throttle:
+                self.world.wait_out(command, answer)
+            elif not self.world.lets_recover(answer):
+                break
         return answer
 
     def accepted(self, command: Command[R_co], rule: str | None = None, hint: str = "") -> Success[R_co]:

@@ -35,9 +35,14 @@ RECOVER = "adapter_pg.watch:recover"
 TRANSLATE = "adapter_pg.database:translate"
 
 
+def run(db: Connection, statement: str, *parameters: object) -> None:
+    """Through the adapter's own code, so that a database error counts as the adapter's and not as a broken build."""
+    pg.database.one(db, f"WITH done AS ({statement}) SELECT count(*) FROM done", list(parameters))
+
+
 def lock_owner(db: Connection, session_id: str) -> None:
     owner = "(SELECT principal_ref FROM sessions WHERE session_id = %s)"
-    db.execute(f"SELECT FROM principals WHERE principal_ref = {owner} FOR NO KEY UPDATE", [session_id])
+    run(db, f"SELECT FROM principals WHERE principal_ref = {owner} FOR NO KEY UPDATE", session_id)
 
 
 @mutant(
@@ -121,14 +126,14 @@ def close_then_leave(original: Original[Json], call: Call) -> Json:
     """Closes a leaver's sessions in a statement of their own, ahead of the transaction that ends the membership."""
     if (me := pg.profiles.load(call.profile)).team_ref:
         with pg.database.connected(me) as db:
-            db.execute("UPDATE sessions SET closed = true WHERE principal_ref = %s", [me.principal_ref])
+            run(db, "UPDATE sessions SET closed = true WHERE principal_ref = %s RETURNING 1", me.principal_ref)
     return original(call)
 
 
 @close_then_leave.also(replaces="adapter_pg.teams:end_membership")
 def close_nothing(db: Connection, me: Profile, team_ref: str) -> None:
-    key = [team_ref, me.principal_ref]
-    db.execute("UPDATE members SET active = false WHERE team_ref = %s AND principal_ref = %s", key)
+    leave = "UPDATE members SET active = false WHERE team_ref = %s AND principal_ref = %s RETURNING 1"
+    run(db, leave, team_ref, me.principal_ref)
     pg.database.notify(db, me.principal_ref)
 
 
@@ -146,7 +151,7 @@ def commit_then_notify(original: Original[Json], db: Connection, me: Profile, re
     _to_notify.append("")
     result = original(db, me, request)
     if not result["duplicate"]:
-        db.execute("SELECT pg_notify(%s, '')", [_to_notify[-1]])
+        pg.database.one(db, "SELECT pg_notify(%s, '')", [_to_notify[-1]])
     return result
 
 
@@ -327,7 +332,10 @@ def bind_first(original: Original[None], name: str, me: Profile, secret: str, pa
     "bound-before-the-commit",
     replaces="adapter_pg.teams:enter",
     breaks="4.4.10.aa",
-    fails={"X-145": "It cuts a `team create` before its commit, and tries again."},
+    fails={
+        "X-145": "It cuts a `team create` before its commit, and tries again.",
+        "X-22": "Its `--secret-file` cannot be written, and the profile is bound by then.",
+    },
 )
 def bind_early(original: Original[None], db: Connection, me: Profile, label: str | None) -> None:
     """Binds a new team's profile before the database has committed that team."""

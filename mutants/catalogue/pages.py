@@ -21,14 +21,14 @@ def look_up_one_batch(
 
 
 @mutant(
-    "leave-closes-fifty",
+    "leave-closes-a-hundred",
     replaces="adapter_fs.rules.membership:close_sessions",
     breaks="4.4.10.f",
-    fails={"X-46": "Its leaver has 51 sessions."},
+    fails={"X-46": "Its leaver has 101 sessions."},
 )
 def close_one_page(team: fs.store.teams.Team, principal_ref: str) -> int:
     """Closes the first page of a leaver's sessions."""
-    owned = [session for session in team.sessions() if session["principal_ref"] == principal_ref][:50]
+    owned = [session for session in team.sessions() if session["principal_ref"] == principal_ref][:100]
     for session in owned:
         fs.rules.leases.close(team, session)
     return sum(not fs.rules.access.is_closed(session) for session in owned)

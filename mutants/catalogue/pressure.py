@@ -179,7 +179,48 @@ def stop_at_a_hundred(
     _remembered.extend(messages)
 
 
-@variant("watch-ends-with-its-session", replaces="adapter_fs.verbs.watch.loop:check_identity", covers="4.4.9.l")
+@mutant(
+    "watch-sends-only-changes",
+    replaces="adapter_fs.verbs.watch.commands:heartbeat",
+    breaks="4.4.4.a",
+    fails={"X-167": "It repeats a heartbeat that another process has undone."},
+)
+def skip_what_it_sent_before(
+    original: Original[None], watch: fs.verbs.watch.state.Watch, command: fs.aliases.Json
+) -> None:
+    """Stores nothing of a heartbeat that is the same as the watch's last one."""
+    original(watch, {} if _remembered[-1:] == [command] else command)
+    _remembered.append(command)
+
+
+@mutant(
+    "watch-close-spares-expired",
+    replaces="adapter_fs.verbs.watch.commands:close",
+    breaks="4.4.9.h",
+    fails={"X-168": "It closes an expired session through its watch."},
+)
+def close_only_if_live(original: Original[None], watch: fs.verbs.watch.state.Watch) -> None:
+    """Takes a session that is offline for one that is closed already."""
+    with fs.verbs.watch.state.enter_store(watch) as caller:
+        is_live = fs.rules.leases.is_live(fs.rules.access.owned_session(caller, watch.session_id), caller.now)
+    if not is_live:
+        raise fs.verbs.watch.state.Stop
+    original(watch)
+
+
+@mutant(
+    "closed-watch-misses-revocation",
+    replaces="adapter_fs.verbs.watch.loop:version_of",
+    breaks="4.5.7.b",
+    options="--adapter-timeout=4",
+    fails={"X-169": "It revokes a member who watches a closed session."},
+)
+def overlook_the_member(original: Original[object], path: str) -> object:
+    """Learns of a revocation only through the closing of its session."""
+    return original(path) if "/sessions/" in path or "/profiles/" in path else None
+
+
+@variant("watch-ends-with-its-session", replaces="adapter_fs.verbs.watch.loop:check_identity", covers="4.5.8.h")
 def end_once_closed(original: Original[None], watch: fs.verbs.watch.state.Watch) -> None:
     """Ends a watch with status 0 once another process has closed its session."""
     original(watch)

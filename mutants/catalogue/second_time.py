@@ -43,3 +43,31 @@ def close_only_once(original: Original[int], team: fs.store.teams.Team, principa
         return 0
     fs.store.disk.write_file(path, b"", sync=False)
     return original(team, principal_ref)
+
+
+@mutant(
+    "leave-forgets-keys",
+    replaces="adapter_fs.rules.membership:close_sessions",
+    breaks="4.5.4.d",
+    fails={"X-173": "It repeats a keyed send after a leave and a return."},
+)
+def tidy_the_keys_away(original: Original[int], team: fs.store.teams.Team, principal_ref: str) -> int:
+    """Deletes a leaver's idempotency keys, though their messages stay."""
+    for session in team.sessions():
+        if session["principal_ref"] == principal_ref and os.path.isdir(
+            keys := team.keys_directory(session["session_id"])
+        ):
+            team.store.delete_tree(keys)
+    return original(team, principal_ref)
+
+
+@mutant(
+    "transfer-kills-the-ticket",
+    replaces="adapter_fs.verbs.admin:check_heir",
+    breaks="4.4.10.w",
+    fails={"X-174": "It joins with a ticket from before a transfer."},
+)
+def rewrite_the_team(original: Original[None], owner: fs.rules.ownership.Owner, principal_ref: str) -> None:
+    """Writes the team's record anew for a transfer, without its open move."""
+    original(owner, principal_ref)
+    owner.update_team(**fs.rules.admission.no_move())

@@ -1,11 +1,13 @@
 """The reference adapter with a pretend backend: each use of its store is wrapped in round trips to an echo server.
 
-ADDRESS is the server's. FLAW names the one way in which this stand-in is wrong, if any.
+ADDRESS is the server's. FLAW names the one way in which this stand-in is wrong or odd, if any.
 """
 
+import contextlib
 import os
 import socket
 import sys
+from pathlib import Path
 
 from adapter_fs import cli, errors
 from adapter_fs.store.transaction import Transaction
@@ -23,10 +25,15 @@ def round_trip(store, connect=False):
         if not store.backend.recv(1):
             raise ConnectionResetError(104, "the server closed the connection")
     except OSError as error:
+        if FLAW == "slow-to-recover":
+            Path(os.environ["TMPDIR"], "lock").touch()
         raise errors.ProtocolError("internal" if FLAW == "internal" else "unavailable", "no backend") from error
 
 
 def begin(store):
+    with contextlib.suppress(FileNotFoundError):
+        Path(os.environ["TMPDIR"], "lock").unlink()
+        raise errors.ProtocolError("unavailable", "the lock of a command that was cut has not run out yet")
     round_trip(store, connect=True)
     return enter(store)
 

@@ -124,6 +124,12 @@ def test_a_cut_shows_a_flaw_and_stands_in_the_transcript(tmp_path, networked, ca
     assert any("was cut in round trip" in each.fault for each in result.transcript)
 
 
+def test_a_repeat_may_be_unavailable_for_a_while(tmp_path, networked):
+    result = play("X-142", tmp_path, **networked("slow-to-recover"))
+
+    assert result.status == "pass", result.reason
+
+
 def test_a_script_goes_straight_to_the_backend_and_says_so(tmp_path, networked):
     repro = play("X-142", tmp_path, **networked("internal", repro_dir="out")).repro
 

@@ -167,3 +167,15 @@ def test_what_a_module_holds_is_finalised_at_the_end(project, monkeypatch, at_im
     command = f"import kiosk; {at_import} or kiosk.start(); kiosk.Log.out.write('buffered')"
     with launch(PROGRAM, "pristine", "forked") as launcher:
         assert (launcher.run(["python", command], env={}, cwd="/").stdout, launcher.not_forked) == (b"buffered", set())
+
+
+@pytest.mark.parametrize(("library", "is_forked"), [("kiosk.late", False), ("a_driver", True)])
+def test_the_user_vouches_for_a_preloaded_library_and_not_for_the_subject(project, monkeypatch, library, is_forked):
+    project.write(f"{library.replace('.', '/')}.py", "import os; HOME = os.environ.get('HOME')")
+    monkeypatch.syspath_prepend(project.directory)
+    program = Program(catalogue="kiosk_flaws:catalogue", main="kiosk.cli:main", preload=[library])
+
+    with launch(program, "pristine", "forked") as launcher:
+        launcher.run(["greet"], env={"HOME": "/"}, cwd="/")
+
+    assert (not launcher.not_forked) == is_forked
