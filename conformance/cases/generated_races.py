@@ -1,12 +1,11 @@
 """Races from the table of writes, and for the last place under each limit. The model judges them."""
 
-import functools
 from collections.abc import Callable
 
 from conformance.checks.gaps import can_try
 from conformance.checks.scene import Pace, Request, Scene, expect_some_order
 from conformance.checks.traffic import insist_that_caps_are_reachable
-from conformance.checks.writes import Stage, Write, pairs_of, reading
+from conformance.checks.writes import Stage, pairs_of, reading
 from conformance.obstacles import Unchecked
 from conformance.protocol.commands import send
 from conformance.protocol.model.state import Session
@@ -20,18 +19,18 @@ _TRIES = 3
 
 
 def _race_pairs(world: World, group: str) -> None:
-    shared = Stage(Scene(world, "at once"))
-    if group == "team":
-        known_secret(world.principals["alice"].team)
+    needed = sorted({write.needs for pair in pairs_of(group) for write in pair})
+    usable = {capability for capability in needed if can_try(world, capability, "4.9.a")}
 
-    def play(pair: tuple[Write, Write], pace: Pace) -> None:
-        (shared if pace == "at once" else Stage(Scene(world, pace))).race(pair)
+    def play(pace: Pace) -> None:
+        stage = Stage(Scene(world, pace))
+        if group == "team":
+            known_secret(world.principals["alice"].team)
+        for pair in pairs_of(group):
+            if {write.needs for write in pair} <= usable:
+                stage.race(pair)
 
-    usable = {write.needs for pair in pairs_of(group) for write in pair}
-    usable = {capability for capability in sorted(usable) if can_try(world, capability, "4.9.a")}
-    for pair in pairs_of(group):
-        if {write.needs for write in pair} <= usable:
-            expect_some_order(world, functools.partial(play, pair))
+    expect_some_order(world, play)
 
 
 @case("X-150", rules=["4.9.a"])
