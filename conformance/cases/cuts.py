@@ -1,6 +1,7 @@
 """Each verb, cut at each of its round trips in turn and then repeated."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -8,24 +9,18 @@ from typing import Any
 from conformance.checks.admission import foreign_team, own_team
 from conformance.checks.gaps import can_join, can_join_without_hook, can_try
 from conformance.checks.listing import roster_of
-from conformance.checks.outages import Trial, cut_everywhere, goes_on
+from conformance.checks.outages import SENDS_A_SESSION, Trial, cut_everywhere, goes_on, senders
 from conformance.checks.secret_files import new_path, planted_ticket, secret_in
+from conformance.checks.traffic import MINUTE, Traffic
 from conformance.protocol import administration, commands, shapes
 from conformance.protocol.commands import Command, unique
 from conformance.protocol.constants import MAX_RECEIVE_LIMIT
-from conformance.protocol.violation import expect, show
+from conformance.protocol.violation import expect, expect_that, show
 from conformance.world.case import case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
-_RULES = ["4.10.a", "4.10.b", "4.10.i"]
-# Well under the pair's cap and the session's rate.
-_SENDS_A_SESSION = 10
-
-
-def _senders(principal: Principal) -> Iterator[str]:
-    while True:
-        yield from [principal.session()] * _SENDS_A_SESSION
+_RULES = ["4.10.a", "4.10.b", "4.10.i", "4.10.j"]
 
 
 def _sends(alice: Principal, bob: Principal) -> Iterator[Trial]:
@@ -39,10 +34,10 @@ def _sends(alice: Principal, bob: Principal) -> Iterator[Trial]:
         expect(rule, "the messages of a send that was cut, and then accepted", stored, {sent.message_id})
         if not goes_on("4.10.b", watch, sent.message_id):
             watch = alice.watch(inbox)
-        if len(waiting) >= _SENDS_A_SESSION:
+        if len(waiting) >= SENDS_A_SESSION:
             alice.do(commands.ack(inbox, *(each.message_id for each in waiting)))
 
-    for sender in _senders(bob):
+    for sender in senders(bob):
         body = unique("body")
         yield Trial(bob, commands.send(sender, inbox, body=body, idempotency_key=unique("key")), partial(check, body))
 
@@ -52,6 +47,47 @@ def a_cut_send_arrives_once(world: World) -> None:
     """A keyed send that is cut at any round trip, and repeated, makes one message, which a running watch emits."""
     world.require_relay()
     cut_everywhere(world, _sends(world.member("alice"), world.member("bob")))
+
+
+def _first_words(alice: Principal, bob: Principal, sender: str, sent: list[shapes.Sent]) -> Iterator[Trial]:
+    def check(inbox: str, rule: str, result: shapes.Sent) -> None:
+        sent.append(result)
+        hops = alice.do(commands.send(inbox, sender)).hop_count
+        expect(rule, "the hops of an answer to a send that was cut, and then accepted", hops, 1)
+
+    while inbox := alice.session():
+        # Past this many, the session's rate would get in the way.
+        if len(sent) >= alice.world.limits.send_rate.per_minute - 1:
+            sender, sent = bob.session(), []
+        yield Trial(bob, commands.send(sender, inbox, idempotency_key=unique("key")), partial(check, inbox))
+
+
+def _unkeyed_sends(alice: Principal, bob: Principal) -> Iterator[Trial]:
+    def check(inbox: str, rule: str, sent: shapes.Sent) -> None:
+        expect(rule, "the messages of one send without a key", alice.inbox(inbox), {sent.message_id})
+
+    for sender in senders(bob):
+        yield Trial(bob, commands.send(sender, inbox := alice.session()), partial(check, inbox), repeat_rule=None)
+
+
+@case("X-184", rules=[*_RULES, "4.5.12.a", "4.5.12.h"])
+def a_cut_send_counts_once(world: World) -> None:
+    """A send whose answer is lost counts towards the hops and the rate. One without a key is never doubled."""
+    world.require_relay()
+    alice, bob = world.member("alice"), world.member("bob")
+    sender, sent, allowed = bob.session(), list[shapes.Sent](), world.limits.send_rate.per_minute
+    cut_everywhere(world, _first_words(alice, bob, sender, sent), loses_requests=False)
+
+    traffic = Traffic(bob, alice)
+    traffic.push(sender, allowed + 1 - len(sent))
+    # Only sends within one minute of the adapter's clock are sure to share a window.
+    minutes = Counter(each.created_at // MINUTE for each in (*sent, *(each.result for each in traffic.accepted)))
+    most = max(minutes.values())
+    expect_that(
+        "4.5.12.a", "one session's sends in a minute, some of them cut", most, f"at most {allowed}", most <= allowed
+    )
+
+    cut_everywhere(world, _unkeyed_sends(bob, alice), loses_requests=False)
 
 
 def _shows(owner: Principal, session: str, **members: object) -> Callable[[str, Any], None]:
@@ -65,9 +101,12 @@ def _shows(owner: Principal, session: str, **members: object) -> Callable[[str, 
 
 def _registrations(alice: Principal) -> Iterator[Trial]:
     def check(rule: str, result: shapes.Registration) -> None:
-        alice.do(commands.heartbeat(result.session_id), rule)
+        alice.record(result.session_id, rule)
+        if rule == "4.10.a":  # The adapter answered the first attempt, so any twin is of its own making.
+            twins = sum(each.session_name == result.session_name for each in alice.sessions().sessions)
+            alice.world.advise("4.10.j", twins <= 1, "one registration that was cut made two sessions")
 
-    return itertools.repeat(Trial(alice, commands.register(), check))
+    return (Trial(alice, commands.register(), check) for _ in itertools.count())
 
 
 def _heartbeats(alice: Principal, session: str) -> Iterator[Trial]:
@@ -105,7 +144,7 @@ def _acks(alice: Principal, bob: Principal, inbox: str) -> Iterator[Trial]:
         expect(rule, "`acked` of an ack that was cut, and then accepted", result.acked, [message])
         expect(rule, "whether its message still waits", message in alice.inbox(inbox), False)
 
-    for sender in _senders(bob):
+    for sender in senders(bob):
         message = bob.send(sender, inbox)
         yield Trial(alice, commands.ack(inbox, message), partial(check, message))
 
@@ -126,10 +165,10 @@ def cut_reads_and_acks_hide_nothing(world: World) -> None:
     alice, bob = world.member("alice"), world.member("bob")
     inbox = alice.session()
     message = alice.send(alice.session(), inbox)
-    cut_everywhere(world, _reads(alice, commands.receive(inbox), message), is_write=False)
-    cut_everywhere(world, _reads(bob, commands.list_sessions(), inbox), is_write=False)
+    cut_everywhere(world, _reads(alice, commands.receive(inbox), message), loses_requests=False)
+    cut_everywhere(world, _reads(bob, commands.list_sessions(), inbox), loses_requests=False)
     if can_try(world, "team.roster", *_RULES):
-        cut_everywhere(world, _reads(bob, commands.roster(), alice.ref), is_write=False)
+        cut_everywhere(world, _reads(bob, commands.roster(), alice.ref), loses_requests=False)
     cut_everywhere(world, _acks(alice, bob, inbox))
 
 
@@ -143,14 +182,16 @@ def _ways_in(world: World, command: Callable[[], Command[Any]]) -> Iterator[Tria
 
 
 def _leaves(alice: Principal, bob: Principal) -> Iterator[Trial]:
-    def check(rule: str, _: object) -> None:
+    def check(session: str, rule: str, _: object) -> None:
         expect(rule, "the profile after a leave that was cut, and then accepted", bob.profile().state, "not_member")
         if alice.world.offers("team.roster"):
             expect(rule, "whether the roster still has the leaver", bob.ref in roster_of(alice), False)
         bob.do(commands.join_team(alice.team.secret), rule)
+        bob.refused(rule, commands.heartbeat(session), "conflict")
 
-    # A repeated leave need give no more than `left`.
-    return itertools.repeat(Trial(bob, commands.bare("team leave"), check))
+    while session := bob.session():
+        # A repeated leave need give no more than `left`.
+        yield Trial(bob, commands.bare("team leave"), partial(check, session))
 
 
 @case("X-145", rules=["4.4.10.aa", *_RULES])
@@ -165,6 +206,9 @@ def a_cut_way_in_can_be_tried_again(world: World) -> None:
         cut_everywhere(world, _ways_in(world, commands.create_team))
     if can_join(world, alice.team, "4.4.10.aa"):
         cut_everywhere(world, _ways_in(world, partial(commands.join_team, alice.team.secret)))
+        if world.offers("team.roster"):
+            real = {each.profile().principal_ref for each in world.principals.values()}
+            world.advise("4.10.j", roster_of(alice).keys() <= real, "a join that was cut left a member whom nobody is")
     if can_try(world, "team.take_in", "4.4.10.aa"):
         cut_everywhere(world, _ways_in(world, lambda: administration.take_in(foreign_team(world, unique("t")).secret)))
 
@@ -202,6 +246,6 @@ def cut_team_commands_can_be_repeated(world: World) -> None:
     if can_try(world, "team.take_in", *_RULES):
         repeatable += [administration.close_move()]
         openings = (administration.open_move(new_path(world)) for _ in itertools.count())
-        cut_everywhere(world, (next(_reads(owner, each, owner.team.ref)) for each in openings), is_write=False)
+        cut_everywhere(world, (next(_reads(owner, each, owner.team.ref)) for each in openings), loses_requests=False)
     for command in repeatable:
-        cut_everywhere(world, _reads(owner, command, owner.team.ref), is_write=False)
+        cut_everywhere(world, _reads(owner, command, owner.team.ref), loses_requests=False)

@@ -1,20 +1,23 @@
 """Commands that run at the same moment, and commands that are killed part-way."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from conformance.checks.gaps import can_join_without_hook
 from conformance.checks.listing import found_in
-from conformance.checks.outages import at_each_round_trip
+from conformance.checks.outages import at_each_round_trip, meanwhile, outcome
 from conformance.checks.racing import expect_winners, winners
 from conformance.checks.records import FIRST_VALUES, expect_stored
 from conformance.checks.traffic import Traffic, insist_that_caps_are_reachable
 from conformance.processes.faults import Hold
-from conformance.processes.watch import Watch
-from conformance.protocol.answers import Refusal, Success
+from conformance.processes.process import Process
+from conformance.protocol.answers import Success
 from conformance.protocol.commands import (
     Command,
     ack,
     close,
+    create_team,
     heartbeat,
     receive,
     register,
@@ -23,8 +26,7 @@ from conformance.protocol.commands import (
     unique,
 )
 from conformance.protocol.constants import PAIR_CAP
-from conformance.protocol.shapes import Sent
-from conformance.protocol.violation import expect
+from conformance.protocol.violation import expect, expect_that, show
 from conformance.world.case import case
 from conformance.world.principal import Principal
 from conformance.world.racing import race
@@ -32,7 +34,7 @@ from conformance.world.world import World
 
 _RACERS = 6
 _KILLS = 8
-_OVERTAKING_SECONDS = 1.5
+_GLANCE_SECONDS = 0.5
 
 
 @case("X-87", rules=["4.5.4.a", "4.5.1.a", "4.5.12.c", "4.5.3.b"])
@@ -92,19 +94,6 @@ def racing_session_commands_each_take_effect_once(world: World, alice: Principal
         expect("4.5.8.g", "the name after resumes at once", alice.record(session).session_name, winner.session_name)
 
 
-def _overtake(watch: Watch, hold: Hold, *sends: tuple[Principal, Command[Sent]]) -> list[Success[Sent] | Refusal]:
-    """Runs the second send while the first is held back."""
-    (slow_sender, slow), (quick_sender, quick) = sends
-    world, runner = slow_sender.world, slow_sender.world.runner
-    with world.fault(hold):
-        first = runner.begin(slow_sender.environment, slow)
-        runner.reactor.wait(lambda: hold.has_struck or not first.running, world.adapter.timeout, poll=True)
-        known, second = len(watch.emitted()), runner.begin(quick_sender.environment, quick)
-        # The second may be waiting for a lock that the first holds, and then there is no event to wait for.
-        runner.reactor.wait(lambda: len(watch.emitted()) > known, _OVERTAKING_SECONDS)
-    return [runner.judge(runner.finish(first, slow), slow), runner.judge(runner.finish(second, quick), quick)]
-
-
 @case("X-155", rules=["4.9.b"])
 def a_watch_misses_no_racing_send(world: World, alice: Principal, bob: Principal) -> None:
     """A running watch emits each of several sends at once, and one that another overtakes at any round trip."""
@@ -115,12 +104,37 @@ def a_watch_misses_no_racing_send(world: World, alice: Principal, bob: Principal
         sent = winners("4.9.b", race([(principal, send(sender, inbox)) for principal, sender in senders]))
         watch.delivers(*(each.message_id for each in sent), rule="4.9.b")
 
-    for hold in at_each_round_trip(world, Hold, "4.9.b") if world.relay else ():
+    for hold in at_each_round_trip(world, partial(Hold, at="request"), "4.9.b") if world.relay else ():
         alice.do(ack(inbox, *watch.emitted()))
-        answers = _overtake(watch, hold, (bob, send(bob.session(), inbox)), (alice, send(alice.session(), inbox)))
-        # A command that has waited for a lock may give up.
-        sent = winners("4.9.b", [each for each in answers if isinstance(each, Success) or not each.error.retryable])
-        watch.delivers(*(each.message_id for each in sent), rule="4.9.b")
+        slow, quick = (send(each.session(), inbox, idempotency_key="key") for each in (bob, alice))
+        with world.fault(hold):
+            first = _begin_until_held(bob, slow, hold)
+            second = meanwhile(alice, quick)
+            # Time for the watch to read the second alone. It may also wait for the first.
+            watch.lingers(0 if second.running else _GLANCE_SECONDS)
+        answers = (outcome(bob, slow, first), outcome(alice, quick, second))
+        watch.delivers(*(each.result.message_id for each in answers), rule="4.9.b")
+
+
+def _begin_until_held(principal: Principal, command: Command[Any], hold: Hold) -> Process:
+    world = principal.world
+    process = world.runner.begin(principal.environment, command)
+    world.runner.reactor.wait(lambda: hold.has_struck or not process.running, world.adapter.timeout, poll=True)
+    return process
+
+
+@case("X-185", rules=["4.9.a", "4.9.c"], needs=["team.create"])
+def two_creates_on_one_profile(world: World) -> None:
+    """Two `team create` commands at once on one profile leave it bound to a team that one of them made."""
+    if not can_join_without_hook(world, "a new profile", "4.9.a"):
+        return
+    founder, creates = world.blank("founder"), [create_team(), create_team()]
+    made = {each.result.team_ref for each in race([(founder, each) for each in creates]) if isinstance(each, Success)}
+
+    world.advise("4.9.c", len(made) < 2, "two `team create` commands at once on one profile both succeeded")
+    if made:
+        bound = founder.profile().team_ref
+        expect_that("4.9.a", "the profile's team", bound, f"one of {show(made)}", bound in made)
 
 
 def _kill_each(principal: Principal, timed: Command[Any], doomed: Sequence[Command[Any]]) -> None:

@@ -43,7 +43,6 @@ class Scene:
         self._pace = pace
         self._suffix = str(len(world.teams) + 1) if world.teams else ""
         self._started = time.monotonic()
-        self._numbers = itertools.count(1)
         self.member("alice")  # She founds the team, and never leaves it.
 
     def member(self, name: str) -> Member:
@@ -103,8 +102,10 @@ class Scene:
     def _call(self, request: Request, span: Span) -> Call:
         for session in self.state.sessions.values():
             session.has_worked = True  # Leases are not the subject here, so any command may renew one.
-        kind = request.command.verb.split()[0]
-        return Call(request.actor, request.command, span, f"{kind} {next(self._numbers)}")
+            session.name = f"the session {session.id}"
+        for message in self.state.messages:
+            message.name = f"the message {message.id}"
+        return Call(request.actor, request.command, span, f"the new {request.command.verb.split()[0]}")
 
     def _follow(self, exchange: Exchange) -> None:
         try:
@@ -139,7 +140,9 @@ def _misfit(state: State, racers: Sequence[Request], raced: Sequence[Exchange], 
     for order in orders[:_MOST_ORDERS_SHOWN]:
         if why := objection(state, [*(raced[index] for index in order), *read]):
             numbers = ", ".join(str(index + 1) for index in order)
-            lines.append(f"The order {numbers} needs {cut(why.expected, 100)} from {why.subject} ({why.rule.id}).")
+            lines.append(
+                f"In the order {numbers}, {why.subject} would be {cut(why.expected, 90)}; it is {cut(why.actual, 70)}."
+            )
     if len(orders) > _MOST_ORDERS_SHOWN:
         lines.append(f"Nor do the {len(orders) - _MOST_ORDERS_SHOWN} other orders fit.")
     expected = "answers, and a state afterwards, that fit some order"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from conformance.runner.result import CaseResult
-from conformance.text import counted, cut, one_line
+from conformance.text import counted, one_line
 
 # A run that is over by then shows only pytest's own dots.
 _EVERY_SECONDS = 20
@@ -24,7 +24,9 @@ class Progress:
         likely = self._left.pop(result.id, 0)
         self._done += likely if result.usage.commands else 0
         if result.failures and not result.known:
-            self._untold.append(one_line(cut(f"{result.id} failed: rule {result.failures[0]}", 200)))
+            self._untold.append(
+                one_line(f"{result.id} failed: rule {result.failures[0].rule}, in {result.failures[0].subject}")
+            )
         if elapsed < _EVERY_SECONDS or not self._left:
             return
         yield from self._untold

@@ -8,6 +8,7 @@ from typing import Literal
 # How long racers wait for each other: to connect, and then at each round trip, where one may be waiting for a lock.
 _GATHER_SECONDS, _STEP_SECONDS = 2.0, 0.08
 
+Half = Literal["request", "answer"]
 Touches = Literal["old", "new", "all"]
 
 
@@ -32,7 +33,7 @@ class Fault:
 
     def __init__(self, description: str = "") -> None:
         self.description = description
-        self.has_struck = False
+        self.has_struck = self.has_seen_traffic = False
         self.links: list[Link] = []
         """Those opened during it."""
         self.is_over = asyncio.Event()
@@ -71,54 +72,69 @@ class Stall(Fault):
     before_answer = before_request
 
 
-class Lost(Stall):
-    """Open connections go silent and are cut at the end, so what the backend pushes meanwhile never arrives."""
+class Silence(Stall):
+    """Only the connections that are open go silent."""
 
     touches = "old"
-    cuts_at_the_end = True
 
-    def __init__(self) -> None:
-        super().__init__("its connection went silent, and was then cut")
+    def __init__(self, description: str = "its connection went silent for a time") -> None:
+        super().__init__(description)
         self.has_struck = True
 
 
+class Lost(Silence):
+    """They are cut at the end, so what the backend pushes meanwhile never arrives."""
+
+    cuts_at_the_end = True
+
+    def __init__(self, only: Link | None = None) -> None:
+        super().__init__(f"{'one of its connections' if only else 'its connection'} went silent, and was then cut")
+        self._only = only
+
+    def applies_to(self, link: Link) -> bool:
+        return link is self._only if self._only else super().applies_to(link)
+
+
 class _AtRoundTrip(Fault):
-    def __init__(self, number: int, description: str) -> None:
-        super().__init__(description)
-        self._left = number
+    """Strikes once: at the request or at the answer of the round trip with this number."""
 
-    def _is_due(self, link: Link) -> bool:
-        self._left -= link.is_answered
-        return link.is_answered and self._left == 0
+    what: str
 
-
-class Cut(_AtRoundTrip):
-    def __init__(self, number: int, drops: Literal["request", "answer"]) -> None:
-        when = "before its request arrived" if drops == "request" else "after its request arrived, before the answer"
-        super().__init__(number, f"the connection was cut in round trip {number}, {when}")
-        self._drops = drops
-        self._doomed: Link | None = None
+    def __init__(self, number: int, at: Half, touches: Touches = "new") -> None:
+        when = "before its request arrived" if at == "request" else "after its request arrived, before the answer"
+        super().__init__(f"the connection was {self.what} in round trip {number}, {when}")
+        self.touches = touches
+        self._left, self._at = number, at
+        self._chosen: Link | None = None
 
     async def before_request(self, link: Link) -> None:
-        if self._is_due(link):
-            self._doomed = link
-            if self._drops == "request":
+        self._left -= link.is_answered
+        if link.is_answered and self._left == 0:
+            self._chosen = link
+            if self._at == "request":
                 await self.before_answer(link)
 
     async def before_answer(self, link: Link) -> None:
-        if link is self._doomed:
+        if link is self._chosen:
             self.has_struck = True
-            raise ConnectionError
+            await self._strike()
+
+    async def _strike(self) -> None:
+        raise NotImplementedError
+
+
+class Cut(_AtRoundTrip):
+    what = "cut"
+
+    async def _strike(self) -> None:
+        raise ConnectionError
 
 
 class Hold(_AtRoundTrip):
-    def __init__(self, number: int) -> None:
-        super().__init__(number, f"the first command's request in round trip {number} was held back while another ran")
+    what = "held up"
 
-    async def before_request(self, link: Link) -> None:
-        if self._is_due(link):
-            self.has_struck = True
-            await self.is_over.wait()
+    async def _strike(self) -> None:
+        await self.is_over.wait()
 
 
 class Lockstep(Fault):

@@ -35,8 +35,13 @@ class Relay:
         self._thread.start()
         self._call(self._listen())
 
+    @property
+    def open_links(self) -> list[Link]:
+        return [link for link in list(self._links) if link.is_open]
+
     @contextlib.contextmanager
     def applying(self, fault: Fault) -> Iterator[None]:
+        """A fault inside another takes that one's place, with no moment between them."""
         self._call(self._change_to(fault))
         try:
             yield
@@ -54,10 +59,31 @@ class Relay:
         asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _listen(self) -> None:
-        self._server = await asyncio.start_server(self._serve, _HOST, self._port, reuse_port=True)
+        # Not `asyncio.start_server`, which loses track of a connection that it accepts just as it is closed.
+        self._listener = socket.create_server((_HOST, self._port), reuse_port=True)
+        self._listener.setblocking(False)
+        self._loop.add_reader(self._listener, self._accept)
+
+    def _accept(self) -> None:
+        try:
+            connection, _ = self._listener.accept()
+        except OSError:  # The adapter gave up first.
+            return
+        self.connections += 1
+        self._fault.links.append(link := Link(self._fault))
+        self._links[link] = task = self._loop.create_task(self._serve(link, connection))
+
+        def forget(_: object) -> None:
+            link.is_open = False
+            del self._links[link]
+            connection.close()
+
+        task.add_done_callback(forget)
 
     async def _go_down(self) -> None:
-        self._server.close()
+        if self._listener.fileno() >= 0:
+            self._loop.remove_reader(self._listener)
+            self._listener.close()
         await self._cut(list(self._links))
 
     async def _change_to(self, fault: Fault) -> None:
@@ -77,15 +103,12 @@ class Relay:
         await asyncio.gather(*tasks, return_exceptions=True)
         await asyncio.sleep(0)  # A transport closes its socket on the loop's next turn.
 
-    async def _serve(self, from_adapter: asyncio.StreamReader, to_adapter: asyncio.StreamWriter) -> None:
-        self.connections += 1
-        link, task, writers = Link(self._fault), asyncio.current_task(), [to_adapter]
-        assert task is not None
-        self._links[link] = task
-        self._fault.links.append(link)
+    async def _serve(self, link: Link, connection: socket.socket) -> None:
+        writers = []
         try:
-            if not self._server.is_serving():  # It was accepted just as the relay went down.
-                return
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            from_adapter, to_adapter = await asyncio.open_connection(sock=connection.dup())
+            writers.append(to_adapter)
             try:
                 from_backend, to_backend = await asyncio.open_connection(*self._backend)
             except OSError as error:
@@ -95,11 +118,9 @@ class Relay:
             async with asyncio.TaskGroup() as pumps:
                 pumps.create_task(self._pump(link, from_adapter, to_backend, is_request=True))
                 pumps.create_task(self._pump(link, from_backend, to_adapter, is_request=False))
-        except (ExceptionGroup, asyncio.CancelledError):
+        except (ExceptionGroup, OSError):
             pass  # A cut, by a fault or by either end.
         finally:
-            link.is_open = False
-            del self._links[link]
             for writer in writers:
                 writer.close()
 
@@ -108,6 +129,7 @@ class Relay:
     ) -> None:
         while data := await source.read(_CHUNK):
             if (fault := self._fault).applies_to(link):
+                fault.has_seen_traffic = True
                 await (fault.before_request if is_request else fault.before_answer)(link)
             link.is_answered = not is_request
             sink.write(data)

@@ -95,10 +95,11 @@ def _transcript(result: CaseResult) -> Iterator[str]:
         yield from _exchange(index, result.transcript[index], index in offending)
 
 
-def _around(anchor: int, transcript: Sequence[ExchangeRecord]) -> range:
-    """A watch stands where it started, so what it should have emitted was often sent after it."""
+def _around(anchor: int, transcript: Sequence[ExchangeRecord]) -> list[int]:
+    """A watch stands where it started, so what it should have emitted is often in the last exchanges."""
+    lead_in, last = range(max(anchor - _LEAD_IN, 0), anchor + 1), range(len(transcript))[-_LEAD_IN:]
     is_watch = anchor >= 0 and "watch" in transcript[anchor].argv
-    return range(max(anchor - _LEAD_IN, 0), min(anchor + 1 + _LEAD_IN * is_watch, len(transcript)))
+    return [*lead_in, *(index for index in last if is_watch and index > anchor)]
 
 
 def _exchange(index: int, exchange: ExchangeRecord, offending: bool) -> Iterator[str]:

@@ -23,7 +23,19 @@ MANY_COMMANDS = {
     "X-152": 110,
     "X-154": 85,
 }
-_WITH_A_RELAY = {"X-142": 80, "X-143": 250, "X-144": 110, "X-145": 260, "X-146": 300, "X-155": 100, "X-156": 60}
+_WITH_A_RELAY = {
+    "X-142": 80,
+    "X-143": 250,
+    "X-144": 110,
+    "X-145": 260,
+    "X-146": 300,
+    "X-155": 100,
+    "X-156": 60,
+    "X-158": 200,
+    "X-159": 120,
+    "X-182": 80,
+    "X-184": 120,
+}
 USUAL_COMMANDS = 16
 OUTLIVES_A_LEASE_IN_ANY_TIER = "C-14"
 OUTLIVE_A_LEASE = frozenset({OUTLIVES_A_LEASE_IN_ANY_TIER, "C-19b", "X-53", "X-168"})

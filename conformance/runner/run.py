@@ -39,7 +39,7 @@ _OLDER_ADMIN_HINT = (
     "pass --bap-without team.admin."
 )
 _TEXTS = ("part", "subject", "expected", "actual", "hint")
-_LONGEST_VALUE, _LONGEST_STREAM = 700, 4000
+_LONGEST_VALUE, _LONGEST_STREAM = 900, 4000
 
 
 AfterFailure = Callable[[CaseResult, World], CaseResult]
@@ -177,6 +177,6 @@ def _record(exchange: Exchange, world: World) -> ExchangeRecord:
         stderr=text(exchange.stderr.data),
         exit=exchange.status,
         ended_by=exchange.ended_by,
-        fault="; ".join(dict.fromkeys(exchange.faults)),
+        fault="\n".join(dict.fromkeys(exchange.faults)),
         duration_ms=round(((exchange.ended or exchange.started) - exchange.started) * 1000),
     )

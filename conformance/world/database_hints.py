@@ -26,19 +26,20 @@ _BY_OUTPUT = {
     "pair, and a database may store neither. Refuse such text with `invalid_input` before it gets there.",
 }
 _BY_RULE = {
-    "4.9.a": "A check holds only under a lock that is taken before it and kept until the commit. For a send, lock the "
-    "sender's principal and the recipient, in a fixed order.",
-    "4.9.b": "Rows need not commit in the order of their ids or times. Have the watch read all that is "
-    "unacknowledged, and keep no cursor.",
+    "4.9.a": "A check holds only under a lock that is taken before it and kept until the commit. Have every write "
+    "to the same session, member or counter take the same locks, in the same order.",
+    "4.9.b": "Subscribe before reading the inbox, and read again if woken during a read. Read all that is "
+    "unacknowledged and keep no cursor, since rows need not commit in order.",
     "4.10.a": "Catch the driver's connection errors in one place, around the connect, each query and the commit, and "
-    "answer `unavailable` with a fixed message.",
-    "4.10.b": "Store the message and its key, and notify the watch, in one transaction. A command can end between any "
-    "two round trips.",
+    "answer `unavailable`. Try again by yourself only what is safe if the first attempt took effect.",
+    "4.10.b": "A command can end between any two round trips. Do all that it does in one transaction, any "
+    "notification included.",
     "4.10.e": "Handle the errors of the watch's own connection. After each reconnect, subscribe again and then read "
     "the inbox.",
-    "4.10.h": "Wait for EOF and SIGTERM apart from the query, and exit without waiting for the backend.",
+    "4.10.h": "Wait for stdin and SIGTERM apart from any query, and exit without waiting for the backend.",
     "4.4.10.aa": "Write the secret's file first and bind the profile last, once nothing else can fail.",
 }
+_ABOUT_FORM = ("J.", "4.1.", "4.2.", "4.3.", "4.6.")
 _QUOTED = "The error quotes the server or its driver. Log that text to stderr, and give a fixed message (4.3.e)."
 
 
@@ -47,6 +48,7 @@ def database_hint(failure: Failure, exchanges: Sequence[Exchange]) -> str:
     failed = [each for each in (offender.racers or [offender] if offender else ()) if each.status]
     output = b"".join(each.stdout.data + each.stderr.data for each in failed if each.status == 1)
     guesses = (hint for pattern, hint in _BY_OUTPUT.items() if re.search(pattern, output, re.IGNORECASE))
-    hint = next(guesses, _BY_RULE.get(failure.rule, ""))
+    is_race = offender and offender.racers and not failure.hint and not failure.rule.startswith(_ABOUT_FORM)
+    hint = next(guesses, _BY_RULE.get(failure.rule) or (_BY_RULE["4.9.a"] if is_race else ""))
     is_quoted = any(SERVER_TEXT.search(each.stdout.data) for each in failed)
     return f"{hint or failure.hint} {_QUOTED}".lstrip() if is_quoted else hint

@@ -190,7 +190,10 @@ def stamp_with_now(original: Original[Json], db: Connection, me: Profile, reques
     "watch-crashes-with-its-connection",
     replaces=RECOVER,
     breaks="4.10.e",
-    fails={("X-147", "X-156"): "It cuts the connection of a running watch."},
+    fails={
+        ("X-147", "X-156"): "It cuts the connection of a running watch.",
+        ("X-158", "X-159"): "It cuts the connection of a running watch, too.",
+    },
 )
 def crash(watch: Watch, failure: Failure) -> None:
     """Has no handler for a lost connection: the watch exits with 1, and gives no `error` event."""
@@ -201,7 +204,10 @@ def crash(watch: Watch, failure: Failure) -> None:
     "deaf-after-reconnect",
     replaces=RECOVER,
     breaks="4.10.e",
-    fails={"X-147": "It sends a message once the watch has caught up."},
+    fails={
+        "X-147": "It sends a message once the watch has caught up.",
+        ("X-158", "X-159"): "It sends a message after the watch's reconnect has read the inbox.",
+    },
 )
 def reconnect_without_listening(
     original: Original[Connection | None], watch: Watch, failure: Failure
@@ -216,7 +222,10 @@ def reconnect_without_listening(
     "no-catching-up",
     replaces=RECOVER,
     breaks="4.10.e",
-    fails={"X-147": "It sends a message while the watch has no connection."},
+    fails={
+        "X-147": "It sends a message while the watch has no connection.",
+        ("X-158", "X-159"): "It sends a message that only the reconnect's own read can find.",
+    },
 )
 def reconnect_and_only_listen(
     original: Original[Connection | None], watch: Watch, failure: Failure
@@ -268,6 +277,7 @@ def confirm_from_memory(original: Original[Connection | None], watch: Watch, fai
     fails={
         ("X-141", "X-142", "X-143", "X-144", "X-145", "X-146"): "It cuts or refuses a command's connection.",
         "X-148": "Its watch must end with `unavailable`.",
+        "X-184": "It cuts a send's connection.",
     },
 )
 def blame_itself(error: psycopg.Error) -> Failure:
@@ -359,6 +369,102 @@ def stop_at_once(original: Original[None], watch: Watch, worker: threading.Threa
     if watch.events.writing.acquire(timeout=0.2):  # Unless a line is stuck in the pipe.
         watch.events.writing.release()
         original(watch, worker)
+
+
+_unsubscribed: list[Connection] = []
+
+
+@mutant(
+    "reads-then-listens",
+    replaces="adapter_pg.watch:connect_and_listen",
+    breaks="4.9.b",
+    fails={"X-158": "It sends a message between the watch's read and its LISTEN."},
+)
+def connect_only(watch: Watch) -> Connection:
+    """Reads the inbox first, and listens second."""
+    db = pg.database.connect(watch.me.url)
+    with pg.database.guarded(db, pg.watch.STEP_SECONDS):
+        pg.sessions.own_session(db, watch.me, watch.session_id)
+    _unsubscribed.append(db)
+    return db
+
+
+@connect_only.also(replaces="adapter_pg.watch:pending")
+def listen_afterwards(original: Original[list[Json]], watch: Watch, db: Connection) -> list[Json]:
+    messages = original(watch, db)
+    if db in _unsubscribed:
+        _unsubscribed.remove(db)
+        pg.database.listen(db, watch.me.principal_ref)
+    return messages
+
+
+@mutant(
+    "revoked-in-an-outage-stays",
+    replaces=RECOVER,
+    breaks="4.5.7.b",
+    fails={"X-159": "It revokes a member whose watch has no connection."},
+)
+def retry_whatever_the_error(
+    original: Original[Connection | None], watch: Watch, failure: Failure
+) -> Connection | None:
+    """Takes `unauthorized` on a reconnect for one more reason to try again."""
+    while True:
+        try:
+            return original(watch, failure)
+        except pg.protocol.Failure:
+            watch.bell.wait(2)
+
+
+@mutant("reconnects-run-out", replaces=RECOVER, breaks="4.10.e", tier="slow", fails={"X-183": "Its outage lasts 45 s."})
+def stop_trying(original: Original[Connection | None], watch: Watch, failure: Failure) -> Connection | None:
+    """Stays up without a subscription after an outage of over 20 s, as a client with a limit on its retries does."""
+    started = time.monotonic()
+    if (db := original(watch, failure)) and time.monotonic() - started > 20:
+        time.sleep(3600)
+    return db
+
+
+@mutant(
+    "watch-heartbeat-takes-no-lock",
+    replaces="adapter_pg.watch:execute",
+    breaks="4.9.a",
+    fails={"X-182": "It closes the session between the watch's read and its write."},
+)
+def write_the_row_back(
+    original: Original[tuple[str, Json] | None], watch: Watch, db: Connection, command: Json
+) -> tuple[str, Json] | None:
+    """Has a heartbeat of its own in the watch, which writes back the `closed` that it read without a lock."""
+    if command["type"] == "heartbeat":
+        was_closed = pg.sessions.own_session(db, watch.me, watch.session_id)["closed"]
+        run(db, "UPDATE sessions SET closed = %s WHERE session_id = %s RETURNING 1", was_closed, watch.session_id)
+    return original(watch, db, command)
+
+
+@mutant(
+    "send-is-retried-blindly",
+    replaces="adapter_pg.cli:as_member",
+    breaks="4.10.a",
+    fails={"X-184": "It loses the answer to the commit of a send without a key."},
+)
+def send_again(original: Original[object], call: Call, verb: object, *rest: object) -> object:
+    """Runs a send again after a lost connection, even one without a key."""
+    return _once_more(original, call, verb, *rest) if call.verb == "message send" else original(call, verb, *rest)
+
+
+def _once_more(original: Original[object], *arguments: object) -> object:
+    try:
+        return original(*arguments)
+    except pg.protocol.Failure as failure:
+        if failure.code != "unavailable":
+            raise
+    return original(*arguments)
+
+
+@variant("retries-registrations", replaces="adapter_pg.cli:as_member", covers="4.10.j")
+def register_again(original: Original[object], call: Call, verb: object, *rest: object) -> object:
+    """Runs a new session's registration again after a lost connection, which may leave a second session."""
+    is_new = call.verb == "session register" and not getattr(rest[0], "resume_id", None)
+    return _once_more(original, call, verb, *rest) if is_new else original(call, verb, *rest)
 
 
 @variant("ends-with-every-outage", replaces=RECOVER, covers="4.10.e")

@@ -16,6 +16,7 @@ from mutants.toolkit import Original
         ("C-36", "C-41"): "A watch started after the acknowledgement emits the message again.",
         ("X-55", "X-66", "X-67", "X-68", "X-71", "X-83", "X-85", "X-87"): "It reads an inbox after an acknowledgement.",
         ("X-74", "X-75"): "It expects an acknowledgement to make room under a cap.",
+        ("X-162", "X-166", "X-170", "X-175"): "It looks at an inbox after an ack.",
     },
 )
 def acknowledge_nothing(
@@ -58,6 +59,7 @@ def fetch_one_more(original: Original[int], call: fs.invocation.Call) -> int:
     fails={
         "X-54": "It reads an inbox after the sender has closed.",
         ("X-29", "X-60"): "It reads an inbox after the sender has left the team, which closes its sessions.",
+        "X-171": "It reads mail from sessions that leaves have closed.",
     },
 )
 def join_with_open_senders(
@@ -83,7 +85,10 @@ def forget_the_acknowledged(box: fs.store.mailbox.Mailbox, message_id: str) -> b
     "any-id-acked",
     replaces="adapter_fs.verbs.inbox:was_acknowledged",
     breaks="4.4.8.b",
-    fails={("C-30", "X-67", "X-68"): "It acknowledges an id that is not the session's."},
+    fails={
+        ("C-30", "X-67", "X-68"): "It acknowledges an id that is not the session's.",
+        "X-175": "Its ack has unknown ids.",
+    },
 )
 def assume_it_was_acknowledged(box: fs.store.mailbox.Mailbox, message_id: str) -> bool:
     """Takes any id that is not pending for one acknowledged before."""
@@ -94,7 +99,10 @@ def assume_it_was_acknowledged(box: fs.store.mailbox.Mailbox, message_id: str) -
     "unknown-id-undoes-batch",
     replaces="adapter_fs.verbs.inbox:was_acknowledged",
     breaks=["4.4.8.b", "4.5.3.b"],
-    fails={("X-67", "X-68"): "It acknowledges a batch with unknown ids in the middle, and reads the inbox."},
+    fails={
+        ("X-67", "X-68"): "It acknowledges a batch with unknown ids in the middle, and reads the inbox.",
+        "X-175": "Its acks mix real ids with unknown ones.",
+    },
 )
 def roll_back_on_a_miss(original: Original[bool], box: fs.store.mailbox.Mailbox, message_id: str) -> bool:
     """Rolls the batch back at an unknown id, and still reports the ids before it as acknowledged."""
@@ -128,6 +136,7 @@ def update_by_id_alone(original: Original[bool], box: fs.store.mailbox.Mailbox, 
         "X-66": "It acknowledges all but one from the middle, and expects that one.",
         "X-74": "It acknowledges the second message, and expects room for just one.",
         "X-83": "It acknowledges messages newer than the one that it expects to stay.",
+        "X-166": "It acknowledges the newer of two messages, and watches for the older.",
     },
 )
 def acknowledge_all_before(

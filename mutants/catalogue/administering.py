@@ -123,7 +123,10 @@ def leave_the_move_open(
     "ban-is-a-revocation",
     replaces="adapter_fs.verbs.team:check_not_banned",
     breaks="4.4.10.o",
-    fails={("C-49", "X-92"): "Each joins as a banned member."},
+    fails={
+        ("C-49", "X-92"): "Each joins as a banned member.",
+        "X-172": "Its banned member tries to join.",
+    },
 )
 def admit_the_banned(member: fs.aliases.Json) -> None:
     """Lets a banned member join again."""

@@ -80,6 +80,7 @@ def merge_two_states(
         ("C-07", "C-08", "X-02"): "Each describes a profile after `team leave`.",
         "X-32": "It describes a profile after `profile init`.",
         "X-34": "It describes a profile that has no credential, and still a label.",
+        "X-171": "It runs `describe` after each leave.",
     },
 )
 def tell_all(status: fs.aliases.Json) -> fs.aliases.Json:

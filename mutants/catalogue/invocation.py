@@ -52,6 +52,7 @@ def prefer_the_variable(original: Original[str], call: fs.invocation.Call) -> st
         "X-06": "It names in `--profile` the profile that was set up through the variable.",
         "X-07": "It reads the name of the profile that the variable selects.",
         ("X-130", "X-131"): "Each names in `--profile` the profile that was set up through the variable.",
+        "X-181": "It selects each of its profiles by the variable.",
     },
 )
 def ignore_the_variable(call: fs.invocation.Call) -> str:
@@ -214,6 +215,7 @@ def read_before_leaving(original: Original[fs.aliases.Json], call: fs.invocation
         but={
             "X-21": "Its command is refused for its arguments, before the flaw.",
             "X-06": "It reads the roster at a quieter level.",
+            "X-171": "It reads the roster at the default log level.",
         },
     ),
 )
@@ -231,7 +233,10 @@ def print_a_debug_line(original: Original[fs.aliases.Json], call: fs.invocation.
     fails=Tagged(
         "runs:team members",
         because="No command of the suite has that variable.",
-        but={"X-21": "Its command is refused for its arguments, before the flaw."},
+        but={
+            "X-21": "Its command is refused for its arguments, before the flaw.",
+            "X-152": "It judges races only, and leaves a roster that always fails to the other cases.",
+        },
     ),
 )
 def require_a_login_name(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:

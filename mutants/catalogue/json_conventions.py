@@ -159,7 +159,10 @@ def drop_the_offset(
     "no-label-is-null",
     replaces="adapter_fs.wire.render:member_record",
     breaks="J.j",
-    fails={("X-14", "X-18"): "Each reads a roster with a member who joined without a label."},
+    fails={
+        ("X-14", "X-18"): "Each reads a roster with a member who joined without a label.",
+        "X-152": "It reads a roster with a newcomer who gave no label.",
+    },
 )
 def write_a_null_label(
     original: Original[fs.aliases.Json], member: fs.aliases.Json, last_seen_at: int | None, session_count: int

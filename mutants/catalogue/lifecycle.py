@@ -122,6 +122,7 @@ def update_the_name_alone(
     fails={
         ("C-19", "C-31", "X-55"): "It resumes a session that has a pending message, and then receives.",
         "X-76": "After a resume, it replies to a message that was still pending.",
+        ("X-166", "X-170"): "It looks for a waiting message after a resume.",
     },
 )
 def start_with_no_mail(
@@ -171,7 +172,10 @@ def write_before_checking(
     "resumes-race",
     replaces="adapter_fs.verbs.session:reopen",
     breaks="4.5.8.g",
-    fails={"X-88": "It resumes one session several times at once, and counts the winners."},
+    fails={
+        "X-88": "It resumes one session several times at once, and counts the winners.",
+        "X-151": "It races two resumes of one session.",
+    },
 )
 def reopen_later(
     original: Original[fs.aliases.Json],

@@ -94,7 +94,10 @@ def allow_the_inbox_one_more(original: Original[None], pending: list[fs.aliases.
     "caps-give-no-delay",
     replaces="adapter_fs.rules.throttle:cap_retry_after_ms",
     breaks="4.5.12.f",
-    fails={("C-28", "X-74", "X-75", "X-87"): "It trips a cap, and the driver reads the delay of every refusal."},
+    fails={
+        ("C-28", "X-74", "X-75", "X-87"): "It trips a cap, and the driver reads the delay of every refusal.",
+        ("X-153", "X-154"): "The losers of its race are refused at a cap.",
+    },
 )
 def suggest_no_delay() -> int:
     """Gives no `retry_after_ms` for a full inbox or pair, as it cannot know one."""
@@ -127,7 +130,10 @@ def insert_then_check(
     "own-limit-reason",
     replaces="adapter_fs.errors:rate_limited",
     breaks="4.6.c",
-    fails={("C-28", "X-75"): "It trips the principal's rate, and the driver reads the reason."},
+    fails={
+        ("C-28", "X-75"): "It trips the principal's rate, and the driver reads the reason.",
+        "X-154": "The loser of its race is refused at a full inbox.",
+    },
 )
 def rename_the_reason(
     original: Original[fs.errors.ProtocolError], reason: str, retry_after_ms: int
@@ -140,7 +146,10 @@ def rename_the_reason(
     "join-limit-gives-no-delay",
     replaces="adapter_fs.errors:join_refused",
     breaks="4.6.d",
-    fails={("C-49", "X-27"): "Each has three joins of one profile refused, and the driver checks every limit."},
+    fails={
+        ("C-49", "X-27"): "Each has three joins of one profile refused, and the driver checks every limit.",
+        "X-172": "It has more joins refused than the limit allows.",
+    },
 )
 def limit_the_guesses(original: Original[fs.errors.ProtocolError]) -> fs.errors.ProtocolError:
     """Answers a profile's third failed join with `rate_limited`, and no `retry_after_ms`."""

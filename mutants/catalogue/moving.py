@@ -48,7 +48,10 @@ def spare_the_url(original: Original[None], field: str, text: str, limit_name: s
     "clear-keeps-move",
     replaces="adapter_fs.verbs.move:forget_move",
     breaks="4.4.10.t",
-    fails={"C-51": "It reads the move after clearing it."},
+    fails={
+        "C-51": "It reads the move after clearing it.",
+        "X-172": "It reads the move after clearing it.",
+    },
 )
 def forget_nothing(team: fs.store.teams.Team) -> None:
     """Answers `team move --clear`, and keeps the record."""
@@ -164,7 +167,10 @@ def always_thirty(original: Original[int], call: fs.invocation.Call) -> int:
     replaces="adapter_fs.rules.admission:is_live_ticket",
     only="team join",
     breaks="4.4.10.w",
-    fails={"C-54": "It gives a ticket to `team join`."},
+    fails={
+        "C-54": "It gives a ticket to `team join`.",
+        "X-172": "It joins with a ticket.",
+    },
 )
 def know_no_ticket(secret: str, team_record: fs.aliases.Json, now: int) -> bool:
     """Admits a ticket in `team take-in`, and not in `team join`."""
@@ -190,7 +196,10 @@ def want_the_ticket(original: Original[bool], secret: str, team_record: fs.alias
     replaces="adapter_fs.rules.admission:no_move",
     only="team close-move",
     breaks="4.4.10.x",
-    fails={"C-55": "It tries the ticket after closing the move."},
+    fails={
+        "C-55": "It tries the ticket after closing the move.",
+        "X-172": "It tries a ticket after its move is closed.",
+    },
 )
 def change_nothing() -> fs.aliases.Json:
     """Answers `team close-move`, and leaves the ticket alive."""

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import time
 
-from mutants.catalogue import fs, mutant
+from mutants.catalogue import fs, mutant, variant
 from mutants.catalogue._races import WINDOW_SECONDS, let_others_in
 from mutants.toolkit import Original
 
 BEAT = "adapter_fs.verbs.session:beat"
 
 _started_at: list[int] = []
+_calls: list[fs.invocation.Call] = []
 
 
 def note_the_start(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
@@ -28,7 +29,10 @@ def arrived_meanwhile(entry: fs.store.mailbox.Entry) -> bool:
     replaces="adapter_fs.store.teams:Team.key_record",
     only="message send",
     breaks="4.5.4.a",
-    fails={"X-87": "Its racing sends share a key, and each finds it unused."},
+    fails={
+        "X-87": "Its racing sends share a key, and each finds it unused.",
+        "X-150": "It races two sends with one key.",
+    },
 )
 def look_up_without_the_lock(
     original: Original[fs.aliases.Json | None], team: fs.store.teams.Team, path: str
@@ -45,7 +49,10 @@ def look_up_without_the_lock(
     replaces="adapter_fs.store.mailbox:pending_messages",
     only="message send",
     breaks="4.5.12.c",
-    fails={("X-75", "X-87"): "It races more sends than a cap has room for, and none counts the others."},
+    fails={
+        ("X-75", "X-87"): "It races more sends than a cap has room for, and none counts the others.",
+        ("X-153", "X-154"): "It races for the last place under a cap.",
+    },
 )
 def count_in_a_snapshot(mailbox: fs.store.mailbox.Mailbox) -> list[fs.aliases.Json]:
     """Counts an inbox as it was when the command started, as a snapshot with no lock does."""
@@ -61,7 +68,10 @@ count_in_a_snapshot.also(replaces="adapter_fs.verbs.send:send")(note_the_start)
     replaces="adapter_fs.verbs.inbox:acknowledge",
     only="message ack",
     breaks="4.5.1.a",
-    fails={"X-87": "It races sends with an ack, which writes back an inbox without them."},
+    fails={
+        "X-87": "It races sends with an ack, which writes back an inbox without them.",
+        "X-150": "It races an ack with a send to the same inbox.",
+    },
 )
 def write_back_a_stale_inbox(
     original: Original[object], box: fs.store.mailbox.Mailbox, message_ids: list[str]
@@ -114,3 +124,30 @@ def rewrite_in_place(
     os.truncate(caller.team.session_path(session_id), 0)
     time.sleep(WINDOW_SECONDS / 4)
     return result
+
+
+@variant("no-profile-lock", replaces="adapter_fs.rules.membership:check_unbound", only="team create", covers="4.9.c")
+def check_only_at_the_start(original: Original[None], profile: fs.aliases.Json | None) -> None:
+    """Checks that a profile is unbound before it reads stdin, and not again, so two creates at once both succeed."""
+    if not _started_at:
+        _started_at.append(0)
+        original(profile)
+
+
+@mutant(
+    "losing-create-unbinds",
+    replaces="adapter_fs.verbs.team:create_document",
+    breaks="4.9.a",
+    fails={"X-185": "Its second `team create` loses the race, and takes the winner's profile with it."},
+)
+def clean_up_after_losing(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Removes the profile when a `team create` finds it bound at the last moment, as if it had made it itself."""
+    _calls.append(call)
+    return original(call)
+
+
+@clean_up_after_losing.also(replaces="adapter_fs.rules.membership:profile_bound", only="team create")
+def remove_the_profile(original: Original[Exception]) -> Exception:
+    if _calls:
+        os.unlink(fs.profiles.profile_path(_calls[0]))
+    return original()

@@ -22,6 +22,7 @@ def is_old(record: fs.aliases.Json, now: int) -> bool:
         ("X-54", "X-55", "X-85"): "It closes a session that has pending messages, and looks for them.",
         "X-74": "It closes the recipient, and expects the pair's cap to be still full.",
         "X-76": "After a close and a resume, it replies to a message that was pending.",
+        ("X-162", "X-166", "X-170"): "It looks for a waiting message after a close.",
     },
 )
 def cascade_to_the_inbox(original: Original[None], team: fs.store.teams.Team, session: fs.aliases.Json) -> None:

@@ -94,7 +94,10 @@ def log_the_secret(original: Original[None], store: fs.store.transaction.Transac
     "ticket-cached-in-profile",
     replaces="adapter_fs.verbs.move:moved",
     breaks="4.5.14.b",
-    fails={("C-51", "C-52", "X-94", "X-99"): "Each reads a move, and the driver searches the reader's directories."},
+    fails={
+        ("C-51", "C-52", "X-94", "X-99"): "Each reads a move, and the driver searches the reader's directories.",
+        "X-172": "A member reads a move, and every case searches the principals' files.",
+    },
 )
 def keep_a_copy(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
     """Keeps the backend's whole record of a move beside the profile, ticket and all."""

@@ -47,6 +47,7 @@ def take_an_array_for_an_object(original: Original[None], document: fs.aliases.J
             "X-98",
             "X-99",
         ): "Each takes in the team to which its profile is bound, which is checked as a join is.",
+        ("X-165", "X-172"): "It joins again on a profile that is still bound.",
     },
 )
 def refuse_any_bound_profile(bound_ref: str, team_ref: str) -> None:
@@ -59,7 +60,10 @@ def refuse_any_bound_profile(bound_ref: str, team_ref: str) -> None:
     replaces="adapter_fs.rules.membership:close_sessions",
     only="team leave",
     breaks="4.4.10.f",
-    fails={"X-29": "It rejoins, and expects the earlier sessions to be closed."},
+    fails={
+        "X-29": "It rejoins, and expects the earlier sessions to be closed.",
+        ("X-46", "X-171"): "It looks at a leaver's sessions after its return.",
+    },
 )
 def close_nothing(team: fs.store.teams.Team, principal_ref: str) -> None:
     """Hides a leaver's sessions without closing them, so they are live again after a rejoin."""
@@ -73,6 +77,7 @@ def close_nothing(team: fs.store.teams.Team, principal_ref: str) -> None:
     fails={
         "X-29": "It expects a teammate's session to outlive the leave.",
         ("C-08", "X-60"): "It sends from a teammate's session after the leave.",
+        ("X-46", "X-165"): "It uses a session after a teammate has left.",
     },
 )
 def close_the_whole_team(team: fs.store.teams.Team, principal_ref: str) -> None:
@@ -88,6 +93,7 @@ def close_the_whole_team(team: fs.store.teams.Team, principal_ref: str) -> None:
     fails={
         ("C-07", "C-08", "X-28", "X-60"): "Each joins a second time, and reads `rejoined`.",
         ("C-49", "X-92", "X-93"): "Each has a member return after a revocation or a leave, and reads `rejoined`.",
+        "X-171": "It reads `rejoined` at each return.",
     },
 )
 def never_say_rejoined(
@@ -127,7 +133,10 @@ def join_on_sessions(original: Original[list[fs.aliases.Json]], team: fs.store.t
     "session-count-stops-at-1",
     replaces="adapter_fs.verbs.team:session_count",
     breaks="4.4.10.h",
-    fails={"X-31": "It reads the count of a member with two live sessions."},
+    fails={
+        "X-31": "It reads the count of a member with two live sessions.",
+        "X-46": "It reads the count of a member with 101 sessions.",
+    },
 )
 def count_distinct_owners(sessions: list[fs.aliases.Json], now: int) -> int:
     """Counts at most one session for each member, as a COUNT DISTINCT of the wrong column does."""

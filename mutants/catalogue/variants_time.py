@@ -41,6 +41,7 @@ def lease_for_30_seconds_at_least() -> dict[str, int]:
             "X-87",
         ): "It needs the pair cap's 15 sends from one session in a minute.",
         "C-29b": "It needs 17 sends from one session in a minute.",
+        ("X-153", "X-154"): "It has to send up to the advertised rate.",
     },
 )
 def allow_half(original: Original[None], reason: str, times: list[int], limit: int, seconds: int, now: int) -> None:

@@ -14,6 +14,7 @@ from mutants.toolkit import Original
     fails={
         ("X-37", "X-48", "X-83"): "It changes a member through a watch, and reads the record.",
         "X-52": "It changes the lease through a watch, and reads `lease_until`.",
+        "X-162": "It renames the session through its watch.",
     },
 )
 def store_no_values(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
@@ -35,7 +36,10 @@ def check_no_cap(field: str, text: str, limit_name: str) -> None:
     "watch-acks-unknown-ids",
     replaces="adapter_fs.wire.render:acked_event",
     breaks="4.4.9.h",
-    fails={"X-68": "It acknowledges ids that are not the session's through a watch, and reads `unknown`."},
+    fails={
+        "X-68": "It acknowledges ids that are not the session's through a watch, and reads `unknown`.",
+        "X-175": "Its ack through a watch has unknown ids.",
+    },
 )
 def call_them_all_acked(original: Original[fs.aliases.Json], acked: list[str], unknown: list[str]) -> fs.aliases.Json:
     """Answers an `ack` command with every id as acknowledged, and `unknown` empty."""
@@ -46,7 +50,10 @@ def call_them_all_acked(original: Original[fs.aliases.Json], acked: list[str], u
     "watch-close-only-exits",
     replaces="adapter_fs.verbs.watch.commands:close",
     breaks="4.4.9.h",
-    fails={("C-41", "X-85"): "It sends a watch `close`, and then expects a closed session."},
+    fails={
+        ("C-41", "X-85"): "It sends a watch `close`, and then expects a closed session.",
+        "X-162": "It reads the session's state after `close`.",
+    },
 )
 def leave_the_session_open(watch: fs.verbs.watch.state.Watch) -> None:
     """Ends the watch on `close`, and leaves the session open."""
@@ -79,7 +86,10 @@ def stop_reading(watch: fs.verbs.watch.state.Watch) -> None:
     "malformed-line-crashes-watch",
     replaces="adapter_fs.verbs.watch.commands:on_malformed_line",
     breaks="4.4.9.f",
-    fails={"X-84": "It sends lines that are not JSON, and allows an end only with an `error` event."},
+    fails={
+        "X-84": "It sends lines that are not JSON, and allows an end only with an `error` event.",
+        "X-163": "It ends stdin after half a line.",
+    },
 )
 def die_without_an_event(watch: fs.verbs.watch.state.Watch) -> None:
     """Exits 1 with no `error` event at a line that is not JSON, like any uncaught exception."""

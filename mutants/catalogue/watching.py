@@ -33,7 +33,8 @@ def end_every_line(event: fs.aliases.Json) -> bytes:
             "X-83",
             "X-84",
             "X-85",
-        ): "It sends a watch an `ack`, and the driver objects to a second `ready`."
+        ): "It sends a watch an `ack`, and the driver objects to a second `ready`.",
+        ("X-160", "X-162", "X-163", "X-175"): "It acknowledges through a watch.",
     },
 )
 def say_ready_again(original: Original[None], watch: fs.verbs.watch.state.Watch, command: fs.aliases.Json) -> None:
@@ -83,7 +84,10 @@ def take_one_batch(
     "watch-cursor-counts",
     replaces="adapter_fs.verbs.watch.loop:unseen",
     breaks="4.4.9.d",
-    fails={("X-80", "X-85"): "It acknowledges an emitted message, and then waits for newer ones."},
+    fails={
+        ("X-80", "X-85"): "It acknowledges an emitted message, and then waits for newer ones.",
+        ("X-160", "X-162", "X-165"): "It sends a message after an ack has shortened the inbox.",
+    },
 )
 def skip_by_count(watch: fs.verbs.watch.state.Watch, entries: list[object]) -> list[object]:
     """Skips as many pending messages as it has ever emitted, like an SQL `OFFSET` over rows that get deleted."""
@@ -96,7 +100,10 @@ def skip_by_count(watch: fs.verbs.watch.state.Watch, entries: list[object]) -> l
     "watch-backs-off",
     replaces="adapter_fs.verbs.watch.loop:has_changed",
     breaks="4.4.9.e",
-    fails={("X-84", "X-85"): "It sends a watch an `ack`, and then waits for a new message."},
+    fails={
+        ("X-84", "X-85"): "It sends a watch an `ack`, and then waits for a new message.",
+        ("X-160", "X-162"): "Its watch has to emit a message soon after an ack.",
+    },
 )
 def wait_after_an_ack(original: Original[bool], watch: fs.verbs.watch.state.Watch, look: object) -> bool:
     """After an `ack` command, does not look at the inbox for 12 s."""
@@ -131,7 +138,10 @@ def exit_1_when_unauthorized(original: Original[int], code: str) -> int:
     "sigterm-exits-143",
     replaces="adapter_fs.verbs.watch.state:on_signal",
     breaks="4.4.9.g",
-    fails={("C-38", "X-82"): "It stops a watch with SIGTERM, and expects status 0."},
+    fails={
+        ("C-38", "X-82"): "It stops a watch with SIGTERM, and expects status 0.",
+        ("X-161", "X-163", "X-164"): "It ends a watch with SIGTERM.",
+    },
 )
 def exit_like_a_shell(watch: fs.verbs.watch.state.Watch) -> None:
     """Exits 143 on SIGTERM."""
@@ -144,7 +154,10 @@ def exit_like_a_shell(watch: fs.verbs.watch.state.Watch) -> None:
     "sigterm-closes-session",
     replaces="adapter_fs.verbs.watch.state:on_signal",
     breaks="4.4.9.h",
-    fails={"X-82": "It reads the session's state after stopping its watch with SIGTERM."},
+    fails={
+        "X-82": "It reads the session's state after stopping its watch with SIGTERM.",
+        ("X-163", "X-164"): "It goes on using a session after SIGTERM to its watch.",
+    },
 )
 def close_on_the_way_out(watch: fs.verbs.watch.state.Watch) -> None:
     """Closes the session on SIGTERM."""
@@ -163,7 +176,8 @@ def close_on_the_way_out(watch: fs.verbs.watch.state.Watch) -> None:
             "X-38",
             "X-62",
             "X-81",
-        ): "It starts a watch on several pending messages, and waits for them all."
+        ): "It starts a watch on several pending messages, and waits for them all.",
+        "X-166": "Its new watch has two messages waiting.",
     },
 )
 def catch_up_with_one(

@@ -25,7 +25,7 @@ def test_a_failure_shows_the_racers_and_the_orders_and_so_does_its_script(tmp_pa
 
     (failure,) = result.failures
     assert failure.actual.splitlines()[:2] == [f"{n}. bob sends to alice with a key  -> success" for n in (1, 2)]
-    assert "The order 1, 2 needs true from `duplicate`" in failure.actual
+    assert "In the order 1, 2, `duplicate` of" in failure.actual
     assert [each["result"]["status"] for each in shown(replay(result.repro))] == ["accepted", "accepted"]
 
 
@@ -45,11 +45,11 @@ def test_a_long_run_tells_its_failures_and_the_time_left():
         return CaseResult(id=id_, title="", rule="", rules=(), status="pass", failures=failures, usage=Usage(1, 1, 1))
 
     progress = Progress({"A": 1, "B": 1, "C": 1, "D": 9})
-    failure = Failure("4.9.a", "", "it", "this", "that\x1b", "", None)
+    failure = Failure("4.9.a", "", "it\x1b", "this", "that", "", None)
 
     assert list(progress.after(result("A", failure), elapsed=5)) == []
     assert list(progress.after(result("B"), elapsed=24)) == [
-        "A failed: rule 4.9.a: it: expected this, got that\\x1b",
+        "A failed: rule 4.9.a, in it\\x1b",
         "2 of 4 cases are done; about 2 minutes to go.",
     ]
     assert [line[:8] for line in progress.after(result("C", failure), elapsed=25)] == ["C failed"]

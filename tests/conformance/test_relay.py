@@ -1,5 +1,6 @@
 """`--adapter-backend`: the relay's faults, and the cases that use them, with no database."""
 
+import contextlib
 import socket
 import socketserver
 import sys
@@ -25,6 +26,7 @@ class Echo(socketserver.BaseRequestHandler):
 @pytest.fixture
 def backend():
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Echo) as server:
+        server.socket.listen(1024)
         server.daemon_threads, server.heard = True, b""
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -69,6 +71,16 @@ def test_a_backend_that_is_down_refuses_and_comes_back_on_its_port(relay):
         assert ask(new, b"2") == b"2"
 
 
+def test_no_connection_outlives_the_moment_at_which_the_backend_goes_down(relay):
+    for _ in range(50):
+        with contextlib.ExitStack() as stack:
+            clients = [stack.enter_context(connect(relay)) for _ in range(10)]
+            with relay.applying(Down()):
+                for client in clients:
+                    with contextlib.suppress(ConnectionResetError):
+                        assert client.recv(1) == b""
+
+
 @pytest.mark.parametrize(("fault", "answer"), [(Stall, b"held"), (Lost, b"")])
 def test_what_is_held_back_arrives_after_a_stall_and_never_after_a_loss(relay, fault, answer):
     with connect(relay) as client:
@@ -82,7 +94,7 @@ def test_what_is_held_back_arrives_after_a_stall_and_never_after_a_loss(relay, f
 
 
 def test_a_held_request_is_overtaken(backend, relay):
-    with relay.applying(Hold(2)), connect(relay) as slow, connect(relay) as quick:
+    with relay.applying(Hold(2, "request")), connect(relay) as slow, connect(relay) as quick:
         ask(slow, b"a")
         slow.sendall(b"b")
         # The relay reads its connections in the order in which they became readable.
@@ -108,7 +120,7 @@ def networked(tmp_path, backend):
     return options
 
 
-@pytest.mark.parametrize("case", ["X-141", "X-142", "X-143", "X-144", "X-145", "X-146", "X-148", "X-149"])
+@pytest.mark.parametrize("case", ["X-141", "X-142", "X-143", "X-144", "X-145", "X-146", "X-148", "X-149", "X-184"])
 def test_an_adapter_that_meets_outages_rightly_passes(tmp_path, networked, case):
     result = play(case, tmp_path, **networked())
 
