@@ -1,8 +1,10 @@
 """The environment of a person at a terminal: only HOME, and several profiles with everyday names."""
 
+import os
 from typing import Any
 
 from conformance.checks.gaps import can_join_without_hook
+from conformance.checks.requests import WATCH, core_requests
 from conformance.protocol import commands
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command
@@ -63,3 +65,19 @@ def similar_profiles_stay_apart(world: World) -> None:
     for name, ref in refs.items():
         profile = owner.do(commands.describe_profile().with_env(BRIGADE_PROFILE=name)).profile
         expect_members("4.1.b", f"the profile `{name}`", profile, name=name, state="joined", principal_ref=ref)
+
+
+@case("X-186", rules=["4.1.d", "4.1.e", "4.4.9.g"], env=DEFAULT_LOG_LEVEL)
+def stdin_need_not_be_a_pipe(world: World, alice: Principal) -> None:
+    """A document may come from a file, and a command without one may have /dev/null, at which a watch ends."""
+    for command in core_requests(alice.session(), alice.session()):
+        with world.part(f"`{command.verb}`", "4.1.d", "4.1.e"):
+            if command.takes_input:
+                (path := world.dirs.root / "request.json").write_bytes(command.stdin)
+                alice.do(command.reading(str(path)), "4.1.d")
+            elif command.verb != WATCH:
+                alice.do(command.reading(os.devnull), "4.1.e")
+            else:
+                watch = alice.start_watch(command.reading(os.devnull))
+                watch.await_ready_or_end()
+                watch.stops("4.4.9.g", "the end of /dev/null")

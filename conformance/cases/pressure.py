@@ -17,7 +17,9 @@ from conformance.world.world import World
 # JSON doubles each quote, so these fill a pipe of 64 KiB twice over.
 _LARGE_MESSAGES, _LARGE_CHAR = 4, '"'
 _BEGUN_BYTES = 8192
-_STOPPED_SECONDS = {Tier.DEFAULT: 2.5, Tier.SLOW: 35, Tier.SOAK: 35}
+_REPLY_BYTES = 3000
+# Just over the time limits that people put on a write.
+_STOPPED_SECONDS = {Tier.DEFAULT: 5.5, Tier.SLOW: 35, Tier.SOAK: 35}
 _PAUSE_SECONDS = 1.1
 _BURST = 30
 
@@ -37,19 +39,27 @@ def a_reader_may_stop_for_a_while(world: World, alice: Principal) -> None:
     sender, inbox = alice.session(), alice.session()
     watch, takes_commands = alice.watch(inbox), world.offers(STDIN_COMMANDS)
     watch.delivers(first := alice.send(sender, inbox))
+    # This one's pipe fills with short replies, so it waits between two lines, where the other waits inside one.
+    replying, nobodys = (
+        alice.watch(sender),
+        [world.unknown_like(first) for _ in range(_REPLY_BYTES // (len(first) + 3))],
+    )
 
-    with watch.unread() as waiting:
+    with watch.unread() as waiting, replying.unread():
         sent = _send_large(alice, sender, inbox)
         _await_output(world, waiting)
         for _ in range(_BURST if takes_commands else 0):
             watch.write({"type": "ack", "message_ids": [first]})
+            replying.write({"type": "ack", "message_ids": nobodys})
+        answer = alice.send(inbox, sender)
         world.pause(_STOPPED_SECONDS[world.tier])
         sent.append(alice.send(sender, inbox))
         alice.do(commands.heartbeat(inbox))
 
     watch.delivers(*sent, rule="4.4.9.d")
-    if takes_commands:
-        watch.reply(AckedEvent, since=_BURST - 1)
+    replying.delivers(answer, rule="4.4.9.d")
+    for each in (watch, replying) if takes_commands else ():
+        each.reply(AckedEvent, since=_BURST - 1)
     watch.delivers(alice.send(sender, inbox))
 
 
@@ -99,6 +109,13 @@ def a_command_counts_however_it_comes(world: World, alice: Principal) -> None:
     expect("4.4.9.h", "how many replies came to two commands right before EOF", len(watch.log.replies) - 2 - _BURST, 2)
     expect("4.4.9.h", "the name from a heartbeat right before EOF", alice.record(inbox).session_name, "last words")
 
+    refusing = alice.watch(inbox)
+    refused = encode({"type": "heartbeat", "activity": "no such activity"})
+    refusing.write_in_two(refused + b"\n" + acking(early), len(refused) + 20)
+    answered = "a reply to an ack that began behind a refused command, or a fatal `error`"
+    refusing.awaits("4.4.9.h", answered, lambda: refusing.log.replies or refusing.log.fatal, world.adapter.timeout)
+    refusing.kill()
+
     closing = alice.watch(inbox)
     closing.write(b"\n".join([*map(acking, before_close), encode({"type": "close"})]))
     closing.stops_at_eof()
@@ -134,7 +151,5 @@ def a_watch_ends_at_any_stage(world: World, alice: Principal) -> None:
 
     unborn = alice.start_watch(commands.watch(inbox))
     unborn.close_stdin()
-    unborn.awaits(
-        "4.4.9.b", "`ready`, or an end", lambda: unborn.log.ready or not unborn.running, world.adapter.timeout
-    )
+    unborn.await_ready_or_end()
     unborn.stops("4.4.9.g", "a stdin that was closed from the start")

@@ -72,9 +72,14 @@ def a_member_leaves_and_rejoins_again(world: World) -> None:
         expect("4.4.10.h", "the roster after three returns", set(roster_of(owner)), {owner.ref, leaver.ref})
 
 
-@case("X-172", rules=["4.4.10.o", "4.4.10.r", "4.4.10.t", "4.4.10.x"], needs=OWN_TEAM, env=DEFAULT_LOG_LEVEL)
+@case(
+    "X-172",
+    rules=["4.4.10.o", "4.4.10.p", "4.4.10.r", "4.4.10.s", "4.4.10.t", "4.4.10.x"],
+    needs=OWN_TEAM,
+    env=DEFAULT_LOG_LEVEL,
+)
 def an_owner_undoes_and_does_again(world: World) -> None:
-    """A revocation, a ban, a transfer, a move and a ticket each work as before once they have been undone."""
+    """A ban, a sweep, a transfer, a move and a ticket each work as before once they have been undone."""
     world.require_any("team.admin", "team.move", "team.take_in")
     owner, member = own_team(world)
     joining = join_team(owner.team.secret)
@@ -82,7 +87,7 @@ def an_owner_undoes_and_does_again(world: World) -> None:
     def expect_result(rule: str, what: str, command: Command[Any], by: Principal = owner, **members: object) -> None:
         expect_members(rule, what, by.do(command, rule), **members)
 
-    for nth in _ROUNDS[:2] if can_try(world, "team.admin", "4.4.10.o", "4.4.10.r") else ():
+    for nth in _ROUNDS[:2] if can_try(world, "team.admin", "4.4.10.o", "4.4.10.p", "4.4.10.r") else ():
         session = member.session()
         expect_result("4.4.10.o", f"the {nth} ban", administration.revoke(member.ref, ban=True), changed=True)
         member.refused("4.4.10.o", list_sessions(), "unauthorized")
@@ -90,18 +95,27 @@ def an_owner_undoes_and_does_again(world: World) -> None:
         owner.do(administration.revoke(member.ref), "4.4.10.o")
         member.do(joining, "4.4.10.o")
         member.refused("4.4.10.o", heartbeat(session), "conflict")
+        expect_result("4.4.10.p", f"the {nth} sweep", administration.sweep(1), revoked=1)
+        member.do(joining, "4.4.10.p")
         for giver, taker in ((owner, member), (member, owner)):
             giver.do(administration.transfer(taker.ref), "4.4.10.r")
         member.refused("4.4.10.r", administration.transfer(member.ref), "unauthorized")
-    for nth in _ROUNDS[:2] if can_try(world, "team.move", "4.4.10.t") else ():
-        owner.do(administration.move(planted_ticket(owner)[0], url=(url := f"https://{nth}.example")), "4.4.10.s")
-        expect_result("4.4.10.t", f"the {nth} move", administration.moved(), member, moved=True, url=url)
+    for nth in _ROUNDS[:2] if can_try(world, "team.move", "4.4.10.s", "4.4.10.t") else ():
+        given = {"url": f"https://{nth}.example"} | ({"certificate": "sha256:" + "a" * 64} if nth == "first" else {})
+        owner.do(administration.move(planted_ticket(owner)[0], **given), "4.4.10.s")
+        record = member.do(administration.moved(), "4.4.10.t")
+        expect_members("4.4.10.t", f"the {nth} move", record, moved=True, url=given["url"])
+        expect("4.4.10.s", f"the {nth} move's certificate", record.certificate or None, given.get("certificate"))
         owner.do(administration.clear_move(), "4.4.10.t")
         expect_result("4.4.10.t", f"the {nth} move, once cleared", administration.moved(), member, moved=False)
     for nth in _ROUNDS[:2] if can_try(world, "team.take_in", "4.4.10.x") else ():
         member.do(ticketed := join_team(opened(owner)), "4.4.10.w")
         expect_result("4.4.10.x", f"the {nth} `team close-move`", administration.close_move(), closed=True)
         member.refused("4.4.10.x", ticketed, "unauthorized")
+    # An adapter may decline to overwrite. If it does overwrite, the search of the files finds any copy that it kept.
+    for capability, writing in (("team.take_in", administration.open_move), ("team.admin", administration.rotate)):
+        for command in [writing(new_path(world))] * 2 if world.offers(capability) else ():
+            owner.attempt(command)
 
 
 @case(

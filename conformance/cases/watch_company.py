@@ -125,15 +125,18 @@ def a_watch_acts_on_what_is_stored(world: World, alice: Principal) -> None:
 
 
 @case("X-168", rules=["4.4.9.h", "4.5.8.c"], needs=[STDIN_COMMANDS], env=DEFAULT_LOG_LEVEL)
-def a_watch_closes_an_expired_session(alice: Principal) -> None:
-    """A watch's `close` closes a session whose lease has run out, so that no heartbeat brings it back."""
-    session = short_lived(alice)
-    watch = alice.watch(session.session_id)
-    outlive(alice, session.lease_until)
+def a_watch_serves_an_expired_session(alice: Principal) -> None:
+    """Once a lease has run out, a watch still acknowledges, heartbeats, and closes the session for good."""
+    first, last = short_lived(alice), short_lived(alice)
+    closing, session = ByWatch(alice, first.session_id), ByWatch(alice, last.session_id)
+    message = alice.send(alice.session(), closing.session)
+    closing.watch.delivers(message, rule="4.4.9.d")
+    outlive(alice, last.lease_until)
 
-    (watch if watch.running else alice.watch(session.session_id)).stops_at_close()
-
-    alice.refused("4.5.8.c", heartbeat(session.session_id), "conflict")
+    expect("4.4.9.h", "`acked` on an expired session", closing.ack(message).acked, [message])
+    closing.watch.stops_at_close()
+    alice.refused("4.5.8.c", heartbeat(closing.session), "conflict")
+    expect("4.4.9.h", "`state` once an expired session has had a heartbeat", session.heartbeat().state, "active")
 
 
 @case("X-169", rules=["4.5.7.b"], env=DEFAULT_LOG_LEVEL)

@@ -31,6 +31,7 @@ _LATE_OUTPUT_SECONDS = 1.0
 _BARRIER_SECONDS = 3.0
 # The user's own commands may run several of the adapter's.
 _HOOK_DEADLINES = 3
+_NOT_A_PIPE = "A command had a file or /dev/null as its stdin. The script gives it a pipe."
 
 
 class CommandRunner:
@@ -52,8 +53,15 @@ class CommandRunner:
         stdout_limit = _KEPT_BYTES if command.verb == "message watch" else MAX_OUTPUT_BYTES
         exchange = self._record(environment, command.words, stdout_limit)
         exchange.env, exchange.on_terminal = command.env, on_terminal
+        if command.stdin_path:
+            self.transcript.own_acts.add("limit", _NOT_A_PIPE)
         launch = Launch(
-            self.adapter.argv, command.words, environment.changed(command.env), self.adapter.cwd, on_terminal
+            self.adapter.argv,
+            command.words,
+            environment.changed(command.env),
+            self.adapter.cwd,
+            on_terminal,
+            command.stdin_path,
         )
         try:
             return self.reactor.start(self.adapter.start, launch, exchange)

@@ -22,6 +22,8 @@ class Launch:
     cwd: str
     on_terminal: bool = False
     """stdin is a terminal, and must become the process's controlling one."""
+    stdin_path: str = ""
+    """A file or a device that is its stdin, in place of a pipe."""
 
 
 class Child(Protocol):

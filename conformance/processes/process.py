@@ -44,6 +44,9 @@ class Process:
         self._stdin_open = True
         # On macOS only a pipe's reading end can tell how much is unread.
         self._unread = None if launch.on_terminal else os.dup(their_stdin)
+        if launch.stdin_path:  # What is written to the pipe then only goes into the transcript.
+            os.close(their_stdin)
+            their_stdin = os.open(launch.stdin_path, os.O_RDONLY)
         (self._stdout, their_stdout), (stderr, their_stderr) = os.pipe(), os.pipe()
         self._readers: dict[int, Callable[[bytes], None]] = {
             self._stdout: self._take_stdout,

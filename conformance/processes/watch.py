@@ -46,6 +46,12 @@ class Watch:
         assert self.log.ready is not None
         return self.log.ready
 
+    def await_ready_or_end(self) -> None:
+        """For a watch whose stdin has ended from the start, and which need not say `ready`."""
+        self.awaits(
+            "4.4.9.b", "`ready`, or an end", lambda: self.log.ready or self._is_over(), self._runner.adapter.timeout
+        )
+
     def delivers(self, *message_ids: str, rule: str = "4.4.9.e", patience: float = 1) -> list[shapes.Message]:
         """Waits for these messages, in any order, and returns every version of them that came."""
         missing = set(message_ids)

@@ -37,6 +37,8 @@ class Command(Generic[R_co]):
     """The rule that gives the result's shape."""
     raw_stdin: bytes | None = None
     holds_stdin: bool = False
+    stdin_path: str = ""
+    """A file or a device that is its stdin, in place of a pipe."""
     env: Mapping[str, str | None] = field(default_factory=dict)
     """Changes to the principal's environment; None removes a variable."""
     leading: tuple[str, ...] = ()
@@ -73,6 +75,9 @@ class Command(Generic[R_co]):
     def without_input(self) -> Self:
         """stdin ends at once, with no document."""
         return replace(self, document={}, takes_input=False)
+
+    def reading(self, path: str) -> Self:
+        return replace(self, stdin_path=path)
 
     def holding_stdin(self) -> Self:
         """stdin is a pipe that nobody writes to or closes."""

@@ -17,6 +17,7 @@ from mutants.toolkit import Original
         ("X-55", "X-66", "X-67", "X-68", "X-71", "X-83", "X-85", "X-87"): "It reads an inbox after an acknowledgement.",
         ("X-74", "X-75"): "It expects an acknowledgement to make room under a cap.",
         ("X-162", "X-166", "X-170", "X-175"): "It looks at an inbox after an ack.",
+        "X-173": "It compares the inbox with what was never acknowledged.",
     },
 )
 def acknowledge_nothing(
@@ -74,7 +75,10 @@ def join_with_open_senders(
     "second-ack-unknown",
     replaces="adapter_fs.verbs.inbox:was_acknowledged",
     breaks=["4.5.3.a", "4.4.8.b"],
-    fails={("C-30", "X-67", "X-68"): "It acknowledges a message twice."},
+    fails={
+        ("C-30", "X-67", "X-68"): "It acknowledges a message twice.",
+        ("X-167", "X-173"): "It acknowledges a message again.",
+    },
 )
 def forget_the_acknowledged(box: fs.store.mailbox.Mailbox, message_id: str) -> bool:
     """Reports an id that was acknowledged before as unknown."""
@@ -137,6 +141,7 @@ def update_by_id_alone(original: Original[bool], box: fs.store.mailbox.Mailbox, 
         "X-74": "It acknowledges the second message, and expects room for just one.",
         "X-83": "It acknowledges messages newer than the one that it expects to stay.",
         "X-166": "It acknowledges the newer of two messages, and watches for the older.",
+        "X-173": "It acknowledges the newer of two messages, and looks for the older.",
     },
 )
 def acknowledge_all_before(

@@ -17,7 +17,10 @@ _requests: list[fs.aliases.Json] = []
     replaces=CHECK_OWNER,
     only="team rotate-secret",
     breaks="4.4.10.m",
-    fails={("C-48", "X-91", "X-120"): "Each rotates as an ordinary member."},
+    fails={
+        ("C-48", "X-91", "X-120"): "Each rotates as an ordinary member.",
+        "X-174": "An ordinary member tries to rotate.",
+    },
 )
 def skip_the_check(caller: fs.rules.access.Caller) -> None:
     """Lets any member rotate the secret."""

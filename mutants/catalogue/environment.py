@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import stat
+
 from mutants.catalogue import fs, mutant, variant
 from mutants.toolkit import Original
 
@@ -30,6 +33,20 @@ def drop_the_suffix(original: Original[str], call: fs.invocation.Call) -> str:
     """Takes what follows a dot in a profile's name for a file's suffix."""
     directory, _, name = original(call).rpartition("/")
     return f"{directory}/{name.partition('.')[0]}"
+
+
+@mutant(
+    "watch-needs-a-pipe",
+    replaces="adapter_fs.verbs.watch.loop:announce_ready",
+    breaks="4.4.9.g",
+    raises=OSError,
+    fails={"X-186": "Its watch has /dev/null as its stdin."},
+)
+def register_with_epoll(original: Original[None], watch: fs.verbs.watch.state.Watch) -> None:
+    """Fails on a stdin that is no pipe, as epoll does."""
+    original(watch)
+    if not stat.S_ISFIFO(os.fstat(0).st_mode):
+        raise PermissionError
 
 
 @variant("needs-a-harness", replaces="adapter_fs.invocation:config_dir", covers="4.1.o")

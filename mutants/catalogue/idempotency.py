@@ -123,6 +123,7 @@ def limit_a_repeat(original: Original[str], team: fs.store.teams.Team, sender: f
             "X-89",
         ): "It repeats a keyed request, and the driver checks every answer's members.",
         ("X-150", "X-170"): "It repeats a keyed send.",
+        "X-173": "It repeats a keyed send after a resume.",
     },
 )
 def answer_a_repeat_briefly(original: Original[None], first: fs.aliases.Json, request: fs.aliases.Json) -> None:

@@ -150,6 +150,7 @@ def say_no_such_team(original: Original[fs.aliases.Json], caller: fs.rules.acces
     breaks="4.5.7.b",
     fails={
         ("C-08", "C-49", "X-60"): "It ends the membership behind a running watch, and waits for that watch to end.",
+        "X-169": "It revokes a member who has three watches.",
     },
 )
 def retry_when_unauthorized(original: Original[bool], error: fs.errors.ProtocolError) -> bool:
@@ -202,7 +203,10 @@ def read_camel_case(original: Original[fs.aliases.Json], data: bytes) -> fs.alia
     replaces="adapter_fs.verbs.watch.state:is_fatal",
     options=["--adapter-timeout=4"],
     breaks="4.5.7.b",
-    fails={"X-60": "It has `--adapter-revoke` end the membership behind a running watch, and waits for that to end."},
+    fails={
+        "X-60": "It has `--adapter-revoke` end the membership behind a running watch, and waits for that to end.",
+        "X-169": "It revokes a member who has three watches.",
+    },
 )
 def retry_when_removed(original: Original[bool], error: fs.errors.ProtocolError) -> bool:
     """Keeps a watch running after an administrator has removed its principal."""

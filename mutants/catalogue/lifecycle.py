@@ -123,6 +123,7 @@ def update_the_name_alone(
         ("C-19", "C-31", "X-55"): "It resumes a session that has a pending message, and then receives.",
         "X-76": "After a resume, it replies to a message that was still pending.",
         ("X-166", "X-170"): "It looks for a waiting message after a resume.",
+        "X-173": "It reads the inbox after each resume.",
     },
 )
 def start_with_no_mail(

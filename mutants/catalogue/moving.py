@@ -170,6 +170,7 @@ def always_thirty(original: Original[int], call: fs.invocation.Call) -> int:
     fails={
         "C-54": "It gives a ticket to `team join`.",
         "X-172": "It joins with a ticket.",
+        "X-174": "It joins with a ticket after a transfer.",
     },
 )
 def know_no_ticket(secret: str, team_record: fs.aliases.Json, now: int) -> bool:

@@ -69,7 +69,10 @@ def stop_first(original: Original[None], watch: fs.verbs.watch.state.Watch, comm
     replaces="adapter_fs.verbs.watch.commands:heartbeat",
     breaks="4.4.9.h",
     options="--adapter-timeout=4",
-    fails={("X-162", "X-163", "X-165"): "It waits for `heartbeat_ok` at the default log level."},
+    fails={
+        ("X-162", "X-163", "X-165"): "It waits for `heartbeat_ok` at the default log level.",
+        ("X-167", "X-168"): "It heartbeats through a watch at the default log level.",
+    },
 )
 def buffer_the_reply(original: Original[None], watch: fs.verbs.watch.state.Watch, command: fs.aliases.Json) -> None:
     """Leaves `heartbeat_ok` in a buffer that only a debug log line flushes."""

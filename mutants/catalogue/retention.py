@@ -23,6 +23,7 @@ def is_old(record: fs.aliases.Json, now: int) -> bool:
         "X-74": "It closes the recipient, and expects the pair's cap to be still full.",
         "X-76": "After a close and a resume, it replies to a message that was pending.",
         ("X-162", "X-166", "X-170"): "It looks for a waiting message after a close.",
+        "X-173": "It reads the inbox after each way of closing.",
     },
 )
 def cascade_to_the_inbox(original: Original[None], team: fs.store.teams.Team, session: fs.aliases.Json) -> None:

@@ -12,7 +12,10 @@ from mutants.toolkit import Original
     "second-resume-drops-mail",
     replaces="adapter_fs.verbs.session:reopen",
     breaks="4.5.8.f",
-    fails={"X-170": "It reads the inbox after a second resume."},
+    fails={
+        "X-170": "It reads the inbox after a second resume.",
+        "X-173": "It resumes one session three times.",
+    },
 )
 def start_afresh(
     original: Original[fs.aliases.Json],
@@ -34,6 +37,7 @@ def start_afresh(
     fails={
         "X-171": "It heartbeats a session from before the second leave.",
         "X-172": "It heartbeats a session from before the second ban.",
+        "X-173": "It resumes a session that a revocation, after a leave, must have closed.",
     },
 )
 def close_only_once(original: Original[int], team: fs.store.teams.Team, principal_ref: str) -> int:

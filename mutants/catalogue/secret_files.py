@@ -97,6 +97,7 @@ def log_the_secret(original: Original[None], store: fs.store.transaction.Transac
     fails={
         ("C-51", "C-52", "X-94", "X-99"): "Each reads a move, and the driver searches the reader's directories.",
         "X-172": "A member reads a move, and every case searches the principals' files.",
+        "X-174": "It reads a move, and every case searches the principals' files.",
     },
 )
 def keep_a_copy(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:

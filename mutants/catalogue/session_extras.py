@@ -72,7 +72,10 @@ def measure_with_len(original: Original[str | None], document: fs.aliases.Json) 
     replaces="adapter_fs.wire.requests:sync_peer",
     only="message watch",
     breaks="4.4.9.h",
-    fails={("X-37", "X-48"): "Each changes `sync_peer` through a watch, and reads the record."},
+    fails={
+        ("X-37", "X-48"): "Each changes `sync_peer` through a watch, and reads the record.",
+        "X-167": "It sets `sync_peer` through a watch.",
+    },
 )
 def know_no_sync_peer(document: fs.aliases.Json) -> None:
     """Has `sync_peer` in `session heartbeat`, and not in a watch's `heartbeat`."""

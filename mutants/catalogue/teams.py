@@ -48,6 +48,7 @@ def take_an_array_for_an_object(original: Original[None], document: fs.aliases.J
             "X-99",
         ): "Each takes in the team to which its profile is bound, which is checked as a join is.",
         ("X-165", "X-172"): "It joins again on a profile that is still bound.",
+        ("X-173", "X-174"): "Its revoked member joins on a profile that is still bound.",
     },
 )
 def refuse_any_bound_profile(bound_ref: str, team_ref: str) -> None:
@@ -63,6 +64,7 @@ def refuse_any_bound_profile(bound_ref: str, team_ref: str) -> None:
     fails={
         "X-29": "It rejoins, and expects the earlier sessions to be closed.",
         ("X-46", "X-171"): "It looks at a leaver's sessions after its return.",
+        "X-173": "It resumes a session that a leave must have closed.",
     },
 )
 def close_nothing(team: fs.store.teams.Team, principal_ref: str) -> None:

@@ -15,6 +15,7 @@ from mutants.toolkit import Original
         ("X-37", "X-48", "X-83"): "It changes a member through a watch, and reads the record.",
         "X-52": "It changes the lease through a watch, and reads `lease_until`.",
         "X-162": "It renames the session through its watch.",
+        "X-167": "It sets every member through a watch.",
     },
 )
 def store_no_values(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
@@ -53,6 +54,7 @@ def call_them_all_acked(original: Original[fs.aliases.Json], acked: list[str], u
     fails={
         ("C-41", "X-85"): "It sends a watch `close`, and then expects a closed session.",
         "X-162": "It reads the session's state after `close`.",
+        ("X-167", "X-168"): "It looks at the session after the watch's `close`.",
     },
 )
 def leave_the_session_open(watch: fs.verbs.watch.state.Watch) -> None:

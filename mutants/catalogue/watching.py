@@ -35,6 +35,7 @@ def end_every_line(event: fs.aliases.Json) -> bytes:
             "X-85",
         ): "It sends a watch an `ack`, and the driver objects to a second `ready`.",
         ("X-160", "X-162", "X-163", "X-175"): "It acknowledges through a watch.",
+        ("X-167", "X-168"): "Its watch is sent an `ack`.",
     },
 )
 def say_ready_again(original: Original[None], watch: fs.verbs.watch.state.Watch, command: fs.aliases.Json) -> None:
@@ -127,6 +128,7 @@ def start_the_wait(original: Original[None], watch: fs.verbs.watch.state.Watch, 
     breaks="4.4.9.f",
     fails={
         ("C-08", "C-49", "X-60", "X-61"): "It has a watch end as `unauthorized`, and reads its exit status.",
+        "X-169": "It reads the exit status of a revoked member's watch.",
     },
 )
 def exit_1_when_unauthorized(original: Original[int], code: str) -> int:
