@@ -7,6 +7,7 @@ from typing import Literal
 
 # How long racers wait for each other: to connect, and then at each round trip, where one may be waiting for a lock.
 _GATHER_SECONDS, _STEP_SECONDS = 2.0, 0.08
+_PIPELINE_SECONDS = 0.02
 
 Half = Literal["request", "answer"]
 Touches = Literal["old", "new", "all"]
@@ -112,9 +113,15 @@ class _AtRoundTrip(Fault):
         if link.is_answered and self._left == 0:
             self._chosen = link
             if self._at == "request":
-                await self.before_answer(link)
+                await self._strike_if_chosen(link)
 
     async def before_answer(self, link: Link) -> None:
+        # A pipelined request comes in pieces. Answered between two, it would count as two round trips.
+        if not self.has_struck and not link.is_answered:
+            await asyncio.sleep(_PIPELINE_SECONDS)
+        await self._strike_if_chosen(link)
+
+    async def _strike_if_chosen(self, link: Link) -> None:
         if link is self._chosen:
             self.has_struck = True
             await self._strike()
