@@ -35,9 +35,9 @@ lint: $(READY)
 matrix: $(READY) | build
 	rm -rf build/results
 	$(BIN)/bap-mutants check --cache build/results --json build/matrix.json --html build/matrix.html $(ARGS)
-	$(BIN)/bap-mutants check --cache build/results --compare build/matrix.json --exhaustive $(ORIGINALS)
+	$(BIN)/bap-mutants check --cache build/results --compare build/matrix.json --exhaustive noack
 
-# The second half of `matrix` alone: the short cuts change no verdict.
+# The short cuts change no verdict. `matrix` shows that for one mutant, and this for four.
 soundness: $(READY) | build
 	$(BIN)/bap-mutants check --cache build/results --json build/originals.json $(ORIGINALS)
 	$(BIN)/bap-mutants check --cache build/results --compare build/originals.json --exhaustive $(ORIGINALS)

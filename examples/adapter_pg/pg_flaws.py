@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import os
 import time
 from typing import TYPE_CHECKING
 
+from mutants.catalogue import VERBS
 from mutants.toolkit import Catalogue, LazyModule, Original
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 else:
     pg = LazyModule("adapter_pg")  # A build can be turned on only before the adapter is imported.
 
-catalogue = Catalogue("adapter_pg")
+catalogue = Catalogue("adapter_pg", scopes=VERBS)
 mutant, variant = catalogue.mutant, catalogue.variant
 
 SEND_LOCKS = "adapter_pg.database:lock_sender_and_recipient"
@@ -190,10 +190,7 @@ def stamp_with_now(original: Original[Json], db: Connection, me: Profile, reques
     "watch-crashes-with-its-connection",
     replaces=RECOVER,
     breaks="4.10.e",
-    fails={
-        ("X-147", "X-156"): "It cuts the connection of a running watch.",
-        ("X-158", "X-159"): "It cuts the connection of a running watch, too.",
-    },
+    fails={("X-147", "X-156", "X-159"): "It cuts the connection of a running watch."},
 )
 def crash(watch: Watch, failure: Failure) -> None:
     """Has no handler for a lost connection: the watch exits with 1, and gives no `error` event."""
@@ -317,13 +314,15 @@ def wait_for_the_query(original: Original[None], watch: Watch, worker: threading
 
 @mutant(
     "surrogate-reaches-the-database",
-    replaces="adapter_pg.inputs:require_storable",
+    replaces="adapter_pg.inputs:invalid",
     breaks="J.a",
     fails={"X-13": "It sends half a surrogate pair in a description."},
 )
-def spare_the_description(original: Original[None], field: str, value: str) -> None:
-    """Checks every text but the description, where half a surrogate pair then gives `internal`."""
-    original(field, "" if field == "session_description" and "\0" not in value else value)
+def blame_the_database(original: Original[Failure], field: str, reason: str, **details: str) -> Failure:
+    """Answers `internal` to half a surrogate pair in a description, as when the driver is the first to object."""
+    if (field, reason) == ("session_description", "unsupported_character"):
+        return pg.protocol.Failure("internal", "surrogates not allowed")
+    return original(field, reason, **details)
 
 
 @mutant(
@@ -332,7 +331,7 @@ def spare_the_description(original: Original[None], field: str, value: str) -> N
     breaks="4.4.10.aa",
     fails={"X-22": "It tries again after a `--secret-file` that cannot be written."},
 )
-def bind_first(original: Original[None], name: str, me: Profile, secret: str, path: str | None) -> None:
+def bind_first(original: Original[None], name: str, me: Profile, secret: str, path: str) -> None:
     """Binds the profile, and then fails to write the secret."""
     pg.profiles.save(name, me)
     original(name, me, secret, path)
@@ -340,18 +339,16 @@ def bind_first(original: Original[None], name: str, me: Profile, secret: str, pa
 
 @mutant(
     "bound-before-the-commit",
-    replaces="adapter_pg.teams:enter",
+    only="team create",
+    replaces=TRANSLATE,
     breaks="4.4.10.aa",
-    fails={
-        "X-145": "It cuts a `team create` before its commit, and tries again.",
-        "X-22": "Its `--secret-file` cannot be written, and the profile is bound by then.",
-    },
+    fails={"X-145": "It cuts a `team create` before its commit, and tries again."},
 )
-def bind_early(original: Original[None], db: Connection, me: Profile, label: str | None) -> None:
-    """Binds a new team's profile before the database has committed that team."""
-    original(db, me, label)
-    if me.team_name and not pg.profiles.load(name := os.environ.get("BRIGADE_PROFILE") or "default").team_ref:
-        pg.profiles.save(name, me)
+def leave_it_bound(original: Original[Failure], error: psycopg.Error) -> Failure:
+    """Leaves the profile bound when a `team create` loses its connection, as if it had been saved before the commit."""
+    name = os.environ.get("BRIGADE_PROFILE") or "default"
+    pg.profiles.save(name, pg.profiles.load(name)._replace(team_ref="t-never-committed", team_name="lost"))
+    return original(error)
 
 
 @mutant(
@@ -442,13 +439,14 @@ def write_the_row_back(
 
 @mutant(
     "send-is-retried-blindly",
+    only="message send",
     replaces="adapter_pg.cli:as_member",
     breaks="4.10.a",
     fails={"X-184": "It loses the answer to the commit of a send without a key."},
 )
 def send_again(original: Original[object], call: Call, verb: object, *rest: object) -> object:
     """Runs a send again after a lost connection, even one without a key."""
-    return _once_more(original, call, verb, *rest) if call.verb == "message send" else original(call, verb, *rest)
+    return _once_more(original, call, verb, *rest)
 
 
 def _once_more(original: Original[object], *arguments: object) -> object:
@@ -486,8 +484,11 @@ def retry_slowly(watch: Watch, failure: Failure) -> Connection | None:
             if watch.is_done:
                 return None
             watch.bell.wait(left)
-        with contextlib.suppress(pg.protocol.Failure):
+        try:
             return pg.watch.connect_and_listen(watch)
+        except pg.protocol.Failure as again:
+            if again.code != "unavailable":
+                raise
     return None
 
 

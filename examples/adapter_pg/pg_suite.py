@@ -18,7 +18,10 @@ class PostgresSuite(ConformanceSuite):
     """`server.py` says where the database is."""
 
     program = Program(
-        catalogue="pg_flaws:catalogue", main="adapter_pg.cli:main_and_exit", preload=["psycopg", "hashlib"]
+        catalogue="pg_flaws:catalogue",
+        main="adapter_pg.cli:main_and_exit",
+        scope_of="mutants.catalogue:verb_of",
+        preload=["psycopg", "hashlib"],
     )
 
     def cases(self) -> list[CaseInfo]:

@@ -29,18 +29,20 @@ def create(call: Call) -> Json:
             enrol_and_lock(db, me)
             db.execute("INSERT INTO teams VALUES (%s, %s, %s)", [team_ref, team_name, digest(secret)])
             enter(db, me, label)
-        keep_secret_then_bind(call.profile, me, secret, path)
+        if path:
+            keep_secret_then_bind(call.profile, me, secret, path)
+        else:
+            profiles.save(call.profile, me)
     print("warning: keep the join secret, as it will not be shown again", file=sys.stderr)
     return without_nulls(**identity(me), join_secret=None if path else secret)
 
 
-def keep_secret_then_bind(name: str, me: Profile, secret: str, path: str | None) -> None:
+def keep_secret_then_bind(name: str, me: Profile, secret: str, path: str) -> None:
     """In the other order, a path that cannot be written leaves the profile in a team that nobody can ever join."""
-    if path:
-        try:
-            profiles.write_private(path, secret)
-        except OSError:
-            raise Failure("config", "--secret-file cannot be written", reason="secret_file_unwritable") from None
+    try:
+        profiles.write_private(path, secret)
+    except OSError:
+        raise Failure("config", "--secret-file cannot be written", reason="secret_file_unwritable") from None
     profiles.save(name, me)
 
 
