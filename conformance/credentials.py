@@ -49,6 +49,7 @@ _ANY_URL_PASSWORD = re.compile(
     r"(:\\?/\\?/[^/\s:@\"]{,200}:)(?!\d+/)[^\s\"]{1,200}(?=@)|([?&](?:password|pwd|token|secret)=)[^\s&\"]{1,200}"
 )
 _CUT = re.compile(r"(\s\[\.\.\. \d+ (?:characters|bytes cut) \.\.\.\]\s)")
+_UNLIKE_A_WORD = re.compile(rf"(?![a-z]+$).{{{_MIN_MATCH_LENGTH},}}")
 _SHORTEST_PIECE = 3
 _PLUS = re.escape("+")
 
@@ -69,7 +70,8 @@ class Credentials:
         for argv in commands:
             self._known.update(_passwords_in_command(argv))
             words = {part for word in argv[1:] for part in (word, word.partition("=")[2])}
-            self._known |= {value for value in env.values() if value in words and len(value) >= _MIN_MATCH_LENGTH}
+            # The user may pass a bare password as a variable too, to have it masked. A plain word is left alone.
+            self._known |= {value for value in words.intersection(env.values()) if _UNLIKE_A_WORD.fullmatch(value)}
         self._known = {text for text in self._known if not _NO_CREDENTIAL.fullmatch(text)}
         self._possible = {value.strip() for value in env.values() if len(value.strip()) >= _MIN_MATCH_LENGTH}
 

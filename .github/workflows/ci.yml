@@ -60,6 +60,16 @@ jobs:
           sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: make host
 
+  postgres:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make postgres  # The runner's image has PostgreSQL.
+
   mutants:
     strategy:
       fail-fast: false

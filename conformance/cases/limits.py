@@ -71,6 +71,10 @@ def the_pair_cap_counts_unacknowledged_messages(world: World, alice: Principal, 
     expect("4.5.12.f", "`duplicate` for the key of a send that was refused", retried.duplicate, False)
     bob.do(close(inbox))
     expect_capped("4.5.12.c", alice, sender, inbox, PAIR_CAP)
+    if can_try(world, "session.resume", "4.5.12.c"):
+        for principal, command in ((alice, close(sender)), (alice, resume(sender)), (bob, resume(inbox))):
+            principal.do(command)
+        expect_capped("4.5.12.c", alice, sender, inbox, PAIR_CAP)
 
 
 @case("X-75", rules=["4.5.12.d", "4.5.12.f", "4.5.12.b", "4.5.4.a"])

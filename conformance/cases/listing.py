@@ -102,3 +102,4 @@ def a_long_list_is_whole_or_says_so(world: World, alice: Principal, bob: Princip
         bob.do(join_team(bob.team.secret))
         # The closed ones are the older, so a backend that pages before it filters finds too few live ones.
         expect("4.4.10.f", "how many sessions outlived a leave", len(expect_whole(alices) & bobs), 0)
+        expect_whole(bobs | alices, "--include-offline")

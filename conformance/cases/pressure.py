@@ -21,7 +21,7 @@ _REPLY_BYTES = 3000
 # Just over the time limits that people put on a write.
 _STOPPED_SECONDS = {Tier.DEFAULT: 5.5, Tier.SLOW: 35, Tier.SOAK: 35}
 _PAUSE_SECONDS = 1.1
-_BURST = 30
+_BURST, _BEATS = 30, 5
 
 
 def _send_large(owner: Principal, sender: str, inbox: str) -> list[str]:
@@ -31,6 +31,10 @@ def _send_large(owner: Principal, sender: str, inbox: str) -> list[str]:
 
 def _await_output(world: World, waiting: Callable[[], int]) -> None:
     world.runner.reactor.wait(lambda: waiting() >= _BEGUN_BYTES, world.adapter.timeout, poll=True)
+
+
+def _await_replies(world: World, watch: Watch, count: int) -> None:
+    watch.awaits("4.4.9.h", f"{count} replies in all", lambda: len(watch.log.replies) >= count, world.adapter.timeout)
 
 
 @case("X-160", rules=["4.4.9.d", "4.4.9.a", "4.4.9.h", "4.1.m"], waits=3, env=DEFAULT_LOG_LEVEL)
@@ -45,21 +49,23 @@ def a_reader_may_stop_for_a_while(world: World, alice: Principal) -> None:
         [world.unknown_like(first) for _ in range(_REPLY_BYTES // (len(first) + 3))],
     )
 
-    with watch.unread() as waiting, replying.unread():
+    with watch.unread() as waiting, replying.unread(small_pipe=True):
+        for _ in range(_BEATS if takes_commands else 0):
+            replying.write({"type": "heartbeat"})
+        answer = alice.send(inbox, sender)
         sent = _send_large(alice, sender, inbox)
         _await_output(world, waiting)
         for _ in range(_BURST if takes_commands else 0):
             watch.write({"type": "ack", "message_ids": [first]})
             replying.write({"type": "ack", "message_ids": nobodys})
-        answer = alice.send(inbox, sender)
         world.pause(_STOPPED_SECONDS[world.tier])
         sent.append(alice.send(sender, inbox))
         alice.do(commands.heartbeat(inbox))
 
     watch.delivers(*sent, rule="4.4.9.d")
     replying.delivers(answer, rule="4.4.9.d")
-    for each in (watch, replying) if takes_commands else ():
-        each.reply(AckedEvent, since=_BURST - 1)
+    for each, due in ((watch, _BURST), (replying, _BURST + _BEATS)) if takes_commands else ():
+        _await_replies(world, each, due)
     watch.delivers(alice.send(sender, inbox))
 
 
@@ -110,10 +116,12 @@ def a_command_counts_however_it_comes(world: World, alice: Principal) -> None:
     expect("4.4.9.h", "the name from a heartbeat right before EOF", alice.record(inbox).session_name, "last words")
 
     refusing = alice.watch(inbox)
+    refusing.write(b"\n".join(encode({"type": "heartbeat", "activity": each}) for each in ("busy", "idle", "busy")))
+    _await_replies(world, refusing, 3)
     refused = encode({"type": "heartbeat", "activity": "no such activity"})
     refusing.write_in_two(refused + b"\n" + acking(early), len(refused) + 20)
     answered = "a reply to an ack that began behind a refused command, or a fatal `error`"
-    refusing.awaits("4.4.9.h", answered, lambda: refusing.log.replies or refusing.log.fatal, world.adapter.timeout)
+    refusing.awaits("4.4.9.h", answered, lambda: refusing.log.replies[3:] or refusing.log.fatal, world.adapter.timeout)
     refusing.kill()
 
     closing = alice.watch(inbox)

@@ -116,6 +116,10 @@ def an_owner_undoes_and_does_again(world: World) -> None:
     for capability, writing in (("team.take_in", administration.open_move), ("team.admin", administration.rotate)):
         for command in [writing(new_path(world))] * 2 if world.offers(capability) else ():
             owner.attempt(command)
+    if world.offers("team.take_in") and world.offers("team.admin"):
+        ticketed = join_team(opened(owner))
+        owner.do(administration.rotate(new_path(world)))
+        owner.refused("4.4.10.n", ticketed, "unauthorized")
 
 
 @case(
@@ -152,6 +156,10 @@ def a_session_comes_back_with_all_it_had(world: World, alice: Principal, bob: Pr
             bob.do(send(session, peer, reply_to=done), "4.5.12.g").hop_count,
             2,
         )
+    bob.do(keyed)
+    expect(
+        "4.5.12.h", "the hops of an answer after a repeat of an old send", alice.do(send(peer, session)).hop_count, 3
+    )
 
 
 @case(

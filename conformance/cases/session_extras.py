@@ -70,7 +70,7 @@ def only_an_accepted_registration_sets_a_label(world: World, stranger: Principal
         with world.part(name):
             too_long = register(human_label=text)
             cap.expect_details(stranger.refused("4.5.11.a", too_long, "invalid_input", field="human_label"))
-    stranger.do(register(human_label=""), "4.4.2.f")
+    stranger.do(close(stranger.do(register(human_label=""), "4.4.2.f").session_id))
     stranger.do(heartbeat(earlier, human_label="from a heartbeat"), "4.4.2.f")
     if can_try(world, "session.resume", "4.4.2.f"):
         stranger.refused("4.5.8.g", resume(earlier, human_label="from a refused resume"), "conflict")

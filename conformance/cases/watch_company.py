@@ -10,6 +10,7 @@ from conformance.checks.records import FIRST_VALUES, SECOND_VALUES, expect_store
 from conformance.checks.requests import STDIN_COMMANDS
 from conformance.checks.revocation import require_a_way_to_revoke, revoke
 from conformance.processes.watch import Watch
+from conformance.protocol import commands
 from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, resume
 from conformance.protocol.violation import expect
 from conformance.world.case import DEFAULT_LOG_LEVEL, case
@@ -44,6 +45,8 @@ def a_watch_outlasts_what_others_do(world: World, alice: Principal, bob: Princip
     doings: dict[str, Callable[[], object]] = {
         "a heartbeat": lambda: alice.do(heartbeat(inbox, session_name="renamed", activity="idle", inbound="refuse")),
         "a receive and an ack": lambda: (alice.receive(inbox), alice.do(ack(inbox, first))),
+        "a teammate's refused watch": lambda: _try_watching(bob, inbox),
+        "a refused ack and resume": lambda: (bob.attempt(ack(inbox, first)), alice.attempt(resume(inbox))),
         "a sibling's close": lambda: alice.do(close(sibling)),
     }
     if can_join(world, alice.team, "4.4.9.d"):
@@ -66,6 +69,14 @@ def a_watch_outlasts_what_others_do(world: World, alice: Principal, bob: Princip
     if can_try(world, "session.resume", "4.4.9.d"):
         alice.do(resume(inbox))
         _emits_or_ends(world, watch, alice.send(sender, inbox))
+
+
+def _try_watching(outsider: Principal, session: str) -> None:
+    """Whether it is refused rightly is the subject of other cases."""
+    watch = outsider.start_watch(commands.watch(session))
+    watch.await_ready_or_end()
+    watch.close_stdin()
+    watch.ends()
 
 
 def _emits_or_ends(world: World, watch: Watch, message: str) -> None:

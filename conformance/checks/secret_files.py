@@ -23,8 +23,8 @@ _STALE_HINT = (
 
 
 def new_path(world: BaseWorld, suffix: str = "") -> Path:
-    """Where no file is yet, and a secret may be."""
-    world.secret_files.append(world.dirs.root / f"secret file {len(world.secret_files) + 1}{suffix}")
+    """Where no file is yet, and a secret may be. Its name is none that a shell or a URL would leave alone."""
+    world.secret_files.append(world.dirs.root / f"secret #{len(world.secret_files) + 1} ?%41{suffix}")
     return world.secret_files[-1]
 
 

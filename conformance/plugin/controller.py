@@ -1,4 +1,4 @@
-"""What happens once a run: gathering the results, and the verdict."""
+"""What happens once a run: the first `describe`, gathering the results, and the verdict."""
 
 import contextlib
 import functools
@@ -9,24 +9,27 @@ from typing import Any
 import msgspec
 import pytest
 
+from conformance.obstacles import Unusable
 from conformance.plugin.outputs import Outputs
 from conformance.plugin.progress import Progress
 from conformance.plugin.state import ADVERTISED, ADVERTISED_INPUT, RESULT_ATTRIBUTE
-from conformance.protocol.advertised import Advertised
 from conformance.reports.common_faults import common_faults
 from conformance.reports.report import Report, build_report
 from conformance.reports.summary import summary_lines, verdict_line
 from conformance.runner.catalogue import all_cases
 from conformance.runner.durations import likely_seconds_by_id
+from conformance.runner.first_describe import first_describe
 from conformance.runner.result import CaseResult
-from conformance.runner.settings import Settings
-from conformance.text import one_line
+from conformance.runner.settings import BadOption, Settings
+from conformance.text import one_line, printable
+
+_UNUSABLE_ADAPTER_STATUS = 3
 
 
 class Controller:
-    def __init__(self, settings: Settings, outputs: Outputs, advertised: Advertised) -> None:
-        self._advertised = advertised
+    def __init__(self, settings: Settings, outputs: Outputs) -> None:
         self.status = 0
+        """The run's own, where that is not 0. Under an option such as `--fixtures`, pytest gives 0 regardless."""
         self._settings = settings
         self._outputs = outputs
         self._started = time.monotonic()
@@ -38,11 +41,19 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         self._config = config
-        config.stash[ADVERTISED] = self._advertised
         # Both would print the values of variables.
         config.option.fulltrace = config.option.showlocals = False
         if config.option.collectonly:
             config.pluginmanager.unregister(self)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        try:
+            self._advertised = self._config.stash[ADVERTISED] = first_describe(self._settings.adapter)
+        except (Unusable, BadOption) as problem:
+            self.status = _UNUSABLE_ADAPTER_STATUS if isinstance(problem, Unusable) else pytest.ExitCode.USAGE_ERROR
+            # The one way to stop pytest that adds nothing to the text.
+            raise pytest.UsageError(printable(str(problem))) from None
 
     def pytest_report_header(self) -> str:
         return one_line(f"adapter: {self._advertised.name} {self._advertised.version}, run as {self._settings.command}")

@@ -13,18 +13,11 @@ from typing import Any, TextIO
 import pytest
 
 from conformance.credentials import Credentials
-from conformance.obstacles import Unusable
 from conformance.plugin.controller import Controller
 from conformance.plugin.outputs import Outputs, remove_old_reports
 from conformance.plugin.state import SUITE
 from conformance.plugin.workers import Dispatcher
-from conformance.processes import interrupts
-from conformance.protocol.advertised import Advertised
-from conformance.runner.first_describe import first_describe
 from conformance.runner.settings import BadOption, read_settings, split_options
-from conformance.text import printable
-
-_UNUSABLE_ADAPTER_STATUS = 3
 
 
 def run_suite(typed: Sequence[str], defaults: Callable[[set[str]], Sequence[str]] = lambda _: ()) -> int:
@@ -43,20 +36,11 @@ def run_suite(typed: Sequence[str], defaults: Callable[[set[str]], Sequence[str]
                 options, for_pytest = split_options(args)
                 settings = read_settings(options, os.getcwd())
                 out.credentials = err.credentials = settings.adapter.credentials | out.credentials
-                names, outputs = {arg.partition("=")[0] for arg in for_pytest}, Outputs(settings)
-                with interrupts.handled():
-                    advertised = (
-                        Advertised() if names & {"--co", "--collect-only"} else first_describe(settings.adapter)
-                    )
-                controller = Controller(settings, outputs, advertised)
-                for_pytest = [*defaults(names), *_under_our_configuration(for_pytest)]
-                # Under an option such as `--fixtures`, pytest gives 0 whatever the session's status.
-                return pytest.main(for_pytest, [controller, Dispatcher(options, settings)]) or controller.status
-            except Unusable as problem:
-                print(printable(str(problem)), file=sys.stderr)
-                return _UNUSABLE_ADAPTER_STATUS
-            except KeyboardInterrupt:
-                return pytest.ExitCode.INTERRUPTED
+                controller = Controller(settings, Outputs(settings))
+                first = defaults({arg.partition("=")[0] for arg in for_pytest})
+                plugins = [controller, Dispatcher(options, settings)]
+                status = pytest.main([*first, *_under_our_configuration(for_pytest)], plugins)
+                return controller.status or status
             except BadOption as error:
                 print(f"ERROR: {error}", file=sys.stderr)
                 return pytest.ExitCode.USAGE_ERROR

@@ -14,7 +14,7 @@ from conformance.processes import interrupts
 from conformance.processes.launch import Launch, Starter
 from conformance.processes.transcript import Exchange, KillCause
 
-_CHUNK = 1 << 16
+_CHUNK, _PAGE = 1 << 16, 4096
 # As much as a pipe can hold, so that a drain ends even while a leftover child goes on writing.
 _MOST_CHUNKS_IN_A_PIPE = 17
 _POLL_SECONDS = 0.002
@@ -93,6 +93,12 @@ class Process:
         if self._unread is None:
             return True
         return not self._unwritten and not _waiting_in(self._unread)
+
+    def shrink_stdout(self) -> None:
+        """To one page, where the system allows it, so that a few short lines fill the pipe."""
+        with contextlib.suppress(AttributeError, OSError):
+            if self.stdout_open:
+                fcntl.fcntl(self._stdout, fcntl.F_SETPIPE_SZ, _PAGE)
 
     def unread_stdout(self) -> int:
         return _waiting_in(self._stdout) if self.stdout_open else 0

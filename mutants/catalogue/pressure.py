@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import select
 import signal
 import time
 
@@ -22,21 +23,8 @@ _remembered: list[fs.aliases.Json] = []
 def write_with_a_time_limit(watch: fs.verbs.watch.state.Watch, messages: list[fs.aliases.Json]) -> None:
     """Forgets a message if stdout has no room for two seconds."""
     for message in messages:
-        event = fs.wire.codec.encode_event(fs.wire.render.message_event(message))
-        if _has_room_for(len(event)):
+        if select.select([], [1], [], 2)[1]:
             fs.verbs.watch.state.emit(watch, fs.wire.render.message_event(message))
-
-
-def _has_room_for(size: int) -> bool:
-    import fcntl
-    import termios
-
-    deadline = time.monotonic() + 2
-    while int.from_bytes(fcntl.ioctl(1, termios.FIONREAD, bytes(4)), "little") + min(size, 40000) > 65536:
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True
 
 
 @mutant(

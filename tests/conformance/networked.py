@@ -10,10 +10,10 @@ import sys
 from pathlib import Path
 
 from adapter_fs import cli, errors
-from adapter_fs.store.transaction import Transaction
+from adapter_fs.rules.access import Store
 
 FLAW = os.environ.get("FLAW")
-enter, leave = Transaction.__enter__, Transaction.__exit__
+enter, leave = Store.__enter__, Store.__exit__
 
 
 def round_trip(store, connect=False):
@@ -51,5 +51,5 @@ def commit(store, failure, *rest):
 
 
 if __name__ == "__main__":
-    Transaction.__enter__, Transaction.__exit__ = begin, commit
+    Store.__enter__, Store.__exit__ = begin, commit
     sys.exit(cli.main())

@@ -26,7 +26,10 @@ def test_a_failure_shows_the_racers_and_the_orders_and_so_does_its_script(tmp_pa
     (failure,) = result.failures
     assert failure.actual.splitlines()[:2] == [f"{n}. bob sends to alice with a key  -> success" for n in (1, 2)]
     assert "In the order 1, 2, `duplicate` of" in failure.actual
-    assert [each["result"]["status"] for each in shown(replay(result.repro))] == ["accepted", "accepted"]
+    assert [each["result"]["status"] for each in shown(replay(result.repro)) if "ok" in each] == [
+        "accepted",
+        "accepted",
+    ]
 
 
 def test_a_fault_that_needs_no_race_is_left_to_its_own_case_and_never_passes(tmp_path):

@@ -156,6 +156,7 @@ def test_of_two_messages_in_one_second_either_may_count_as_the_newest(scene):
     scene.send("bob", "b", "a", hops=1)
     scene.now = 1
     scene.send("alice", "a", "b", hops=2)
+    scene.now = 2
     with breaks("4.5.12.h"):
         scene.send("bob", "b", "a", hops=1)
 
