@@ -16,7 +16,7 @@ from benchmarks.probe import DIRECTORY_VARIABLE, FORKED_VARIABLE, Spent
 from conformance.plugin.workers import usable_cores
 from conformance.runner.durations import MANY_COMMANDS, USUAL_COMMANDS
 
-MOST_RUNNER_MS = 2.0
+MOST_RUNNER_SHARE = 0.07
 MOST_FIXED_SLEEP_SECONDS = 1.0
 MOST_FLOORS = 1.3
 MOST_COMMANDS, MOST_PRINCIPALS = 4000, 400
@@ -82,7 +82,11 @@ def main() -> int:
         within(MOST_COMMANDS, whole.commands, "A default run's commands"),
         within(MOST_PRINCIPALS, whole.principals, "Its principals"),
         within(MOST_FLOORS, whole.wall / floor, "Its wall time, divided by that floor"),
-        within(MOST_RUNNER_MS, 1000 * whole.spent.runner_cpu / whole.commands, "The runner's CPU per command, in ms"),
+        within(
+            MOST_RUNNER_SHARE,
+            whole.spent.runner_cpu / whole.spent.adapter_cpu,
+            "The suite's CPU, divided by the adapter's",
+        ),
         within(MOST_FIXED_SLEEP_SECONDS, c_cases.spent.fixed_sleeps, "Fixed sleeps in the 46 core cases, in s"),
     ]
     print(f"Lease waits in them: {c_cases.spent.lease_waits:.1f} s.")

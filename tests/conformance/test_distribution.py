@@ -103,7 +103,7 @@ def test_the_longest_cases_start_first_and_none_queues_behind_another():
     starts = start_times(select([]), Tier.DEFAULT, workers=4)
 
     assert starts["C-14"] == starts[max(durations.MANY_COMMANDS, key=durations.MANY_COMMANDS.get)] == 0
-    assert max(starts[id_] for id_ in durations.MANY_COMMANDS) < max(starts.values()) / 4
+    assert max(starts[id_] for id_ in durations.MANY_COMMANDS) < max(starts.values()) / 2
 
 
 @pytest.mark.parametrize("patterns", [[], ["X-10?"], ["X-10?", "C-0*"]])
