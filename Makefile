@@ -28,7 +28,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy $(CARDSTORE)/cardstore $(CARDSTORE)/*.py
-	$(BIN)/mypy $(ADAPTER_PG)/adapter_pg $(ADAPTER_PG)/*.py
+	$(BIN)/mypy $(ADAPTER_PG)/adapter_pg $(ADAPTER_PG)/pg_flaws $(ADAPTER_PG)/*.py
 	$(BIN)/lint-imports
 	if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not on PATH: workflows not checked"; fi
 

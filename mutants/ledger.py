@@ -4,7 +4,7 @@
 builds of the PostgreSQL example too.
 """
 
-import runpy
+import importlib
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -88,7 +88,8 @@ def _named_exceptions(build: Build) -> Iterable[str]:
 
 
 def project_ledger() -> Ledger:
-    on_postgres = runpy.run_path(str(Path(__file__).parents[1] / "examples/adapter_pg/pg_flaws.py"))["catalogue"]
+    sys.path.append(str(Path(__file__).parents[1] / "examples/adapter_pg"))
+    on_postgres = importlib.import_module("pg_flaws").catalogue
     return Ledger(RULES, all_cases(), [*CATALOGUE, *on_postgres], UNOBSERVABLE)
 
 

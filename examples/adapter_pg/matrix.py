@@ -1,4 +1,4 @@
-"""Checks that each build in `pg_flaws.py` fails exactly its cases: python server.py python matrix.py [OPTION...]"""
+"""Checks that each build in `pg_flaws` fails exactly its cases: python server.py python matrix.py [OPTION...]"""
 
 import sys
 
