@@ -58,11 +58,15 @@ def a_reader_may_stop_for_a_while(world: World, alice: Principal) -> None:
         for _ in range(_BURST if takes_commands else 0):
             watch.write({"type": "ack", "message_ids": [first]})
             replying.write({"type": "ack", "message_ids": nobodys})
-        world.pause(_STOPPED_SECONDS[world.tier])
+        # This one finds them all waiting, and so stops in the middle of a batch.
+        with (late := alice.start_watch(commands.watch(inbox))).unread() as behind:
+            _await_output(world, behind)
+            world.pause(_STOPPED_SECONDS[world.tier])
         sent.append(alice.send(sender, inbox))
         alice.do(commands.heartbeat(inbox))
 
-    watch.delivers(*sent, rule="4.4.9.d")
+    for each in (watch, late):
+        each.delivers(*sent, rule="4.4.9.d")
     replying.delivers(answer, rule="4.4.9.d")
     for each, due in ((watch, _BURST), (replying, _BURST + _BEATS)) if takes_commands else ():
         _await_replies(world, each, due)

@@ -195,3 +195,36 @@ def each_owners_command_spares_the_rest(world: World) -> None:
     if has_move:
         member.do(administration.rotate(new_path(world)))
         expect("4.4.10.t", "`moved` after all that", owner.do(administration.moved()).moved, True)
+
+
+@case("X-187", rules=["4.5.2.a", "4.5.12.g", "4.4.10.p", "4.4.10.v"], needs=OWN_TEAM, env=DEFAULT_LOG_LEVEL)
+def what_others_hold_outlasts_a_membership(world: World) -> None:
+    """However a membership ends, the member's messages stay and can be answered, and nobody inherits a team."""
+    owner, member = own_team(world)
+    inbox, third, sent, joining = owner.session(), owner.session(), set(), join_team(owner.team.secret)
+    ways: dict[str, tuple[Principal, Command[Any]]] = {"a leave": (member, leave_team())}
+    if administers := can_try(world, "team.admin", "4.5.2.a", "4.4.10.p"):
+        ways |= {
+            "a ban": (owner, administration.revoke(member.ref, ban=True)),
+            "a sweep": (owner, administration.sweep(1)),
+        }
+
+    for way, (principal, ending) in ways.items():
+        sent.add(message := member.send(member.session(), inbox))
+        principal.do(ending)
+        expect("4.5.2.a", f"the inbox after {way} of the sender", owner.inbox(inbox), sent)
+        owner.do(send(inbox, third, reply_to=message), "4.5.12.g")
+        if way == "a ban":
+            owner.do(administration.revoke(member.ref))
+        member.do(joining)
+
+    # Just over the smallest page. Larger ones cost too many principals for a default run.
+    others = [world.joiner(f"member{number}", owner.team) for number in range(10 if administers else 1)]
+    if administers:
+        expect("4.4.10.p", "`revoked` of a sweep", owner.do(administration.sweep(1)).revoked, len(others) + 1)
+        others[0].do(joining)
+    if can_try(world, "team.take_in", "4.4.10.v"):
+        owner.do(leave_team())
+        member.do(leave_team())
+        back = member.do(administration.take_in(owner.team.secret), "4.4.10.v")
+        expect_members("4.4.10.v", "a take-in of a team whose owner has left", back, taken_in=False, owner=False)

@@ -114,7 +114,13 @@ def a_watch_acts_on_what_is_stored(world: World, alice: Principal) -> None:
     channel.heartbeat(**own)
     alice.do(heartbeat(inbox, **others))
     channel.heartbeat(**own)
-    expect_stored("4.4.4.a", "the session after the same heartbeat again", alice, alice.record(inbox), own)
+    channel.refuses_heartbeat(
+        "4.5.11.a", others | {"session_name": "n" * (world.limits.max_session_name_codepoints + 1)}
+    )
+    channel.heartbeat()
+    expect_stored(
+        "4.4.4.a", "the session after the same heartbeat again, and a refused one", alice, alice.record(inbox), own
+    )
 
     channel.watch.delivers(message := alice.send(alice.session(), inbox))
     alice.do(ack(inbox, message))

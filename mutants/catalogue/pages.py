@@ -5,6 +5,8 @@ from __future__ import annotations
 from mutants.catalogue import fs, mutant
 from mutants.toolkit import Original
 
+_swept: list[bool] = []
+
 
 @mutant(
     "ack-reads-a-thousand",
@@ -56,3 +58,17 @@ def read_one_page(original: Original[list[fs.aliases.Json]], team: fs.store.team
 def meet_the_row_limit(result: fs.aliases.Json) -> fs.aliases.Json:
     """Gets at most a thousand rows from its backend, and does not notice."""
     return result | {"sessions": result["sessions"][:1000]}
+
+
+@mutant(
+    "sweep-stops-at-ten",
+    replaces="adapter_fs.verbs.admin:is_swept",
+    breaks="4.4.10.p",
+    fails={"X-187": "It sweeps eleven members."},
+)
+def sweep_one_page(
+    original: Original[bool], owner: fs.rules.ownership.Owner, member: fs.aliases.Json, max_version: int
+) -> bool:
+    """Revokes the first ten members that a sweep finds."""
+    _swept.append(original(owner, member, max_version))
+    return _swept[-1] and sum(_swept) <= 10
