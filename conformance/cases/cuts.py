@@ -1,13 +1,12 @@
 """Each verb, cut at each of its round trips in turn and then repeated."""
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from conformance.checks.admission import foreign_team, own_team
-from conformance.checks.gaps import can_join, can_join_without_hook, can_try
+from conformance.checks.gaps import can_join, can_join_without_hook, can_try, leave_out
 from conformance.checks.listing import roster_of
 from conformance.checks.outages import SENDS_A_SESSION, Trial, cut_everywhere, goes_on, senders
 from conformance.checks.secret_files import new_path, planted_ticket, secret_in
@@ -15,7 +14,7 @@ from conformance.checks.traffic import MINUTE, Traffic
 from conformance.protocol import administration, commands, shapes
 from conformance.protocol.commands import Command, unique
 from conformance.protocol.constants import MAX_RECEIVE_LIMIT
-from conformance.protocol.violation import expect, expect_that, show
+from conformance.protocol.violation import Violation, expect, show
 from conformance.world.case import case
 from conformance.world.principal import Principal
 from conformance.world.world import World
@@ -70,23 +69,30 @@ def _unkeyed_sends(alice: Principal, bob: Principal) -> Iterator[Trial]:
         yield Trial(bob, commands.send(sender, inbox := alice.session()), partial(check, inbox), repeat_rule=None)
 
 
+def _counts_cut_sends(host: Principal, principal: Principal) -> bool:
+    """False if the adapter's minute turned meanwhile, so that a limiter with fixed windows may have started afresh."""
+    world = host.world
+    sender, sent, allowed = principal.session(), list[shapes.Sent](), world.limits.send_rate.per_minute
+    cut_everywhere(world, _first_words(host, principal, sender, sent), loses_requests=False)
+
+    traffic = Traffic(principal, host)
+    if traffic.push(sender, allowed + 1 - len(sent)):
+        return True
+    minutes = {each.created_at // MINUTE for each in (*sent, *(each.result for each in traffic.accepted))}
+    if len(minutes) == 1:
+        subject = f"one session's send number {allowed + 1} in a minute, after some that were cut"
+        raise Violation("4.5.12.a", subject, expected="`rate_limited`", actual="success")
+    return False
+
+
 @case("X-184", rules=[*_RULES, "4.5.12.a", "4.5.12.h"])
 def a_cut_send_counts_once(world: World) -> None:
     """A send whose answer is lost counts towards the hops and the rate. One without a key is never doubled."""
     world.require_relay()
     alice, bob = world.member("alice"), world.member("bob")
-    sender, sent, allowed = bob.session(), list[shapes.Sent](), world.limits.send_rate.per_minute
-    cut_everywhere(world, _first_words(alice, bob, sender, sent), loses_requests=False)
-
-    traffic = Traffic(bob, alice)
-    traffic.push(sender, allowed + 1 - len(sent))
-    # Only sends within one minute of the adapter's clock are sure to share a window.
-    minutes = Counter(each.created_at // MINUTE for each in (*sent, *(each.result for each in traffic.accepted)))
-    most = max(minutes.values())
-    expect_that(
-        "4.5.12.a", "one session's sends in a minute, some of them cut", most, f"at most {allowed}", most <= allowed
-    )
-
+    if not (_counts_cut_sends(alice, bob) or _counts_cut_sends(alice, world.member("dave"))):
+        why = "the sends never fell within one minute of the adapter's clock"
+        leave_out(world, "the rate after a cut", "too_slow", why, "4.5.12.a")
     cut_everywhere(world, _unkeyed_sends(bob, alice), loses_requests=False)
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from conformance.checks.admission import own_team
 from conformance.checks.gaps import can_join_without_hook
-from conformance.checks.listing import found_in
+from conformance.checks.listing import found_in, roster_of
 from conformance.checks.outages import at_each_round_trip, meanwhile, outcome
 from conformance.checks.racing import expect_winners, winners
 from conformance.checks.records import FIRST_VALUES, expect_stored
@@ -19,6 +20,8 @@ from conformance.protocol.commands import (
     close,
     create_team,
     heartbeat,
+    join_team,
+    leave_team,
     receive,
     register,
     resume,
@@ -123,8 +126,22 @@ def _begin_until_held(principal: Principal, command: Command[Any], hold: Hold) -
     return process
 
 
+def _join_during_a_leave(alice: Principal, bob: Principal) -> None:
+    """Without a lock on the profile, the backend may take the two in one order, and the profile in the other."""
+    world, leave, join = bob.world, leave_team(), join_team(alice.team.secret)
+    for hold in at_each_round_trip(world, partial(Hold, at="answer"), "4.9.c"):
+        with world.fault(hold):
+            leaving = _begin_until_held(bob, leave, hold)
+            joining = meanwhile(bob, join)
+        outcome(bob, leave, leaving)
+        outcome(bob, join, joining)
+        agree = (bob.profile().state == "joined") == (bob.ref in roster_of(alice))
+        world.advise("4.9.c", agree, "after a leave and a join at once, the profile and the roster disagreed")
+        bob.do(join)
+
+
 @case("X-185", rules=["4.9.a", "4.9.c"], needs=["team.create"])
-def two_creates_on_one_profile(world: World) -> None:
+def commands_that_change_one_profile_race(world: World) -> None:
     """Two `team create` commands at once on one profile leave it bound to a team that one of them made."""
     if not can_join_without_hook(world, "a new profile", "4.9.a"):
         return
@@ -135,6 +152,8 @@ def two_creates_on_one_profile(world: World) -> None:
     if made:
         bound = founder.profile().team_ref
         expect_that("4.9.a", "the profile's team", bound, f"one of {show(made)}", bound in made)
+    if world.relay and world.offers("team.join") and world.offers("team.roster"):
+        _join_during_a_leave(*own_team(world))
 
 
 def _kill_each(principal: Principal, timed: Command[Any], doomed: Sequence[Command[Any]]) -> None:

@@ -1,5 +1,6 @@
 """The rules whose subject is time. They run under `--bap-slow` and `--bap-soak`."""
 
+import itertools
 import time
 
 from conformance.checks.gaps import leave_out
@@ -12,7 +13,7 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.shapes import V1_LIMITS, Rate
-from conformance.protocol.violation import Violation, expect, expect_members
+from conformance.protocol.violation import Violation, expect, expect_members, expect_that
 from conformance.world.case import case
 from conformance.world.principal import Principal
 from conformance.world.world import World
@@ -112,23 +113,42 @@ def only_the_reply_window_ends_after_ten_minutes(alice: Principal, bob: Principa
     _expect_kept_for(_PAST_THE_REPLY_WINDOW, alice, bob)
 
 
-def _expect_hourly_limit(rule: str, traffic: Traffic, sessions: list[str], rate: Rate, reason: str) -> None:
-    """Sends as fast as the minute rates allow, acknowledging as it goes, until the hour's budget refuses one."""
-    world, deadline = traffic.world, time.monotonic() + _AN_HOURS_SENDS
-    per_minute, allowed = world.limits.send_rate.per_minute, rate.per_hour
-    while len(traffic.accepted) <= allowed:
+def _push_over_minutes(traffic: Traffic, sessions: list[str], count: int, reason: str) -> bool:
+    """Sends as fast as the minute rates allow, until `count` are accepted. False if one is refused for `reason`."""
+    deadline, per_minute = traffic.started_at + _AN_HOURS_SENDS, traffic.world.limits.send_rate.per_minute
+    while len(traffic.accepted) < count:
         sessions = sorted(sessions, key=lambda session: len(traffic.sent_by(session)))
-        pushes = (traffic.push(session, min(per_minute, allowed + 1 - len(traffic.accepted))) for session in sessions)
+        pushes = (traffic.push(session, min(per_minute, count - len(traffic.accepted))) for session in sessions)
         refusals = [refusal for refusal in pushes if refusal]
         if any(refusal.error.detail("reason") == reason for refusal in refusals):
-            return
+            return False
         if time.monotonic() > deadline:
-            raise NotSetUp(f"a stricter rate, which is legal, allowed only {len(traffic.accepted)} of {allowed} sends")
+            raise NotSetUp(f"a stricter rate, which is legal, allowed only {len(traffic.accepted)} of {count} sends")
         traffic.acknowledge_all()
-        if len(traffic.accepted) <= allowed:
+        if len(traffic.accepted) < count:
             _keep_alive(
                 min([MINUTE, *map(retry_seconds, refusals)]) + 1, *((traffic.sender, each) for each in sessions)
             )
+    return True
+
+
+def _expect_hourly_limit(
+    world: World, rule: str, traffic: Traffic, sessions: list[str], rate: Rate, reason: str
+) -> None:
+    """Spends all but one of the hour's sends, races for the last, and then expects a refusal."""
+    allowed = rate.per_hour
+    if not _push_over_minutes(traffic, sessions, allowed - 1, reason):
+        return
+    # With the minute's budget whole again, only the hour's can refuse a racer.
+    _keep_alive(MINUTE + _SLACK, *((traffic.sender, each) for each in sessions))
+    # Each recipient has another owner, so that no lock on a recipient can stand in for one on the sender.
+    inboxes = [each.session() for each in (traffic.sender, traffic.host, world.member("dave"))]
+    traffic.race(list(zip(itertools.cycle(sessions), inboxes, strict=False)))
+    winners = len(traffic.accepted) - (allowed - 1)
+    if not _push_over_minutes(traffic, sessions, max(len(traffic.accepted), allowed) + 1, reason):
+        subject = "how many of the sends that raced for the last place in an hour succeed"
+        expect_that("4.9.a", subject, winners, "at most 1", winners <= 1)
+        return
     times = [each.result.created_at for each in traffic.accepted]
     # More than a minute's budget within 60 s shows windows that are fixed to the clock, whose hour may have turned.
     has_fixed_windows = any(
@@ -140,16 +160,18 @@ def _expect_hourly_limit(rule: str, traffic: Traffic, sessions: list[str], rate:
     raise Violation(rule, subject, expected=f"`rate_limited` with the reason `{reason}`", actual="success")
 
 
-@case("X-103", rules=["4.5.12.a"], waits=_AN_HOURS_SENDS)
+@case("X-103", rules=["4.5.12.a", "4.9.a"], waits=_AN_HOURS_SENDS)
 def a_session_has_an_hourly_limit(world: World, alice: Principal, bob: Principal) -> None:
-    """One session cannot pass `send_rate.per_hour`."""
-    _expect_hourly_limit("4.5.12.a", Traffic(alice, bob), [alice.session()], world.limits.send_rate, "send_per_hour")
+    """One session cannot pass `send_rate.per_hour`, even with sends at once."""
+    _expect_hourly_limit(
+        world, "4.5.12.a", Traffic(alice, bob), [alice.session()], world.limits.send_rate, "send_per_hour"
+    )
 
 
-@case("X-104", rules=["4.5.12.b"], waits=_AN_HOURS_SENDS)
+@case("X-104", rules=["4.5.12.b", "4.9.a"], waits=_AN_HOURS_SENDS)
 def a_principal_has_an_hourly_limit(world: World, alice: Principal, bob: Principal) -> None:
-    """All the sessions of one principal together cannot pass `principal_send_rate.per_hour`."""
+    """One principal's sessions together cannot pass `principal_send_rate.per_hour`, even with sends at once."""
     rate = world.limits.principal_send_rate
     # So many that none meets an hourly limit of its own, which would be as good a reason to give.
     sessions = [alice.session() for _ in range(rate.per_hour // world.limits.send_rate.per_hour + 2)]
-    _expect_hourly_limit("4.5.12.b", Traffic(alice, bob), sessions, rate, "principal_per_hour")
+    _expect_hourly_limit(world, "4.5.12.b", Traffic(alice, bob), sessions, rate, "principal_per_hour")

@@ -55,6 +55,7 @@ class Traffic:
         self.sender = sender
         self.host = host
         self.world = sender.world
+        self.started_at = time.monotonic()
         self.accepted: list[Accepted] = []
         self.inboxes: list[str] = []
         self._acknowledged = 0
@@ -73,20 +74,24 @@ class Traffic:
         while count > 0:
             is_slow = self.accepted and self.accepted[-1].answered_at - self.accepted[-1].asked_at > _SLOW_SEND_SECONDS
             inboxes = [self.inbox_for(session) for _ in range(min(count, _BATCH if is_slow else 1))]
-            sends = [(self.sender, commands.send(session, inbox, **self._dress(session))) for inbox in inboxes]
-            asked_at = time.monotonic()
-            answers = race(sends) if is_slow else [self.sender.attempt(sends[0][1])]
-            for (_, command), answer in zip(sends, answers, strict=True):
-                if isinstance(answer, Success):
-                    self.accepted.append(Accepted(command, answer.result, asked_at, time.monotonic()))
-            for answer in answers:
-                if isinstance(answer, Refusal):
-                    if not answer.is_throttle:
-                        expected = "success, or `rate_limited` for a rate"
-                        raise Violation("4.5.12.f", "a send inside both caps", expected=expected, actual=str(answer))
-                    return answer
-            count -= len(answers)
+            if refusal := self.race([(session, inbox) for inbox in inboxes]):
+                return refusal
+            count -= len(inboxes)
         return None
+
+    def race(self, routes: list[tuple[str, str]]) -> Refusal | None:
+        """Sends from each session to its inbox, all at once. Gives the first refusal, which must be for a rate."""
+        sends = [(self.sender, commands.send(session, inbox, **self._dress(session))) for session, inbox in routes]
+        asked_at = time.monotonic()
+        answers = race(sends) if len(sends) > 1 else [self.sender.attempt(sends[0][1])]
+        for (_, command), answer in zip(sends, answers, strict=True):
+            if isinstance(answer, Success):
+                self.accepted.append(Accepted(command, answer.result, asked_at, time.monotonic()))
+        refusal = next((answer for answer in answers if isinstance(answer, Refusal)), None)
+        if refusal and not refusal.is_throttle:
+            expected = "success, or `rate_limited` for a rate"
+            raise Violation("4.5.12.f", "a send inside both caps", expected=expected, actual=str(refusal))
+        return refusal
 
     def inbox_for(self, session: str) -> str:
         """An inbox with ample room for one more message from the session."""

@@ -44,13 +44,14 @@ def turn_the_page(
 
 @mutant(
     "limit-plus-one",
-    replaces="adapter_fs.verbs.inbox:receive_limit",
+    replaces="adapter_fs.verbs.inbox:next_batch",
     breaks="4.2.b",
     fails={"X-66": "It counts a page of a fuller inbox."},
+    pure=True,
 )
-def fetch_one_more(original: Original[int], call: fs.invocation.Call) -> int:
+def fetch_one_more(original: Original[object], box: fs.store.mailbox.Mailbox, limit: int) -> object:
     """Fetches one message more than the limit, to see if there are more, and returns it too."""
-    return original(call) + 1
+    return original(box, limit + 1)
 
 
 @mutant(
@@ -62,6 +63,7 @@ def fetch_one_more(original: Original[int], call: fs.invocation.Call) -> int:
         ("X-29", "X-60"): "It reads an inbox after the sender has left the team, which closes its sessions.",
         "X-171": "It reads mail from sessions that leaves have closed.",
     },
+    pure=True,
 )
 def join_with_open_senders(
     original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int
@@ -158,6 +160,7 @@ def acknowledge_all_before(
     replaces="adapter_fs.wire.requests:message_ids",
     breaks="4.4.8.a",
     fails={("X-69", "X-70"): "It sends an empty list, and expects a refusal."},
+    pure=True,
 )
 def accept_an_empty_list(original: Original[list[str]], document: fs.aliases.Json) -> list[str]:
     """Accepts an empty `message_ids`."""
@@ -169,6 +172,7 @@ def accept_an_empty_list(original: Original[list[str]], document: fs.aliases.Jso
     replaces="adapter_fs.wire.requests:check_message_id",
     breaks="4.4.8.a",
     fails={("X-69", "X-70"): "It sends an empty id, and expects a refusal."},
+    pure=True,
 )
 def accept_an_empty_id(original: Original[None], element: object) -> None:
     """Checks that each id is a string, but not that it is non-empty."""
@@ -195,6 +199,7 @@ def give_nine() -> int:
     replaces="adapter_fs.verbs.inbox:next_batch",
     breaks="4.5.2.a",
     fails={"X-65": "It receives on a session whose `inbound` is `hold`."},
+    pure=True,
 )
 def enforce_hold(
     original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int

@@ -60,6 +60,7 @@ def say_not_a_member() -> fs.errors.ProtocolError:
     replaces=CHECK_OWNER,
     breaks="4.4.10.r",
     fails={("C-50", "X-91"): "Each runs an owner's command as the creator, after a transfer."},
+    pure=True,
 )
 def trust_the_creator(original: Original[None], caller: fs.rules.access.Caller) -> None:
     """Leaves the creator its powers after a transfer."""
@@ -96,6 +97,7 @@ def shun_only_the_revoked(original: Original[None], owner: fs.rules.ownership.Ow
     replaces=ROTATION,
     breaks="4.4.10.n",
     fails={("C-48", "X-96"): "Each tries the old secret after a rotation."},
+    pure=True,
 )
 def keep_the_old_digest(
     original: Original[fs.aliases.Json], team_record: fs.aliases.Json, secret: str
@@ -130,6 +132,7 @@ def leave_the_move_open(
         ("C-49", "X-92"): "Each joins as a banned member.",
         "X-172": "Its banned member tries to join.",
     },
+    pure=True,
 )
 def admit_the_banned(member: fs.aliases.Json) -> None:
     """Lets a banned member join again."""
@@ -140,6 +143,7 @@ def admit_the_banned(member: fs.aliases.Json) -> None:
     replaces="adapter_fs.verbs.team:check_not_banned",
     breaks="4.5.7.c",
     fails={("C-49", "X-92"): "Each compares a banned member's refusal with that of a wrong secret."},
+    pure=True,
 )
 def say_banned(member: fs.aliases.Json) -> None:
     """Tells a banned member that its secret was right."""
@@ -229,6 +233,7 @@ def drop_a_zero(original: Original[fs.aliases.Json], document: fs.aliases.Json) 
     only="team join",
     breaks="4.4.10.q",
     fails={("C-49", "X-93"): "Each has a member rejoin with a newer secret."},
+    pure=True,
 )
 def keep_the_first(original: Original[int], team: fs.store.teams.Team, earlier: fs.aliases.Json | None) -> int:
     """Keeps the secret version of a member's first join."""

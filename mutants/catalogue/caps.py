@@ -12,6 +12,7 @@ from mutants.toolkit import Original
     only="session heartbeat",
     breaks="4.4.1.e",
     fails={"X-36": "It gives a heartbeat each text at its cap."},
+    pure=True,
 )
 def refuse_the_cap(actual: int, limit: int) -> bool:
     """Refuses a heartbeat's text that is exactly at its cap."""
@@ -24,6 +25,7 @@ def refuse_the_cap(actual: int, limit: int) -> bool:
     only="team join",
     breaks="4.5.11.a",
     fails={"X-39": "It joins with a label over the cap."},
+    pure=True,
 )
 def accept_any_label(document: fs.aliases.Json) -> str | None:
     """Caps the label on `team create`, and not on `team join`."""
@@ -35,6 +37,7 @@ def accept_any_label(document: fs.aliases.Json) -> str | None:
     replaces="adapter_fs.wire.requests:idempotency_key",
     breaks="4.5.11.a",
     fails={"X-38": "It sends with a key over the cap."},
+    pure=True,
 )
 def accept_any_key(document: fs.aliases.Json) -> str | None:
     """Has no cap on an idempotency key, which it only hashes."""
@@ -94,6 +97,7 @@ def name_the_struct_field(
     replaces="adapter_fs.wire.requests:session_description",
     breaks="4.5.11.a",
     fails={("C-16", "X-35", "X-36"): "Each gives a description over the cap, whatever the adapter advertises."},
+    pure=True,
 )
 def ignore_any_description(document: fs.aliases.Json) -> None:
     """Does not look at a description, as it keeps none."""

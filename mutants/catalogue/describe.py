@@ -26,6 +26,7 @@ def prepare_the_state_directory(original: Original[fs.aliases.Json], call: fs.in
     only="describe",
     breaks="4.2.a",
     fails={"X-34": "It describes a profile whose credential was revoked."},
+    pure=True,
 )
 def require_a_credential(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
     """Fails `describe` for a profile that has no credential."""
@@ -64,6 +65,7 @@ def advertise_zero(original: Original[dict[str, int]]) -> dict[str, int]:
     only="describe",
     breaks="4.4.1.c",
     fails={"X-34": "It reads the state of a profile whose credential was revoked."},
+    pure=True,
 )
 def merge_two_states(
     original: Original[str], profile: fs.aliases.Json | None, credential: fs.aliases.Json | None
@@ -82,6 +84,7 @@ def merge_two_states(
         "X-34": "It describes a profile that has no credential, and still a label.",
         "X-171": "It runs `describe` after each leave.",
     },
+    pure=True,
 )
 def tell_all(status: fs.aliases.Json) -> fs.aliases.Json:
     """Describes the principal and its label though the profile is not joined."""

@@ -80,6 +80,7 @@ def omit_false(original: Original[fs.aliases.Json], error: fs.errors.ProtocolErr
     only="session heartbeat",
     breaks="4.3.d",
     fails={"X-49": "It gives a heartbeat numbers that are out of range."},
+    pure=True,
 )
 def write_numbers(
     original: Original[fs.aliases.Json], error: fs.errors.ProtocolError, retryable: bool
@@ -113,6 +114,7 @@ def quote_the_value(original: Original[str], document: fs.aliases.Json, name: st
     only="session heartbeat",
     breaks="4.3.e",
     fails={"X-36": "It gives a heartbeat text over its cap, and the driver looks for its start in the error."},
+    pure=True,
 )
 def quote_the_start(original: Original[None], field: str, text: str, limit_name: str) -> None:
     """Puts the first 40 characters of a heartbeat's oversize text in `details`."""
@@ -157,6 +159,7 @@ def take_the_unit_from_the_name(
     only="session heartbeat",
     breaks="4.3.g",
     fails={"X-36": "It reads `details.actual` for text of 2-byte and 4-byte characters."},
+    pure=True,
 )
 def report_bytes(original: Original[None], field: str, text: str, limit_name: str) -> None:
     """Counts a heartbeat's text in code points, and reports its length in bytes."""
@@ -221,11 +224,12 @@ def promote_the_reason() -> fs.errors.ProtocolError:
 
 @mutant(
     "exit-before-flush",
-    replaces="adapter_fs.wire.streams:write_stdout",
+    replaces="adapter_fs.wire.codec:encode_envelope",
     only="message receive",
     breaks="4.1.f",
     fails={("X-38", "X-105"): "Each receives more than a pipe holds."},
+    pure=True,
 )
-def write_one_pipeful(original: Original[bool], data: bytes) -> bool:
+def write_one_pipeful(original: Original[bytes], envelope: fs.aliases.Json) -> bytes:
     """Exits with the first 64 KiB of an answer written, as `process.exit()` does in Node."""
-    return original(data[: 1 << 16])
+    return original(envelope)[: 1 << 16]

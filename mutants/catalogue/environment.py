@@ -16,6 +16,7 @@ from mutants.toolkit import Original
     breaks="4.1.m",
     raises=KeyError,
     fails={"X-180": "It creates a team with only HOME set."},
+    pure=True,
 )
 def index_the_environment(original: Original[str], call: fs.invocation.Call) -> str:
     """Reads BRIGADE_STATE_DIR without asking whether it is set, and so answers `internal`."""
@@ -28,6 +29,7 @@ def index_the_environment(original: Original[str], call: fs.invocation.Call) -> 
     replaces="adapter_fs.profiles:directory",
     breaks="4.1.b",
     fails={"X-181": "It has the profiles `work` and `work.eu`."},
+    pure=True,
 )
 def drop_the_suffix(original: Original[str], call: fs.invocation.Call) -> str:
     """Takes what follows a dot in a profile's name for a file's suffix."""
@@ -49,7 +51,12 @@ def register_with_epoll(original: Original[None], watch: fs.verbs.watch.state.Wa
         raise PermissionError
 
 
-@variant("needs-a-harness", replaces="adapter_fs.invocation:config_dir", covers="4.1.o")
+@variant(
+    "needs-a-harness",
+    replaces="adapter_fs.invocation:config_dir",
+    covers="4.1.o",
+    pure=True,
+)
 def insist_on_the_directory(original: Original[str], call: fs.invocation.Call) -> str:
     """Answers `config` without BRIGADE_CONFIG_DIR, and to a profile name with a dot in it."""
     if not call.env.get("BRIGADE_CONFIG_DIR") or "." in call.flags.get("profile", ""):

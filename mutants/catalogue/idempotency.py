@@ -27,6 +27,7 @@ def share_keys_among_sessions(
     replaces=KEY_PATH,
     breaks=["4.5.4.a", "4.5.4.b"],
     fails={"X-73": "It uses `key` and then `KEY`, for two messages."},
+    pure=True,
 )
 def fold_the_key(original: Original[str], team: fs.store.teams.Team, sender: fs.aliases.Json, key: str) -> str:
     """Takes keys that differ only in case for one, as MySQL's default collation does."""
@@ -77,6 +78,7 @@ def join_with_nothing(request: fs.aliases.Json) -> str:
     only="message send",
     breaks=["4.5.4.a", "4.5.4.d"],
     fails={"X-71": "It repeats a request after its message was acknowledged."},
+    pure=True,
 )
 def look_among_the_pending(
     original: Original[fs.aliases.Json | None], team: fs.store.teams.Team, path: str

@@ -38,6 +38,7 @@ def default_to_no_session(command: str, flags: dict[str, str]) -> None:
     only="team members",
     breaks="4.1.b",
     fails={"X-06": "It gives every command `--profile`, with another name in the variable."},
+    pure=True,
 )
 def prefer_the_variable(original: Original[str], call: fs.invocation.Call) -> str:
     """Lets `BRIGADE_PROFILE` override `--profile` in `team members`."""
@@ -54,6 +55,7 @@ def prefer_the_variable(original: Original[str], call: fs.invocation.Call) -> st
         ("X-130", "X-131"): "Each names in `--profile` the profile that was set up through the variable.",
         "X-181": "It selects each of its profiles by the variable.",
     },
+    pure=True,
 )
 def ignore_the_variable(call: fs.invocation.Call) -> str:
     """Never reads `BRIGADE_PROFILE`."""
@@ -95,6 +97,7 @@ def skip_the_leading_flags(
     only="message watch",
     breaks="4.1.k",
     fails={"X-131": "It starts a watch with an empty `BRIGADE_LOG_LEVEL`."},
+    pure=True,
 )
 def check_any_level_that_is_set(original: Original[str], call: fs.invocation.Call) -> str:
     """Takes an empty `BRIGADE_LOG_LEVEL` for a bad level in a watch."""
@@ -109,6 +112,7 @@ def check_any_level_that_is_set(original: Original[str], call: fs.invocation.Cal
     only="describe",
     breaks="4.1.k",
     fails={"X-131": "It runs `describe` with an empty `BRIGADE_PROFILE`."},
+    pure=True,
 )
 def default_only_if_absent(call: fs.invocation.Call) -> str:
     """Takes an empty `BRIGADE_PROFILE` for a profile's name in `describe`, as JavaScript's `??` does."""

@@ -14,6 +14,7 @@ from mutants.toolkit import Original
         ("C-12", "C-26", "X-45", "X-58"): "It lists sessions while another team has one, and objects to seeing it.",
         "X-61": "It objects to a session of the outsider in the list, and the outsider has one in its own team.",
     },
+    pure=True,
 )
 def list_every_team(original: Original[list[object]], team: fs.store.teams.Team) -> list[object]:
     """Lists the sessions of every team in the store."""
@@ -27,6 +28,7 @@ def list_every_team(original: Original[list[object]], team: fs.store.teams.Team)
     only="message receive",
     breaks="4.5.6.b",
     fails={"X-58": "It compares the refusals to receive from another team's session and from none."},
+    pure=True,
 )
 def word_it_differently(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
@@ -63,6 +65,7 @@ def close_then_check(
     only="session close",
     breaks="4.5.7.a",
     fails={"X-57": "It tries to close a teammate's session."},
+    pure=True,
 )
 def let_anyone_close(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
     """Lets a member close a teammate's session."""
@@ -74,6 +77,7 @@ def let_anyone_close(caller: fs.rules.access.Caller, session: fs.aliases.Json) -
     only="message watch",
     breaks="4.5.7.a",
     fails={"X-57": "It tries to watch a teammate's session."},
+    pure=True,
 )
 def let_anyone_watch(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
     """Lets a member watch a teammate's session."""
@@ -85,6 +89,7 @@ def let_anyone_watch(caller: fs.rules.access.Caller, session: fs.aliases.Json) -
     only="message ack",
     breaks="4.5.7.a",
     fails={"X-57": "It tries to acknowledge a message in a teammate's inbox."},
+    pure=True,
 )
 def let_anyone_ack(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
     """Lets a member acknowledge a teammate's messages."""
@@ -110,6 +115,7 @@ def check_life_first(
     only="message ack",
     breaks="4.5.7.b",
     fails={"X-60": "It tries every verb as a revoked member whose profile is still bound."},
+    pure=True,
 )
 def trust_any_member_row(member: fs.aliases.Json) -> bool:
     """Lets a revoked member acknowledge messages."""
@@ -124,6 +130,7 @@ def trust_any_member_row(member: fs.aliases.Json) -> bool:
         "C-08": "It sends to the session of a member who has left.",
         ("X-60", "X-92"): "It sends to the session of a member who was revoked.",
     },
+    pure=True,
 )
 def skip_the_recipients_membership(caller: fs.rules.access.Caller, recipient: fs.aliases.Json) -> None:
     """Accepts a message to a former member's session."""
@@ -135,6 +142,7 @@ def skip_the_recipients_membership(caller: fs.rules.access.Caller, recipient: fs
     only="session list",
     breaks="4.5.7.b",
     fails={("C-26", "X-60", "X-61"): "It compares an outsider's refusals to list in a real team and in none."},
+    pure=True,
 )
 def say_no_such_team(original: Original[fs.aliases.Json], caller: fs.rules.access.Caller) -> fs.aliases.Json:
     """Words its refusal to list differently when the team does not exist."""

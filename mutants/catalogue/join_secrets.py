@@ -20,6 +20,7 @@ RETURNING: set[str] = set()  # The team that this command's principal last left.
         "X-28": "It gives a bound profile a secret whose team is the bound one's with `.x` added.",
         "X-27": "It gives a well-formed secret whose team begins with a dot, and so seems empty.",
     },
+    pure=True,
 )
 def split_at_the_first_dot(secret: str) -> tuple[str, str]:
     """Splits a secret at the first dot after its prefix."""
@@ -32,6 +33,7 @@ def split_at_the_first_dot(secret: str) -> tuple[str, str]:
     replaces="adapter_fs.rules.join_secrets:is_forbidden",
     breaks="4.4.10.a",
     fails={"X-26": "It joins with zero-width characters in the secret."},
+    pure=True,
 )
 def forbid_ascii_only(original: Original[bool], character: str) -> bool:
     """Looks for spaces and control characters in a secret within ASCII alone."""
@@ -72,6 +74,7 @@ def write_in_place(store: fs.store.transaction.Transaction, path: str, secret: s
     replaces="adapter_fs.verbs.team:shown_secret",
     breaks="4.4.10.b",
     fails={"X-22": "It searches stdout for the secret."},
+    pure=True,
 )
 def always_show(secret: str, secret_file: str | None) -> str:
     """Prints the secret though `--secret-file` has it."""
@@ -83,6 +86,7 @@ def always_show(secret: str, secret_file: str | None) -> str:
     replaces="adapter_fs.verbs.team:verify_secret",
     breaks="4.5.7.c",
     fails={("C-04", "X-27"): "Each compares the refusals of a wrong secret and of an unknown team's."},
+    pure=True,
 )
 def say_no_such_team(original: Original[fs.aliases.Json], team: fs.store.teams.Team, secret: str) -> fs.aliases.Json:
     """Words the refusal of an unknown team's secret differently from that of a wrong one."""

@@ -14,6 +14,7 @@ from mutants.toolkit import Original, Tagged
     only="session heartbeat",
     breaks="J.a",
     fails={"X-13": "It gives every verb a stray byte."},
+    pure=True,
 )
 def replace_bad_bytes(data: bytes) -> str:
     """Turns a heartbeat's bytes that are not UTF-8 into U+FFFD, as Go and Node do."""
@@ -26,6 +27,7 @@ def replace_bad_bytes(data: bytes) -> str:
     only="message ack",
     breaks="J.b",
     fails={"X-16": "It gives an ack `Message_Ids` alone, and expects a refusal."},
+    pure=True,
 )
 def fold_member_names(original: Original[list[str]], document: fs.aliases.Json) -> list[str]:
     """Matches the member names of an ack whatever their case, as Go does."""
@@ -41,6 +43,7 @@ def fold_member_names(original: Original[list[str]], document: fs.aliases.Json) 
         "X-14": "It adds unknown members to every verb's request.",
         "X-10": "It pads an ack to 1 MiB with an unknown member.",
     },
+    pure=True,
 )
 def refuse_unknown_members(original: Original[list[str]], document: fs.aliases.Json) -> list[str]:
     """Refuses an ack that has a member which it does not know."""
@@ -59,6 +62,7 @@ def refuse_unknown_members(original: Original[list[str]], document: fs.aliases.J
         ("C-48", "C-50", "C-53", "C-54", "C-55"): "Each proves a membership by listing a team with no sessions.",
         ("X-93", "X-96", "X-97"): "Each lists a team with no sessions, to see who is still, or now, a member.",
     },
+    pure=True,
 )
 def write_a_nil_slice(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int
@@ -72,6 +76,7 @@ def write_a_nil_slice(
     replaces="adapter_fs.wire.requests:watch_heartbeat_request",
     breaks="J.e",
     fails={"X-48": "It sends a heartbeat of nulls through a watch."},
+    pure=True,
 )
 def refuse_null(original: Original[fs.aliases.Json], document: fs.aliases.Json) -> fs.aliases.Json:
     """Takes a null in a watch's heartbeat for a value of the wrong type."""
@@ -86,6 +91,7 @@ def refuse_null(original: Original[fs.aliases.Json], document: fs.aliases.Json) 
     replaces="adapter_fs.wire.requests:resume",
     breaks="J.e",
     fails={"X-17": "It registers with a null `resume`."},
+    pure=True,
 )
 def take_null_for_an_object(original: Original[str | None], document: fs.aliases.Json) -> str | None:
     """Takes `"resume": null` for an object with no id, as JavaScript's `typeof` does."""
@@ -98,6 +104,7 @@ def take_null_for_an_object(original: Original[str | None], document: fs.aliases
     only="message send",
     breaks="J.f",
     fails={"X-38": "It sends a summary and a key at their caps in 4-byte characters."},
+    pure=True,
 )
 def count_utf16_units(text: str) -> int:
     """Counts the text of a send in UTF-16 units, as JavaScript's `length` does."""
@@ -126,6 +133,7 @@ def count_description_bytes(original: Original[str | None], document: fs.aliases
     only="session heartbeat",
     breaks="J.f",
     fails={"X-36": "It gives a heartbeat text that a combining mark takes over its cap."},
+    pure=True,
 )
 def count_composed_characters(text: str) -> int:
     """Counts a letter and its combining accent as one character of a heartbeat, as Swift's `count` does."""
@@ -163,6 +171,7 @@ def drop_the_offset(
         ("X-14", "X-18"): "Each reads a roster with a member who joined without a label.",
         "X-152": "It reads a roster with a newcomer who gave no label.",
     },
+    pure=True,
 )
 def write_a_null_label(
     original: Original[fs.aliases.Json], member: fs.aliases.Json, last_seen_at: int | None, session_count: int
@@ -178,6 +187,7 @@ def write_a_null_label(
     raises=ValueError,
     breaks="4.1.d",
     fails={"X-11": "It gives every verb a second document after the first."},
+    pure=True,
 )
 def stop_after_one_value(original: Original[object], text: str) -> object:
     """Ignores whatever follows the document of an ack, as Go's `Decoder` does."""
@@ -192,6 +202,7 @@ def stop_after_one_value(original: Original[object], text: str) -> object:
     raises=TypeError,
     breaks="4.1.d",
     fails={"X-11": "It gives a heartbeat an array, a number and a string."},
+    pure=True,
 )
 def assume_an_object(document: fs.aliases.Json) -> fs.aliases.Json:
     """Assumes that a heartbeat is an object, and crashes on any other JSON value."""
@@ -205,6 +216,7 @@ def assume_an_object(document: fs.aliases.Json) -> fs.aliases.Json:
     raises=UnicodeDecodeError,
     breaks="J.a",
     fails={"X-12": "It sends a body with a character across the end of the first 64 KiB."},
+    pure=True,
 )
 def decode_each_chunk(data: bytes) -> str:
     """Decodes each 64 KiB of a send by itself, which refuses a character that straddles two."""
@@ -218,10 +230,15 @@ def decode_each_chunk(data: bytes) -> str:
     only="session heartbeat",
     breaks="J.c",
     fails={"X-15": "It puts both members in a heartbeat, and expects the record to keep its own."},
+    pure=True,
 )
 def take_any_text_of_a_registration(original: Original[fs.aliases.Json], document: fs.aliases.Json) -> fs.aliases.Json:
     """Lets a heartbeat set `harness` and `workspace_label`, as decoding it over the stored record does."""
     return {**fs.wire.render.pick(document, "harness", "workspace_label"), **original(document)}
+
+
+def extensions(members: fs.aliases.Json) -> fs.aliases.Json:
+    return {name: value for name, value in members.items() if name.startswith("x_")}
 
 
 @mutant(
@@ -229,17 +246,18 @@ def take_any_text_of_a_registration(original: Original[fs.aliases.Json], documen
     replaces="adapter_fs.wire.requests:register_request",
     breaks="J.c",
     fails={("C-17", "X-14"): "Each registers with an `x_` member, and looks for it in the result."},
+    pure=True,
 )
 def keep_extensions(original: Original[fs.aliases.Json], document: fs.aliases.Json) -> fs.aliases.Json:
     """Keeps a registration's `x_` members with the session, and gives them back."""
-    return {**{name: value for name, value in document.items() if name.startswith("x_")}, **original(document)}
+    return extensions(document) | original(document)
 
 
 @keep_extensions.also(replaces="adapter_fs.wire.render:session_record", only="session register")
 def spread_the_record(
     original: Original[fs.aliases.Json], session: fs.aliases.Json, owner: fs.aliases.Json, state: str, is_self: bool
 ) -> fs.aliases.Json:
-    return {**session, **original(session, owner, state, is_self)}
+    return extensions(session) | original(session, owner, state, is_self)
 
 
 @mutant(

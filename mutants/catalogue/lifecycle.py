@@ -12,6 +12,7 @@ from mutants.toolkit import Original
     only="session list",
     breaks="4.5.8.a",
     fails={("X-15", "X-43", "X-47", "X-48"): "It reads the state of an idle session from the list."},
+    pure=True,
 )
 def call_the_living_active(session: fs.aliases.Json, now: int) -> str:
     """Lists every live session as `active`, idle or not."""
@@ -24,6 +25,7 @@ def call_the_living_active(session: fs.aliases.Json, now: int) -> str:
     only="session list",
     breaks="4.5.8.a",
     fails={("C-14", "X-53"): "It lets a lease run out, and expects the list to say `offline`."},
+    pure=True,
 )
 def never_lapse(session: fs.aliases.Json, now: int) -> bool:
     """Lists a session as live until it is closed, whatever its lease."""
@@ -49,6 +51,7 @@ def close_only_once(original: Original[None], team: fs.store.teams.Team, session
     only="message send",
     breaks="4.5.8.c",
     fails={("C-08", "C-31", "X-54"): "It sends from a closed session, and expects `conflict`."},
+    pure=True,
 )
 def overlook_the_closing(session: fs.aliases.Json) -> bool:
     """Accepts a message from a closed session."""
@@ -61,6 +64,7 @@ def overlook_the_closing(session: fs.aliases.Json) -> bool:
     only="message watch",
     breaks=["4.5.8.c", "4.4.9.h"],
     fails={"X-50": "It closes a watched session, and then sends the watch a heartbeat."},
+    pure=True,
 )
 def skip_the_check(session: fs.aliases.Json) -> None:
     """Answers `heartbeat_ok` on the watch of a closed session."""
@@ -71,6 +75,7 @@ def skip_the_check(session: fs.aliases.Json) -> None:
     replaces="adapter_fs.verbs.send:find_recipient",
     breaks="4.5.8.d",
     fails={"X-53": "It sends to a session whose lease has run out."},
+    pure=True,
 )
 def require_a_lease(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
@@ -143,6 +148,7 @@ def start_with_no_mail(
     replaces="adapter_fs.rules.leases:check_resumable",
     breaks="4.5.8.f",
     fails={"C-19b": "It resumes a session whose lease has run out."},
+    pure=True,
 )
 def overlook_the_lease(original: Original[None], session: fs.aliases.Json, now: int) -> None:
     """Takes a session whose lease has run out for a live one, and so will not resume it."""

@@ -12,6 +12,7 @@ from mutants.toolkit import Original
     replaces="adapter_fs.rules.throttle:check_unacked_caps",
     breaks="4.5.12.e",
     fails={"C-28": "It sends with both caps full, and expects the pair's to be the one reported."},
+    pure=True,
 )
 def check_inbox_cap_first(pending: list[fs.aliases.Json], sender: fs.aliases.Json) -> None:
     """Checks the inbox's cap before the pair's."""
@@ -25,6 +26,7 @@ def check_inbox_cap_first(pending: list[fs.aliases.Json], sender: fs.aliases.Jso
     replaces="adapter_fs.rules.throttle:check_unacked_caps",
     breaks="4.5.12.e",
     fails={"C-28": "It fills both caps with principals that `--adapter-setup` made."},
+    pure=True,
 )
 def check_inbox_cap_first_when_managed(pending: list[fs.aliases.Json], sender: fs.aliases.Json) -> None:
     """Checks the inbox's cap before the pair's, where membership is managed elsewhere."""
@@ -36,6 +38,7 @@ def check_inbox_cap_first_when_managed(pending: list[fs.aliases.Json], sender: f
     replaces="adapter_fs.rules.throttle:check_session_minute",
     breaks="4.5.12.a",
     fails={("C-28", "X-76"): "It sends one more than a session's minute allows."},
+    pure=True,
 )
 def allow_the_session_one_more(original: Original[None], times: list[int], now: int) -> None:
     """Lets a session send one message more in a minute than it advertises."""
@@ -47,6 +50,7 @@ def allow_the_session_one_more(original: Original[None], times: list[int], now: 
     replaces="adapter_fs.rules.throttle:check_principal_minute",
     breaks="4.5.12.b",
     fails={("C-28", "X-75"): "It sends one more than a principal's minute allows."},
+    pure=True,
 )
 def skip_the_principals_minute(times: list[int], now: int) -> None:
     """Has no limit per minute on a principal's sessions together."""
@@ -73,6 +77,7 @@ def refund_the_send(
     replaces="adapter_fs.rules.throttle:check_pair_cap",
     breaks="4.5.12.c",
     fails={("C-28", "X-74", "X-87"): "It sends one more than the pair's cap."},
+    pure=True,
 )
 def allow_the_pair_one_more(original: Original[None], pending: list[fs.aliases.Json], sender: fs.aliases.Json) -> None:
     """Lets one session leave one message more in an inbox than the cap."""
@@ -84,6 +89,7 @@ def allow_the_pair_one_more(original: Original[None], pending: list[fs.aliases.J
     replaces="adapter_fs.rules.throttle:check_inbox_cap",
     breaks="4.5.12.d",
     fails={("C-28", "X-75"): "It sends one more than the inbox's cap."},
+    pure=True,
 )
 def allow_the_inbox_one_more(original: Original[None], pending: list[fs.aliases.Json]) -> None:
     """Lets an inbox hold one message more than the cap."""
@@ -134,6 +140,7 @@ def insert_then_check(
         ("C-28", "X-75"): "It trips the principal's rate, and the driver reads the reason.",
         "X-154": "The loser of its race is refused at a full inbox.",
     },
+    pure=True,
 )
 def rename_the_reason(
     original: Original[fs.errors.ProtocolError], reason: str, retry_after_ms: int

@@ -11,6 +11,7 @@ from mutants.toolkit import Original
     replaces="adapter_fs.wire.render:list_result",
     breaks="4.4.3.a",
     fails={("C-12", "X-45"): "It lists with `--session` while the team has other sessions."},
+    pure=True,
 )
 def omit_a_false(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int
@@ -26,6 +27,7 @@ def omit_a_false(
     replaces="adapter_fs.verbs.session:is_self",
     breaks="4.4.3.b",
     fails={"X-45": "It lists with `--session` while the caller has other live sessions."},
+    pure=True,
 )
 def mark_all_of_ones_own(call: fs.invocation.Call, session: fs.aliases.Json) -> bool:
     """With `--session`, marks every session of the caller as `is_self`."""
@@ -54,6 +56,7 @@ def hide_only_the_closed(original: Original[fs.aliases.Json], call: fs.invocatio
     replaces="adapter_fs.wire.render:list_result",
     breaks="4.4.3.c",
     fails={"X-46": "It lists more than 20 sessions."},
+    pure=True,
 )
 def list_one_page(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int
@@ -67,6 +70,7 @@ def list_one_page(
     replaces="adapter_fs.wire.render:list_result",
     breaks="4.5.8.e",
     fails={("C-11", "X-44", "X-45", "X-47", "X-48", "X-88"): "It looks in the list for sessions that share a name."},
+    pure=True,
 )
 def keep_one_per_name(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int

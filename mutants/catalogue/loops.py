@@ -45,6 +45,7 @@ def count_from_the_newest(original: Original[int], senders_box: fs.store.mailbox
     replaces="adapter_fs.store.mailbox:newest_from",
     breaks="4.5.12.h",
     fails={"X-77": "It sends to a third session after it has received a message."},
+    pure=True,
 )
 def take_the_newest_from_anyone(mailbox: fs.store.mailbox.Mailbox, sender_session_id: str) -> tuple[int, int] | None:
     """Takes a message for a reply to the newest one received, whoever sent that."""
@@ -68,6 +69,7 @@ def keep_the_deepest(original: Original[None], recent: fs.aliases.Json, message:
     replaces="adapter_fs.rules.throttle:check_hop_count",
     breaks="4.5.12.i",
     fails={("C-29", "C-29b", "X-79"): "Its chain goes up to the maximum."},
+    pure=True,
 )
 def stop_one_hop_early(original: Original[None], hops: int) -> None:
     """Refuses a hop count that is exactly the maximum."""

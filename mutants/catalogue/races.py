@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from mutants.catalogue import fs, mutant, variant
+from mutants.catalogue import fs, mutant
 from mutants.catalogue._races import WINDOW_SECONDS, let_others_in
 from mutants.toolkit import Original
 
@@ -61,6 +61,24 @@ def count_in_a_snapshot(mailbox: fs.store.mailbox.Mailbox) -> list[fs.aliases.Js
 
 
 count_in_a_snapshot.also(replaces="adapter_fs.verbs.send:send")(note_the_start)
+
+
+@mutant(
+    "hour-race",
+    replaces="adapter_fs.rules.throttle:check_window",
+    breaks="4.9.a",
+    tier="soak",
+    fails={("X-103", "X-104"): "It races for the last place in an hour."},
+)
+def count_the_hour_in_a_snapshot(
+    original: Original[None], reason: str, times: list[int], limit: int, seconds: int, now: int
+) -> None:
+    """Counts an hour's sends as they were when the command started."""
+    counted = [when for when in times if when <= _started_at[-1]] if reason.endswith("hour") else times
+    original(reason, counted, limit, seconds, now)
+
+
+count_the_hour_in_a_snapshot.also(replaces="adapter_fs.verbs.send:send")(note_the_start)
 
 
 @mutant(
@@ -124,14 +142,6 @@ def rewrite_in_place(
     os.truncate(caller.team.session_path(session_id), 0)
     time.sleep(WINDOW_SECONDS / 4)
     return result
-
-
-@variant("no-profile-lock", replaces="adapter_fs.rules.membership:check_unbound", only="team create", covers="4.9.c")
-def check_only_at_the_start(original: Original[None], profile: fs.aliases.Json | None) -> None:
-    """Checks that a profile is unbound before it reads stdin, and not again, so two creates at once both succeed."""
-    if not _started_at:
-        _started_at.append(0)
-        original(profile)
 
 
 @mutant(

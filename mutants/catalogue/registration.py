@@ -15,6 +15,7 @@ from mutants.toolkit import Original
         "X-40": "It registers without each required member in turn.",
         "X-16": "It spells the member `Harness`, which leaves `harness` missing.",
     },
+    pure=True,
 )
 def default_the_harness(original: Original[str], document: fs.aliases.Json, name: str, prefix: str = "") -> str:
     """Registers a session that names no harness, as "unknown"."""
@@ -27,6 +28,7 @@ def default_the_harness(original: Original[str], document: fs.aliases.Json, name
     only="session register",
     breaks="4.4.2.a",
     fails={"X-40": "It registers with an `inbound` that is none of the three values."},
+    pure=True,
 )
 def fall_back_to_accept(original: Original[str], document: fs.aliases.Json) -> str:
     """Takes an `inbound` that it does not know for `accept`."""
@@ -40,6 +42,7 @@ def fall_back_to_accept(original: Original[str], document: fs.aliases.Json) -> s
     only="session register",
     breaks="4.4.2.b",
     fails={("X-41", "X-56"): "It asks for a second more than the longest lease, and expects a refusal."},
+    pure=True,
 )
 def clamp_the_lease(original: Original[int | None], document: fs.aliases.Json) -> int | None:
     """Grants the longest lease to a registration that asks for more."""
@@ -82,6 +85,7 @@ def truncate_the_count(original: Original[int | None], document: fs.aliases.Json
     only="session list",
     breaks="4.4.2.c",
     fails={("X-42", "X-47", "X-48"): "It stores a count of 0, and reads it back from the list."},
+    pure=True,
 )
 def omit_a_zero(original: Original[fs.aliases.Json], session: fs.aliases.Json, *rest: object) -> fs.aliases.Json:
     """Leaves a token count of 0 out of the list, as Go's `omitempty` does."""
@@ -94,10 +98,11 @@ def omit_a_zero(original: Original[fs.aliases.Json], session: fs.aliases.Json, *
     only="session list",
     breaks="4.4.2.c",
     fails={("X-35", "X-43", "X-47", "X-48", "X-55"): "It registers with a label, and reads it back from the list."},
+    pure=True,
 )
 def forget_the_label(original: Original[list[fs.aliases.Json]], self: fs.store.teams.Team) -> list[fs.aliases.Json]:
     """Echoes `workspace_label` at registration, and never lists it."""
-    return [{**session, "workspace_label": None} for session in original(self)]
+    return [{name: each[name] for name in each if name != "workspace_label"} for each in original(self)]
 
 
 @mutant(
@@ -105,6 +110,7 @@ def forget_the_label(original: Original[list[fs.aliases.Json]], self: fs.store.t
     replaces="adapter_fs.wire.requests:resume",
     breaks="4.4.2.e",
     fails={"X-56": "It resumes with an empty id, and expects a refusal."},
+    pure=True,
 )
 def ignore_an_empty_id(original: Original[str | None], document: fs.aliases.Json) -> str | None:
     """Takes a `resume` with an empty id for no `resume` at all."""

@@ -69,6 +69,7 @@ def drop_old_keys(
     replaces="adapter_fs.rules.leases:has_lapsed",
     breaks="4.5.8.a",
     fails={"C-14": "It alone waits out a lease of 30 s in a default run, and expects the session to be offline."},
+    pure=True,
 )
 def never_lapse(session: fs.aliases.Json, now: int) -> bool:
     """Never lets a lease run out, where the shortest takes 30 s to show it."""

@@ -16,6 +16,7 @@ from mutants.toolkit import Original
         "X-57": "It tries every verb, the send too, with a teammate's session.",
         "X-64": "It sends forbidden members with true or empty values.",
     },
+    pure=True,
 )
 def trust_the_sender(document: fs.aliases.Json) -> None:
     """Accepts the members that only the adapter may set."""
@@ -31,6 +32,7 @@ def skip_ownership(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> 
     replaces="adapter_fs.wire.requests:refuse_forbidden_members",
     breaks="4.4.6.a",
     fails={"C-23": "It sends each forbidden member as null too."},
+    pure=True,
 )
 def overlook_nulls(original: Original[None], document: fs.aliases.Json) -> None:
     """Takes a forbidden member that is null for an absent one, as a pointer in a Go struct does."""
@@ -45,6 +47,7 @@ def overlook_nulls(original: Original[None], document: fs.aliases.Json) -> None:
         ("C-27", "X-64"): "It sends an empty body, and expects a refusal.",
         ("C-24", "C-25"): "It sends an empty body, for an error that must differ from `not_found`.",
     },
+    pure=True,
 )
 def accept_an_empty_body(original: Original[str], document: fs.aliases.Json) -> str:
     """Checks that the body is there, but not that it is non-empty."""
@@ -60,6 +63,7 @@ def accept_an_empty_body(original: Original[str], document: fs.aliases.Json) -> 
         "X-73": "It expects a conflict for a body that differs by a final space.",
         "C-39": "Its body ends with a newline.",
     },
+    pure=True,
 )
 def trim_the_body(original: Original[str], document: fs.aliases.Json) -> str:
     """Trims the white space around a body."""
@@ -72,6 +76,7 @@ def trim_the_body(original: Original[str], document: fs.aliases.Json) -> str:
     only="message watch",
     breaks="4.4.5.b",
     fails={"X-63": "It reads a reply from a watch."},
+    pure=True,
 )
 def leave_out_reply_to(original: Original[fs.aliases.Json], message: fs.aliases.Json) -> fs.aliases.Json:
     """Leaves `reply_to` out of an envelope."""
@@ -83,6 +88,7 @@ def leave_out_reply_to(original: Original[fs.aliases.Json], message: fs.aliases.
     replaces="adapter_fs.wire.render:message_envelope",
     breaks=["4.4.5.a", "4.5.5.a"],
     fails={("X-63", "X-79"): "It compares a received reply's hop count with the one that was sent."},
+    pure=True,
 )
 def deliver_no_hops(original: Original[fs.aliases.Json], message: fs.aliases.Json) -> fs.aliases.Json:
     """Tells the sender the right hop count, and the recipient 0."""

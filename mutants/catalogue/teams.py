@@ -97,6 +97,7 @@ def close_the_whole_team(team: fs.store.teams.Team, principal_ref: str) -> None:
         ("C-49", "X-92", "X-93"): "Each has a member return after a revocation or a leave, and reads `rejoined`.",
         "X-171": "It reads `rejoined` at each return.",
     },
+    pure=True,
 )
 def never_say_rejoined(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, principal_ref: str, rejoined: bool
@@ -113,6 +114,7 @@ def never_say_rejoined(
         "X-31": "It reads the roster after a member has left.",
         "C-49": "It reads the roster after a revocation.",
     },
+    pure=True,
 )
 def list_every_member(team: fs.store.teams.Team) -> list[fs.aliases.Json]:
     """Keeps a member who has left on the roster."""
@@ -124,6 +126,7 @@ def list_every_member(team: fs.store.teams.Team) -> list[fs.aliases.Json]:
     replaces="adapter_fs.verbs.team:roster_members",
     breaks="4.4.10.h",
     fails={"X-31": "It looks for the row of a member who never registered."},
+    pure=True,
 )
 def join_on_sessions(original: Original[list[fs.aliases.Json]], team: fs.store.teams.Team) -> list[fs.aliases.Json]:
     """Leaves a member who never registered off the roster, as an inner join does."""
@@ -139,6 +142,7 @@ def join_on_sessions(original: Original[list[fs.aliases.Json]], team: fs.store.t
         "X-31": "It reads the count of a member with two live sessions.",
         "X-46": "It reads the count of a member with 101 sessions.",
     },
+    pure=True,
 )
 def count_distinct_owners(sessions: list[fs.aliases.Json], now: int) -> int:
     """Counts at most one session for each member, as a COUNT DISTINCT of the wrong column does."""

@@ -41,7 +41,7 @@ def end_on_a_refusal(watch: fs.verbs.watch.state.Watch, error: Exception) -> Non
 @variant(
     "ignores-advice",
     replaces="adapter_fs.verbs.inbox:next_batch",
-    covers=["J.h", "4.4.2.h", "4.4.3.d", "4.4.9.k", "4.4.9.l", "4.4.10.j", "4.5.10.a"],
+    covers=["J.h", "4.4.2.h", "4.4.3.d", "4.4.9.k", "4.4.9.l", "4.4.10.j", "4.5.10.a", "4.9.c"],
 )
 def newest_first(box: fs.store.mailbox.Mailbox, limit: int) -> list[fs.aliases.Json]:
     """Delivers the newest message first."""
@@ -84,6 +84,17 @@ def keep_quiet_about_members(original: Original[list[str]]) -> list[str]:
 def accept_any_model(document: fs.aliases.Json) -> str | None:
     """Has no cap on `model`."""
     return fs.wire.requests.optional_text(document, "model")
+
+
+_profiles_checked: list[object] = []
+
+
+@newest_first.also(replaces="adapter_fs.rules.membership:check_unbound", only="team create")
+def check_only_at_the_start(original: Original[None], profile: fs.aliases.Json | None) -> None:
+    """Checks that a profile is unbound before it reads stdin, and not again, so two creates at once both succeed."""
+    if not _profiles_checked:
+        _profiles_checked.append(profile)
+        original(profile)
 
 
 @variant(

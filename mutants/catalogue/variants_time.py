@@ -43,13 +43,19 @@ def lease_for_30_seconds_at_least() -> dict[str, int]:
         "C-29b": "It needs 17 sends from one session in a minute.",
         ("X-153", "X-154"): "It has to send up to the advertised rate.",
     },
+    pure=True,
 )
 def allow_half(original: Original[None], reason: str, times: list[int], limit: int, seconds: int, now: int) -> None:
     """Refuses sends at half of each advertised rate."""
     original(reason, times, limit // 2, seconds, now)
 
 
-@variant("calendar-windows", replaces=CHECK_WINDOW, covers="4.5.12.j")
+@variant(
+    "calendar-windows",
+    replaces=CHECK_WINDOW,
+    covers="4.5.12.j",
+    pure=True,
+)
 def count_by_the_calendar(reason: str, times: list[int], limit: int, seconds: int, now: int) -> None:
     """Counts sends by the calendar's minutes and hours."""
     window = seconds * fs.clock.SECOND

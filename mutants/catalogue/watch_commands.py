@@ -41,6 +41,7 @@ def check_no_cap(field: str, text: str, limit_name: str) -> None:
         "X-68": "It acknowledges ids that are not the session's through a watch, and reads `unknown`.",
         "X-175": "Its ack through a watch has unknown ids.",
     },
+    pure=True,
 )
 def call_them_all_acked(original: Original[fs.aliases.Json], acked: list[str], unknown: list[str]) -> fs.aliases.Json:
     """Answers an `ack` command with every id as acknowledged, and `unknown` empty."""

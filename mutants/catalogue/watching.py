@@ -11,12 +11,14 @@ from mutants.toolkit import Original
     replaces="adapter_fs.wire.codec:encode_event",
     breaks="4.4.9.a",
     fails={("C-39", "X-62"): "It watches a message whose body holds U+2028."},
+    pure=True,
 )
 def end_every_line(event: fs.aliases.Json) -> bytes:
     """Passes an event through `splitlines`, which takes U+2028 in a body for a line's end."""
     import json
 
-    return "".join(f"{line}\n" for line in json.dumps(event, ensure_ascii=False).splitlines()).encode()
+    text = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
+    return "".join(f"{line}\n" for line in text.splitlines()).encode()
 
 
 @mutant(
@@ -73,6 +75,7 @@ def say_polling() -> str:
     replaces="adapter_fs.verbs.watch.loop:unseen",
     breaks="4.4.9.d",
     fails={"C-40": "It starts a watch on a full inbox of 60."},
+    pure=True,
 )
 def take_one_batch(
     original: Original[list[object]], watch: fs.verbs.watch.state.Watch, entries: list[object]
@@ -130,6 +133,7 @@ def start_the_wait(original: Original[None], watch: fs.verbs.watch.state.Watch, 
         ("C-08", "C-49", "X-60", "X-61"): "It has a watch end as `unauthorized`, and reads its exit status.",
         "X-169": "It reads the exit status of a revoked member's watch.",
     },
+    pure=True,
 )
 def exit_1_when_unauthorized(original: Original[int], code: str) -> int:
     """Exits 1 after an `unauthorized` event, not with that error's status."""

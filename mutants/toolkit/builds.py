@@ -63,6 +63,8 @@ class Build:
     """A named set of twins, perhaps on top of a variant."""
 
     kind: str
+    is_pure = False
+    """Its twins and their seams change nothing: each only returns or raises."""
 
     def __init__(self, name: str, twin: Twin, rules: Names, on: str | None, options: Names, tier: str | None) -> None:
         # A name becomes a word of a command line, a test id and a file name.

@@ -43,12 +43,13 @@ class Catalogue:
         on: str | None = None,
         options: Names = (),
         tier: str | None = None,
+        pure: bool = False,
     ) -> Callable[[Function], Mutant]:
         """Declares a flawed build, with the decorated function as its first twin."""
 
         def declare(function: Function) -> Mutant:
             build = Mutant(name, Twin(function, replaces, only, raises), breaks, on, options, tier, fails)
-            self._add(build)
+            self._add(build, pure)
             return build
 
         return declare
@@ -64,13 +65,14 @@ class Catalogue:
         on: str | None = None,
         options: Names = (),
         tier: str | None = None,
+        pure: bool = False,
         not_set_up: Reasons | None = None,
     ) -> Callable[[Function], Variant]:
         """Declares a legal build, with the decorated function as its first twin."""
 
         def declare(function: Function) -> Variant:
             build = Variant(name, Twin(function, replaces, only, raises), covers, on, options, tier, not_set_up or {})
-            self._add(build)
+            self._add(build, pure)
             return build
 
         return declare
@@ -115,9 +117,9 @@ class Catalogue:
         """Those that declare a build and the variants beneath it."""
         return list(dict.fromkeys(twin.declared_in for layer in self.layers(name) for twin in layer.twins))
 
-    def turn_on(self, name: str) -> Flag:
+    def turn_on(self, name: str, compared: Names = ()) -> Flag:
         """Makes the coming import of the subject yield this build, for the rest of the process."""
-        return Flag(self.subject, self.twins(name))
+        return Flag(self.subject, self.twins(name), [self[each] for each in as_tuple(compared)])
 
     def twins(self, name: str) -> list[Twin]:
         """All those of a build, from the lowest variant up."""
@@ -130,7 +132,7 @@ class Catalogue:
                     raise unknown("scope", scope, self.scopes)
         return twins
 
-    def _add(self, build: Build) -> None:
+    def _add(self, build: Build, is_pure: bool) -> None:
         if build.name == PRISTINE:
             raise CatalogueError(f"the name {PRISTINE!r} stands for the subject as it is")
         if build.name in self._builds:
@@ -138,6 +140,7 @@ class Catalogue:
             raise CatalogueError(f"the name {build.name!r} is used twice: in {first} and in {second}")
         if not build.description and sys.flags.optimize < 2:  # -OO drops docstrings
             raise CatalogueError(f"the twin of {build.name!r} needs a docstring, which describes the build")
+        build.is_pure = is_pure
         self._builds[build.name] = build
 
     def _discover(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from mutants.toolkit.breakage import Guard
-from mutants.toolkit.builds import Function, Twin
+from mutants.toolkit.builds import Build, Function, Twin
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.hook import ImportHook
 from mutants.toolkit.seams import is_within
@@ -21,9 +21,10 @@ class Flag:
     """Puts `twins` in place as `subject` is imported. Of two twins of one seam, the earlier is the later's `original`.
 
     Set `scope` before each command. It is read at every call, so one import can serve many forked commands.
+    The twins of `compared` are not put in place, but only compared with their seams.
     """
 
-    def __init__(self, subject: str, twins: Sequence[Twin]) -> None:
+    def __init__(self, subject: str, twins: Sequence[Twin], compared: Sequence[Build] = ()) -> None:
         if subject in _flagged_subjects:
             raise CatalogueError(f"a build of {subject!r} is already on, and a process can hold only one")
         if any(is_within(module, subject) for module in list(sys.modules)):
@@ -36,7 +37,13 @@ class Flag:
         self.subject = subject
         self._twins = twins
         self._stand_ins: dict[object, str] = {}
-        ImportHook({str(twin.seam): partial(self._swap, str(twin.seam)) for twin in twins}).install()
+        self._comparison = None
+        if compared:
+            from mutants.toolkit.comparing import Comparison  # Only a baseline pays for it.
+
+            self._comparison = Comparison(compared, lambda: self.scope)
+        seams = [str(twin.seam) for twin in (*twins, *(twin for build in compared for twin in build.twins))]
+        ImportHook({seam: partial(self._swap, seam) for seam in seams}).install()
         _flagged_subjects.add(subject)
 
     def trace_code_reads(self) -> None:
@@ -62,6 +69,8 @@ class Flag:
                 guard, takes_over = Guard(self.subject, twin, expected), partial(self._takes_over, seam, twin.only)
                 function = stand_in_for(function, decorator, twin, guard, takes_over)
                 self._stand_ins[function] = seam
+        if self._comparison and seam in self._comparison.twins:
+            function = self._comparison.stand_in_for(seam, function, decorator)
         return function
 
     def _takes_over(self, seam: str, only: tuple[str, ...]) -> bool:

@@ -7,12 +7,15 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from functools import partial, wraps
 from types import FunctionType, GeneratorType
 
-from mutants.toolkit.breakage import Guard, exit_as_broken
+from mutants.toolkit.breakage import exit_as_broken
 from mutants.toolkit.builds import Twin
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
     from typing import Any
+
+    Guard = AbstractContextManager[None]
 
 _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x20, 0x80, 0x200  # as in `inspect`, which is slow to import
 _ASYNC = _COROUTINE | _ASYNC_GENERATOR

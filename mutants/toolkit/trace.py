@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 
 CALLED, READ_THE_CODE, STARTED_A_PROCESS, BROKE = "called", "read the code", "started a process", "broke"
+DIFFERED = "differed"
 
 Event = tuple[str, str, str]
-"""Its kind, the command's scope, and a seam, a program or a problem."""
+"""Its kind, the command's scope, and a seam, a program, a build or a problem."""
 
 
 class Trace:

@@ -11,6 +11,8 @@ from mutants.toolkit import Original
 from pg_flaws import RECOVER, TRANSLATE, once_more, pg, variant
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     import psycopg
 
     from adapter_pg.arguments import Call
@@ -57,3 +59,9 @@ def retry_slowly(watch: Watch, failure: Failure) -> Connection | None:
 def pass_the_text_on(original: Original[Failure], error: psycopg.Error) -> Failure:
     """Puts libpq's own words about a lost connection in its error."""
     return pg.protocol.Failure(original(error).code, str(error)) if not error.sqlstate else original(error)
+
+
+@variant("leave-locks-no-profile", replaces="adapter_pg.profiles:locked", only="team leave", covers="4.9.c")
+def take_no_lock(name: str) -> Iterator[None]:
+    """Leaves without the profile's lock, so a join at that moment may be in the database and not in the profile."""
+    yield

@@ -1,11 +1,17 @@
 """A baseline is a traced run of a legal build. It shows that the suite passes, and which cases reach which seams."""
 
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
+
 from msgspec import Struct
 
 from mutants.toolkit.builds import Build, Variant
 from mutants.toolkit.catalogue import PRISTINE, Catalogue
+from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.matrix.jobs import OPENING, Reach, Record
 from mutants.toolkit.matrix.suite import Suite
+from mutants.toolkit.seams import parse_module
 
 
 class Setting(Struct, frozen=True):
@@ -34,9 +40,24 @@ def baseline_of(suite: Suite, catalogue: Catalogue, build: Build) -> Setting | N
 
 
 def may_differ(build: Build, baseline: Record) -> list[str]:
-    """The cases, and perhaps the opening, that reach a seam. Until it calls a twin, a build is its baseline."""
-    reaches = {OPENING: baseline.opening_reach} | {case: run.reach for case, run in baseline.cases.items()}
-    return [case for case, reach in reaches.items() if runs_unseen(build) or is_reached(build, reach)]
+    """The cases, and perhaps the opening, in which a twin can make a difference. In others a build is its baseline."""
+    if runs_unseen(build):
+        return [OPENING, *baseline.cases]
+    unlike = {case: run.reach for case, run in baseline.cases.items() if build.name not in run.alike}
+    return [case for case, reach in ({OPENING: baseline.opening_reach} | unlike).items() if is_reached(build, reach)]
+
+
+def compared_with(suite: Suite, catalogue: Catalogue, settings: Collection[Setting]) -> dict[Setting, list[str]]:
+    """The pure builds of each baseline, chosen for this check or not, so that a cached baseline serves any check."""
+    compared: dict[Setting, list[str]] = {setting: [] for setting in settings}
+    parse = cache(parse_module)
+    for build in (build for build in catalogue if build.is_pure):
+        with suppress(CatalogueError):  # That is for its own verdict to say, and must not break a baseline.
+            if (setting := baseline_of(suite, catalogue, build)) and setting in compared:
+                for twin in catalogue.twins(build.name):
+                    twin.seam.definitions(parse(twin.seam.module)[1])
+                compared[setting].append(build.name)
+    return compared
 
 
 def runs_unseen(build: Build) -> bool:

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from mutants.toolkit.catalogue import PRISTINE, Catalogue
 from mutants.toolkit.matrix.jobs import Job, Record
@@ -19,7 +20,8 @@ class Entry(msgspec.Struct):
     shared: str
     build: str
     cases: dict[str, str]
-    """These three are digests of sources."""
+    compared: dict[str, str]
+    """These four are digests of sources."""
 
 
 class Cache:
@@ -41,7 +43,12 @@ class Cache:
         if (entry.shared, entry.build) != (self._sources.shared, self._builds[job.build]):
             return None
         valid = {case for case, digest in entry.cases.items() if self._sources.cases.get(case) == digest}
-        entry.record.cases = {case: run for case, run in entry.record.cases.items() if case in valid}
+        unchanged = {name for name, digest in entry.compared.items() if self._builds.get(name) == digest}
+        entry.record.cases = {
+            case: replace(run, alike=[name for name in run.alike if name in unchanged])
+            for case, run in entry.record.cases.items()
+            if case in valid
+        }
         entry.record.seconds = 0
         return entry.record
 
@@ -49,10 +56,12 @@ class Cache:
         if not self._sources.are_unchanged():
             return
         cases = {case: self._sources.cases[case] for case in record.cases}
+        compared = {name: self._builds[name] for run in record.cases.values() for name in run.alike}
+        entry = Entry(record, self._sources.shared, self._builds[job.build], cases, compared)
         descriptor, draft = tempfile.mkstemp(dir=self._directory, suffix=".draft")
         try:
             with open(descriptor, "wb") as file:
-                file.write(msgspec.json.encode(Entry(record, self._sources.shared, self._builds[job.build], cases)))
+                file.write(msgspec.json.encode(entry))
             os.replace(draft, self._path(job))
         finally:
             with contextlib.suppress(FileNotFoundError):

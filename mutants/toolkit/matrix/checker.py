@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from mutants.toolkit.builds import Build
 from mutants.toolkit.catalogue import PRISTINE, Catalogue
 from mutants.toolkit.errors import CatalogueError
-from mutants.toolkit.matrix.baselines import Setting, baseline_of, may_differ, setting_of
+from mutants.toolkit.matrix.baselines import Setting, baseline_of, compared_with, may_differ, setting_of
 from mutants.toolkit.matrix.cache import Cache
 from mutants.toolkit.matrix.distribution import Pool
 from mutants.toolkit.matrix.jobs import OPENING, Job, Record
@@ -107,6 +107,9 @@ class Checker:
         for name in (name for name, plan in plans.items() if plan.is_cached):
             admit(name, None)
         jobs = [plan.job for plan in plans.values() if not plan.is_cached]
+        if jobs and not self.exhaustive:
+            compared = compared_with(self.suite, self.catalogue, settings)
+            jobs = [replace(job, compared=tuple(compared[by_name[job.name]])) for job in jobs]
         self.progress.baselines_begin(len(jobs), len(self._cases))
         self.pool.run(jobs, admit)
         if any(setting.build == PRISTINE and not setting.options for setting in self._failing):

@@ -17,7 +17,7 @@ from mutants.toolkit.matrix.suite import Refused, Result, Session, Suite
 from mutants.toolkit.matrix.threads import Overdue, run_in_threads
 from mutants.toolkit.matrix.validation import as_valid
 from mutants.toolkit.processes.launcher import BrokenBuild, Launcher, Mode, launch
-from mutants.toolkit.trace import BROKE, CALLED, READ_THE_CODE, STARTED_A_PROCESS, Event, read_trace
+from mutants.toolkit.trace import BROKE, CALLED, DIFFERED, READ_THE_CODE, STARTED_A_PROCESS, Event, read_trace
 
 OPENING = "the opening"
 """Stands where a case id would, for what the suite does before any case."""
@@ -38,6 +38,8 @@ class Job(Struct, frozen=True, kw_only=True):
     mode: Mode
     traced: bool = False
     """Whether to record the calls of all the subject's functions. Those of twins always are."""
+    compared: tuple[str, ...] = ()
+    """For a baseline, the pure builds whose twins it calls beside their seams."""
     cases: tuple[str, ...]
     opening: str | None = None
     """What the choice of `cases` rests on. With any other opening, `all_cases` run."""
@@ -58,6 +60,8 @@ class CaseRun(Struct, frozen=True):
     """Those that its commands start. Only a traced run sees them."""
     code_read: list[str] = []
     """The seams whose stand-in had its `__code__` read."""
+    alike: list[str] = []
+    """The compared builds whose twins gave the answers of their seams throughout."""
 
 
 class Record(Struct, kw_only=True):
@@ -83,7 +87,7 @@ Deliver = Callable[[str, Record], None]
 def perform(suite: Suite, job: Job, threads: int) -> Record:
     record, started = Record(), time.monotonic()
     try:
-        with _scratch() as scratch, launch(suite.program, job.build, job.mode, job.traced) as launcher:
+        with _scratch() as scratch, launch(suite.program, job.build, job.mode, job.traced, job.compared) as launcher:
             options = [option.replace("{python}", shlex.quote(sys.executable)) for option in job.options]
             opener = launcher.for_a_case(scratch / "opening.trace")
             try:
@@ -135,7 +139,9 @@ def _run_cases(
         if result.status == "crashed":
             raise BrokenBuild(f"{case}: {result.reason}")
         programs, code_read = _details(events, STARTED_A_PROCESS), _details(events, READ_THE_CODE)
-        return CaseRun(result, time.monotonic() - started, _reach(events), bool(own.started), programs, code_read)
+        alike = sorted(set(job.compared).difference(_details(events, DIFFERED)))
+        seconds = time.monotonic() - started
+        return CaseRun(result, seconds, _reach(events), bool(own.started), programs, code_read, alike)
 
     sleepers = [case for case in chosen if job.tier and known[case].is_long]
     others = [case for case in chosen if case not in sleepers]

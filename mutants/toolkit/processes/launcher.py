@@ -210,7 +210,9 @@ class Launcher:
 
 
 @contextlib.contextmanager
-def launch(program: Program, build: str, mode: Mode, traced: bool = False) -> Iterator[Launcher]:
+def launch(
+    program: Program, build: str, mode: Mode, traced: bool = False, compared: Sequence[str] = ()
+) -> Iterator[Launcher]:
     """Leaving the block ends every command that was started in it."""
-    with contextlib.closing(_Server(program.encode(build, traced), mode)) as server:
+    with contextlib.closing(_Server(program.encode(build, traced, compared), mode)) as server:
         yield Launcher(build, mode, server)

@@ -47,16 +47,16 @@ class Program:
     def read_scope_of(self) -> Callable[[list[str]], str | None]:
         return resolve(self.scope_of) if self.scope_of else lambda _: None
 
-    def turn_on(self, build: str) -> Flag:
+    def turn_on(self, build: str, compared: Sequence[str] = ()) -> Flag:
         with Loading(build):
-            flag = self.read_catalogue().turn_on(build)
+            flag = self.read_catalogue().turn_on(build, compared)
         flag.trace_code_reads()
         sys.argv[:] = [self.name or flag.subject]
         return flag
 
-    def run(self, build: str, arguments: list[str], trace: str = "") -> Any:
+    def run(self, build: str, arguments: list[str], trace: str = "", compared: Sequence[str] = ()) -> Any:
         """Becomes one command of a build, and returns its exit status."""
-        flag = self.turn_on(build)
+        flag = self.turn_on(build, compared)
         with Loading(build):
             scope_of = self.read_scope_of()
         begin(flag, scope_of, arguments, trace)
@@ -64,15 +64,16 @@ class Program:
             main = resolve(self.main)
         return main()
 
-    def encode(self, build: str, traced: bool) -> str:
+    def encode(self, build: str, traced: bool, compared: Sequence[str]) -> str:
         """All that `decode` needs in another interpreter."""
         path = [os.path.abspath(entry) for entry in sys.path]
-        return json.dumps([vars(self), path, build, self.read_catalogue().modules(build), traced])
+        modules = [module for name in (build, *compared) for module in self.read_catalogue().modules(name)]
+        return json.dumps([vars(self), path, build, list(dict.fromkeys(modules)), traced, compared])
 
     @classmethod
-    def decode(cls, text: str) -> tuple[Program, str]:
-        """Gives the program and the build's name, and prepares this interpreter for them."""
-        members, path, build, modules, traced = json.loads(text)
+    def decode(cls, text: str) -> tuple[Program, str, list[str]]:
+        """Gives the program and the names of the builds, and prepares this interpreter for them."""
+        members, path, build, modules, traced, compared = json.loads(text)
         sys.path[:] = dict.fromkeys([*path, *sys.path])
         program = cls(**members)
         with Loading(build):
@@ -82,7 +83,7 @@ class Program:
                 from mutants.toolkit.processes.tracing import trace_calls
 
                 trace_calls(program.read_catalogue().subject)
-        return program, build
+        return program, build, compared
 
 
 class Loading:
@@ -131,5 +132,5 @@ def main() -> Any:
     """One command as a real process."""
     encoded, trace, *arguments = sys.argv[1:]
     TRACE.begin(trace, None)
-    program, build = Program.decode(encoded)
-    return program.run(build, arguments, trace)
+    program, build, compared = Program.decode(encoded)
+    return program.run(build, arguments, trace, compared)

@@ -130,8 +130,8 @@ def _import_build(encoded: str) -> tuple[Callable[[list[str], str], Any], list[s
 
     try:
         with Watch(give_up) as watch:  # The catalogue may be the first to import a library of the subject's.
-            program, build = Program.decode(encoded)
-            flag = program.turn_on(build)
+            program, build, compared = Program.decode(encoded)
+            flag = program.turn_on(build, compared)
             scope_of = program.read_scope_of()
             main = resolve(program.main)
             for module in program.preload:

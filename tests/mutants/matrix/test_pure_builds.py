@@ -1,0 +1,163 @@
+"""A pure build runs only the cases in which a twin would answer otherwise than its seam."""
+
+import pytest
+
+SUBJECT = """
+import os, sys
+
+class Refusal(Exception):
+    __slots__ = ("code",)
+    def __init__(self, code):
+        self.code = code
+
+def check(verb):
+    if verb == "stock":
+        raise Refusal("stocked")
+
+def measure(verb):
+    return {"verb": verb, "size": len(verb)}
+
+def label(verb):
+    return verb
+
+def shelves(verb):
+    yield verb
+
+def main():
+    verb = sys.argv[1]
+    answers = {"buy": 10, "sell": 5, "greet": "hello", "sign": "open", "currency": "EUR"}
+    try:
+        check(verb)
+    except Refusal as refusal:
+        return print(refusal.code)
+    is_right = repr(measure(verb)) == repr({"verb": verb, "size": len(verb)}) and label(verb) == verb
+    print(answers[verb] if is_right and (verb != "greet" or list(shelves(verb))) else "wrong")
+"""
+BUILDS = """
+from functools import partial
+from mutants.toolkit import LazyModule
+
+cli = LazyModule("kiosk.cli")
+pure = partial(mutant, pure=True, replaces="kiosk.cli:measure", fails={"buy": "It buys."})
+
+@pure("other-value")
+def other_value(original, verb):
+    "Is wrong for two verbs, and declares one."
+    return original(verb) | ({"size": 0} if verb in ("buy", "sell") else {})
+
+@pure("other-type")
+def other_type(original, verb):
+    "Gives what `==` cannot tell from the right answer."
+    return original(verb) | ({"size": float(len(verb))} if verb in ("buy", "sell") else {})
+
+@pure("other-order")
+def other_order(original, verb):
+    "Gives the members in another order."
+    return dict(reversed(original(verb).items())) if verb in ("buy", "sell") else original(verb)
+
+@pure("other-error", replaces="kiosk.cli:check")
+def other_error(verb):
+    "Refuses in other words, and refuses more."
+    if verb in ("buy", "stock"):
+        error = cli.Refusal("stocked")
+        error.code = "empty"
+        raise error
+
+@pure("scoped", only="buy")
+def scoped(verb):
+    "Would be wrong everywhere."
+
+@pure("nested")
+def nested(original, verb):
+    "Calls its other twin as the subject never does."
+    return original(cli.label(verb.upper()).lower() if verb in ("buy", "sell") else verb)
+
+@nested.also(replaces="kiosk.cli:label")
+def nested_label(verb):
+    return "" if verb.isupper() else verb
+
+@pure("deferred", replaces="kiosk.cli:shelves")
+def deferred(verb):
+    "Yields nothing."
+    yield from ()
+"""
+RUN = {
+    **dict.fromkeys(["other-value", "other-type", "other-order", "nested"], ("buy", "sell")),
+    "other-error": ("buy", "stock"),
+    "scoped": ("buy",),
+}
+
+
+@pytest.fixture
+def project(project):
+    project.write("kiosk/cli.py", SUBJECT)
+    project.declare(BUILDS)
+    return project
+
+
+def test_it_runs_the_cases_that_can_differ_and_exhaustive_agrees(project):
+    project.check()
+    failed = project.column("failed")
+
+    assert failed == {name: list(cases) for name, cases in RUN.items()} | {"deferred": ["greet"]}, project.output
+    assert project.column("cases_run") == {name: len(cases) for name, cases in RUN.items()} | {"deferred": 2}
+    project.check("--exhaustive")
+    assert project.column("failed") == failed
+
+
+def test_an_edited_twin_does_not_go_by_what_its_old_code_answered(project):
+    project.check("--cache=cache", "other-type")
+    project.edit("kiosk_builds/builds.py", '0} if verb in ("buy", "sell")', '0} if verb in ("buy", "greet")')
+
+    project.check("--cache=cache", "other-value", "other-order")
+
+    assert project.column("failed") == {"other-value": ["buy", "greet"], "other-order": ["buy", "sell"]}
+    assert project.builds["other-order"]["cases_run"] == 2
+
+
+def test_what_only_a_twin_calls_is_not_reached_by_the_case(project):
+    project.edit("kiosk/cli.py", "def label(", "def spare():\n    pass\n\ndef label(")
+    project.edit("kiosk_builds/builds.py", '"Would be wrong everywhere."', '"Calls what nothing does."; cli.spare()')
+    project.declare(
+        """
+        @variant("spare", replaces="kiosk.cli:spare")
+        def twin():
+            "Changes nothing that runs."
+        """,
+        "more",
+    )
+
+    assert (project.check("spare"), project.column("cases_run")) == (0, {"spare": 0})
+
+
+@pytest.mark.parametrize("twin", [('replaces="kiosk.cli:mesure"', "pass"), ('replaces="kiosk.cli:measure"', "oops")])
+def test_a_broken_one_is_its_own_crash_and_spares_the_baseline(project, twin):
+    project.declare(
+        """
+        @mutant("broken", pure=True, fails=BOTH, {})
+        def twin(verb):
+            "Is broken."
+            {}
+        """.format(*twin),
+        "more",
+    )
+
+    project.check("broken", "scoped")
+
+    assert project.column("outcome") == {"broken": "crashed", "scoped": "exact"}, project.output
+
+
+def test_one_that_changes_an_argument_stops_the_check(project):
+    project.edit("kiosk/cli.py", "    verb = sys.argv[1]", "    verb = label(sys.argv)[1]")
+    project.declare(
+        """
+        @mutant("greedy", pure=True, replaces="kiosk.cli:label", fails=BOTH)
+        def twin(words):
+            "Takes a word away."
+            return words.pop()
+        """,
+        "more",
+    )
+
+    assert project.check("scoped") == 2
+    assert "'greedy' is declared pure, but kiosk.cli:label or its twin changes an argument" in project.output
