@@ -35,9 +35,9 @@ lint: $(READY)
 matrix: $(READY) | build
 	rm -rf build/results
 	$(BIN)/bap-mutants check --cache build/results --json build/matrix.json --html build/matrix.html $(ARGS)
-	$(BIN)/bap-mutants check --cache build/results --compare build/matrix.json --exhaustive noack
+	$(BIN)/bap-mutants check --cache build/results --compare build/matrix.json --exhaustive --case C-28 --case 'C-3*' noack caporder
 
-# The short cuts change no verdict. `matrix` shows that for one mutant, and this for four.
+# The short cuts change no verdict. `matrix` shows that on a few cases, and this on all, for four mutants.
 soundness: $(READY) | build
 	$(BIN)/bap-mutants check --cache build/results --json build/originals.json $(ORIGINALS)
 	$(BIN)/bap-mutants check --cache build/results --compare build/originals.json --exhaustive $(ORIGINALS)
@@ -48,8 +48,9 @@ cardstore: $(READY)
 
 # Each line gets a throwaway server, whose address only the inner shell knows. The adapter takes its Python from PATH.
 postgres: WITH_SERVER = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(ADAPTER_PG)/server.py
+postgres: SUITE = $(if $(FORK),env PYTHONPATH="$(abspath $(ADAPTER_PG))" bap-conformance -p pg_forked,bap-conformance)
 postgres: $(READY)
-	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-backend=$$BAP_PG_ADDRESS' sh bap-conformance $(ARGS) \
+	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-backend=$$BAP_PG_ADDRESS' sh $(SUITE) $(ARGS) \
 		--adapter=$(ADAPTER_PG)/adapter-pg --adapter-init='profile init --url postgresql://bap@{backend}/bap?sslmode=disable'
 	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-init="profile init --url $$BAP_PG_URL"' sh bap-harness rehearse \
 		--adapter=$(ADAPTER_PG)/adapter-pg

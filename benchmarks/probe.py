@@ -14,7 +14,6 @@ import pytest
 
 from conformance.checks import leases
 from conformance.plugin.state import SETTINGS
-from conformance.processes.launch import Child, Launch
 from conformance.processes.process import Reactor
 
 DIRECTORY_VARIABLE = "BAP_PROBE_DIRECTORY"
@@ -80,16 +79,13 @@ class Probe:
     def _fork_commands(self, stack: contextlib.ExitStack) -> None:
         # Only here, so that the other runs do not pay for these imports.
         from mutants.cli import PROGRAM
+        from mutants.suite import through
         from mutants.toolkit.processes.launcher import launch
 
         server = stack.enter_context(launch(PROGRAM, "pristine", "forked"))
 
-        def fork(asked: Launch, stdin: int, stdout: int, stderr: int) -> Child:
-            streams = (stdin, stdout, stderr)
-            return server.start(asked.words, streams, env=asked.env, cwd=asked.cwd, on_terminal=asked.on_terminal)
-
         settings = self._config.stash[SETTINGS]
-        self._config.stash[SETTINGS] = replace(settings, adapter=replace(settings.adapter, start=fork))
+        self._config.stash[SETTINGS] = replace(settings, adapter=through(server, settings.adapter))
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -66,27 +66,28 @@ class ConformanceSuite(Suite):
         except (BadOption, SystemExit) as error:
             raise BrokenBuild(f"the options {list(options)} are bad: {error}") from None
 
-        def adapter(launcher: Launcher) -> Adapter:
-            def start(launch: Launch, stdin: int, stdout: int, stderr: int) -> Child:
-                streams = (stdin, stdout, stderr)
-                return launcher.start(
-                    launch.words, streams, env=launch.env, cwd=launch.cwd, on_terminal=launch.on_terminal
-                )
-
-            return replace(settings.adapter, start=start)
-
         def run(case: str, launcher: Launcher) -> Result:
             for _ in range(_ATTEMPTS):
-                result = run_case(all_cases()[case], adapter(launcher), advertised, settings.tier)
+                result = run_case(all_cases()[case], through(launcher, settings.adapter), advertised, settings.tier)
                 if result.status == "fail" or all(gap.cause != "too_slow" for gap in result.unchecked):
                     break
             return translate(all_cases()[case], result)
 
         try:
-            advertised = first_describe(adapter(launcher))
+            advertised = first_describe(through(launcher, settings.adapter))
         except Unusable as refusal:
             raise Refused(str(refusal)) from None
         yield Session(run, msgspec.json.encode(advertised).decode())
+
+
+def through(launcher: Launcher, adapter: Adapter) -> Adapter:
+    """The same adapter, with its commands started by the launcher."""
+
+    def start(launch: Launch, stdin: int, stdout: int, stderr: int) -> Child:
+        streams = (stdin, stdout, stderr)
+        return launcher.start(launch.words, streams, env=launch.env, cwd=launch.cwd, on_terminal=launch.on_terminal)
+
+    return replace(adapter, start=start)
 
 
 def translate(case: Case, result: CaseResult) -> Result:

@@ -89,15 +89,18 @@ def require_a_lease(
 
 @mutant(
     "name-reuses-closed-id",
-    replaces="adapter_fs.verbs.session:new_session",
+    replaces="adapter_fs.verbs.session:build_session",
     breaks="4.5.8.e",
     fails={"X-44": "It registers under the name of a session that it has closed."},
+    pure=True,
 )
 def reuse_the_row(
-    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, request: fs.aliases.Json
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, *rest: object
 ) -> fs.aliases.Json:
     """Gives a new session the id of the caller's closed session of the same name."""
-    session = original(caller, request)
+    session = original(caller, *rest)
+    if caller.team.session(session["session_id"]):  # a resume
+        return session
     for earlier in filter(fs.rules.access.is_closed, caller.team.sessions()):
         if all(earlier[name] == session[name] for name in ("principal_ref", "session_name")):
             session["session_id"] = earlier["session_id"]

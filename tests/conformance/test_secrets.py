@@ -90,4 +90,4 @@ def test_a_secret_that_was_never_told_is_known_by_its_team():
     finder = SecretFinder()
     finder.learn_team("team")
 
-    assert finder.mask(f"{SECRET} brg1.team.{'x' * 32}") == f"[secret] brg1.team.{'x' * 32}"
+    assert finder.find(f"brg1.team.{'x' * 32} {SECRET}".encode()) == SECRET.encode()

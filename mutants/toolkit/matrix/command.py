@@ -1,11 +1,12 @@
 """The command line of a check."""
 
 import argparse
+import fnmatch
 import re
 import sys
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import msgspec
@@ -47,7 +48,7 @@ def add_check_options(parser: argparse.ArgumentParser, suite: Suite) -> None:
     add("names", metavar="NAME", nargs="*", help="the builds to check, whatever their tier (default: all)")
     for tier in suite.tiers:
         add(f"--{tier}", dest="tiers", action="append_const", const=tier, help=f"also the builds up to tier {tier}")
-    add("--case", metavar="ID", dest="cases", action="append", help="check only this case of each build; repeatable")
+    add("--case", metavar="ID", dest="cases", action="append", help="check only this case, or glob; repeatable")
     add("--exhaustive", action="store_true", help="take no short cut: run every case, with real processes")
     add("--cache", metavar="DIR", type=Path, help="keep results here, and reuse them while their sources are unchanged")
     add("--shard", metavar="I/N", type=_shard, default=(1, 1), help="check only the I-th of N parts of the builds")
@@ -83,10 +84,8 @@ def _check(suite: Suite, options: argparse.Namespace) -> int:
     pool.require_workable(len(builds))
     for path in filter(None, (options.json, options.html)):
         path.open("a").close()  # A bad path should not come to light only after the run.
-    titles, only_cases = {case.id: case.title for case in valid_cases(suite)}, options.cases
-    for case in only_cases or ():
-        if case not in titles:
-            raise unknown("case", case, titles)
+    titles = {case.id: case.title for case in valid_cases(suite)}
+    only_cases = _matching(options.cases, titles) if options.cases else None
     progress = Progress(titles, len(builds), is_whole=only_cases is None)
     cache = Cache(options.cache, suite, catalogue) if options.cache else None
     try:
@@ -113,6 +112,15 @@ def _check(suite: Suite, options: argparse.Namespace) -> int:
         page = render_page(report.ok, report.baselines, report.builds, cases, catalogue)
         options.html.write_text(page, encoding="utf-8")
     return status
+
+
+def _matching(patterns: Sequence[str], ids: Collection[str]) -> list[str]:
+    chosen: list[str] = []
+    for pattern in patterns:
+        if not (found := [pattern] if pattern in ids else fnmatch.filter(ids, pattern)):
+            raise unknown("case", pattern, ids)
+        chosen += found
+    return list(dict.fromkeys(chosen))
 
 
 def _choose(suite: Suite, catalogue: Catalogue, options: argparse.Namespace) -> tuple[list[Build], list[Verdict]]:

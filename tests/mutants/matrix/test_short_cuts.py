@@ -161,5 +161,6 @@ def test_a_check_of_some_cases_is_compared_on_those(project):
     project.check()
     earlier = project.report.rename(project.report.with_name("earlier.json"))
 
-    assert project.check("--case=sell", "--case=greet", "--compare", earlier) == 0, project.output
+    assert project.check("--case=sell", "--case=gr*", "--compare", earlier) == 0, project.output
     assert project.column("failed") == {"free": ["sell"]}
+    assert json.loads(project.report.read_text())["only_cases"] == ["sell", "greet"]
