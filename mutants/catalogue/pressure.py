@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import select
-import signal
 import time
 
 from mutants.catalogue import fs, mutant, variant
@@ -22,6 +19,8 @@ _remembered: list[fs.aliases.Json] = []
 )
 def write_with_a_time_limit(watch: fs.verbs.watch.state.Watch, messages: list[fs.aliases.Json]) -> None:
     """Forgets a message if stdout has no room for two seconds."""
+    import select
+
     for message in messages:
         if select.select([], [1], [], 2)[1]:
             fs.verbs.watch.state.emit(watch, fs.wire.render.message_event(message))
@@ -76,6 +75,8 @@ def buffer_the_reply(original: Original[None], watch: fs.verbs.watch.state.Watch
 )
 def forget_to_unblock(original: Original[None], watch: fs.verbs.watch.state.Watch, command: fs.aliases.Json) -> None:
     """Blocks SIGTERM for the time of an `ack`, and never unblocks it."""
+    import signal
+
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
     original(watch, command)
 
@@ -98,6 +99,8 @@ def subscribe(original: Original[None], watch: fs.verbs.watch.state.Watch) -> No
 
 @subscribe.also(replaces="adapter_fs.verbs.watch.state:on_end_of_input")
 def unsubscribe(original: Original[None], watch: fs.verbs.watch.state.Watch) -> None:
+    import contextlib
+
     with contextlib.suppress(FileNotFoundError):
         os.unlink(_subscription(watch))
     original(watch)
