@@ -94,7 +94,7 @@ def _by_bob(command: Callable[[Stage], Command[Any]]) -> Build:
 def _ack(stage: Stage) -> Command[Any]:
     own = stage.session("bob")
     waiting = own.pending or [stage.scene.send(stage.session("alice"), own)]
-    return commands.ack(own.id, waiting[0].id)
+    return commands.ack(own.id, *(message.id for message in waiting))
 
 
 def _rename(stage: Stage) -> Command[Any]:

@@ -12,3 +12,8 @@ def deliver_anyway(
     inbox = fs.store.mailbox.Mailbox(caller.team, request["recipient_session_id"])
     fs.store.mailbox.deliver(inbox, fs.verbs.send.build_message(caller, sender, request, hops))
     caller.store.commit()
+
+
+def may_be_at_a_rate(caller: fs.rules.access.Caller, sender: fs.aliases.Json, *_: object) -> bool:
+    earlier = fs.store.sends.recent_sends(caller.team, sender["principal_ref"])
+    return bool(len(earlier) >= fs.advertised.limits()["send_rate"]["per_minute"])

@@ -31,14 +31,14 @@ def acknowledge_nothing(
     replaces="adapter_fs.verbs.inbox:next_batch",
     breaks=["4.2.b", "4.5.2.a"],
     fails={"X-66": "It receives again after a page that was cut short."},
+    when=lambda box, limit: len(fs.store.mailbox.pending_entries(box)) > limit,
 )
 def turn_the_page(
     original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int
 ) -> list[fs.aliases.Json]:
     """Acknowledges a page that was cut short, so that the next receive gets the next one."""
     page = original(box, limit)
-    if len(fs.store.mailbox.pending_entries(box)) > limit:
-        fs.verbs.inbox.acknowledge(box, [message["message_id"] for message in page])
+    fs.verbs.inbox.acknowledge(box, [message["message_id"] for message in page])
     return page
 
 
@@ -62,6 +62,7 @@ def fetch_one_more(original: Original[object], box: fs.store.mailbox.Mailbox, li
         "X-54": "It reads an inbox after the sender has closed.",
         ("X-29", "X-60"): "It reads an inbox after the sender has left the team, which closes its sessions.",
         "X-171": "It reads mail from sessions that leaves have closed.",
+        "X-187": "It reads a message whose sender's session a leave has closed.",
     },
     pure=True,
 )
@@ -145,6 +146,7 @@ def update_by_id_alone(original: Original[bool], box: fs.store.mailbox.Mailbox, 
         "X-166": "It acknowledges the newer of two messages, and watches for the older.",
         "X-173": "It acknowledges the newer of two messages, and looks for the older.",
     },
+    when=lambda mailbox, entry, message: fs.store.mailbox.pending_entries(mailbox)[0].seq < entry.seq,
 )
 def acknowledge_all_before(
     original: Original[None], mailbox: fs.store.mailbox.Mailbox, entry: fs.store.mailbox.Entry, message: fs.aliases.Json

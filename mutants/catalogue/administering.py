@@ -106,7 +106,10 @@ def keep_the_old_digest(
     return {**original(team_record, secret), "previous": team_record["join_secret_sha256"]}
 
 
-@keep_the_old_digest.also(replaces="adapter_fs.rules.join_secrets:matches")
+@keep_the_old_digest.also(
+    replaces="adapter_fs.rules.join_secrets:matches",
+    pure=True,
+)
 def match_either(original: Original[bool], secret: str, team_record: fs.aliases.Json) -> bool:
     return original(secret, team_record) or fs.rules.join_secrets.has_digest(secret, team_record.get("previous", ""))
 
@@ -115,7 +118,10 @@ def match_either(original: Original[bool], secret: str, team_record: fs.aliases.
     "rotation-spares-ticket",
     replaces=ROTATION,
     breaks="4.4.10.n",
-    fails={"C-55": "It tries a ticket after a rotation."},
+    fails={
+        "C-55": "It tries a ticket after a rotation.",
+        "X-172": "It tries a ticket from before a rotation.",
+    },
 )
 def leave_the_move_open(
     original: Original[fs.aliases.Json], team_record: fs.aliases.Json, secret: str

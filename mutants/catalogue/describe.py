@@ -108,6 +108,7 @@ def shorten_summaries(original: Original[fs.aliases.Json]) -> fs.aliases.Json:
     replaces="adapter_fs.verbs.describe:describe",
     breaks="4.2.a",
     fails={("X-02", "X-34"): "Each gives `describe` a proxy of its own, and sees whether it was called."},
+    when=lambda call: "HTTPS_PROXY" in call.env,
 )
 def check_for_a_connection(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
     """Opens a connection to its proxy in `describe`. Only a proxy on loopback, as the suite's is, gets one."""

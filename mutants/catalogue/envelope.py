@@ -66,7 +66,8 @@ def exit_with_1(code: str) -> int:
             "X-25",
             "X-28",
             "X-39",
-        ): "Each has a `team create` refused, and the driver checks every error."
+        ): "Each has a `team create` refused, and the driver checks every error.",
+        "X-185": "One of its two creates is refused.",
     },
 )
 def omit_false(original: Original[fs.aliases.Json], error: fs.errors.ProtocolError, retryable: bool) -> fs.aliases.Json:
@@ -215,6 +216,7 @@ def omit_the_principal(team_ref: str, principal_ref: str) -> fs.aliases.Json:
     fails={
         ("C-03b", "C-04", "X-28"): "Each tries to bind a profile that is already bound.",
         "C-53": "It takes in another team with a profile that is already bound.",
+        "X-185": "One of its two creates finds the profile bound.",
     },
 )
 def promote_the_reason() -> fs.errors.ProtocolError:

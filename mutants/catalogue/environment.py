@@ -43,12 +43,12 @@ def drop_the_suffix(original: Original[str], call: fs.invocation.Call) -> str:
     breaks="4.4.9.g",
     raises=OSError,
     fails={"X-186": "Its watch has /dev/null as its stdin."},
+    when=lambda watch: not stat.S_ISFIFO(os.fstat(0).st_mode),
 )
 def register_with_epoll(original: Original[None], watch: fs.verbs.watch.state.Watch) -> None:
     """Fails on a stdin that is no pipe, as epoll does."""
     original(watch)
-    if not stat.S_ISFIFO(os.fstat(0).st_mode):
-        raise PermissionError
+    raise PermissionError
 
 
 @variant(

@@ -24,6 +24,7 @@ def take_any_lease(document: fs.aliases.Json) -> int | None:
     only="session heartbeat",
     breaks="4.4.4.a",
     fails={("X-15", "X-47", "X-88"): "It changes `activity` by a heartbeat, and reads the record."},
+    pure=True,
 )
 def keep_the_activity(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Applies all of a heartbeat but its `activity`."""
@@ -35,6 +36,7 @@ def keep_the_activity(session: fs.aliases.Json, request: fs.aliases.Json) -> Non
     replaces="adapter_fs.verbs.session:apply_heartbeat",
     breaks="4.4.4.a",
     fails={("X-47", "X-48"): "It sends a heartbeat with a count of 0, and reads the record."},
+    pure=True,
 )
 def apply_what_is_truthy(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Takes a token count of 0 in a heartbeat for an absent one."""
@@ -45,7 +47,11 @@ def apply_what_is_truthy(session: fs.aliases.Json, request: fs.aliases.Json) -> 
     "heartbeat-resets-inbound",
     replaces="adapter_fs.verbs.session:apply_heartbeat",
     breaks="4.4.4.b",
-    fails={("X-47", "X-48", "X-88"): "It sends an empty heartbeat for a session that holds its messages."},
+    fails={
+        ("X-47", "X-48", "X-88"): "It sends an empty heartbeat for a session that holds its messages.",
+        "X-167": "It sets `inbound`, sends an empty heartbeat, and reads the record.",
+    },
+    pure=True,
 )
 def default_the_inbound(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Sets `inbound` back to `accept` at a heartbeat that has no members."""
@@ -64,6 +70,7 @@ def default_the_inbound(session: fs.aliases.Json, request: fs.aliases.Json) -> N
         ): "It sends an empty heartbeat for a session with the longest lease, and reads `lease_until`.",
         ("C-13", "C-41"): "It expects a heartbeat that names no lease to move the end of a long one later.",
     },
+    pure=True,
 )
 def default_the_lease(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Renews for the default lease, not the session's own, when a heartbeat names none."""
@@ -76,6 +83,7 @@ def default_the_lease(session: fs.aliases.Json, request: fs.aliases.Json) -> Non
     only=("session heartbeat", "message watch"),
     breaks="4.4.4.c",
     fails={("X-51", "X-52"): "It shortens the lease by a heartbeat, and reads `lease_until`."},
+    pure=True,
 )
 def keep_the_later_end(original: Original[None], session: fs.aliases.Json, now: int) -> None:
     """Never moves `lease_until` back, even when a heartbeat shortens the lease."""
@@ -99,6 +107,7 @@ def keep_the_later_end(original: Original[None], session: fs.aliases.Json, now: 
         ): "It changes `inbound` or `model` by a heartbeat, and reads the record.",
         ("C-13", "C-46", "C-47"): "Each changes the description, `brigade_version` or `sync_peer` in that way.",
     },
+    pure=True,
 )
 def apply_the_core_members(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Applies none of a heartbeat's members that depend on a capability."""

@@ -127,6 +127,7 @@ def limit_a_repeat(original: Original[str], team: fs.store.teams.Team, sender: f
         ("X-150", "X-170"): "It repeats a keyed send.",
         "X-173": "It repeats a keyed send after a resume.",
     },
+    pure=True,
 )
 def answer_a_repeat_briefly(original: Original[None], first: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Leaves `recipient_session_id` out of the answer to a repeat."""
@@ -139,6 +140,7 @@ def answer_a_repeat_briefly(original: Original[None], first: fs.aliases.Json, re
     replaces="adapter_fs.verbs.send:accept",
     breaks="4.5.12.f",
     fails={"X-74": "It retries a keyed send that the pair's cap refused."},
+    when=lambda caller, sender, recipient, request: "idempotency_key" in request,
 )
 def keep_the_key(
     original: Original[fs.aliases.Json],

@@ -26,6 +26,7 @@ def share_the_groups_flags(original: Original[tuple[str, ...]], command: str) ->
     only="message ack",
     breaks="4.1.a",
     fails={"X-05": "It runs each verb without its `--session`."},
+    pure=True,
 )
 def default_to_no_session(command: str, flags: dict[str, str]) -> None:
     """Looks up the empty id when `message ack` has no `--session`."""
@@ -80,6 +81,7 @@ def take_no_profile_ahead(original: Original[tuple[str, ...]]) -> tuple[str, ...
     only="message ack",
     breaks="4.1.j",
     fails={"X-130": "It names the profile ahead of the group, with another name in the variable."},
+    pure=True,
 )
 def skip_the_leading_flags(
     original: Original[dict[str, str]], words: list[str], allowed: tuple[str, ...]
@@ -162,6 +164,7 @@ def allow_one_hundred() -> int:
     only="session list",
     breaks="4.1.c",
     fails={("C-05", "X-21"): "Each gives `session list` the flag, and looks for its value in the output."},
+    when=lambda arguments: any("join-secret" in word for word in arguments),
 )
 def quote_the_arguments(original: Original[None], arguments: list[str]) -> None:
     """Quotes its arguments on stderr when `session list` refuses `--join-secret`, as argparse does."""

@@ -46,6 +46,7 @@ def word_it_differently(
     only="session close",
     breaks="4.5.6.a",
     fails={"X-58": "It tries to close another team's live session, and then reads that session's record."},
+    when=lambda caller, session_id: not caller.team.session(session_id),
 )
 def close_then_check(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
@@ -172,6 +173,7 @@ def retry_when_unauthorized(original: Original[bool], error: fs.errors.ProtocolE
     only="session close",
     breaks="4.5.6.b",
     fails={"X-59": "It closes `./` followed by a real id, and expects `not_found`."},
+    when=lambda caller, session_id: "/" in session_id,
 )
 def clean_the_id(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str
@@ -227,6 +229,7 @@ def retry_when_removed(original: Original[bool], error: fs.errors.ProtocolError)
     only="session close",
     breaks="4.5.6.a",
     fails={"X-30": "It closes its own session of a team that it has left, and expects a refusal."},
+    when=lambda caller, session_id: not caller.team.session(session_id),
 )
 def close_it_anywhere(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, session_id: str

@@ -97,17 +97,24 @@ def say_no_such_team(original: Original[fs.aliases.Json], team: fs.store.teams.T
 
 @mutant(
     "former-member-needs-no-secret",
-    replaces="adapter_fs.verbs.team:join",
+    replaces="adapter_fs.verbs.team:with_label_flag",
+    only="team join",
     breaks="4.5.7.c",
     fails={"X-29": "It gives a former member a made-up secret."},
+    pure=True,
 )
-def trust_a_known_principal(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+def trust_a_known_principal(
+    original: Original[fs.aliases.Json], call: fs.invocation.Call, document: fs.aliases.Json
+) -> fs.aliases.Json:
     """Lets a former member back in with any secret that names the team."""
     RETURNING.update(filter(None, [(fs.profiles.load_credential(call) or {}).get("last_team_ref")]))
-    return original(call)
+    return original(call, document)
 
 
-@trust_a_known_principal.also(replaces="adapter_fs.rules.join_secrets:matches")
+@trust_a_known_principal.also(
+    replaces="adapter_fs.rules.join_secrets:matches",
+    pure=True,
+)
 def match_for_a_former_member(original: Original[bool], secret: str, team_record: fs.aliases.Json) -> bool:
     return team_record["team_ref"] in RETURNING or original(secret, team_record)
 

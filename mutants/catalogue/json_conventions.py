@@ -54,7 +54,7 @@ def refuse_unknown_members(original: Original[list[str]], document: fs.aliases.J
 
 @mutant(
     "no-sessions-is-null",
-    replaces="adapter_fs.wire.render:list_result",
+    replaces="adapter_fs.verbs.session:within_output_cap",
     breaks="J.d",
     fails={
         ("C-26", "X-18", "X-28", "X-30", "X-34"): "Each lists a team in which nobody has registered.",
@@ -64,11 +64,9 @@ def refuse_unknown_members(original: Original[list[str]], document: fs.aliases.J
     },
     pure=True,
 )
-def write_a_nil_slice(
-    original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int
-) -> fs.aliases.Json:
+def write_a_nil_slice(original: Original[fs.aliases.Json], result: fs.aliases.Json) -> fs.aliases.Json:
     """Writes an empty `sessions` as null, as Go does a nil slice."""
-    return {**original(team, records, now), "sessions": records or None}
+    return original(result) if result["sessions"] else result | {"sessions": None}
 
 
 @mutant(
@@ -253,7 +251,11 @@ def keep_extensions(original: Original[fs.aliases.Json], document: fs.aliases.Js
     return extensions(document) | original(document)
 
 
-@keep_extensions.also(replaces="adapter_fs.wire.render:session_record", only="session register")
+@keep_extensions.also(
+    replaces="adapter_fs.wire.render:session_record",
+    only="session register",
+    pure=True,
+)
 def spread_the_record(
     original: Original[fs.aliases.Json], session: fs.aliases.Json, owner: fs.aliases.Json, state: str, is_self: bool
 ) -> fs.aliases.Json:

@@ -38,6 +38,7 @@ def never_lapse(session: fs.aliases.Json, now: int) -> bool:
     only="session close",
     breaks="4.5.8.b",
     fails={"C-15": "It closes a session twice."},
+    when=lambda team, session: fs.rules.access.is_closed(session),
 )
 def close_only_once(original: Original[None], team: fs.store.teams.Team, session: fs.aliases.Json) -> None:
     """Refuses to close a session that is closed."""
@@ -112,6 +113,7 @@ def reuse_the_row(
     replaces="adapter_fs.verbs.session:reopen",
     breaks="4.5.8.f",
     fails={"X-55": "It resumes with another `inbound` and `model`, and reads the record."},
+    pure=True,
 )
 def update_the_name_alone(
     original: Original[fs.aliases.Json],
@@ -132,6 +134,7 @@ def update_the_name_alone(
         "X-76": "After a resume, it replies to a message that was still pending.",
         ("X-166", "X-170"): "It looks for a waiting message after a resume.",
         "X-173": "It reads the inbox after each resume.",
+        "X-74": "It resumes a session whose inbox is at the cap, and expects the cap to hold.",
     },
 )
 def start_with_no_mail(
@@ -166,6 +169,7 @@ def overlook_the_lease(original: Original[None], session: fs.aliases.Json, now: 
         ("C-19b", "X-55"): "It reads the name after a refused resume of a live session.",
         "X-88": "It expects the winner's name after a race of resumes, and each loser has stored its own.",
         "X-90": "It looks for the label of a refused resume, which the same early write stores.",
+        "X-165": "It tries to resume a live session, and then reads its name.",
     },
 )
 def write_before_checking(

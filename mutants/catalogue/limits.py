@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from mutants.catalogue import _tallies, fs, mutant
-from mutants.catalogue._messages import deliver_anyway
+from mutants.catalogue._messages import deliver_anyway, may_be_at_a_rate
 from mutants.toolkit import Original
 
 
@@ -115,6 +115,7 @@ def suggest_no_delay() -> int:
     replaces="adapter_fs.verbs.send:accept",
     breaks="4.5.12.f",
     fails={("X-75", "X-76"): "It reads the inboxes after a rate has refused a send."},
+    when=may_be_at_a_rate,
 )
 def insert_then_check(
     original: Original[fs.aliases.Json],

@@ -39,11 +39,10 @@ def mark_all_of_ones_own(call: fs.invocation.Call, session: fs.aliases.Json) -> 
     replaces="adapter_fs.verbs.session:list_sessions",
     breaks="4.4.3.c",
     fails={("C-14", "X-53"): "It lets a lease run out, and objects to that session in a plain list."},
+    when=lambda call: not call.switch("include-offline"),
 )
 def hide_only_the_closed(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
     """Hides closed sessions from a plain list, but not those whose lease has run out."""
-    if call.switch("include-offline"):
-        return original(call)
     with fs.rules.access.Caller(call, fs.profiles.require_identity(call)) as caller:
         closed = {each["session_id"] for each in caller.team.sessions() if fs.rules.access.is_closed(each)}
     call.flags["include-offline"] = "true"

@@ -57,6 +57,7 @@ def take_the_newest_from_anyone(mailbox: fs.store.mailbox.Mailbox, sender_sessio
     replaces="adapter_fs.store.mailbox:note_newest",
     breaks="4.5.12.h",
     fails={"X-77": "It answers a newest message that has fewer hops than an older one."},
+    pure=True,
 )
 def keep_the_deepest(original: Original[None], recent: fs.aliases.Json, message: fs.aliases.Json) -> None:
     """Counts from the highest hop count in the opposite direction, and not from the newest message's."""
@@ -76,11 +77,16 @@ def stop_one_hop_early(original: Original[None], hops: int) -> None:
     original(hops + 1)
 
 
+def is_a_reply(caller: fs.rules.access.Caller, sender: fs.aliases.Json, _: object, request: fs.aliases.Json) -> bool:
+    return fs.rules.throttle.hop_count(fs.store.mailbox.Mailbox(caller.team, sender["session_id"]), request) > 0
+
+
 @mutant(
     "loop-delivered",
     replaces="adapter_fs.verbs.send:accept",
     breaks="4.5.12.i",
     fails={"X-79": "It reads the inbox after `loop_detected`."},
+    when=is_a_reply,
 )
 def deliver_the_loop(
     original: Original[fs.aliases.Json],

@@ -13,6 +13,7 @@ _swept: list[bool] = []
     replaces="adapter_fs.verbs.inbox:acknowledge",
     breaks="4.4.8.b",
     fails={"X-175": "Its ack has a real id in the 1,001st place."},
+    when=lambda box, message_ids: len(message_ids) > 1000,
 )
 def look_up_one_batch(
     original: Original[tuple[list[str], list[str]]], box: fs.store.mailbox.Mailbox, message_ids: list[str]
@@ -27,6 +28,7 @@ def look_up_one_batch(
     replaces="adapter_fs.rules.membership:close_sessions",
     breaks="4.4.10.f",
     fails={"X-46": "Its leaver has 101 sessions."},
+    when=lambda team, principal_ref: len(team.session_ids()) > 100,
 )
 def close_one_page(team: fs.store.teams.Team, principal_ref: str) -> int:
     """Closes the first page of a leaver's sessions."""

@@ -59,6 +59,7 @@ def stop_first(original: Original[None], watch: fs.verbs.watch.state.Watch, comm
     fails={
         ("X-162", "X-163", "X-165"): "It waits for `heartbeat_ok` at the default log level.",
         ("X-167", "X-168"): "It heartbeats through a watch at the default log level.",
+        "X-160": "It waits for the replies to its commands, at the default log level.",
     },
 )
 def buffer_the_reply(original: Original[None], watch: fs.verbs.watch.state.Watch, command: fs.aliases.Json) -> None:
@@ -115,7 +116,10 @@ def hear_if_subscribed(original: Original[bool], watch: fs.verbs.watch.state.Wat
     "watch-restores-the-name",
     replaces="adapter_fs.verbs.watch.loop:announce_ready",
     breaks="4.4.4.b",
-    fails={"X-165": "It renames the session from elsewhere, and then has the watch heartbeat."},
+    fails={
+        "X-165": "It renames the session from elsewhere, and then has the watch heartbeat.",
+        "X-48": "It renames the session from elsewhere, and then sends a heartbeat through the watch.",
+    },
 )
 def remember_the_name(original: Original[None], watch: fs.verbs.watch.state.Watch) -> None:
     """Reads the session's name once, and writes its own copy back with each heartbeat."""

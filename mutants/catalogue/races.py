@@ -9,13 +9,14 @@ from mutants.catalogue import fs, mutant
 from mutants.catalogue._races import WINDOW_SECONDS, let_others_in
 from mutants.toolkit import Original
 
+START = "adapter_fs.invocation:profile_name"
 BEAT = "adapter_fs.verbs.session:beat"
 
 _started_at: list[int] = []
 _calls: list[fs.invocation.Call] = []
 
 
-def note_the_start(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+def note_the_start(original: Original[str], call: fs.invocation.Call) -> str:
     _started_at.append(fs.clock.now())
     return original(call)
 
@@ -53,6 +54,7 @@ def look_up_without_the_lock(
         ("X-75", "X-87"): "It races more sends than a cap has room for, and none counts the others.",
         ("X-153", "X-154"): "It races for the last place under a cap.",
     },
+    pure=True,
 )
 def count_in_a_snapshot(mailbox: fs.store.mailbox.Mailbox) -> list[fs.aliases.Json]:
     """Counts an inbox as it was when the command started, as a snapshot with no lock does."""
@@ -60,7 +62,7 @@ def count_in_a_snapshot(mailbox: fs.store.mailbox.Mailbox) -> list[fs.aliases.Js
     return [message for entry in entries if (message := mailbox.read(entry))]
 
 
-count_in_a_snapshot.also(replaces="adapter_fs.verbs.send:send")(note_the_start)
+count_in_a_snapshot.also(replaces=START, only="message send", pure=True)(note_the_start)
 
 
 @mutant(
@@ -78,7 +80,7 @@ def count_the_hour_in_a_snapshot(
     original(reason, counted, limit, seconds, now)
 
 
-count_the_hour_in_a_snapshot.also(replaces="adapter_fs.verbs.send:send")(note_the_start)
+count_the_hour_in_a_snapshot.also(replaces=START, only="message send", pure=True)(note_the_start)
 
 
 @mutant(
@@ -101,7 +103,7 @@ def write_back_a_stale_inbox(
     return original(box, message_ids)
 
 
-write_back_a_stale_inbox.also(replaces="adapter_fs.verbs.inbox:ack")(note_the_start)
+write_back_a_stale_inbox.also(replaces=START, only="message ack", pure=True)(note_the_start)
 
 
 @mutant(
@@ -146,14 +148,18 @@ def rewrite_in_place(
 
 @mutant(
     "losing-create-unbinds",
-    replaces="adapter_fs.verbs.team:create_document",
+    replaces="adapter_fs.verbs.team:with_label_flag",
+    only="team create",
     breaks="4.9.a",
     fails={"X-185": "Its second `team create` loses the race, and takes the winner's profile with it."},
+    pure=True,
 )
-def clean_up_after_losing(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+def clean_up_after_losing(
+    original: Original[fs.aliases.Json], call: fs.invocation.Call, document: fs.aliases.Json
+) -> fs.aliases.Json:
     """Removes the profile when a `team create` finds it bound at the last moment, as if it had made it itself."""
     _calls.append(call)
-    return original(call)
+    return original(call, document)
 
 
 @clean_up_after_losing.also(replaces="adapter_fs.rules.membership:profile_bound", only="team create")

@@ -122,6 +122,7 @@ def ignore_an_empty_id(original: Original[str | None], document: fs.aliases.Json
     replaces="adapter_fs.verbs.session:reopen",
     breaks="4.4.2.b",
     fails={"X-55": "It resumes a session of the longest lease without `lease_seconds`, and expects the default."},
+    pure=True,
 )
 def inherit_the_lease(
     original: Original[fs.aliases.Json],

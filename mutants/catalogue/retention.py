@@ -25,6 +25,7 @@ def is_old(record: fs.aliases.Json, now: int) -> bool:
         ("X-162", "X-166", "X-170"): "It looks for a waiting message after a close.",
         "X-173": "It reads the inbox after each way of closing.",
     },
+    when=lambda team, session: fs.store.mailbox.pending_entries(fs.store.mailbox.Mailbox(team, session["session_id"])),
 )
 def cascade_to_the_inbox(original: Original[None], team: fs.store.teams.Team, session: fs.aliases.Json) -> None:
     """Deletes a session's unacknowledged messages when it closes."""

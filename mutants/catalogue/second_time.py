@@ -38,6 +38,7 @@ def start_afresh(
         "X-171": "It heartbeats a session from before the second leave.",
         "X-172": "It heartbeats a session from before the second ban.",
         "X-173": "It resumes a session that a revocation, after a leave, must have closed.",
+        "X-92": "It revokes a member a second time, and counts the sessions that this closes.",
     },
 )
 def close_only_once(original: Original[int], team: fs.store.teams.Team, principal_ref: str) -> int:

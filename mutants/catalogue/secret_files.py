@@ -81,7 +81,10 @@ def write_in_place(store: fs.store.transaction.Transaction, path: str, secret: s
     fails=Tagged(
         "runs:team rotate-secret",
         because="The driver searches every stream.",
-        but={"X-21": "Its command is refused for its arguments, before the flaw."},
+        but={
+            "X-21": "Its command is refused for its arguments, before the flaw.",
+            "X-120": "Its rotations are refused, before the flaw.",
+        },
     ),
 )
 def log_the_secret(original: Original[None], store: fs.store.transaction.Transaction, path: str, secret: str) -> None:

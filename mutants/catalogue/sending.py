@@ -22,7 +22,11 @@ def trust_the_sender(document: fs.aliases.Json) -> None:
     """Accepts the members that only the adapter may set."""
 
 
-@trust_the_sender.also(replaces="adapter_fs.rules.access:check_ownership", only="message send")
+@trust_the_sender.also(
+    replaces="adapter_fs.rules.access:check_ownership",
+    only="message send",
+    pure=True,
+)
 def skip_ownership(caller: fs.rules.access.Caller, session: fs.aliases.Json) -> None:
     """Takes a teammate's session for the caller's own."""
 
@@ -100,6 +104,7 @@ def deliver_no_hops(original: Original[fs.aliases.Json], message: fs.aliases.Jso
     replaces="adapter_fs.verbs.session:apply_heartbeat",
     breaks="4.5.5.a",
     fails={"X-63": "It renames the sender, and then reads the name on its next message."},
+    when=lambda session, request: "session_name" in request,
 )
 def remember_the_first_name(original: Original[None], session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Stamps a message with the name that its session had at registration, though it was renamed before the send."""
@@ -107,7 +112,10 @@ def remember_the_first_name(original: Original[None], session: fs.aliases.Json, 
     original(session, request)
 
 
-@remember_the_first_name.also(replaces="adapter_fs.verbs.send:stamp_sender")
+@remember_the_first_name.also(
+    replaces="adapter_fs.verbs.send:stamp_sender",
+    pure=True,
+)
 def stamp_the_first_name(
     original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, sender: fs.aliases.Json
 ) -> fs.aliases.Json:

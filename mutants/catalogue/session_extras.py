@@ -45,6 +45,7 @@ def accept_any_default_label(document: fs.aliases.Json) -> str | None:
     only="session heartbeat",
     breaks=["4.4.2.g", "4.4.4.b"],
     fails={("C-46", "X-47", "X-88"): "Each reads `brigade_version` after a heartbeat without one."},
+    pure=True,
 )
 def write_every_column(original: Original[None], session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     """Erases `brigade_version` in a heartbeat that omits it, as Go's zero value does."""

@@ -49,6 +49,7 @@ def take_an_array_for_an_object(original: Original[None], document: fs.aliases.J
         ): "Each takes in the team to which its profile is bound, which is checked as a join is.",
         ("X-165", "X-172"): "It joins again on a profile that is still bound.",
         ("X-173", "X-174"): "Its revoked member joins on a profile that is still bound.",
+        "X-187": "A revoked member joins again, with its profile still bound.",
     },
 )
 def refuse_any_bound_profile(bound_ref: str, team_ref: str) -> None:
@@ -80,6 +81,7 @@ def close_nothing(team: fs.store.teams.Team, principal_ref: str) -> None:
         "X-29": "It expects a teammate's session to outlive the leave.",
         ("C-08", "X-60"): "It sends from a teammate's session after the leave.",
         ("X-46", "X-165"): "It uses a session after a teammate has left.",
+        ("X-173", "X-187"): "A member leaves, and a teammate then sends from an earlier session.",
     },
 )
 def close_the_whole_team(team: fs.store.teams.Team, principal_ref: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from mutants.catalogue import fs, variant
+from mutants.catalogue._messages import may_be_at_a_rate
 from mutants.toolkit import Original
 
 CHECK_WINDOW = "adapter_fs.rules.throttle:check_window"
@@ -64,7 +65,12 @@ def count_by_the_calendar(reason: str, times: list[int], limit: int, seconds: in
         raise fs.errors.rate_limited(reason, fs.rules.throttle.retry_after_ms(start + window, now))
 
 
-@variant("other-limit-first", replaces="adapter_fs.verbs.send:accept", covers="4.5.12.j")
+@variant(
+    "other-limit-first",
+    replaces="adapter_fs.verbs.send:accept",
+    covers="4.5.12.j",
+    when=may_be_at_a_rate,
+)
 def check_caps_first(
     original: Original[fs.aliases.Json],
     caller: fs.rules.access.Caller,

@@ -27,7 +27,10 @@ def store_no_values(session: fs.aliases.Json, request: fs.aliases.Json) -> None:
     replaces="adapter_fs.wire.requests:check_cap",
     only="message watch",
     breaks=["4.4.9.h", "4.5.11.a"],
-    fails={"X-37": "It sends a watch heartbeats with texts over their caps."},
+    fails={
+        "X-37": "It sends a watch heartbeats with texts over their caps.",
+        "X-167": "It gives a watch a heartbeat whose name is too long.",
+    },
 )
 def check_no_cap(field: str, text: str, limit_name: str) -> None:
     """Applies no text cap to a `heartbeat` command."""

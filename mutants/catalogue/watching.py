@@ -107,6 +107,7 @@ def skip_by_count(watch: fs.verbs.watch.state.Watch, entries: list[object]) -> l
     fails={
         ("X-84", "X-85"): "It sends a watch an `ack`, and then waits for a new message.",
         ("X-160", "X-162"): "Its watch has to emit a message soon after an ack.",
+        "X-167": "It waits for a message just after an `ack` command.",
     },
 )
 def wait_after_an_ack(original: Original[bool], watch: fs.verbs.watch.state.Watch, look: object) -> bool:
@@ -184,6 +185,7 @@ def close_on_the_way_out(watch: fs.verbs.watch.state.Watch) -> None:
             "X-81",
         ): "It starts a watch on several pending messages, and waits for them all.",
         "X-166": "Its new watch has two messages waiting.",
+        "X-160": "It starts a watch on several waiting messages.",
     },
 )
 def catch_up_with_one(

@@ -32,7 +32,19 @@ Raises = type[Exception] | tuple[type[Exception], ...]
 class Twin:
     """A function that stands in for one seam. If its first parameter is `original`, it is handed what it replaces."""
 
-    def __init__(self, function: Function, replaces: str, only: Names = (), raises: Raises = ()) -> None:
+    def __init__(
+        self,
+        function: Function,
+        replaces: str,
+        only: Names = (),
+        raises: Raises = (),
+        when: Function | None = None,
+        pure: bool = False,
+    ) -> None:
+        if not (when is None or callable(when)):
+            raise CatalogueError(f"`when` of the twin of {replaces} must be a function, not {when!r}")
+        self.when = when
+        self.is_pure = pure
         self.function = function
         self.seam = Seam(replaces)
         self.only = as_tuple(only)
@@ -63,8 +75,6 @@ class Build:
     """A named set of twins, perhaps on top of a variant."""
 
     kind: str
-    is_pure = False
-    """Its twins and their seams change nothing: each only returns or raises."""
 
     def __init__(self, name: str, twin: Twin, rules: Names, on: str | None, options: Names, tier: str | None) -> None:
         # A name becomes a word of a command line, a test id and a file name.
@@ -81,11 +91,13 @@ class Build:
     def description(self) -> str:
         return " ".join(dict.fromkeys(twin.description for twin in self.twins if twin.description))
 
-    def also(self, *, replaces: str, only: Names = (), raises: Raises = ()) -> Callable[[TwinFunction], TwinFunction]:
+    def also(
+        self, *, replaces: str, only: Names = (), raises: Raises = (), when: Function | None = None, pure: bool = False
+    ) -> Callable[[TwinFunction], TwinFunction]:
         """Adds the decorated function to this build as a further twin."""
 
         def add(function: TwinFunction) -> TwinFunction:
-            self.twins.append(Twin(function, replaces, only, raises))
+            self.twins.append(Twin(function, replaces, only, raises, when, pure))
             return function
 
         return add

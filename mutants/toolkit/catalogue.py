@@ -43,13 +43,14 @@ class Catalogue:
         on: str | None = None,
         options: Names = (),
         tier: str | None = None,
+        when: Function | None = None,
         pure: bool = False,
     ) -> Callable[[Function], Mutant]:
         """Declares a flawed build, with the decorated function as its first twin."""
 
         def declare(function: Function) -> Mutant:
-            build = Mutant(name, Twin(function, replaces, only, raises), breaks, on, options, tier, fails)
-            self._add(build, pure)
+            build = Mutant(name, Twin(function, replaces, only, raises, when, pure), breaks, on, options, tier, fails)
+            self._add(build)
             return build
 
         return declare
@@ -65,14 +66,17 @@ class Catalogue:
         on: str | None = None,
         options: Names = (),
         tier: str | None = None,
+        when: Function | None = None,
         pure: bool = False,
         not_set_up: Reasons | None = None,
     ) -> Callable[[Function], Variant]:
         """Declares a legal build, with the decorated function as its first twin."""
 
         def declare(function: Function) -> Variant:
-            build = Variant(name, Twin(function, replaces, only, raises), covers, on, options, tier, not_set_up or {})
-            self._add(build, pure)
+            build = Variant(
+                name, Twin(function, replaces, only, raises, when, pure), covers, on, options, tier, not_set_up or {}
+            )
+            self._add(build)
             return build
 
         return declare
@@ -132,7 +136,7 @@ class Catalogue:
                     raise unknown("scope", scope, self.scopes)
         return twins
 
-    def _add(self, build: Build, is_pure: bool) -> None:
+    def _add(self, build: Build) -> None:
         if build.name == PRISTINE:
             raise CatalogueError(f"the name {PRISTINE!r} stands for the subject as it is")
         if build.name in self._builds:
@@ -140,7 +144,6 @@ class Catalogue:
             raise CatalogueError(f"the name {build.name!r} is used twice: in {first} and in {second}")
         if not build.description and sys.flags.optimize < 2:  # -OO drops docstrings
             raise CatalogueError(f"the twin of {build.name!r} needs a docstring, which describes the build")
-        build.is_pure = is_pure
         self._builds[build.name] = build
 
     def _discover(self) -> None:

@@ -1,6 +1,6 @@
-"""In a baseline, calls each pure twin beside its seam, and records whether it would have answered otherwise.
+"""In a baseline, records the builds whose twins would have made a difference. The others need not run that case.
 
-Until one of its twins answers otherwise, a pure build is its baseline. So it need not run the cases in which none does.
+A twin makes none while its `when` is false, or while it is pure and answers as its seam does.
 """
 
 from __future__ import annotations
@@ -11,7 +11,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 
-from mutants.toolkit.breakage import exit_as_broken
 from mutants.toolkit.builds import Build, Function, Twin
 from mutants.toolkit.stand_ins import DEFERRED, stand_in_for
 from mutants.toolkit.trace import DIFFERED, TRACE
@@ -41,7 +40,7 @@ class Comparison:
         def compare(original: Function, /, *args: object, **kwargs: object) -> object:
             return self._call(seam, is_deferred, original, args, kwargs)
 
-        return stand_in_for(function, decorator, Twin(compare, seam), nullcontext(), lambda: True)
+        return stand_in_for(function, decorator, Twin(compare, seam), nullcontext(), lambda *_, **__: True)
 
     def _call(
         self, seam: str, is_deferred: bool, original: Function, args: tuple[object, ...], kwargs: dict[str, object]
@@ -49,20 +48,29 @@ class Comparison:
         # During an import there is no scope yet, and the call counts for commands of any.
         scope, trying = self._scope(), self._trying.get(_thread.get_ident())
         twins = [(name, twin) for name, twin in self.twins[seam] if not twin.only or scope in (None, *twin.only)]
-        if trying or is_deferred or not twins:
-            # Neither a twin inside another of its build nor a result that comes later can be compared.
-            for name in (name for name, _ in twins if trying in (None, name)):
-                TRACE.add(DIFFERED, name)
+        if trying:
+            # In its own build, this call of a twin's would meet another twin.
+            if any(name == trying for name, _ in twins):
+                TRACE.add(DIFFERED, trying)
             return original(*args, **kwargs)
 
-        given = _text((args, kwargs))
-        result, error = expected = _outcome(original, args, kwargs)
+        others = []
         for name, twin in twins:
-            call = partial(twin.function, original) if twin.takes_original else twin.function
-            if twin.code.co_flags & DEFERRED or not _are_alike(expected, self._try(name, call, args, kwargs)):
+            if twin.when and self._try(name, partial(_is_false, twin.when), args, kwargs)[0]:
+                continue
+            if not twin.is_pure or is_deferred or twin.code.co_flags & DEFERRED:
                 TRACE.add(DIFFERED, name)
-            if _text((args, kwargs)) != given:
-                exit_as_broken(f"the build {name!r} is declared pure, but {seam} or its twin changes an argument")
+                continue
+            call = partial(twin.function, original) if twin.takes_original else twin.function
+            given = _copy((args, kwargs))
+            others.append((name, self._try(name, call, *given), given))
+        if not others:
+            return original(*args, **kwargs)
+
+        result, error = expected = _outcome(original, args, kwargs)
+        for name, outcome, given in others:
+            if not _are_alike((expected, (args, kwargs)), (outcome, given)):
+                TRACE.add(DIFFERED, name)
         if error is not None:
             raise error
         return result
@@ -86,18 +94,23 @@ def _outcome(call: Function, args: tuple[object, ...], kwargs: dict[str, object]
         return None, error
 
 
-def _are_alike(first: Outcome, second: Outcome) -> bool:
-    """`==` alone takes 1 for True and ignores a dict's order, and `repr` alone may leave things out."""
+def _is_false(condition: Function, /, *args: object, **kwargs: object) -> bool:
+    return not condition(*args, **kwargs)
+
+
+def _copy(value: Any) -> Any:
+    """Plain data only. Any other object is shared, and so a pure twin must leave it alone."""
+    if type(value) is dict:
+        return {key: _copy(each) for key, each in value.items()}
+    return type(value)(map(_copy, value)) if type(value) in (list, tuple, set) else value
+
+
+def _are_alike(*calls: tuple[Outcome, object]) -> bool:
+    """Each is an outcome, with the arguments afterwards. `==` alone takes 1 for True, and ignores a dict's order."""
     with suppress(Exception):
         one, other = (
-            (type(result), result, type(error), error and (error.args, str(error), object.__getstate__(error)))
-            for result, error in (first, second)
+            (type(result), result, given, type(error), error and (error.args, str(error), object.__getstate__(error)))
+            for (result, error), given in calls
         )
         return one == other and repr(one) == repr(other)
     return False
-
-
-def _text(value: object) -> str:
-    with suppress(Exception):  # as for a `self` that is not yet initialised
-        return repr(value)
-    return ""

@@ -66,17 +66,19 @@ class Flag:
         expected = tuple(kind for twin in self._twins for kind in twin.raises)
         for twin in self._twins:
             if str(twin.seam) == seam:
-                guard, takes_over = Guard(self.subject, twin, expected), partial(self._takes_over, seam, twin.only)
+                guard = Guard(self.subject, twin, expected)
+                takes_over = partial(self._takes_over, seam, twin, guard)
                 function = stand_in_for(function, decorator, twin, guard, takes_over)
                 self._stand_ins[function] = seam
         if self._comparison and seam in self._comparison.twins:
             function = self._comparison.stand_in_for(seam, function, decorator)
         return function
 
-    def _takes_over(self, seam: str, only: tuple[str, ...]) -> bool:
-        if only:
+    def _takes_over(self, seam: str, twin: Twin, guard: Guard, /, *args: object, **kwargs: object) -> bool:
+        if twin.only:
             self.scope_was_read = True
-            if self.scope not in only:
+            if self.scope not in twin.only:
                 return False
         TRACE.add(CALLED, seam)
-        return True
+        with guard:
+            return twin.when is None or bool(twin.when(*args, **kwargs))

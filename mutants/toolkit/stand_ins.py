@@ -23,7 +23,7 @@ DEFERRED = _GENERATOR | _ASYNC
 """The flags of a function whose body does not start when it is called."""
 
 
-def stand_in_for(original: Any, decorator: Any, twin: Twin, guard: Guard, takes_over: Callable[[], bool]) -> Any:
+def stand_in_for(original: Any, decorator: Any, twin: Twin, guard: Guard, takes_over: Callable[..., bool]) -> Any:
     """`decorator` is about to be applied to the result. `takes_over` says, at each call, whether the twin runs."""
     kind = original.__code__.co_flags & DEFERRED
     if twin.code.co_flags & _ASYNC and not kind & _ASYNC:
@@ -35,20 +35,20 @@ def stand_in_for(original: Any, decorator: Any, twin: Twin, guard: Guard, takes_
         call = partial(call, decorator(original) if is_context else original)
 
     def function(*args: object, **kwargs: object) -> object:
-        if not takes_over():
+        if not takes_over(*args, **kwargs):
             return original(*args, **kwargs)
         with guard:
             return _guard_later(call(*args, **kwargs), twin, guard)
 
     async def coroutine(*args: object, **kwargs: object) -> object:
-        if not takes_over():
+        if not takes_over(*args, **kwargs):
             return await original(*args, **kwargs)
         with guard:
             result = call(*args, **kwargs)
             return await result if isinstance(result, Awaitable) else result
 
     def generator(*args: object, **kwargs: object) -> Generator[object, object, object]:
-        if not takes_over():
+        if not takes_over(*args, **kwargs):
             return (yield from original(*args, **kwargs))
         with guard:
             result = call(*args, **kwargs)
@@ -61,7 +61,7 @@ def stand_in_for(original: Any, decorator: Any, twin: Twin, guard: Guard, takes_
     async def async_generator(*args: object, **kwargs: object) -> AsyncGenerator[object, object]:
         from contextlib import nullcontext
 
-        is_twin = takes_over()
+        is_twin = takes_over(*args, **kwargs)
         with guard if is_twin else nullcontext():
             result = (call if is_twin else original)(*args, **kwargs)
             if is_context and not isinstance(result, AsyncGenerator):

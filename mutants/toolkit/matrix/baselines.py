@@ -48,10 +48,10 @@ def may_differ(build: Build, baseline: Record) -> list[str]:
 
 
 def compared_with(suite: Suite, catalogue: Catalogue, settings: Collection[Setting]) -> dict[Setting, list[str]]:
-    """The pure builds of each baseline, chosen for this check or not, so that a cached baseline serves any check."""
+    """The builds that each baseline can rule out: all, chosen or not, so that a cached baseline serves any check."""
     compared: dict[Setting, list[str]] = {setting: [] for setting in settings}
     parse = cache(parse_module)
-    for build in (build for build in catalogue if build.is_pure):
+    for build in (build for build in catalogue if any(twin.is_pure or twin.when for twin in build.twins)):
         with suppress(CatalogueError):  # That is for its own verdict to say, and must not break a baseline.
             if (setting := baseline_of(suite, catalogue, build)) and setting in compared:
                 for twin in catalogue.twins(build.name):

@@ -52,7 +52,7 @@ def add_check_options(parser: argparse.ArgumentParser, suite: Suite) -> None:
     add("--exhaustive", action="store_true", help="take no short cut: run every case, with real processes")
     add("--cache", metavar="DIR", type=Path, help="keep results here, and reuse them while their sources are unchanged")
     add("--shard", metavar="I/N", type=_shard, default=(1, 1), help="check only the I-th of N parts of the builds")
-    add("-n", metavar="N", dest="workers", type=_workers, help="how many cases run at once (default: two a core)")
+    add("-n", metavar="N", dest="workers", type=_workers, help="how many cases run at once (default: three a core)")
     add("--tx", metavar="SPEC", action="append", default=[], help="a pytest-xdist worker, as ssh=HOST; repeatable")
     add("--timeout", metavar="S", type=_seconds, default=300.0, help="give up on a case after this long (default 300)")
     add("--compare", metavar="FILE", type=_earlier, help="each build must also fail what it did in this --json file")

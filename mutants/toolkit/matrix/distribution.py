@@ -9,8 +9,8 @@ from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.matrix.jobs import Deliver, Job, perform
 from mutants.toolkit.matrix.suite import Suite
 
-# Cases spend about half of their time waiting for a poll or a deadline.
-_CASES_PER_CORE = 2
+# Cases spend much of their time waiting for a poll or a deadline.
+_CASES_PER_CORE = 3
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Job(Struct, frozen=True, kw_only=True):
     traced: bool = False
     """Whether to record the calls of all the subject's functions. Those of twins always are."""
     compared: tuple[str, ...] = ()
-    """For a baseline, the pure builds whose twins it calls beside their seams."""
+    """For a baseline, the builds whose twins it watches for a call that would make a difference."""
     cases: tuple[str, ...]
     opening: str | None = None
     """What the choice of `cases` rests on. With any other opening, `all_cases` run."""
@@ -61,7 +61,7 @@ class CaseRun(Struct, frozen=True):
     code_read: list[str] = []
     """The seams whose stand-in had its `__code__` read."""
     alike: list[str] = []
-    """The compared builds whose twins gave the answers of their seams throughout."""
+    """The compared builds whose twins would have made no difference."""
 
 
 class Record(Struct, kw_only=True):

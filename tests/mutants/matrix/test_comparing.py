@@ -1,4 +1,4 @@
-"""A pure build runs only the cases in which a twin would answer otherwise than its seam."""
+"""With `pure` or `when`, a build runs only the cases in which a twin would make a difference."""
 
 import pytest
 
@@ -17,6 +17,9 @@ def check(verb):
 def measure(verb):
     return {"verb": verb, "size": len(verb)}
 
+def arrange(words):
+    words.append(words[-1])
+
 def label(verb):
     return verb
 
@@ -24,7 +27,8 @@ def shelves(verb):
     yield verb
 
 def main():
-    verb = sys.argv[1]
+    arrange(words := sys.argv[1:])
+    verb = words[-1]
     answers = {"buy": 10, "sell": 5, "greet": "hello", "sign": "open", "currency": "EUR"}
     try:
         check(verb)
@@ -72,9 +76,20 @@ def nested(original, verb):
     "Calls its other twin as the subject never does."
     return original(cli.label(verb.upper()).lower() if verb in ("buy", "sell") else verb)
 
-@nested.also(replaces="kiosk.cli:label")
+@nested.also(replaces="kiosk.cli:label", pure=True)
 def nested_label(verb):
     return "" if verb.isupper() else verb
+
+@pure("other-argument", replaces="kiosk.cli:arrange")
+def other_argument(words):
+    "Returns what the seam does, and changes its argument in another way."
+    words.append("sign" if words[-1] in ("buy", "sell") else words[-1])
+
+@mutant("noisy", replaces="kiosk.cli:measure", when=lambda verb: verb in ("buy", "sell"), fails=BOTH)
+def noisy(original, verb):
+    "Prints, which it must never do in a baseline."
+    print("noise")
+    return original(verb)
 
 @pure("deferred", replaces="kiosk.cli:shelves")
 def deferred(verb):
@@ -82,7 +97,7 @@ def deferred(verb):
     yield from ()
 """
 RUN = {
-    **dict.fromkeys(["other-value", "other-type", "other-order", "nested"], ("buy", "sell")),
+    **dict.fromkeys(["other-value", "other-type", "other-order", "nested", "other-argument", "noisy"], ("buy", "sell")),
     "other-error": ("buy", "stock"),
     "scoped": ("buy",),
 }
@@ -130,7 +145,14 @@ def test_what_only_a_twin_calls_is_not_reached_by_the_case(project):
     assert (project.check("spare"), project.column("cases_run")) == (0, {"spare": 0})
 
 
-@pytest.mark.parametrize("twin", [('replaces="kiosk.cli:mesure"', "pass"), ('replaces="kiosk.cli:measure"', "oops")])
+@pytest.mark.parametrize(
+    "twin",
+    [
+        ('replaces="kiosk.cli:mesure"', "pass"),
+        ('replaces="kiosk.cli:measure"', "oops"),
+        ('replaces="kiosk.cli:measure", when=lambda verb: oops', "pass"),
+    ],
+)
 def test_a_broken_one_is_its_own_crash_and_spares_the_baseline(project, twin):
     project.declare(
         """
@@ -145,19 +167,3 @@ def test_a_broken_one_is_its_own_crash_and_spares_the_baseline(project, twin):
     project.check("broken", "scoped")
 
     assert project.column("outcome") == {"broken": "crashed", "scoped": "exact"}, project.output
-
-
-def test_one_that_changes_an_argument_stops_the_check(project):
-    project.edit("kiosk/cli.py", "    verb = sys.argv[1]", "    verb = label(sys.argv)[1]")
-    project.declare(
-        """
-        @mutant("greedy", pure=True, replaces="kiosk.cli:label", fails=BOTH)
-        def twin(words):
-            "Takes a word away."
-            return words.pop()
-        """,
-        "more",
-    )
-
-    assert project.check("scoped") == 2
-    assert "'greedy' is declared pure, but kiosk.cli:label or its twin changes an argument" in project.output
