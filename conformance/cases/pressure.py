@@ -20,7 +20,7 @@ _BEGUN_BYTES = 8192
 _REPLY_BYTES = 3000
 # Just over the time limits that people put on a write.
 _STOPPED_SECONDS = {Tier.DEFAULT: 5.5, Tier.SLOW: 35, Tier.SOAK: 35}
-_PAUSE_SECONDS = 1.1
+_PAUSE_SECONDS, _MEETING_SECONDS = 1.1, 3
 _BURST, _BEATS = 30, 5
 
 
@@ -29,8 +29,8 @@ def _send_large(owner: Principal, sender: str, inbox: str) -> list[str]:
     return [owner.send(sender, inbox, body=body) for _ in range(_LARGE_MESSAGES)]
 
 
-def _await_output(world: World, waiting: Callable[[], int]) -> None:
-    world.runner.reactor.wait(lambda: waiting() >= _BEGUN_BYTES, world.adapter.timeout, poll=True)
+def _await_output(world: World, waiting: Callable[[], int], size: int = _BEGUN_BYTES) -> None:
+    world.runner.reactor.wait(lambda: waiting() >= size, world.adapter.timeout, poll=True)
 
 
 def _await_replies(world: World, watch: Watch, count: int) -> None:
@@ -49,12 +49,18 @@ def a_reader_may_stop_for_a_while(world: World, alice: Principal) -> None:
         [world.unknown_like(first) for _ in range(_REPLY_BYTES // (len(first) + 3))],
     )
 
-    with watch.unread() as waiting, replying.unread(small_pipe=True):
-        for _ in range(_BEATS if takes_commands else 0):
+    with watch.unread() as waiting, replying.unread(small_pipe=True) as replied:
+        if takes_commands:
             replying.write({"type": "heartbeat"})
+            _await_output(world, replied, 1)
+        before = replied()
         answer = alice.send(inbox, sender)
         sent = _send_large(alice, sender, inbox)
         _await_output(world, waiting)
+        # The event must meet the pipe before the replies block it. A watch that waits for room writes nothing yet.
+        world.runner.reactor.wait(lambda: replied() > before, _MEETING_SECONDS, poll=True)
+        for _ in range(_BEATS - 1 if takes_commands else 0):
+            replying.write({"type": "heartbeat"})
         for _ in range(_BURST if takes_commands else 0):
             watch.write({"type": "ack", "message_ids": [first]})
             replying.write({"type": "ack", "message_ids": nobodys})
