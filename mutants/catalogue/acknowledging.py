@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mutants.catalogue import fs, mutant
+from mutants.catalogue import fs, is_given, mutant
 from mutants.toolkit import Original
 
 
@@ -184,16 +184,18 @@ def accept_an_empty_id(original: Original[None], element: object) -> None:
 
 @mutant(
     "short-default-page",
-    replaces="adapter_fs.verbs.inbox:default_limit",
+    replaces="adapter_fs.verbs.inbox:next_batch",
     breaks=["4.1.b", "4.5.2.a"],
     fails={
         ("C-32", "X-74", "X-87", "X-89"): "It expects ten or more messages from one receive without `--limit`.",
         "X-66": "It counts the default page.",
     },
+    when=lambda box, limit: not is_given("--limit"),
+    pure=True,
 )
-def give_nine() -> int:
+def give_nine(original: Original[object], box: fs.store.mailbox.Mailbox, limit: int) -> object:
     """Returns nine messages without `--limit`, as an off-by-one on a page of ten would."""
-    return 9
+    return original(box, 9)
 
 
 @mutant(

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import time
 
-from mutants.catalogue import fs, mutant
+from mutants.catalogue import fs, is_given, mutant
 from mutants.toolkit import Original, Tagged
 
 
 @mutant(
     "close-takes-any-flag",
-    replaces="adapter_fs.argv:flags_of",
+    replaces="adapter_fs.argv:verb_flags",
     only="session close",
     breaks="4.1.a",
     fails={"X-05": "It gives each verb the flags of the others."},
+    pure=True,
 )
-def share_the_groups_flags(original: Original[tuple[str, ...]], command: str) -> tuple[str, ...]:
+def share_the_groups_flags(original: Original[object], command: str, words: list[str]) -> object:
     """Lets `session close` take the flags of `session list`, as one flag set for a whole group does."""
-    return original("session list")
+    return original("session list", words)
 
 
 @mutant(
@@ -65,14 +66,16 @@ def ignore_the_variable(call: fs.invocation.Call) -> str:
 
 @mutant(
     "no-profile-ahead",
-    replaces="adapter_fs.argv:leading_flags",
+    replaces="adapter_fs.argv:take_flags",
     only="session close",
     breaks="4.1.j",
     fails={"X-130": "It gives every core command `--profile` ahead of the group."},
+    when=lambda words, allowed: allowed == fs.argv.leading_flags(),
+    pure=True,
 )
-def take_no_profile_ahead(original: Original[tuple[str, ...]]) -> tuple[str, ...]:
+def take_no_profile_ahead(original: Original[object], words: list[str], allowed: tuple[str, ...]) -> object:
     """Answers `usage` to `session close` when `--profile` stands ahead of the group."""
-    return tuple(name for name in original() if name != "profile")
+    return original(words, tuple(name for name in allowed if name != "profile"))
 
 
 @mutant(
@@ -138,13 +141,15 @@ def drop_the_label(call: fs.invocation.Call) -> fs.aliases.Json:
 
 @mutant(
     "no-default-limit",
-    replaces="adapter_fs.verbs.inbox:default_limit",
+    replaces="adapter_fs.verbs.inbox:next_batch",
     breaks="4.1.b",
     fails={"X-66": "It receives from an inbox of more than 50 without the flag."},
+    when=lambda box, limit: not is_given("--limit"),
+    pure=True,
 )
-def default_to_the_maximum() -> int:
+def default_to_the_maximum(original: Original[object], box: fs.store.mailbox.Mailbox, limit: int) -> object:
     """Returns up to 200 messages when there is no `--limit`."""
-    return fs.verbs.inbox.max_limit()
+    return original(box, fs.verbs.inbox.max_limit())
 
 
 @mutant(
@@ -177,26 +182,27 @@ def quote_the_arguments(original: Original[None], arguments: list[str]) -> None:
 
 @mutant(
     "no-input-limit",
-    replaces="adapter_fs.wire.streams:max_input_bytes",
+    replaces="adapter_fs.wire.streams:check_input_size",
     only="message ack",
     breaks="4.1.d",
     fails={"X-10": "It gives every verb a valid request of 1 MiB and a byte."},
+    pure=True,
 )
-def read_it_all() -> int:
-    """Reads an ack of any length."""
-    return 1 << 40
+def take_any_length(data: bytes) -> None:
+    """Does not refuse an ack for its length."""
 
 
 @mutant(
     "input-limit-is-decimal",
-    replaces="adapter_fs.wire.streams:max_input_bytes",
+    replaces="adapter_fs.wire.streams:check_input_size",
     only="session heartbeat",
     breaks="4.1.d",
     fails={"X-10": "It gives every verb a request of exactly 1 MiB."},
+    when=lambda data: len(data) > 1_000_000,
 )
-def take_a_megabyte() -> int:
+def take_a_megabyte(data: bytes) -> None:
     """Limits a heartbeat to 1 MB, which is less than 1 MiB."""
-    return 1_000_000
+    raise fs.errors.invalid("stdin", "too_long", "is too long", limit="1000000", unit="bytes")
 
 
 @mutant(

@@ -43,8 +43,12 @@ def mark_the_earlier_sessions(original: Original[None], caller: fs.rules.access.
     original(caller, label)
 
 
-@mark_the_earlier_sessions.also(replaces="adapter_fs.wire.render:session_record", only="session list")
+@mark_the_earlier_sessions.also(
+    replaces="adapter_fs.wire.render:session_record",
+    only="session list",
+    when=lambda session, *_, **__: "is_unlabelled" in session,
+)
 def leave_their_label_out(
     original: Original[fs.aliases.Json], session: fs.aliases.Json, owner: fs.aliases.Json, state: str, is_self: bool
 ) -> fs.aliases.Json:
-    return original(session, {} if session.get("is_unlabelled") else owner, state, is_self)
+    return original(session, {}, state, is_self)

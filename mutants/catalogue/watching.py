@@ -109,12 +109,13 @@ def skip_by_count(watch: fs.verbs.watch.state.Watch, entries: list[object]) -> l
         ("X-160", "X-162"): "Its watch has to emit a message soon after an ack.",
         "X-167": "It waits for a message just after an `ack` command.",
     },
+    when=lambda watch, look: "quiet_until" in vars(watch),
 )
 def wait_after_an_ack(original: Original[bool], watch: fs.verbs.watch.state.Watch, look: object) -> bool:
     """After an `ack` command, does not look at the inbox for 12 s."""
     import time
 
-    return time.monotonic() > vars(watch).get("quiet_until", 0) and original(watch, look)
+    return time.monotonic() > vars(watch)["quiet_until"] and original(watch, look)
 
 
 @wait_after_an_ack.also(replaces="adapter_fs.verbs.watch.commands:ack")
