@@ -1,4 +1,4 @@
-# The same checks as .ci/run. The jobs mutants and soundness are the two halves of its `make matrix`.
+# The checks of .ci/run, with the matrix in shards, and `make soundness`.
 name: CI
 
 on:
