@@ -15,5 +15,8 @@ def deliver_anyway(
 
 
 def may_be_at_a_rate(caller: fs.rules.access.Caller, sender: fs.aliases.Json, *_: object) -> bool:
-    earlier = fs.store.sends.recent_sends(caller.team, sender["principal_ref"])
-    return bool(len(earlier) >= fs.advertised.limits()["send_rate"]["per_minute"])
+    """Reads the index itself, as `recent_sends` would also write it."""
+    index = caller.store.read(
+        fs.store.sends.index_path(caller.team, sender["principal_ref"]), fs.store.sends.check_index
+    )
+    return index is not None and len(index["sends"]) >= fs.advertised.limits()["send_rate"]["per_minute"]

@@ -26,7 +26,6 @@ def prepare_the_state_directory(original: Original[fs.aliases.Json], call: fs.in
     only="describe",
     breaks="4.2.a",
     fails={"X-34": "It describes a profile whose credential was revoked."},
-    pure=True,
 )
 def require_a_credential(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
     """Fails `describe` for a profile that has no credential."""

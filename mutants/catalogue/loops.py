@@ -78,7 +78,10 @@ def stop_one_hop_early(original: Original[None], hops: int) -> None:
 
 
 def is_a_reply(caller: fs.rules.access.Caller, sender: fs.aliases.Json, _: object, request: fs.aliases.Json) -> bool:
-    return fs.rules.throttle.hop_count(fs.store.mailbox.Mailbox(caller.team, sender["session_id"]), request) > 0
+    """Reads the index itself, as `load_recent` would also write it."""
+    directory = fs.store.mailbox.Mailbox(caller.team, sender["session_id"]).index_directory
+    recent = caller.store.read(f"{directory}/recent.json", fs.store.mailbox.check_recent)
+    return "reply_to" in request or (recent is not None and request["recipient_session_id"] in recent["newest"])
 
 
 @mutant(

@@ -78,7 +78,7 @@ def check_caps_first(
     recipient: fs.aliases.Json,
     request: fs.aliases.Json,
 ) -> fs.aliases.Json:
-    """Checks the caps, then the principal's rates, then the session's, and the hop count last."""
+    """For a sender near a rate, checks the caps, the principal's rates, the session's, and then the hop count."""
     throttle, mailbox = fs.rules.throttle, fs.store.mailbox
     throttle.check_unacked_caps(mailbox.pending_messages(mailbox.Mailbox(caller.team, recipient["session_id"])), sender)
     earlier = fs.store.sends.recent_sends(caller.team, sender["principal_ref"])

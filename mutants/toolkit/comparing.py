@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import _thread
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, MutableMapping, MutableSequence, MutableSet, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     Outcome = tuple[Any, BaseException | None]
+
+_SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
 
 
 class Comparison:
@@ -58,11 +60,12 @@ class Comparison:
         for name, twin in twins:
             if twin.when and self._try(name, partial(_is_false, twin.when), args, kwargs)[0]:
                 continue
-            if not twin.is_pure or is_deferred or twin.code.co_flags & DEFERRED:
+            can_try = twin.is_pure and not is_deferred and not twin.code.co_flags & DEFERRED
+            given = _outcome(_copy, ((args, kwargs), {}), {})[0] if can_try else None
+            if given is None:
                 TRACE.add(DIFFERED, name)
                 continue
             call = partial(twin.function, original) if twin.takes_original else twin.function
-            given = _copy((args, kwargs))
             others.append((name, self._try(name, call, *given), given))
         if not others:
             return original(*args, **kwargs)
@@ -76,9 +79,9 @@ class Comparison:
         return result
 
     def _try(self, name: str, call: Function, args: tuple[object, ...], kwargs: dict[str, object]) -> Outcome:
-        """Untraced, since the subject itself makes none of these calls."""
+        """Traced apart, since the subject itself makes none of these calls."""
         thread, tracer = _thread.get_ident(), sys.gettrace()
-        sys.settrace(None)
+        sys.settrace(TRACE.tracer_of_tries)
         self._trying[thread] = name
         try:
             return _outcome(call, args, kwargs)
@@ -98,19 +101,50 @@ def _is_false(condition: Function, /, *args: object, **kwargs: object) -> bool:
     return not condition(*args, **kwargs)
 
 
-def _copy(value: Any) -> Any:
-    """Plain data only. Any other object is shared, and so a pure twin must leave it alone."""
-    if type(value) is dict:
-        return {key: _copy(each) for key, each in value.items()}
-    return type(value)(map(_copy, value)) if type(value) in (list, tuple, set) else value
+def _copy(value: Any, copies: dict[int, Any]) -> Any:
+    """Plain data only. Any other object is shared, unless merely using it could change it."""
+    kind: Any = type(value)
+    if kind in _SCALARS:
+        return value
+    if kind is tuple:
+        return tuple([_copy(each, copies) for each in value])
+    if id(value) in copies:
+        return copies[id(value)]
+    if kind not in (dict, list, set):
+        if isinstance(value, Iterator | MutableMapping | MutableSequence | MutableSet):
+            raise TypeError(f"a {kind.__name__} can be neither copied nor shared")
+        return value
+    copy = copies[id(value)] = kind()
+    if kind is dict:
+        copy.update({key: _copy(each, copies) for key, each in value.items()})
+    else:
+        (copy.extend if kind is list else copy.update)([_copy(each, copies) for each in value])
+    return copy
 
 
 def _are_alike(*calls: tuple[Outcome, object]) -> bool:
-    """Each is an outcome, with the arguments afterwards. `==` alone takes 1 for True, and ignores a dict's order."""
+    """Each is an outcome, with the arguments afterwards."""
     with suppress(Exception):
         one, other = (
-            (type(result), result, given, type(error), error and (error.args, str(error), object.__getstate__(error)))
+            _picture((given, result, type(error), error and (error.args, str(error), object.__getstate__(error))), {})
             for (result, error), given in calls
         )
-        return one == other and repr(one) == repr(other)
+        return bool(one == other)
     return False
+
+
+def _picture(value: Any, seen: dict[int, tuple[int, object]]) -> object:
+    """Shows what `==` overlooks: 1 for True, a dict's order, one list in place of two, a field that it leaves out."""
+    kind: Any = type(value)
+    if kind in _SCALARS:
+        return kind, repr(value) if kind is float else value
+    if kind is tuple:
+        return kind, [_picture(each, seen) for each in value]
+    if id(value) in seen:
+        return seen[id(value)][0]
+    seen[id(value)] = len(seen), value  # Kept alive, so that its id stays its own.
+    if kind in (dict, list, set):
+        return kind, [_picture(each, seen) for each in (value.items() if kind is dict else value)]
+    if kind.__eq__ is object.__eq__:
+        return kind, id(value)
+    return kind, value, repr(value), _picture(object.__getstate__(value), seen)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 
-from mutants.toolkit.breakage import Guard
+from mutants.toolkit.breakage import Guard, exit_as_broken
 from mutants.toolkit.builds import Build, Function, Twin
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.hook import ImportHook
@@ -67,18 +67,20 @@ class Flag:
         for twin in self._twins:
             if str(twin.seam) == seam:
                 guard = Guard(self.subject, twin, expected)
-                takes_over = partial(self._takes_over, seam, twin, guard)
+                takes_over = partial(self._takes_over, seam, twin)
                 function = stand_in_for(function, decorator, twin, guard, takes_over)
                 self._stand_ins[function] = seam
         if self._comparison and seam in self._comparison.twins:
             function = self._comparison.stand_in_for(seam, function, decorator)
         return function
 
-    def _takes_over(self, seam: str, twin: Twin, guard: Guard, /, *args: object, **kwargs: object) -> bool:
+    def _takes_over(self, seam: str, twin: Twin, /, *args: object, **kwargs: object) -> bool:
         if twin.only:
             self.scope_was_read = True
             if self.scope not in twin.only:
                 return False
         TRACE.add(CALLED, seam)
-        with guard:
+        try:
             return twin.when is None or bool(twin.when(*args, **kwargs))
+        except Exception as error:  # Even the subject's own, since it is not the flaw.
+            exit_as_broken(f"the `when` of the twin of {seam} raised {type(error).__name__}", error)

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 CALLED, READ_THE_CODE, STARTED_A_PROCESS, BROKE = "called", "read the code", "started a process", "broke"
-DIFFERED = "differed"
+DIFFERED, TRIED = "differed", "tried"
 
 Event = tuple[str, str, str]
 """Its kind, the command's scope, and a seam, a program, a build or a problem."""
@@ -15,6 +19,8 @@ class Trace:
     def __init__(self) -> None:
         self._events: set[tuple[str, str]] = set()
         self._path = self._scope = ""
+        self.tracer_of_tries: Any = None
+        """For `sys.settrace`, while a baseline tries a twin."""
 
     def begin(self, path: str, scope: str | None) -> None:
         """What a fork server's import did counts for each of its commands."""

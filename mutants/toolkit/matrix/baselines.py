@@ -39,12 +39,22 @@ def baseline_of(suite: Suite, catalogue: Catalogue, build: Build) -> Setting | N
     return Setting(base, options, catalogue.tier(build.name))
 
 
-def may_differ(build: Build, baseline: Record) -> list[str]:
+def may_differ(build: Build, baseline: Record, trusts_comparison: bool = True) -> list[str]:
     """The cases, and perhaps the opening, in which a twin can make a difference. In others a build is its baseline."""
     if runs_unseen(build):
         return [OPENING, *baseline.cases]
-    unlike = {case: run.reach for case, run in baseline.cases.items() if build.name not in run.alike}
-    return [case for case, reach in ({OPENING: baseline.opening_reach} | unlike).items() if is_reached(build, reach)]
+    return [OPENING] * is_reached(build, baseline.opening_reach) + [
+        case
+        for case, run in baseline.cases.items()
+        if is_reached(build, run.tried)
+        or (is_reached(build, run.reach) and not (trusts_comparison and build.name in run.alike))
+    ]
+
+
+def belies_comparison(name: str, record: Record, baseline: Record) -> bool:
+    """Whether a build failed a case in which its twins were seen to make no difference."""
+    failed = (case for case, run in record.cases.items() if run.result.status == "fail")
+    return any(name in baseline.cases[case].alike for case in failed)
 
 
 def compared_with(suite: Suite, catalogue: Catalogue, settings: Collection[Setting]) -> dict[Setting, list[str]]:
@@ -52,6 +62,8 @@ def compared_with(suite: Suite, catalogue: Catalogue, settings: Collection[Setti
     compared: dict[Setting, list[str]] = {setting: [] for setting in settings}
     parse = cache(parse_module)
     for build in (build for build in catalogue if any(twin.is_pure or twin.when for twin in build.twins)):
+        if len({str(twin.seam) for twin in build.twins}) < len(build.twins):
+            continue  # One twin is the other's `original`, and they would be tried apart.
         with suppress(CatalogueError):  # That is for its own verdict to say, and must not break a baseline.
             if (setting := baseline_of(suite, catalogue, build)) and setting in compared:
                 for twin in catalogue.twins(build.name):

@@ -17,7 +17,7 @@ from mutants.toolkit.matrix.suite import Refused, Result, Session, Suite
 from mutants.toolkit.matrix.threads import Overdue, run_in_threads
 from mutants.toolkit.matrix.validation import as_valid
 from mutants.toolkit.processes.launcher import BrokenBuild, Launcher, Mode, launch
-from mutants.toolkit.trace import BROKE, CALLED, DIFFERED, READ_THE_CODE, STARTED_A_PROCESS, Event, read_trace
+from mutants.toolkit.trace import BROKE, CALLED, DIFFERED, READ_THE_CODE, STARTED_A_PROCESS, TRIED, Event, read_trace
 
 OPENING = "the opening"
 """Stands where a case id would, for what the suite does before any case."""
@@ -62,6 +62,8 @@ class CaseRun(Struct, frozen=True):
     """The seams whose stand-in had its `__code__` read."""
     alike: list[str] = []
     """The compared builds whose twins would have made no difference."""
+    tried: Reach = {}
+    """What only their twins called. It may have filled a cache, and so hidden a call of the subject's."""
 
 
 class Record(Struct, kw_only=True):
@@ -141,7 +143,9 @@ def _run_cases(
         programs, code_read = _details(events, STARTED_A_PROCESS), _details(events, READ_THE_CODE)
         alike = sorted(set(job.compared).difference(_details(events, DIFFERED)))
         seconds = time.monotonic() - started
-        return CaseRun(result, seconds, _reach(events), bool(own.started), programs, code_read, alike)
+        called = {(scope, seam) for kind, scope, seam in events if kind == CALLED}
+        tried = _reach([event for event in events if event[1:] not in called], TRIED)
+        return CaseRun(result, seconds, _reach(events), bool(own.started), programs, code_read, alike, tried)
 
     sleepers = [case for case in chosen if job.tier and known[case].is_long]
     others = [case for case in chosen if case not in sleepers]
@@ -163,10 +167,10 @@ def _details(events: list[Event], wanted: str) -> list[str]:
     return list(dict.fromkeys(detail for kind, _, detail in events if kind == wanted))
 
 
-def _reach(events: list[Event]) -> Reach:
+def _reach(events: list[Event], wanted: str = CALLED) -> Reach:
     reach: Reach = {}
     for kind, scope, seam in events:
-        if kind == CALLED:
+        if kind == wanted:
             reach.setdefault(seam, []).append(scope)
     return reach
 

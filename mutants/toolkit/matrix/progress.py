@@ -23,9 +23,13 @@ class Progress:
             _say(f"Tracing {count} baseline{'s' * (count > 1)} of {_cases(cases)}.")
 
     def not_forked(self, reasons: Sequence[str]) -> None:
-        for why in sorted(set(reasons) - self._notes):
-            _say(f"note: some commands are real processes, which are slower than forks, as {why}")
-        self._notes.update(reasons)
+        for why in sorted(reasons):
+            self.note(f"some commands are real processes, which are slower than forks, as {why}")
+
+    def note(self, text: str) -> None:
+        if text not in self._notes:
+            self._notes.add(text)
+            _say(f"note: {text}")
 
     def baseline(self, verdict: Verdict) -> None:
         self.baselines.append(verdict)

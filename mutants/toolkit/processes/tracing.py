@@ -10,7 +10,7 @@ from types import CodeType, FrameType
 
 from mutants.toolkit.seams import find_module
 from mutants.toolkit.stand_ins import DEFERRED
-from mutants.toolkit.trace import CALLED, STARTED_A_PROCESS, TRACE
+from mutants.toolkit.trace import CALLED, STARTED_A_PROCESS, TRACE, TRIED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ def trace_calls(subject: str) -> None:
     spec = find_module(subject)
     roots = [os.path.realpath(root) for root in spec.submodule_search_locations or [str(spec.origin)]] if spec else []
     roots += spec.submodule_search_locations or () if spec else ()  # Its files may be links to elsewhere.
-    seen: dict[int, CodeType] = {}
 
     @cache
     def module_in(file: str) -> str:
@@ -38,16 +37,21 @@ def trace_calls(subject: str) -> None:
                     return subject + inside.replace(os.sep, ".")
         return ""
 
-    def note_call(frame: FrameType, event: str, argument: object) -> Any:
-        code = frame.f_code
-        if id(code) in seen:
+    def tracer(kind: str) -> Any:
+        seen: dict[int, CodeType] = {}
+
+        def note_call(frame: FrameType, event: str, argument: object) -> Any:
+            code = frame.f_code
+            if id(code) in seen:
+                return None
+            if event != "line" and code.co_flags & DEFERRED:
+                return note_call  # Closing a generator that never started looks like a call too.
+            seen[id(code)] = code  # Kept alive, so that its id stays its own.
+            if not code.co_name.startswith("<") and (module := module_in(code.co_filename)):
+                TRACE.add(kind, f"{module}:{code.co_qualname}")
             return None
-        if event != "line" and code.co_flags & DEFERRED:
-            return note_call  # Closing a generator that never started looks like a call too.
-        seen[id(code)] = code  # Kept alive, so that its id stays its own.
-        if not code.co_name.startswith("<") and (module := module_in(code.co_filename)):
-            TRACE.add(CALLED, f"{module}:{code.co_qualname}")
-        return None
+
+        return note_call
 
     def note_start(event: str, arguments: tuple[Any, ...]) -> None:
         if event in _STARTS:
@@ -59,5 +63,6 @@ def trace_calls(subject: str) -> None:
             TRACE.add(STARTED_A_PROCESS, "multiprocessing")
 
     sys.addaudithook(note_start)
+    note_call, TRACE.tracer_of_tries = tracer(CALLED), tracer(TRIED)
     threading.settrace(note_call)
     sys.settrace(note_call)

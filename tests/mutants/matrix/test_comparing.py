@@ -130,32 +130,21 @@ def test_an_edited_twin_does_not_go_by_what_its_old_code_answered(project):
     assert project.builds["other-order"]["cases_run"] == 2
 
 
-def test_what_only_a_twin_calls_is_not_reached_by_the_case(project):
-    project.edit("kiosk/cli.py", "def label(", "def spare():\n    pass\n\ndef label(")
-    project.edit("kiosk_builds/builds.py", '"Would be wrong everywhere."', '"Calls what nothing does."; cli.spare()')
-    project.declare(
-        """
-        @variant("spare", replaces="kiosk.cli:spare")
-        def twin():
-            "Changes nothing that runs."
-        """,
-        "more",
-    )
-
-    assert (project.check("spare"), project.column("cases_run")) == (0, {"spare": 0})
-
-
 @pytest.mark.parametrize(
     "twin",
     [
         ('replaces="kiosk.cli:mesure"', "pass"),
         ('replaces="kiosk.cli:measure"', "oops"),
         ('replaces="kiosk.cli:measure", when=lambda verb: oops', "pass"),
+        ('replaces="kiosk.cli:measure", when=lambda verb: cli.check("stock")', "pass"),
+        ('replaces="kiosk.cli:measure", when=lambda verb: {}[verb], raises=KeyError', "pass"),
     ],
 )
 def test_a_broken_one_is_its_own_crash_and_spares_the_baseline(project, twin):
     project.declare(
         """
+        from kiosk_builds.builds import cli
+
         @mutant("broken", pure=True, fails=BOTH, {})
         def twin(verb):
             "Is broken."
