@@ -203,4 +203,5 @@ def reopen_later(
     caller.store.__exit__(None)
     time.sleep(1)
     caller.store.__enter__()
+    caller.check_in()  # Or a leave in between would be a second flaw, seen only if the resume came first.
     return original(caller, earlier, request)
