@@ -47,14 +47,14 @@ cardstore: $(READY)
 	$(BIN)/python $(CARDSTORE)/matrix.py $(ARGS)
 
 # Each line gets a throwaway server, whose address only the inner shell knows. The adapter takes its Python from PATH.
-# The mutants mostly wait for the relay, so many run at once.
+# The rehearsal has tight deadlines, so it comes before CI loads the machine. The mutants mostly wait, so many run at once.
 postgres: WITH_SERVER = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(ADAPTER_PG)/server.py
 postgres: SUITE = $(if $(FORK),env PYTHONPATH="$(abspath $(ADAPTER_PG))" bap-conformance -p pg_forked,bap-conformance)
 postgres: $(READY)
-	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-backend=$$BAP_PG_ADDRESS' sh $(SUITE) $(ARGS) \
-		--adapter=$(ADAPTER_PG)/adapter-pg --adapter-init='profile init --url postgresql://bap@{backend}/bap?sslmode=disable'
 	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-init="profile init --url $$BAP_PG_URL"' sh bap-harness rehearse \
 		--adapter=$(ADAPTER_PG)/adapter-pg
+	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-backend=$$BAP_PG_ADDRESS' sh $(SUITE) $(ARGS) \
+		--adapter=$(ADAPTER_PG)/adapter-pg --adapter-init='profile init --url postgresql://bap@{backend}/bap?sslmode=disable'
 	$(WITH_SERVER) python $(ADAPTER_PG)/matrix.py -n 8 $(ARGS:--bap-case=%=--case=%)
 
 # The harness under the real Claude Code, against a mock model. The first line refuses before anything is downloaded.
