@@ -10,7 +10,8 @@ from mutants.catalogue import fs
 def _path(what: str) -> str:
     """A refused join leaves no principal in the reference, so the configuration directory stands for one."""
     owner = fs.ids.sha256_hex(os.environ.get("BRIGADE_CONFIG_DIR", ""))
-    return os.path.join(os.environ.get("TMPDIR", "/tmp"), f"{what}-{owner}.tally")
+    # Never the machine's own temporary directory, where a count would outlast the run.
+    return os.path.join(os.environ.get("TMPDIR") or os.environ["HOME"], f"{what}-{owner}.tally")
 
 
 def count(what: str) -> int:

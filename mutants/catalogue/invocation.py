@@ -154,13 +154,15 @@ def default_to_the_maximum(original: Original[object], box: fs.store.mailbox.Mai
 
 @mutant(
     "limit-stops-at-100",
-    replaces="adapter_fs.verbs.inbox:max_limit",
+    replaces="adapter_fs.verbs.inbox:receive_limit",
     breaks="4.1.b",
     fails={("X-66", "X-75", "X-76"): "Each receives with `--limit 200`."},
+    when=lambda call: "limit" in call.flags,
+    pure=True,
 )
-def allow_one_hundred() -> int:
+def allow_one_hundred(call: fs.invocation.Call) -> int:
     """Refuses a `--limit` above 100."""
-    return 100
+    return call.number("limit", 1, 100)
 
 
 @mutant(

@@ -200,7 +200,7 @@ def stop_after_one_value(original: Original[object], text: str) -> object:
     raises=TypeError,
     breaks="4.1.d",
     fails={"X-11": "It gives a heartbeat an array, a number and a string."},
-    pure=True,
+    when=lambda document: not isinstance(document, dict),
 )
 def assume_an_object(document: fs.aliases.Json) -> fs.aliases.Json:
     """Assumes that a heartbeat is an object, and crashes on any other JSON value."""

@@ -55,7 +55,7 @@ def hide_only_the_closed(original: Original[fs.aliases.Json], call: fs.invocatio
     replaces="adapter_fs.wire.render:list_result",
     breaks="4.4.3.c",
     fails={"X-46": "It lists more than 20 sessions."},
-    pure=True,
+    when=lambda team, records, now: len(records) > 20,
 )
 def list_one_page(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int
@@ -69,7 +69,7 @@ def list_one_page(
     replaces="adapter_fs.wire.render:list_result",
     breaks="4.5.8.e",
     fails={("C-11", "X-44", "X-45", "X-47", "X-48", "X-88"): "It looks in the list for sessions that share a name."},
-    pure=True,
+    when=lambda team, records, now: len({record["session_name"] for record in records}) < len(records),
 )
 def keep_one_per_name(
     original: Original[fs.aliases.Json], team: fs.aliases.Json, records: list[fs.aliases.Json], now: int

@@ -137,6 +137,7 @@ def inherit_the_lease(
 @mutant(
     "default-lease-is-longest",
     replaces="adapter_fs.rules.leases:default_lease",
+    only="session register",
     breaks="4.4.2.b",
     fails={("C-10", "X-17", "X-55"): "It registers or resumes without a lease, and expects the advertised default."},
 )
