@@ -94,7 +94,8 @@ def test_an_adapter_that_nests_directories_very_deeply(tmp_path):
 
 def test_pytests_timeout_gives_a_verdict_and_ends_the_adapter(tmp_path, lifeline):
     hangs = wrapper(tmp_path, "'team create'", f"{STUBBORN_CHILD}; wait")
-    options = ["--bap-case=C-10", "--timeout=2", "--timeout-method=thread"]
+    # Long enough for the adapter to start on a busy machine, and short of the suite's own deadline.
+    options = ["--bap-case=C-10", "--timeout=8", "--timeout-method=thread"]
 
     status, verdict, output = cli(tmp_path, f"--adapter={hangs}", *options)
 
