@@ -41,6 +41,9 @@ class Pool:
         # A job in a long tier sleeps, and should not keep a core from the others.
         sleeping = sum(job.tier is not None for job in jobs) if self.workers is None else 0
         workers = min(at_once + sleeping, len(jobs))
+        if self.workers is None and not sleeping and not self.gateways and (longest := jobs[0].seconds):
+            # A job that outweighs the rest needs threads, more than they need workers.
+            workers = min(workers, max(round(sum(job.seconds for job in jobs) / longest), 2))
         threads = max(at_once // workers, 1)
         if workers == 1 and not self.gateways:
             for job in jobs:
