@@ -16,8 +16,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--adapter-init": {"metavar": "WORDS", "help": "run through the adapter on each blank profile: profile init ..."},
     "--adapter-backend": {
-        "metavar": "HOST:PORT",
-        "help": "the backend's address; {backend} in the other options then stands for a relay that can make it fail",
+        "metavar": "[NAME=]HOST:PORT",
+        "action": "append",
+        "help": "a backend's address; {backend}, or {NAME}, in the other options then stands for a relay that can make "
+        "it fail; repeatable",
     },
     "--adapter-setup": {"metavar": "CMD", "help": "makes a principal a member, where that is managed elsewhere"},
     "--adapter-teardown": {"metavar": "CMD", "help": "removes a principal when its case is over"},

@@ -11,8 +11,28 @@ from conformance.processes.launch import RealChild, Starter
 from conformance.protocol.constants import ANSWER_SECONDS, DELIVERY_SECONDS
 
 _HOOKS = ("init", "setup", "teardown", "rebind", "revoke")
-BACKEND = "{backend}"
-"""In the user's commands and variables, it stands for the address of the relay."""
+USUAL_BACKEND = "backend"
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    host: str
+    port: int
+
+    @property
+    def placeholder(self) -> str:
+        """In the user's commands and variables, it stands for the address of this backend's relay."""
+        return f"{{{self.name}}}"
+
+    @property
+    def address(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    @property
+    def option(self) -> str:
+        """As `--adapter-backend` takes it."""
+        return self.address if self.name == USUAL_BACKEND else f"{self.name}={self.address}"
 
 
 @dataclass(frozen=True, repr=False)  # A traceback must not show its credentials.
@@ -27,8 +47,8 @@ class Adapter:
     teardown: tuple[str, ...] = ()
     rebind: tuple[str, ...] = ()
     revoke: tuple[str, ...] = ()
-    backend: tuple[str, int] | None = None
-    """The host and the port that the relay leads to."""
+    backends: tuple[Backend, ...] = ()
+    """Where the relay leads."""
     without: frozenset[str] = frozenset()
     """Capabilities to leave untested, even if they are advertised."""
     timeout: float = ANSWER_SECONDS
@@ -46,17 +66,16 @@ class Adapter:
         hooks = {name: getattr(self, name) for name in _HOOKS}
         return {"--adapter": self.argv} | {f"--adapter-{name}": argv for name, argv in hooks.items() if argv}
 
-    @property
-    def backend_address(self) -> str:
-        host, port = self.backend or ("", 0)
-        return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    def through(self, addresses: Mapping[Backend, str]) -> "Adapter":
+        """With these addresses in the place of `{backend}` and its like."""
 
-    def through(self, address: str) -> "Adapter":
-        """With this address in the place of `{backend}`."""
-        commands: dict[str, Any] = {
-            name: tuple(word.replace(BACKEND, address) for word in getattr(self, name)) for name in ("argv", *_HOOKS)
-        }
-        return replace(self, env={name: text.replace(BACKEND, address) for name, text in self.env.items()}, **commands)
+        def filled(text: str) -> str:
+            for backend, address in addresses.items():
+                text = text.replace(backend.placeholder, address)
+            return text
+
+        commands: dict[str, Any] = {name: tuple(map(filled, getattr(self, name))) for name in ("argv", *_HOOKS)}
+        return replace(self, env={name: filled(text) for name, text in self.env.items()}, **commands)
 
     @functools.cached_property
     def credentials(self) -> Credentials:

@@ -3,33 +3,26 @@
 import asyncio
 import contextlib
 import socket
-import sys
 import threading
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine, Iterator, Sequence
 from typing import Any
 
+from conformance.processes.adapter import Backend
 from conformance.processes.faults import Fault, Link
+from conformance.processes.ports import Port
 
 _CHUNK = 1 << 16
-_HOST = "127.0.0.1"
 
 
 class Relay:
-    def __init__(self, backend: tuple[str, int]) -> None:
+    def __init__(self, backends: Sequence[Backend]) -> None:
         self.connections = 0
         self.backend_error = ""
         """Why the real backend could not be reached, if that happened."""
-        self._backend = backend
         self._fault = Fault()
         self._links: dict[Link, asyncio.Task[Any]] = {}
-        # It keeps the port while the relay refuses. Shared only once it is bound, so that no other relay is given it.
-        self._port_holder = socket.socket()
-        self._port_holder.bind((_HOST, 0))
-        self._port_holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        self._port = self._port_holder.getsockname()[1]
-        if sys.platform == "darwin":  # There, a bound port that nobody listens on is silent and does not refuse.
-            self._port_holder.close()
-        self.address = f"{_HOST}:{self._port}"
+        self._ports = [Port(backend) for backend in backends]
+        self.addresses = {port.backend: port.address for port in self._ports}
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -53,25 +46,20 @@ class Relay:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
-        self._port_holder.close()
+        for port in self._ports:
+            port.close()
 
     def _call(self, work: Coroutine[Any, Any, None]) -> None:
         asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _listen(self) -> None:
-        # Not `asyncio.start_server`, which loses track of a connection that it accepts just as it is closed.
-        self._listener = socket.create_server((_HOST, self._port), reuse_port=True)
-        self._listener.setblocking(False)
-        self._loop.add_reader(self._listener, self._accept)
+        for port in self._ports:
+            port.listen(self._loop, self._accept)
 
-    def _accept(self) -> None:
-        try:
-            connection, _ = self._listener.accept()
-        except OSError:  # The adapter gave up first.
-            return
+    def _accept(self, backend: Backend, connection: socket.socket) -> None:
         self.connections += 1
         self._fault.links.append(link := Link(self._fault))
-        self._links[link] = task = self._loop.create_task(self._serve(link, connection))
+        self._links[link] = task = self._loop.create_task(self._serve(link, backend, connection))
 
         def forget(_: object) -> None:
             link.is_open = False
@@ -81,9 +69,8 @@ class Relay:
         task.add_done_callback(forget)
 
     async def _go_down(self) -> None:
-        if self._listener.fileno() >= 0:
-            self._loop.remove_reader(self._listener)
-            self._listener.close()
+        for port in self._ports:
+            port.refuse(self._loop)
         await self._cut(list(self._links))
 
     async def _change_to(self, fault: Fault) -> None:
@@ -103,16 +90,16 @@ class Relay:
         await asyncio.gather(*tasks, return_exceptions=True)
         await asyncio.sleep(0)  # A transport closes its socket on the loop's next turn.
 
-    async def _serve(self, link: Link, connection: socket.socket) -> None:
+    async def _serve(self, link: Link, backend: Backend, connection: socket.socket) -> None:
         writers = []
         try:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             from_adapter, to_adapter = await asyncio.open_connection(sock=connection.dup())
             writers.append(to_adapter)
             try:
-                from_backend, to_backend = await asyncio.open_connection(*self._backend)
+                from_backend, to_backend = await asyncio.open_connection(backend.host, backend.port)
             except OSError as error:
-                self.backend_error = str(error)
+                self.backend_error = f"the relay could not reach the backend at {backend.address}: {error}"
                 return
             writers.append(to_backend)
             async with asyncio.TaskGroup() as pumps:

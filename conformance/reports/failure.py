@@ -38,7 +38,7 @@ def rerun_line(case_id: str, settings: Settings, exploration: Exploration | None
     options += [(option, shlex.join(map(adapter.credentials.mask_own, argv))) for option, argv in hooks.items()]
     # A log is no place for a credential, so the line takes each value from the reader's own environment.
     options += [("--adapter-env", name if value else f"{name}=") for name, value in adapter.env.items()]
-    options += [("--adapter-backend", adapter.backend_address)] * bool(adapter.backend)
+    options += [("--adapter-backend", backend.option) for backend in adapter.backends]
     options += [("--adapter-timeout", f"{adapter.timeout:g}")] * (adapter.timeout != ANSWER_SECONDS)
     options += [("--adapter-poll-interval", f"{adapter.poll_interval:g}")] * bool(adapter.poll_interval)
     options += [("--bap-without", name) for name in sorted(adapter.without)]

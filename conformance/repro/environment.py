@@ -6,7 +6,7 @@ import shlex
 import sysconfig
 from collections.abc import Iterator
 
-from conformance.processes.adapter import BACKEND, Adapter
+from conformance.processes.adapter import Adapter
 from conformance.processes.directories import PrincipalEnv
 from conformance.processes.launch import UMASK
 
@@ -66,8 +66,9 @@ def _assignments(adapter: Adapter, environment: PrincipalEnv, root: str) -> Iter
     for name, value in environment.variables.items():
         if name in adapter.env and name not in adapter.shared_env:
             spelled = f'"${hidden[name]}"' if name in hidden else "''"
-            if adapter.backend and name in hidden:
-                spelled = f'''"$(printf %s {spelled} | sed 's/{BACKEND}/{adapter.backend_address}/g')"'''
+            if adapter.backends and name in hidden:
+                edits = "; ".join(f"s/{each.placeholder}/{each.address}/g" for each in adapter.backends)
+                spelled = f'''"$(printf %s {spelled} | sed '{edits}')"'''
         elif name == "PATH":
             spelled = f'"$PATH":{shlex.quote(sysconfig.get_path("scripts"))}'
         else:

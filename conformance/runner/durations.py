@@ -60,7 +60,7 @@ def likely_seconds(case: Case, advertised: Advertised, tier: Tier) -> float:
 
 def likely_seconds_by_id(settings: Settings, advertised: Advertised) -> dict[str, float]:
     seconds = {case.id: likely_seconds(case, advertised, settings.tier) for case in settings.cases}
-    if settings.adapter.backend:
+    if settings.adapter.backends:
         seconds |= {id_: each * _COMMAND_SECONDS for id_, each in _WITH_A_RELAY.items() if id_ in seconds}
     return seconds | ({EXPLORE_ID: settings.explore.seconds} if settings.explore else {})
 

@@ -41,11 +41,11 @@ def first_describe(adapter: Adapter) -> Advertised:
 
 
 def _reach_backend(adapter: Adapter) -> None:
-    try:
-        if adapter.backend:
-            socket.create_connection(adapter.backend, min(adapter.timeout, _CONNECT_SECONDS)).close()
-    except (OSError, UnicodeError) as error:
-        raise BadOption(f"--adapter-backend: nothing answers at {adapter.backend_address}: {error}") from None
+    for backend in adapter.backends:
+        try:
+            socket.create_connection((backend.host, backend.port), min(adapter.timeout, _CONNECT_SECONDS)).close()
+        except (OSError, UnicodeError) as error:
+            raise BadOption(f"--adapter-backend: nothing answers at {backend.address}: {error}") from None
 
 
 def _explain(world: World, violation: Violation) -> str:

@@ -83,9 +83,9 @@ def _play(case: Case, world: World) -> None:
 
 def _relay_problem(case: Case, world: World) -> Gap | None:
     """Withdraws what a case found, if its faults cannot have reached the adapter or the real backend failed too."""
-    relay, address = world.relay, world.adapter.backend_address
+    relay = world.relay
     if relay and relay.backend_error:
-        why = f"the relay could not reach the backend at {address}: {relay.backend_error}"
+        why = relay.backend_error
     elif relay and not relay.connections and any(not verb.startswith(("describe", "profile")) for verb in world.served):
         why = "the adapter worked without ever connecting to {backend}. Does it take its address from somewhere else?"
     else:

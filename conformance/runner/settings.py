@@ -8,13 +8,14 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 from conformance.options import OPTIONS
-from conformance.processes.adapter import BACKEND, Adapter, Tier
+from conformance.processes.adapter import Adapter, Tier
 from conformance.protocol.constants import ANSWER_SECONDS, CAPABILITIES
 from conformance.runner import known_failures
+from conformance.runner.backends import check_placeholders, read_backends
 from conformance.runner.catalogue import select
 from conformance.runner.known_failures import KnownFailures
 from conformance.world.case import Case
@@ -98,13 +99,16 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
         teardown=_command("--adapter-teardown", options.adapter_teardown),
         rebind=_command("--adapter-rebind", options.adapter_rebind),
         revoke=_command("--adapter-revoke", options.adapter_revoke),
-        backend=_backend(options.adapter_backend),
         without=_capabilities(options.bap_without or ()),
         timeout=_seconds("--adapter-timeout", options.adapter_timeout, ANSWER_SECONDS),
         poll_interval=_seconds("--adapter-poll-interval", options.adapter_poll_interval, 0),
         repro_dir=_directory("--bap-repro", options.bap_repro),
     )
-    _check_placeholder(adapter)
+    try:
+        adapter = replace(adapter, backends=read_backends(options.adapter_backend or ()))
+        check_placeholders(adapter)
+    except ValueError as error:
+        raise BadOption(str(error)) from None
     tier = Tier.SOAK if options.bap_soak else Tier.SLOW if options.bap_slow else Tier.DEFAULT
     patterns = tuple(word for value in options.bap_case or () for word in value.replace(",", " ").split())
     if options.bap_case and not patterns:
@@ -123,28 +127,6 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     shown = tuple(map(adapter.credentials.mask_own, adapter.argv))
     command = options.adapter if shown == adapter.argv else shlex.join(shown)
     return Settings(command, adapter, tier, patterns, cases, json_path, explore, known, known_output, html_path)
-
-
-def _backend(text: str | None) -> tuple[str, int] | None:
-    """Its error does not repeat the text, which may be a URL with a password."""
-    if text is None:
-        return None
-    found = re.fullmatch(r"(?:\[([\w:.%]+)\]|([\w.-]+)):(\d{1,5})", text.strip(), re.ASCII)
-    if not found or not 0 < int(found[3]) < 1 << 16:
-        raise BadOption("--adapter-backend takes HOST:PORT and no URL, as in 127.0.0.1:5432 or [::1]:5432")
-    return found[1] or found[2], int(found[3])
-
-
-def _check_placeholder(adapter: Adapter) -> None:
-    texts = [*adapter.env.values(), *(word for argv in adapter.commands.values() for word in argv)]
-    is_used = any(BACKEND in text for text in texts)
-    if adapter.backend and not is_used:
-        raise BadOption(
-            f"--adapter-backend needs {BACKEND} where the adapter is told its address, in --adapter, --adapter-env or "
-            f"--adapter-init, as in --adapter-init='profile init --url postgres://{BACKEND}/test'"
-        )
-    if is_used and not adapter.backend:
-        raise BadOption(f"{BACKEND} stands for a relay to the backend, so it needs --adapter-backend=HOST:PORT")
 
 
 def _known_failures(options: argparse.Namespace, cwd: str) -> tuple[KnownFailures, str | None]:

@@ -37,10 +37,10 @@ class EnoughSeen(Exception):
 
 class BaseWorld:
     def __init__(self, adapter: Adapter, advertised: Advertised, tier: Tier) -> None:
-        self.relay = Relay(adapter.backend) if adapter.backend else None
-        self.direct = adapter.through(adapter.backend_address) if self.relay else adapter
+        self.relay = Relay(adapter.backends) if adapter.backends else None
+        self.direct = adapter.through({each: each.address for each in adapter.backends}) if self.relay else adapter
         """As someone without the suite would run it."""
-        self.adapter = adapter = adapter.through(self.relay.address) if self.relay else adapter
+        self.adapter = adapter = adapter.through(self.relay.addresses) if self.relay else adapter
         self.advertised = advertised
         self.limits = advertised.limits
         self.lease = advertised.lease

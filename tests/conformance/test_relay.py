@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from conformance.processes.adapter import Backend
 from conformance.processes.faults import Cut, Down, Hold, Lockstep, Lost, Stall
 from conformance.processes.relay import Relay
 from conformance.runner.settings import BadOption, parse_settings
@@ -35,13 +36,13 @@ def backend():
 
 @pytest.fixture
 def relay(backend):
-    relay = Relay(backend.server_address)
+    relay = Relay([Backend("backend", *backend.server_address)])
     yield relay
     relay.close()
 
 
 def connect(relay):
-    host, _, port = relay.address.rpartition(":")
+    host, _, port = next(iter(relay.addresses.values())).rpartition(":")
     return socket.create_connection((host, int(port)), timeout=60)
 
 
@@ -115,7 +116,8 @@ def networked(tmp_path, backend):
 
     def options(flaw="", **more):
         env = {"ADDRESS": "{backend}", "FLAW": flaw}
-        return {"command": command, "advertised": ALL_ADVERTISED, "backend": backend.server_address, "env": env} | more
+        backends = (Backend("backend", *backend.server_address),)
+        return {"command": command, "advertised": ALL_ADVERTISED, "backends": backends, "env": env} | more
 
     return options
 
@@ -198,6 +200,8 @@ def test_without_the_option_the_verdict_names_outages(tmp_path):
         (["--adapter-backend=db"], "takes HOST:PORT"),
         (["--adapter-backend=db:70000"], "takes HOST:PORT"),
         (["--adapter-backend=db:5432"], "needs {backend}"),
+        (["--adapter-backend=a:1", "--adapter-backend=b:2", "--adapter-env=A={backend}"], "two addresses"),
+        (["--adapter-backend=db=a:1", "--adapter-backend=broker=b:2", "--adapter-env=A={db}"], "needs {broker}"),
         (["--adapter-env=URL=pg://{backend}/x"], "needs --adapter-backend"),
     ],
 )
