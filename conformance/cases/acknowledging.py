@@ -11,7 +11,7 @@ from conformance.world.case import case
 from conformance.world.principal import Principal
 
 
-@case("C-30", rules=["4.5.3.b", "4.5.3.a", "4.4.8.b", "J.d"])
+@case("C-30", rules=["4.5.3.b", "4.5.3.a", "4.4.8.b", "J.d", "4.3.j"])
 def only_the_recipient_acknowledges(alice: Principal, bob: Principal) -> None:
     """The recipient's ack removes a message and can be repeated; to its sender the id is unknown."""
     sender, inbox = alice.session(), bob.session()

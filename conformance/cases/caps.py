@@ -3,11 +3,12 @@
 from typing import Any
 
 from conformance.checks.channels import ByCommand, ByWatch, Channel
-from conformance.checks.invalid import Cap, session_caps
+from conformance.checks.invalid import Cap, caps_of
 from conformance.checks.records import expect_label, expect_stored, expect_unchanged
 from conformance.checks.requests import STDIN_COMMANDS
 from conformance.checks.texts import ASTRAL, NARROW, WIDE, of_bytes
 from conformance.checks.unadvertised import advise_on_caps
+from conformance.protocol import requests
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import (
     Command,
@@ -65,7 +66,8 @@ def _expect_caps(principal: Principal, command: Command[Any], caps: list[Cap]) -
 @case("X-35", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.d", "4.3.e", "4.4.2.h"])
 def every_cap_holds_at_registration(world: World, alice: Principal) -> None:
     """Each text of a registration is stored whole at its cap and refused beyond, in characters of any width."""
-    caps = session_caps(alice)
+    # A label goes to the membership and not to the session, so X-90 tries that one.
+    caps = [cap for cap in caps_of(alice, requests.REGISTER) if cap.member != "human_label"]
 
     _expect_caps(alice, register(), caps)
     mine = [each for each in alice.sessions("--include-offline").sessions if each.principal_ref == alice.ref]
@@ -103,26 +105,19 @@ def _expect_heartbeat_caps(channel: Channel, caps: list[Cap]) -> None:
 @case("X-36", rules=["4.5.11.a", "4.4.4.a", "4.4.1.e", "J.f", "4.3.g"])
 def every_cap_holds_in_a_heartbeat(alice: Principal) -> None:
     """Each text of a heartbeat is stored whole at its cap and refused beyond."""
-    _expect_heartbeat_caps(ByCommand(alice, alice.session()), session_caps(alice, "workspace_label"))
+    _expect_heartbeat_caps(ByCommand(alice, alice.session()), caps_of(alice, requests.HEARTBEAT))
 
 
 @case("X-37", rules=["4.5.11.a", "4.4.9.h", "4.4.1.e", "J.f"], needs=[STDIN_COMMANDS])
 def every_cap_holds_in_a_watchs_heartbeat(alice: Principal) -> None:
     """Each text of a heartbeat through a watch is stored whole at its cap and refused beyond."""
-    _expect_heartbeat_caps(
-        ByWatch(alice, alice.session()), session_caps(alice, "workspace_label", "session_description")
-    )
+    _expect_heartbeat_caps(ByWatch(alice, alice.session()), caps_of(alice, requests.WATCH_HEARTBEAT))
 
 
 @case("X-38", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.e"])
-def every_cap_holds_in_a_send(world: World, alice: Principal) -> None:
+def every_cap_holds_in_a_send(alice: Principal) -> None:
     """A body, a summary and a key are accepted at their caps, arrive whole, and are refused beyond."""
-    limits, sender, inbox = world.limits, alice.session(), alice.session()
-    caps = [
-        Cap("body", limits.max_body_bytes, "bytes"),
-        Cap("summary", limits.max_summary_chars),
-        Cap("idempotency_key", limits.max_idempotency_key_chars),
-    ]
+    sender, inbox, caps = alice.session(), alice.session(), caps_of(alice, requests.SEND)
 
     _expect_caps(alice, send(sender, inbox), caps)
 
@@ -141,8 +136,7 @@ def every_cap_holds_in_a_send(world: World, alice: Principal) -> None:
 @case("X-39", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g"], needs=["team.create"])
 def every_cap_holds_in_the_team_verbs(world: World, stranger: Principal) -> None:
     """A team's name and a label are accepted at their caps and refused beyond, in a document and as flags."""
-    name = Cap("team_name", world.limits.max_team_name_codepoints)
-    label = Cap("human_label", world.limits.max_human_label_chars)
+    name, label = caps_of(stranger, requests.CREATE)
     by_flags, long_label = create_team().without_input(), ["--label", label.at(NARROW) + NARROW]
 
     _expect_caps(stranger, create_team(), [name, label])

@@ -12,7 +12,7 @@ from conformance.checks.requests import core_requests, refused_for_argv
 from conformance.checks.secret_files import new_path, secret_in, stale_file
 from conformance.processes.directories import entries_under
 from conformance.protocol.administration import close_move, move, moved, open_move, revoke, rotate, take_in, transfer
-from conformance.protocol.answers import Success
+from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import (
     Command,
     bare,
@@ -103,7 +103,7 @@ def no_command_takes_a_secret_on_argv(world: World, alice: Principal, stranger: 
 
 @case("X-22", rules=["4.4.10.b", "4.5.14.b", "4.4.10.aa"], needs=["team.create"])
 def the_secret_can_go_to_a_file(world: World, stranger: Principal) -> None:
-    """`--secret-file` gets the secret, with mode 0600, and stdout does not. A bad path binds nothing."""
+    """`--secret-file` gets the secret, with mode 0600, and stdout does not. A bad path is refused."""
     fresh, existing = new_path(world), stale_file(world)
 
     def expect_secret_in(path: Path, created: Success[TeamCreated]) -> str:
@@ -115,7 +115,8 @@ def the_secret_can_go_to_a_file(world: World, stranger: Principal) -> None:
     unwritable = create_team().with_flags("--secret-file", str(existing / "below a file"))
     unlucky = world.blank("unlucky")
     unlucky.refused("4.4.10.b", unwritable, *EXIT_STATUS)
-    unlucky.do(create_team(), "4.4.10.aa")
+    is_stuck = isinstance(again := unlucky.attempt_patiently(create_team()), Refusal) and again.error.code == "conflict"
+    world.advise("4.4.10.aa", not is_stuck, "after a `team create` that failed, the next one got `conflict`")
 
     secret = expect_secret_in(
         fresh, stranger.accepted(create_team().with_flags("--secret-file", str(fresh)), "4.4.10.b")

@@ -4,7 +4,7 @@ from msgspec import UNSET
 
 from conformance.checks import revocation
 from conformance.checks.admission import OWN_TEAM, own_team
-from conformance.checks.invalid import Cap
+from conformance.checks.invalid import caps_of
 from conformance.checks.secret_files import (
     expect_no_file,
     new_path,
@@ -16,10 +16,11 @@ from conformance.checks.secret_files import (
 )
 from conformance.checks.texts import ASTRAL, NARROW
 from conformance.checks.uniformity import expect_identical
+from conformance.protocol import requests
 from conformance.protocol.admin_shapes import Move
 from conformance.protocol.administration import DESTINATION, as_flags, clear_move, move, moved
 from conformance.protocol.commands import Command
-from conformance.protocol.constants import DESTINATION_CAPS
+from conformance.protocol.constants import UPSTREAM_FAILS
 from conformance.protocol.join_secrets import made_up
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.world.case import case
@@ -33,7 +34,10 @@ _SECOND = {"adapter": "rest", "url": "https://second.example/v1", "certificate":
 
 def _expect_no_move(principal: Principal, command: Command[Move]) -> None:
     subject = f"{principal.name}'s `{' '.join(command.words[:3])}`"
-    expect("4.4.10.t", subject, principal.do(command), Move(principal.team.ref, moved=False))
+    answer = principal.accepted(command)
+    expect("4.4.10.t", subject, answer.result, Move(principal.team.ref, moved=False))
+    is_bare = answer.members.keys() == {"team_ref", "moved"}
+    principal.world.advise("4.4.10.ac", is_bare, f"`moved: false` comes with further members; {UPSTREAM_FAILS}")
 
 
 def _expect_move(principal: Principal, command: Command[Move], destination: dict[str, str], **more: str) -> Move:
@@ -45,7 +49,7 @@ def _expect_move(principal: Principal, command: Command[Move], destination: dict
     return result
 
 
-@case("C-51", rules=["4.4.10.s", "4.4.10.t", "4.4.10.k", "4.4.10.m"], needs=_NEEDS)
+@case("C-51", rules=["4.4.10.s", "4.4.10.t", "4.4.10.k", "4.4.10.m", "4.4.10.ac"], needs=_NEEDS)
 def the_owner_records_a_move(world: World) -> None:
     """The owner alone records where the team has gone, with a ticket of this team, and can replace or clear that."""
     owner, member = own_team(world)
@@ -102,7 +106,7 @@ def a_move_is_capped_replaced_whole_and_kept_to_its_team(world: World) -> None:
     """A move's texts are capped, a refusal keeps the record, a new one replaces it whole, and only the team sees it."""
     (owner, member), neighbour = own_team(world), world.founder("neighbour")
     (first_file, _), (second_file, second) = planted_ticket(owner), planted_ticket(owner)
-    caps = [Cap(name, limit) for name, limit in DESTINATION_CAPS.items()]
+    caps = caps_of(owner, requests.MOVE)
     # An adapter may insist that a URL or a certificate looks like one, so only their lengths are odd.
     starts = {"adapter": "rest", "url": "https://first.example/", "certificate": "sha256:"}
     longest = {cap.member: starts[cap.member].ljust(cap.limit, NARROW) for cap in caps}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from conformance.checks.credentials import advise_on_identity
 from conformance.checks.listing import expect_unlisted
 from conformance.checks.records import expect_unchanged
 from conformance.checks.requests import WATCH, core_requests, refused
@@ -72,10 +73,11 @@ def _expect_kept_out(rule: str, uniformity_rule: str, owner: Principal, intruder
     expect(rule, "the inbox that was to be written to", owner.inbox(inbox), {sent})
 
 
-@case("X-57", rules=["4.5.7.a"])
+@case("X-57", rules=["4.5.7.a", "4.5.5.b"])
 def a_teammates_session_is_as_good_as_none(alice: Principal, bob: Principal) -> None:
     """On every verb, a teammate's session, live or closed, is refused as an unknown one is, and is untouched."""
     _expect_kept_out("4.5.7.a", "4.5.7.a", alice, bob)
+    advise_on_identity(bob, alice)
 
 
 @case("X-58", rules=["4.5.6.a", "4.5.6.b"])

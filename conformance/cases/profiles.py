@@ -6,6 +6,7 @@ about the profile that they leave behind.
 
 from typing import Any
 
+from conformance.checks.credentials import advise_on_revoked_copy, listing_from_a_copy
 from conformance.checks.gaps import can_join, can_join_without_hook, leave_out
 from conformance.checks.locality import expect_local_describe
 from conformance.checks.requests import core_requests, refused
@@ -84,10 +85,13 @@ def reset_prints_no_secret(world: World, alice: Principal, bob: Principal) -> No
 @case("X-34", rules=["4.5.14.a", "4.4.1.c", "4.4.1.d", "4.2.a", "4.6.b", "4.2.c"])
 def revoking_credentials_prints_no_secret(world: World, alice: Principal, bob: Principal) -> None:
     """`profile revoke-credentials` prints no secret, and every verb then refuses the profile as its state says."""
+    from_a_copy = listing_from_a_copy(bob)
     _run_verb(bob, "revoke-credentials")
 
     state = bob.profile().state
     world.advise("4.2.c", state == "unauthenticated", f"the profile is `{state}` after `profile revoke-credentials`")
+    if from_a_copy and state != "joined":
+        advise_on_revoked_copy(bob, from_a_copy)
     expect_local_describe(bob, state)
     _expect_refusals(bob, state, *core_requests())
 

@@ -20,7 +20,7 @@ from conformance.protocol.commands import (
     register,
     send,
 )
-from conformance.protocol.constants import MAX_SECRET_VERSION
+from conformance.protocol.constants import MAX_SECRET_VERSION, UPSTREAM_FAILS
 from conformance.protocol.violation import expect, expect_members, show
 from conformance.world.case import case
 from conformance.world.principal import Principal
@@ -55,14 +55,14 @@ def _expect_versions(viewer: Principal, expected: dict[str, int]) -> None:
     expect("4.4.10.h", "the roster", set(roster), set(expected))
     for ref, row in roster.items():
         if row.joined_secret_version is UNSET:
-            viewer.world.note("`team members` has no `joined_secret_version`, which an owner needs to choose a sweep")
+            viewer.world.advise("4.4.10.ad", False, f"`team members` has no `joined_secret_version`; {UPSTREAM_FAILS}")
         else:
             expect("4.4.10.q", f"`joined_secret_version` of {ref}", row.joined_secret_version, expected[ref])
 
 
 @case(
     "C-49",
-    rules=["4.4.10.o", "4.4.10.p", "4.4.10.q", "4.4.10.m", "4.4.10.g", "4.5.7.b", "4.5.7.c", "4.4.9.f"],
+    rules=["4.4.10.o", "4.4.10.p", "4.4.10.q", "4.4.10.m", "4.4.10.g", "4.5.7.b", "4.5.7.c", "4.4.9.f", "4.4.10.ad"],
     needs=_NEEDS,
 )
 def the_owner_can_revoke_ban_and_sweep(world: World) -> None:

@@ -3,12 +3,13 @@
 from msgspec import UNSET
 
 from conformance.checks.admission import enter, follower, foreign_team, taker
-from conformance.checks.invalid import Cap
+from conformance.checks.invalid import caps_of
 from conformance.checks.racing import winners
 from conformance.checks.records import expect_label
 from conformance.checks.secret_files import new_path, planted, refused_relative
 from conformance.checks.texts import ASTRAL
 from conformance.checks.uniformity import expect_distinct
+from conformance.protocol import requests
 from conformance.protocol.administration import close_move, revoke, rotate, take_in, take_in_from, transfer
 from conformance.protocol.commands import join_team, list_sessions
 from conformance.protocol.join_secrets import made_up
@@ -74,8 +75,7 @@ def the_first_to_bring_a_team_owns_it(world: World, stranger: Principal) -> None
 def a_take_in_is_capped_and_its_flags_win(world: World, stranger: Principal) -> None:
     """A take-in's name and label are capped, a refusal creates no team, and each flag overrides its member."""
     team, decoy = foreign_team(world), foreign_team(world, "decoy")
-    name = Cap("team_name", world.limits.max_team_name_codepoints)
-    label = Cap("human_label", world.limits.max_human_label_chars)
+    name, label = caps_of(stranger, requests.TAKE_IN)
 
     for cap in (name, label):
         for part, text in cap.over():

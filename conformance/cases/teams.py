@@ -2,6 +2,7 @@
 
 from msgspec import UNSET
 
+from conformance.checks.admission import expect_backend_kept
 from conformance.checks.listing import expect_unlisted, listed, roster_of
 from conformance.checks.prompts import expect_prompt_refused_on_a_pipe
 from conformance.checks.records import expect_label
@@ -124,7 +125,7 @@ def a_member_can_leave_and_come_back(world: World) -> None:
     listed("4.4.10.g", owner, leaver.register())
 
 
-@case("X-28", rules=["4.4.10.e", "4.4.10.g", "4.4.10.a", "4.5.7.c"], needs=["team.join"])
+@case("X-28", rules=["4.4.10.e", "4.4.10.g", "4.4.10.a", "4.5.7.c", "4.4.10.ab"], needs=["team.join"])
 def a_bound_profile_may_rejoin_its_own_team(world: World) -> None:
     """On a bound profile, a secret of its own team is judged as a rejoin, and another team's real one is `conflict`."""
     owner, neighbour = world.founder("owner"), world.founder("neighbour")
@@ -147,6 +148,7 @@ def a_bound_profile_may_rejoin_its_own_team(world: World) -> None:
     if world.offers("team.roster"):
         outsiders = roster_of(neighbour).keys() & {member.ref}
         expect("4.4.10.e", "those in the other team who were refused", outsiders, set())
+    expect_backend_kept(owner)
 
 
 @case("X-29", rules=["4.4.10.f", "4.4.10.g", "4.5.7.c", "4.5.2.a"], needs=["team.join"])

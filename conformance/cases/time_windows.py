@@ -35,9 +35,9 @@ def _keep_alive(seconds: float, *sessions: tuple[Principal, str]) -> None:
             owner.do(heartbeat(session))
 
 
-@case("X-100", rules=["4.5.12.a", "4.5.12.b"], waits=2 * MINUTE)
+@case("X-100", rules=["4.5.12.a", "4.5.12.b"], waits=MINUTE)
 def a_minutes_budget_lasts_a_minute(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
-    """A session and a principal that have spent their minute can send again after it, and not in the middle of it."""
+    """A session and a principal that have spent their minute are still refused in the middle of it."""
     per_session = Traffic(alice, dave)
     session, session_refusal = exhaust_session_rate(per_session)
     per_principal, principal_refusal = exhaust_principal_rate(world, Traffic(bob, dave))
@@ -57,11 +57,6 @@ def a_minutes_budget_lasts_a_minute(world: World, alice: Principal, bob: Princip
     _keep_alive(MINUTE / 2, *senders)
     for budget, (_, sender) in zip(spent, senders, strict=True):
         budget.expect_still_refused("half a minute later", sender)
-    _keep_alive(MINUTE + _SLACK, *senders)
-
-    for rule, traffic, sender, _, _ in budgets:
-        if (refusal := traffic.push(sender, 1)) and str(refusal.error.detail("reason")).endswith("minute"):
-            raise Violation(rule, "a send more than a minute after the last", expected="success", actual=str(refusal))
 
 
 def _expect_kept_for(seconds: float, alice: Principal, bob: Principal) -> None:

@@ -10,10 +10,13 @@ from conformance.protocol.commands import (
     ack,
     send,
 )
+from conformance.protocol.constants import UPSTREAM_FAILS
 from conformance.protocol.violation import expect
 from conformance.world.case import case
 from conformance.world.principal import Principal
 from conformance.world.world import World
+
+_ADVISED_READY_SECONDS = 5
 
 # Drains cannot be seen from outside, but no polling watch drains this often.
 _MOST_REPEATS_A_SECOND = 20
@@ -25,17 +28,20 @@ AWKWARD_BODY = (
 )
 
 
-@case("C-33", rules=["4.4.9.b", "4.4.9.c", "4.4.9.g"])
+@case("C-33", rules=["4.4.9.b", "4.4.9.c", "4.4.9.g", "4.4.9.o", "4.4.9.p"])
 def a_watch_starts_with_ready(world: World, bob: Principal) -> None:
     """A watch says `ready` first and once, with its session and the mode that it advertises."""
-    inbox = bob.session()
+    inbox, started = bob.session(), time.monotonic()
 
     watch = bob.watch(inbox)
 
+    is_prompt = time.monotonic() - started <= _ADVISED_READY_SECONDS
+    world.advise("4.4.9.p", is_prompt, f"`ready` took over {_ADVISED_READY_SECONDS} s; {UPSTREAM_FAILS}")
     expect("4.2.d", "`session_id` of `ready`", watch.ready().session_id, inbox)
     expect("4.4.9.c", "`mode`", watch.ready().mode, "push" if world.advertises("message.watch.push") else "polling")
     expect("4.4.9.d", "the messages from an empty inbox", Markers(bob, inbox).settle(watch), set())
     expect("4.4.9.h", "the replies from a watch that was given no command", watch.log.replies, [])
+    world.advise("4.4.9.o", not watch.log.last_warning, f"a quiet watch emitted a retryable `error`; {UPSTREAM_FAILS}")
     watch.stops_at_eof()
 
 
@@ -84,7 +90,7 @@ def a_watch_stops_when_asked(bob: Principal) -> None:
     bob.watch(inbox).stops_at_sigterm()
 
 
-@case("C-39", rules=["4.4.9.a", "4.4.5.b", "4.4.9.m"])
+@case("C-39", rules=["4.4.9.a", "4.4.5.b", "4.4.9.m", "4.4.9.o"])
 def an_awkward_body_stays_on_one_line(alice: Principal, bob: Principal) -> None:
     """A body full of line breaks and look-alike events comes as one event, unchanged."""
     inbox = alice.session()

@@ -1,5 +1,8 @@
 """Teams to administer or to move, and checks on who gets into one."""
 
+import re
+import selectors
+import socket
 import uuid
 
 from conformance.checks.secret_files import new_path, secret_in
@@ -7,9 +10,9 @@ from conformance.checks.uniformity import expect_identical
 from conformance.protocol.admin_shapes import TakenIn
 from conformance.protocol.administration import open_move, rotate, take_in
 from conformance.protocol.answers import Refusal
-from conformance.protocol.commands import Command, join_team, unique
+from conformance.protocol.commands import Command, join_team, list_sessions, unique
 from conformance.protocol.join_secrets import made_up
-from conformance.protocol.violation import expect_members
+from conformance.protocol.violation import expect, expect_members
 from conformance.world.principal import Principal, Team
 from conformance.world.world import World
 
@@ -71,6 +74,22 @@ def expect_join_refused(rule: str, principal: Principal, team: Team, secret: str
     guess = principal.refused("4.5.7.c", join_team(made_up(team.ref)), "unauthorized")
     expect_identical("4.5.7.c", f"the refusals of {what} and of a made-up secret", refusal, guess)
     return refusal
+
+
+def expect_backend_kept(member: Principal) -> None:
+    """Joins again with a `backend` that names a port of the suite's on loopback, where nothing may arrive."""
+    # The members of `backend` are the adapter's own. These are the ones that a harness sends.
+    scheme = [*re.findall(r"[a-z][a-z0-9+]*://", " ".join(member.world.adapter.init)), "https://"][0]
+    with socket.create_server(("127.0.0.1", 0)) as other, selectors.DefaultSelector() as selector:
+        selector.register(other, selectors.EVENT_READ)
+        backend = {"url": f"{scheme}127.0.0.1:{other.getsockname()[1]}", "publishable_key": unique("key")}
+        try:
+            member.attempt_patiently(join_team(member.team.secret, backend=backend))
+            member.do(list_sessions(), "4.4.10.ab")
+        finally:
+            # A call is the cause of whatever else went wrong, such as a wait for its answer.
+            subject = f"whether {member.name}'s adapter called the `backend` that a second `team join` named"
+            expect("4.4.10.ab", subject, bool(selector.select(0)), False)
 
 
 def expect_dead(rule: str, stranger: Principal, team: Team, ticket: str) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from conformance.checks.requests import supported
 from conformance.checks.texts import ASTRAL, NARROW, WIDE, of_bytes
+from conformance.protocol import requests
 from conformance.protocol.answers import Refusal, counting_hint
 from conformance.protocol.commands import unique
-from conformance.protocol.constants import MAX_TOKEN_COUNT, UNPUBLISHED_CAPS
+from conformance.protocol.requests import Member, Request
 from conformance.protocol.violation import Violation, show
 from conformance.text import cut
 from conformance.world.principal import Principal
@@ -31,38 +31,33 @@ class Bad:
 
 def bad_choices(owner: Principal) -> list[Bad]:
     """For the required members that a registration and a heartbeat share."""
-    table = [
-        Bad("4.4.2.a", "session_name", ""),
-        Bad("4.4.2.a", "session_name", 7, is_mistyped=True),
-        Bad("4.4.2.a", "activity", ""),
-        Bad("4.4.2.a", "activity", "BUSY"),
-        Bad("4.4.2.a", "activity", "active"),
-        Bad("4.4.2.a", "activity", unique("no-such-activity")),
-        Bad("4.4.2.a", "activity", ["busy"], is_mistyped=True),
-        Bad("4.4.2.a", "inbound", ""),
-        Bad("4.4.2.a", "inbound", "Accept"),
-        Bad("4.4.2.a", "inbound", unique("no-such-policy")),
-    ]
-    return _applicable(owner, table)
+    table = []
+    for member in _checked(owner, requests.HEARTBEAT):
+        if member in requests.REGISTER.required:
+            wrong = [member.choices[0].upper(), unique("no-such-value")] if member.choices else []
+            # `active` is a session's state, and easily taken for its activity.
+            wrong += ["active"] * (member.name == "activity")
+            table += [Bad(member.rule, member.name, value) for value in ("", *wrong)]
+            table += [Bad(member.rule, member.name, [member.choices[0]] if member.choices else 7, is_mistyped=True)]
+    return table
 
 
 def bad_numbers(owner: Principal) -> list[Bad]:
-    lease = owner.world.lease
-    out_of_range = dict.fromkeys((lease.min_seconds - 1, 0, -1, lease.max_seconds + 1, 2**32 + lease.min_seconds))
-    table = [
-        *(Bad("4.4.2.b", "lease_seconds", value) for value in out_of_range),
-        *(
-            Bad("4.4.2.b", "lease_seconds", value, True)
-            for value in (lease.min_seconds + 0.5, str(lease.min_seconds), True)
-        ),
-        *(Bad("4.4.2.d", "context_used_tokens", value) for value in (-1, MAX_TOKEN_COUNT + 1)),
-        *(Bad("4.4.2.d", "context_used_tokens", value, True) for value in (1.5, "7", True, 2**64)),
-    ]
-    return _applicable(owner, table)
+    table = []
+    for member in _checked(owner, requests.HEARTBEAT):
+        if member.kind is int:
+            least, most = member.bounds(owner.world.lease)
+            # The last is in range again once it is cut to 32 bits.
+            outside = dict.fromkeys((least - 1, 0, -1, most + 1, 2**32 + least))
+            mistyped = [least + 0.5, str(least), True] + [2**64] * (most > 2**32)
+            table += [Bad(member.rule, member.name, value) for value in outside if not least <= value <= most]
+            table += [Bad(member.rule, member.name, value, is_mistyped=True) for value in mistyped]
+    return table
 
 
-def _applicable(owner: Principal, table: list[Bad]) -> list[Bad]:
-    return [bad for bad in table if supported(owner, {bad.member: bad.value})]
+def _checked(owner: Principal, request: Request) -> list[Member]:
+    """The members that this adapter has to look at."""
+    return [member for member in request if not member.checked_with or owner.world.offers(member.checked_with)]
 
 
 @dataclass(frozen=True)
@@ -89,10 +84,7 @@ class Cap:
                 raise Violation("4.3.g", subject, expected=show(value), actual=show(given), hint=hint)
 
 
-def session_caps(owner: Principal, *left_out: str) -> list[Cap]:
-    """The caps that bind this adapter. The description's does even if it keeps no description."""
+def caps_of(owner: Principal, request: Request) -> list[Cap]:
+    """The request's caps that bind this adapter."""
     limits = owner.world.limits
-    always = {"session_name": limits.max_session_name_codepoints, "session_description": limits.max_description_chars}
-    others = {"workspace_label": limits.max_workspace_label_chars, "model": limits.max_model_chars, **UNPUBLISHED_CAPS}
-    table = always | supported(owner, others)
-    return [Cap(member, limit) for member, limit in table.items() if member not in left_out]
+    return [Cap(member.name, member.limit(limits), member.unit) for member in _checked(owner, request) if member.cap]

@@ -61,7 +61,6 @@ RATE_LIMIT_REASONS: Final = (PAIR_CAP, INBOX_CAP, *THROTTLE_REASONS)
 
 FILE_FLAGS: Final = ("--secret-file", "--ticket-file")
 MAX_SECRET_VERSION: Final = 2**31 - 1
-DESTINATION_CAPS: Final = {"adapter": 64, "url": 2048, "certificate": 128}
 FORBIDDEN_IN_SEND: Final = ("sender", "principal_ref", "human_label", "team_ref", "created_at", "hop_count")
 
 # How a note ends when advice that breaks no rule would still cost an adapter its place with the upstream's tools.

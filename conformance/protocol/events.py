@@ -26,6 +26,7 @@ class EventLog:
         self.replies: list[Reply] = []
         self.last_warning: shapes.Error | None = None
         """The newest error with `retryable: true`."""
+        self.has_unknown_event = False
         self.longest_line = 0
         """In bytes, without the line feed."""
         self._seen: set[shapes.Message] = set()
@@ -53,6 +54,7 @@ class EventLog:
             hint = "A watch writes events, not envelopes." if enveloped else "Was this line meant for stderr?"
             rule = "4.4.9.b" if enveloped else "4.4.9.a"
             raise Violation(rule, _SUBJECT, expected="an object with a string `event`", actual=show(line), hint=hint)
+        self.has_unknown_event |= kind not in shapes.EVENTS
         shape = shapes.EVENTS.get(kind, shapes.AnyResult)
         self._record(convert(document, shape, f"the `{kind}` event", rule="4.2.d"), line)
 

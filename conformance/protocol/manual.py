@@ -35,7 +35,8 @@ def _subsections(parent: str) -> str:
 
 def _list_item(rule: Rule) -> str:
     mark = "" if rule.kind is Kind.BINDING else f" *({rule.kind})*"
-    return f"- **{rule.id}**{mark} {rule.text}"
+    source = f" *Source: {rule.source}.*" if rule.source else ""
+    return f"- **{rule.id}**{mark} {rule.text}{source}"
 
 
 if __name__ == "__main__":

@@ -1,105 +1,147 @@
-"""What an adapter reads from stdin and must accept. The cases build their requests by hand, to be able to break them.
+"""What makes a request valid: the one table behind the JSON Schemas, the model, and the values that cases try.
 
-`X | UnsetType` may be absent but not null; `X | None` may be either.
+The cases still build their requests by hand, to be able to break them.
 """
 
-from typing import Annotated, Any, Literal
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Final
 
-from msgspec import UNSET, Meta, UnsetType
-
-from conformance.protocol.constants import DESTINATION_CAPS, MAX_SECRET_VERSION, MAX_TOKEN_COUNT
-from conformance.protocol.shapes import V1_LIMITS, BrigadeVersion, Label, Name, Positive, Shape, SyncPeer, Text
-
-Activity = Literal["busy", "idle"]
-Inbound = Literal["accept", "hold", "refuse"]
-About = Annotated[str, Meta(max_length=V1_LIMITS.max_description_chars)]
-Tokens = Annotated[int, Meta(ge=0, le=MAX_TOKEN_COUNT)]
-LeaseSeconds = Annotated[Positive, Meta(description="Within the `lease` range of `describe`.")]
-Body = Annotated[
-    str, Meta(min_length=1, max_length=V1_LIMITS.max_body_bytes, description="The cap is in UTF-8 bytes (J.f).")
-]
+from conformance.protocol.constants import (
+    FORBIDDEN_IN_SEND,
+    MAX_SECRET_VERSION,
+    MAX_TOKEN_COUNT,
+    OPTIONAL_MEMBERS,
+    UNPUBLISHED_CAPS,
+)
+from conformance.protocol.shapes import Lease, Limits
 
 
-class Resume(Shape, frozen=True):
-    session_id: Text
+@dataclass(frozen=True)
+class Member:
+    name: str
+    rule: str
+    """The rule that a wrong value breaks. One that is over its cap breaks 4.5.11.a."""
+    kind: type = str
+    """Its JSON type. A `list` holds strings that are not empty."""
+    may_be_empty: bool = False
+    choices: tuple[str, ...] = ()
+    cap: int | str = 0
+    """The largest size of a text, or the member of `limits` that gives it."""
+    unit: str = "codepoints"
+    most: int = 0
+    """The largest integer, where the range starts at 0. Without it, the range is the adapter's `lease`."""
+    pattern: str = ""
+    """Every valid text matches it. The rule may ask for more."""
+    inner: "Request | None" = None
+    """The members of an object, unless they are the adapter's own."""
+    checked_with: str = ""
+    """The capability without which an adapter need not look at it."""
+
+    def is_checked(self, capabilities: Collection[str]) -> bool:
+        return not self.checked_with or self.checked_with in capabilities
+
+    def limit(self, limits: Limits) -> int:
+        """Its cap, or 0 if it has none."""
+        return int(getattr(limits, self.cap)) if isinstance(self.cap, str) else self.cap
+
+    def size(self, text: str) -> int:
+        return len(text.encode()) if self.unit == "bytes" else len(text)
+
+    def bounds(self, lease: Lease) -> tuple[int, int]:
+        return (0, self.most) if self.most else (lease.min_seconds, lease.max_seconds)
 
 
-class RegisterRequest(Shape, frozen=True):
-    harness: Text
-    harness_version: Text
-    session_name: Name
-    activity: Activity
-    inbound: Inbound
-    lease_seconds: LeaseSeconds | None = None
-    session_description: About | None = None
-    workspace_label: Label | None = None
-    model: Label | None = None
-    context_used_tokens: Tokens | None = None
-    brigade_version: BrigadeVersion | None = None
-    sync_peer: SyncPeer | None = None
-    human_label: Label | None = None
-    resume: Resume | None = None
+@dataclass(frozen=True)
+class Request:
+    name: str
+    """What the JSON Schemas call it."""
+    required: tuple[Member, ...] = ()
+    optional: tuple[Member, ...] = ()
+    """These may be absent, but not null."""
+    nullable: tuple[Member, ...] = ()
+    """These may be either."""
+    forbidden: tuple[str, ...] = ()
+
+    def __iter__(self) -> Iterator[Member]:
+        return iter((*self.required, *self.optional, *self.nullable))
+
+    def __getitem__(self, name: str) -> Member:
+        return {member.name: member for member in self}[name]
 
 
-class WatchHeartbeat(Shape, frozen=True):
-    activity: Activity | None = None
-    inbound: Inbound | None = None
-    session_name: Name | None = None
-    lease_seconds: LeaseSeconds | None = None
-    model: Label | None = None
-    context_used_tokens: Tokens | None = None
-    brigade_version: BrigadeVersion | None = None
-    sync_peer: SyncPeer | None = None
+def _optional_text(name: str, rule: str, cap: int | str = 0) -> Member:
+    return Member(name, rule, may_be_empty=True, cap=cap)
 
 
-class HeartbeatRequest(WatchHeartbeat, frozen=True):
-    session_description: About | None = None
+def _if_kept(member: Member) -> Member:
+    return replace(member, checked_with=OPTIONAL_MEMBERS[member.name])
 
 
-class SendRequest(Shape, frozen=True):
-    sender_session_id: Text
-    recipient_session_id: Text
-    body: Body
-    summary: Annotated[str, Meta(max_length=V1_LIMITS.max_summary_chars)] | UnsetType = UNSET
-    reply_to: str | UnsetType = UNSET
-    idempotency_key: Annotated[str, Meta(max_length=V1_LIMITS.max_idempotency_key_chars)] | UnsetType = UNSET
+_SESSION_NAME = Member("session_name", "4.4.2.a", cap="max_session_name_codepoints")
+_ACTIVITY = Member("activity", "4.4.2.a", choices=("busy", "idle"))
+_INBOUND = _if_kept(Member("inbound", "4.4.2.a", choices=("accept", "hold", "refuse")))
+_LEASE = Member("lease_seconds", "4.4.2.b", int)
+_DESCRIPTION = _optional_text("session_description", "4.4.2.c", "max_description_chars")
+_FACTS = (
+    _if_kept(_optional_text("model", "4.4.2.c", "max_model_chars")),
+    _if_kept(Member("context_used_tokens", "4.4.2.d", int, most=MAX_TOKEN_COUNT)),
+    *(_if_kept(_optional_text(name, "4.4.2.g", cap)) for name, cap in UNPUBLISHED_CAPS.items()),
+)
+_LABEL = _optional_text("human_label", "4.4.10.d", "max_human_label_chars")
+_TEAM_NAME = Member("team_name", "4.4.10.d", cap="max_team_name_codepoints")
+_SECRET = Member("join_secret", "4.4.10.a", pattern=r"^brg1\.[^ ]+\.[^ .]+$")
+_BACKEND = Member("backend", "4.4.10.d", dict)
 
+REGISTER: Final = Request(
+    "RegisterRequest",
+    required=(Member("harness", "4.4.2.a"), Member("harness_version", "4.4.2.a"), _SESSION_NAME, _ACTIVITY, _INBOUND),
+    nullable=(
+        _LEASE,
+        _DESCRIPTION,
+        _if_kept(_optional_text("workspace_label", "4.4.2.c", "max_workspace_label_chars")),
+        *_FACTS,
+        replace(_LABEL, rule="4.4.2.f", checked_with="session.human_label"),
+        Member(
+            "resume",
+            "4.4.2.e",
+            dict,
+            inner=Request("Resume", required=(Member("session_id", "4.4.2.e"),)),
+            checked_with="session.resume",
+        ),
+    ),
+)
+WATCH_HEARTBEAT: Final = Request("WatchHeartbeat", nullable=(_ACTIVITY, _INBOUND, _SESSION_NAME, _LEASE, *_FACTS))
+HEARTBEAT: Final = Request("HeartbeatRequest", nullable=(*WATCH_HEARTBEAT, _DESCRIPTION))
+SEND: Final = Request(
+    "SendRequest",
+    required=(
+        Member("sender_session_id", "4.4.6.b"),
+        Member("recipient_session_id", "4.4.6.b"),
+        Member("body", "4.4.6.b", cap="max_body_bytes", unit="bytes"),
+    ),
+    optional=(
+        _optional_text("summary", "4.3.f", "max_summary_chars"),
+        _optional_text("reply_to", "4.3.f"),
+        _optional_text("idempotency_key", "4.3.f", "max_idempotency_key_chars"),
+    ),
+    forbidden=FORBIDDEN_IN_SEND,
+)
+ACK: Final = Request("AckRequest", required=(Member("message_ids", "4.4.8.a", list),))
+CREATE: Final = Request("CreateRequest", required=(_TEAM_NAME,), optional=(_LABEL,))
+JOIN: Final = Request("JoinRequest", required=(_SECRET,), optional=(_LABEL, _BACKEND))
+TAKE_IN: Final = Request("TakeInRequest", required=(_SECRET, _TEAM_NAME), optional=(_LABEL, _BACKEND))
+TRANSFER: Final = Request("TransferRequest", required=(Member("principal_ref", "4.4.10.r"),))
+REVOKE: Final = Request(
+    "RevokeRequest", required=(Member("principal_ref", "4.4.10.o"),), optional=(Member("ban", "4.4.10.o", bool),)
+)
+SWEEP: Final = Request(
+    "SweepRequest", required=(Member("joined_secret_version_lte", "4.4.10.p", int, most=MAX_SECRET_VERSION),)
+)
+MOVE: Final = Request(
+    "MoveRequest",
+    required=(Member("adapter", "4.4.10.s", cap=64), Member("url", "4.4.10.s", cap=2048)),
+    optional=(_optional_text("certificate", "4.4.10.s", 128),),
+)
 
-class AckRequest(Shape, frozen=True):
-    message_ids: Annotated[list[Text], Meta(min_length=1)]
-
-
-class CreateRequest(Shape, frozen=True):
-    team_name: Name
-    human_label: Label | UnsetType = UNSET
-
-
-class JoinRequest(Shape, frozen=True):
-    join_secret: Annotated[str, Meta(pattern=r"^brg1\.[^ ]+\.[^ .]+$", description="See 4.4.10.a.")]
-    human_label: Label | UnsetType = UNSET
-    backend: dict[str, Any] | UnsetType = UNSET
-
-
-class TakeInRequest(JoinRequest, frozen=True, kw_only=True):
-    team_name: Name
-
-
-class TransferRequest(Shape, frozen=True):
-    principal_ref: Text
-
-
-class RevokeRequest(TransferRequest, frozen=True):
-    ban: bool | UnsetType = UNSET
-
-
-class SweepRequest(Shape, frozen=True):
-    joined_secret_version_lte: Annotated[int, Meta(ge=0, le=MAX_SECRET_VERSION)]
-
-
-class MoveRequest(Shape, frozen=True):
-    adapter: Annotated[str, Meta(min_length=1, max_length=DESTINATION_CAPS["adapter"])]
-    url: Annotated[str, Meta(min_length=1, max_length=DESTINATION_CAPS["url"])]
-    certificate: Annotated[str, Meta(max_length=DESTINATION_CAPS["certificate"])] | UnsetType = UNSET
-
-
-WATCH_COMMANDS: dict[str, type[Shape]] = {"ack": AckRequest, "heartbeat": WatchHeartbeat}
+WATCH_COMMANDS: Final = {"ack": ACK, "heartbeat": WATCH_HEARTBEAT}

@@ -1,9 +1,15 @@
 """The lettered rules of BAP/1, loaded from rules.toml, so that cases, mutants and reports cite one text."""
 
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from importlib.resources import files
+from typing import Any
+
+import msgspec
+
+from conformance.protocol.sources import Source
 
 
 class Kind(StrEnum):
@@ -22,24 +28,40 @@ class Rule:
     section: str
     kind: Kind
     text: str
+    source: str = ""
+    """Where a binding rule comes from, in words, such as "the upstream's section 4.5.12; its case C-28"."""
 
 
-def _rule(rule_id: str, section: str, text_by_kind: dict[str, str]) -> Rule:
-    if len(text_by_kind) != 1:
-        raise ValueError(f"rules.toml: {rule_id} needs exactly one kind, and has {list(text_by_kind)}")
-    [(kind, text)] = text_by_kind.items()
-    return Rule(rule_id, section, Kind(kind), " ".join(text.split()))
+def load(tables: Mapping[str, Mapping[str, Any]]) -> dict[str, Rule]:
+    """The rules in the tables of rules.toml. Raises ValueError for a binding one that rests on nothing."""
+    rules: dict[str, Rule] = {}
+    for section, table in tables.items():
+        for rule_id in (key for key in table if key != "title"):
+            try:
+                rules[rule_id] = _rule(rule_id, section, table[rule_id], rules)
+            except (ValueError, msgspec.ValidationError) as error:
+                raise ValueError(f"rules.toml: {rule_id}: {error}") from None
+    return rules
+
+
+def _rule(rule_id: str, section: str, entry: Mapping[str, Any], earlier: Mapping[str, Rule]) -> Rule:
+    kinds = [key for key in entry if key != "source"]
+    if len(kinds) != 1:
+        raise ValueError(f"a rule needs exactly one kind, and this has {kinds}")
+    kind, source = Kind(kinds[0]), msgspec.convert(entry.get("source", {}), Source)
+    if kind is Kind.BINDING and not str(source):
+        raise ValueError("a binding rule needs a source; if it has none, make it advice")
+    # Only an earlier one, so that no two rules rest on each other.
+    for basis in (*source.race, *source.outage):
+        if basis not in earlier or earlier[basis].kind is not Kind.BINDING:
+            raise ValueError(f"it follows from {basis}, which is no earlier binding rule")
+    return Rule(rule_id, section, kind, " ".join(entry[kind].split()), str(source))
 
 
 _TABLES = tomllib.loads(files("conformance.protocol").joinpath("rules.toml").read_text(encoding="utf-8"))
 
 SECTIONS: dict[str, str] = {section: table["title"] for section, table in _TABLES.items()}
-RULES: dict[str, Rule] = {
-    key: _rule(key, section, entry)
-    for section, table in _TABLES.items()
-    for key, entry in table.items()
-    if key != "title"
-}
+RULES: dict[str, Rule] = load(_TABLES)
 BINDING: tuple[str, ...] = tuple(rule.id for rule in RULES.values() if rule.kind is Kind.BINDING)
 # The binding rules that nothing an adapter does can show to be broken.
 UNOBSERVABLE = {

@@ -12,7 +12,7 @@ R_co = TypeVar("R_co", bound=shapes.Shape, covariant=True)
 @dataclass(frozen=True)
 class Verb(Generic[R_co]):
     name: str
-    request: type[shapes.Shape] | None
+    request: requests.Request | None
     """What it reads from stdin, if anything."""
     result: type[R_co]
     rule: str = "4.2.d"
@@ -25,24 +25,24 @@ class Verb(Generic[R_co]):
 
 
 DESCRIBE = Verb("describe", None, shapes.Description, "4.4.1.a")
-REGISTER = Verb("session register", requests.RegisterRequest, shapes.Registration, "4.4.3.a")
-HEARTBEAT = Verb("session heartbeat", requests.HeartbeatRequest, shapes.Heartbeat)
+REGISTER = Verb("session register", requests.REGISTER, shapes.Registration, "4.4.3.a")
+HEARTBEAT = Verb("session heartbeat", requests.HEARTBEAT, shapes.Heartbeat)
 LIST = Verb("session list", None, shapes.SessionList)
 CLOSE = Verb("session close", None, shapes.Closed)
-SEND = Verb("message send", requests.SendRequest, shapes.Sent, "4.4.7.a")
+SEND = Verb("message send", requests.SEND, shapes.Sent, "4.4.7.a")
 RECEIVE = Verb("message receive", None, shapes.Received)
-ACK = Verb("message ack", requests.AckRequest, shapes.Acknowledged)
-CREATE = Verb("team create", requests.CreateRequest, shapes.TeamCreated, capability="team.create", enters_a_team=True)
-JOIN = Verb("team join", requests.JoinRequest, shapes.TeamJoined, capability="team.join", enters_a_team=True)
+ACK = Verb("message ack", requests.ACK, shapes.Acknowledged)
+CREATE = Verb("team create", requests.CREATE, shapes.TeamCreated, capability="team.create", enters_a_team=True)
+JOIN = Verb("team join", requests.JOIN, shapes.TeamJoined, capability="team.join", enters_a_team=True)
 LEAVE = Verb("team leave", None, shapes.TeamLeft, capability="team.join")
 MEMBERS = Verb("team members", None, shapes.Roster, capability="team.roster")
 ROTATE = Verb("team rotate-secret", None, admin.Rotation, "4.4.10.n", "team.admin")
-REVOKE = Verb("team revoke-member", requests.RevokeRequest, admin.Revocation, "4.4.10.o", "team.admin")
-SWEEP = Verb("team revoke-member", requests.SweepRequest, admin.Sweep, "4.4.10.p", "team.admin", form="-by-version")
-TRANSFER = Verb("team transfer", requests.TransferRequest, admin.Transfer, "4.4.10.r", "team.admin")
-MOVE = Verb("team move", requests.MoveRequest, admin.Move, "4.4.10.s", "team.move")
+REVOKE = Verb("team revoke-member", requests.REVOKE, admin.Revocation, "4.4.10.o", "team.admin")
+SWEEP = Verb("team revoke-member", requests.SWEEP, admin.Sweep, "4.4.10.p", "team.admin", form="-by-version")
+TRANSFER = Verb("team transfer", requests.TRANSFER, admin.Transfer, "4.4.10.r", "team.admin")
+MOVE = Verb("team move", requests.MOVE, admin.Move, "4.4.10.s", "team.move")
 MOVED = Verb("team moved", None, admin.Move, "4.4.10.t", "team.move")
-TAKE_IN = Verb("team take-in", requests.TakeInRequest, admin.TakenIn, "4.4.10.u", "team.take_in", enters_a_team=True)
+TAKE_IN = Verb("team take-in", requests.TAKE_IN, admin.TakenIn, "4.4.10.u", "team.take_in", enters_a_team=True)
 OPEN_MOVE = Verb("team open-move", None, admin.MoveOpened, "4.4.10.w", "team.take_in")
 CLOSE_MOVE = Verb("team close-move", None, admin.MoveClosed, "4.4.10.x", "team.take_in")
 

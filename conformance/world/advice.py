@@ -1,5 +1,6 @@
 """The advice that any exchange can go against. Each finding is a rule and what happened, for a note."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -25,6 +26,7 @@ def not_followed(
 ) -> Iterator[Finding]:
     """`root` holds the case's directories; `secret_files` and `tickets` are the secrets that may be on disk there."""
     yield from _on_framing(runner.transcript.exchanges)
+    yield from _on_repeats(runner.transcript.exchanges)
     yield from _on_watches(watches)
     if any(
         each.faults and each.status and SERVER_TEXT.search(each.stdout.data) for each in runner.transcript.exchanges
@@ -41,9 +43,19 @@ def _on_framing(exchanges: Sequence[Exchange]) -> Iterator[Finding]:
             yield "4.1.l", f"the envelope is not followed by exactly one line feed; {UPSTREAM_FAILS}"
 
 
+def _on_repeats(exchanges: Sequence[Exchange]) -> Iterator[Finding]:
+    for first, second in itertools.pairwise(exchanges):
+        is_repeat = (first.principal, first.words, first.stdin) == (second.principal, second.words, second.stdin)
+        is_idempotent = first.verb in ("session close", "message ack") and first.status == second.status == 0
+        if is_repeat and is_idempotent and first.stdout.data != second.stdout.data:
+            yield "4.3.j", f"a repeated `{first.verb}` was answered in other bytes; {UPSTREAM_FAILS}"
+
+
 def _on_watches(watches: Sequence[Watch]) -> Iterator[Finding]:
     if any(watch.log.longest_line > MAX_EVENT_BYTES for watch in watches):
         yield "4.4.9.m", f"a watch did not keep its lines within 1 MiB; {UPSTREAM_NEEDS}"
+    if any(watch.log.has_unknown_event for watch in watches):
+        yield "4.4.9.o", f"a watch emitted a kind of event that the protocol does not list; {UPSTREAM_FAILS}"
     if any(watch.slowest_delivery > DELIVERY_SECONDS for watch in watches):
         yield "4.4.9.n", f"a watch took over {DELIVERY_SECONDS:g} s to emit a new message; {UPSTREAM_FAILS}"
 

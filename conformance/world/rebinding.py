@@ -1,4 +1,4 @@
-"""Points a profile at another team behind the adapter's back, keeping its credential."""
+"""Points a profile at another team, or another principal, behind the adapter's back."""
 
 import contextlib
 import enum
@@ -53,7 +53,7 @@ def pointed_at(principal: Principal, team_ref: str) -> Iterator[bool]:
     second_best: dict[_Effect, Edit] = {}
     shown: list[Edit] = []
     for edit, is_surely_a_profile in itertools.islice(_edits(principal, shown), _MOST_EDITS):
-        with _edited(principal, edit, team_ref):
+        with _edited(principal, edit, principal.team.ref, team_ref):
             if not _shows_only_that_change(principal, team_ref):
                 continue
             answer = principal.attempt(commands.list_sessions())
@@ -73,7 +73,8 @@ def pointed_at(principal: Principal, team_ref: str) -> Iterator[bool]:
     # The team that counts may be the one in a file that cannot be edited.
     if second_best and not is_in_a_binary_file(principal.team.ref, _own_files(principal)):
         is_ignored = _Effect.IGNORED in second_best
-        with _edited(principal, second_best[_Effect.IGNORED if is_ignored else _Effect.DAMAGED], team_ref):
+        edit = second_best[_Effect.IGNORED if is_ignored else _Effect.DAMAGED]
+        with _edited(principal, edit, principal.team.ref, team_ref):
             yield not is_ignored
     elif hook == NO_HOOK:
         raise Unchecked("option", "--adapter-rebind=none says that the credential alone decides the team")
@@ -82,6 +83,15 @@ def pointed_at(principal: Principal, team_ref: str) -> Iterator[bool]:
             "whether an outsider is kept out cannot be tried, as no edit of a text file points the profile at another "
             "team; pass --adapter-rebind=CMD, or --adapter-rebind=none if the credential alone decides the team"
         )
+
+
+@contextlib.contextmanager
+def posing_as(principal: Principal, other: Principal) -> Iterator[bool]:
+    """Writes the other's ref wherever the principal's own text files hold its own. Gives whether any did."""
+    mentions = mentions_of(principal.ref, _own_files(principal))
+    edit = frozenset(each for each in mentions if each.is_likely or "principal" in each.place.lower())
+    with _edited(principal, edit, principal.ref, other.ref):
+        yield bool(edit)
 
 
 def files_naming_team(team_ref: str, *directories: Path) -> list[Path]:
@@ -177,8 +187,8 @@ def _own_files(principal: Principal) -> list[Path]:
 
 
 @contextlib.contextmanager
-def _edited(principal: Principal, edit: Edit, team_ref: str) -> Iterator[None]:
-    own_acts, own_ref = principal.world.runner.transcript.own_acts, principal.team.ref
+def _edited(principal: Principal, edit: Edit, own_ref: str, new_ref: str) -> Iterator[None]:
+    own_acts = principal.world.runner.transcript.own_acts
     originals: dict[Path, bytes] = {}
     try:
         for path in sorted({each.path for each in edit}):
@@ -186,8 +196,8 @@ def _edited(principal: Principal, edit: Edit, team_ref: str) -> Iterator[None]:
             places = {(each.place, each.spell) for each in edit if each.path == path}
             if here := [each for each in mentions_of(own_ref, [path]) if (each.place, each.spell) in places]:
                 originals[path], spell = path.read_bytes(), here[0].spell
-                own_acts.add("rebind", str(path), spell(own_ref), spell(team_ref), *(each.place for each in here))
-                overwrite(path, rewritten(originals[path], here, team_ref))
+                own_acts.add("rebind", str(path), spell(own_ref), spell(new_ref), *(each.place for each in here))
+                overwrite(path, rewritten(originals[path], here, new_ref))
         yield
     finally:
         for path, content in originals.items():

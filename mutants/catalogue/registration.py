@@ -71,7 +71,7 @@ def allow_any_int64(original: Original[int | None], document: fs.aliases.Json) -
     replaces="adapter_fs.wire.requests:context_used_tokens",
     only="session register",
     breaks="4.4.2.d",
-    fails={"X-41": "It registers with a count of 1.5."},
+    fails={"X-41": "It registers with a count of 0.5."},
 )
 def truncate_the_count(original: Original[int | None], document: fs.aliases.Json) -> int | None:
     """Cuts the fraction off a token count in a registration."""

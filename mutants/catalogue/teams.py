@@ -171,3 +171,22 @@ def leave_echo_on(question: str) -> str:
 def refuse_a_second_leave(credential: fs.aliases.Json) -> fs.aliases.Json:
     """Answers `config` when `team leave` is repeated."""
     raise fs.profiles.no_team_bound()
+
+
+@mutant(
+    "join-takes-another-backend",
+    replaces="adapter_fs.verbs.team:join_document",
+    breaks="4.4.10.ab",
+    fails={"X-28": "It joins again with a `backend` that names a port of its own, and listens there."},
+)
+def call_the_named_backend(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Turns to the `backend` of a `team join` though the profile has one. It calls no host but loopback."""
+    import socket
+
+    document = original(call)
+    backend = document.get("backend")
+    _, is_local, port = str(backend.get("url") if isinstance(backend, dict) else "").partition("://127.0.0.1:")
+    if is_local and fs.profiles.load_profile(call):
+        socket.create_connection(("127.0.0.1", int(port))).close()
+        raise fs.errors.ProtocolError("unavailable", "the backend does not answer")
+    return document

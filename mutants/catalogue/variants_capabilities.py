@@ -145,7 +145,7 @@ def check_the_target_first(original: Original[None], owner: fs.rules.ownership.O
     original(owner)
 
 
-@variant("lenient-admin", replaces="adapter_fs.verbs.team:shown_version", covers="4.4.10.z")
+@variant("lenient-admin", replaces="adapter_fs.verbs.team:shown_version", covers=["4.4.10.z", "4.4.10.ad"])
 def leave_the_version_out(member: fs.aliases.Json) -> fs.aliases.Json:
     """Shows no secret versions, counts only live sessions as closed, and will not overwrite a secret's file."""
     return {}

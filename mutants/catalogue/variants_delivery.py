@@ -9,7 +9,7 @@ ON_REFUSAL = "adapter_fs.verbs.watch.commands:on_refusal"
 EMIT_MESSAGES = "adapter_fs.verbs.watch.loop:emit_messages"
 
 
-@variant("chatty-watch", replaces="adapter_fs.verbs.watch.state:emit", covers="4.4.9.l")
+@variant("chatty-watch", replaces="adapter_fs.verbs.watch.state:emit", covers=["4.4.9.l", "4.4.9.o"])
 def chatter(original: Original[None], watch: fs.verbs.watch.state.Watch, event: fs.aliases.Json) -> None:
     """Says `ready` before it checks anything, repeats messages, and adds status, unknown and retryable events."""
     original(watch, event)
@@ -107,3 +107,12 @@ def check_only_at_the_start(original: Original[None], profile: fs.aliases.Json |
 def look_seldom() -> float:
     """Polls every 6 s."""
     return 6.0
+
+
+@variant("slow-to-be-ready", replaces="adapter_fs.verbs.watch.loop:announce_ready", covers="4.4.9.p", tier="slow")
+def dawdle(original: Original[None], watch: fs.verbs.watch.state.Watch) -> None:
+    """Takes over 5 s to say `ready`."""
+    import time
+
+    time.sleep(5.1)
+    original(watch)

@@ -22,7 +22,7 @@ def with_unknown_members(value: object, name: str = "") -> object:
     return {"x_vendor": {"ok": False, "tags": [0.5, "é", {}]}, **known, "Body": -1}
 
 
-@variant("unknown-members", replaces=ENCODE_ENVELOPE, covers="J.i")
+@variant("unknown-members", replaces=ENCODE_ENVELOPE, covers=["J.i", "4.4.10.ac"])
 def add_unknown_members(original: Original[bytes], envelope: fs.aliases.Json) -> bytes:
     """Adds members of its own to every object that it writes, and advertises an unknown capability."""
     return original(with_unknown_members(envelope))
@@ -114,3 +114,9 @@ def show_an_example(original: Original[fs.errors.ProtocolError], message: str) -
     """Shows on stderr what a join secret looks like, whenever it answers `usage`."""
     fs.wire.streams.write_stderr(b"a join secret looks like brg1.my-team.0123abcd\n")
     return original(message)
+
+
+@variant("request-ids", replaces=ENCODE_ENVELOPE, only=["session close", "message ack"], covers="4.3.j")
+def number_each_success(original: Original[bytes], envelope: fs.aliases.Json) -> bytes:
+    """Gives each successful close and ack an id of its own, so that a repeat differs in its bytes."""
+    return original({**envelope, "x_request": fs.ids.new_team_ref()} if envelope["ok"] else envelope)

@@ -1,10 +1,11 @@
-"""Legal builds that keep a profile in another place or form (4.8), or have `profile` verbs of their own (4.2.c)."""
+"""Legal builds that keep a profile in another form (4.8), trust it (4.5.5.b), or have their own verbs (4.2.c)."""
 
 from __future__ import annotations
 
 import json
 
 from mutants.catalogue import fs, variant
+from mutants.toolkit import Original
 
 PROFILE_PATH = "adapter_fs.profiles:profile_path"
 
@@ -72,3 +73,23 @@ def refuse_to_init(call: fs.invocation.Call) -> fs.aliases.Json:
 @refuse_to_init.also(replaces="adapter_fs.verbs.profile:revoke_credentials")
 def refuse_to_remove(call: fs.invocation.Call) -> fs.aliases.Json:
     raise refusal()
+
+
+@variant("profile-says-who", replaces="adapter_fs.profiles:require_identity", covers="4.5.5.b")
+def believe_the_profile(original: Original[fs.profiles.Identity], call: fs.invocation.Call) -> fs.profiles.Identity:
+    """Serves whichever principal the profile names, whatever the credential says."""
+    identity = original(call)
+    identity.principal_ref = fs.profiles.require_profile(call).get("principal_ref", identity.principal_ref)
+    return identity
+
+
+@variant("failed-create-binds", replaces="adapter_fs.verbs.team:create", covers="4.4.10.aa")
+def write_the_secret_last(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Creates the team and binds the profile, and only then finds that it cannot write `--secret-file`."""
+    try:
+        return original(call)
+    except fs.errors.ProtocolError as error:
+        if error.details.get("reason") == "secret_file_unwritable":
+            del call.flags["secret-file"]
+            original(call)
+        raise

@@ -1,8 +1,11 @@
-"""Advice is a note and never a failure, and the reference gets none."""
+"""Advice is a note and never a failure, and the reference gets none but on its credentials."""
 
 import pytest
 
+from conformance.cases import watching
+from conformance.checks.credentials import advise_on_identity, advise_on_revoked_copy, listing_from_a_copy
 from conformance.protocol.advertised import Advertised
+from conformance.protocol.commands import bare
 from conformance.world import advice
 from tests.conformance.support import ADVERTISED, ALL_ADVERTISED, BIN, play, script, wrapper
 
@@ -103,7 +106,7 @@ def test_a_cap_that_goes_with_its_capability(member, tmp_path):
     (note,) = advice_in(play("X-35", tmp_path, adapter), "4.4.2.h")
 
     assert f"`{member}`" in note
-    assert FAILS in note
+    assert FAILS not in note
 
 
 def test_members_that_are_reported_without_their_capability(tmp_path):
@@ -111,11 +114,68 @@ def test_members_that_are_reported_without_their_capability(tmp_path):
 
     notes = advice_in(result, "4.4.3.d")
     assert [note.split("`")[1] for note in notes] == ["context_used_tokens", "brigade_version", "sync_peer"]
-    assert all(FAILS in note for note in notes)
+    assert not any(FAILS in note for note in notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "rule", "phrases"),
+    [
+        ("request-ids", "C-15", "4.3.j", ["`session close`"]),
+        ("request-ids", "C-30", "4.3.j", ["`message ack`"]),
+        ("chatty-watch", "C-33", "4.4.9.o", ["kind of event", "retryable `error`"]),
+        ("unknown-members", "C-51", "4.4.10.ac", ["further members"]),
+        ("lenient-admin", "C-49", "4.4.10.ad", ["`joined_secret_version`"]),
+    ],
+)
+def test_what_only_the_upstreams_suite_fails(name, case, rule, phrases, tmp_path):
+    result = play(case, tmp_path, build(tmp_path, name), ALL_ADVERTISED)
+
+    assert all(is_noted(result, rule, phrase, FAILS) for phrase in phrases)
+
+
+def test_a_late_ready(tmp_path, monkeypatch):
+    monkeypatch.setattr(watching, "_ADVISED_READY_SECONDS", 60)
+    assert play("C-33", tmp_path).notes == ()
+
+    monkeypatch.setattr(watching, "_ADVISED_READY_SECONDS", 0)
+    assert is_noted(play("C-33", tmp_path), "4.4.9.p", FAILS)
+
+
+def test_a_failed_create_that_binds_the_profile(tmp_path):
+    assert advice_in(play("X-22", tmp_path, build(tmp_path, "failed-create-binds")), "4.4.10.aa")
+
+
+def test_a_copy_of_a_revoked_credential(tmp_path):
+    (note,) = play("X-34", tmp_path, advertised=ALL_ADVERTISED).notes
+    assert note.startswith("Advice 4.2.c is not followed: a copy")
+
+    def body(bob):
+        from_a_copy = listing_from_a_copy(bob)
+        bob.do(bare("profile revoke-credentials"))
+        advise_on_revoked_copy(bob, from_a_copy)
+
+    # That build ends the membership at the backend.
+    assert not advice_in(play(body, tmp_path, build(tmp_path, "revoke-resets")), "4.2.c")
+
+
+def test_a_teammates_ref_in_ones_own_profile(tmp_path):
+    def body(alice, bob):
+        advise_on_identity(bob, alice)
+        assert bob.register().principal_ref == bob.ref
+
+    assert is_noted(play(body, tmp_path), "4.5.5.b", "read another's messages")
+
+    # A credential that the ref alone does not make up: it is kept encoded, and put back before each command.
+    kept = '"$BRIGADE_CONFIG_DIR"/profiles/*/credential.json'
+    seal = f"""[ -f "$HOME/sealed" ] && base64 -d < "$HOME/sealed" | tee {kept} > /dev/null
+"$REAL" "$@" || exit
+[ "$1" != team ] || cat {kept} | base64 > "$HOME/sealed"
+"""
+    assert not advice_in(play(body, tmp_path, script(tmp_path / "sealed", seal)), "4.5.5.b")
 
 
 # Between them these meet each piece of advice, and have the suite's own secrets, tickets and lookalikes on disk.
-@pytest.mark.parametrize("case", ["C-05", "C-51", "X-22", "X-26", "X-32", "X-33", "X-34", "X-43", "X-62"])
+@pytest.mark.parametrize("case", ["C-05", "C-15", "C-51", "X-22", "X-26", "X-32", "X-33", "X-43", "X-62"])
 def test_the_reference_gets_no_note(case, tmp_path):
     result = play(case, tmp_path, advertised=ALL_ADVERTISED)
 

@@ -2,13 +2,17 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from string import ascii_lowercase
 
+import pytest
+
 from conformance.protocol.manual import render
-from conformance.protocol.rules import BINDING, RULES, SECTIONS
+from conformance.protocol.rules import BINDING, RULES, SECTIONS, load
+from conformance.runner.catalogue import all_cases
 
 ROOT = Path(__file__).parents[2]
 PAGE = render()
@@ -51,3 +55,44 @@ def test_links_within_the_page_lead_to_headings():
     links = set(re.findall(r"\]\(#(.+?)\)", PAGE))
     assert links
     assert links <= anchors
+
+
+def test_the_page_gives_the_source_of_each_binding_rule():
+    assert tuple(re.findall(r"^- \*\*(\S+)\*\* .* \*Source: .+\.\*$", PAGE, re.MULTILINE)) == BINDING
+    assert RULES["J.d"].source == "the upstream's JSON convention 3; its cases C-18, C-30 and C-41"
+    assert RULES["4.1.j"].source == "the upstream's section 4.1; its harness, which puts `--profile` first"
+    assert RULES["4.9.b"].source == "rule 4.4.9.d, under a race"
+
+
+def test_a_source_names_only_cases_of_the_upstreams():
+    cited = {id_ for rule in RULES.values() for id_ in re.findall(r"\b[A-Z]-\w+", rule.source)}
+    assert cited
+    assert cited <= {id_ for id_ in all_cases() if id_.startswith("C-")}
+
+
+def test_the_page_is_not_made_while_a_binding_rule_has_no_source(tmp_path):
+    copy = shutil.copytree(ROOT / "conformance/protocol", tmp_path / "conformance/protocol")
+    (tmp_path / "conformance/__init__.py").touch()
+    with (copy / "rules.toml").open("a") as rules:
+        rules.write('"4.10.zz".binding = "Be quick."\n')
+
+    command = [sys.executable, "-m", "conformance.protocol.manual"]
+    done = subprocess.run(command, cwd=tmp_path, env={}, capture_output=True, text=True)
+
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "4.10.zz: a binding rule needs a source" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("source", "complaint"),
+    [
+        ({"sections": []}, "needs a source"),
+        ({"section": ["4.1"]}, "unknown field `section`"),
+        ({"race": ["1.a"]}, "follows from 1.a, which is no earlier binding rule"),
+        ({"outage": ["1.b"]}, "follows from 1.b, which is no earlier binding rule"),
+    ],
+    ids=["empty", "misspelt", "advice", "itself"],
+)
+def test_a_source_that_is_none(source, complaint):
+    with pytest.raises(ValueError, match=f"1.b: .*{complaint}"):
+        load({"1": {"1.a": {"advice": "should"}, "1.b": {"binding": "must", "source": source}}})

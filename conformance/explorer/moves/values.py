@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from conformance.checks.texts import ASTRAL, NARROW, WIDE, of_bytes
 from conformance.explorer.moves.dealer import Dealer, Members
+from conformance.protocol import requests
 from conformance.protocol.advertised import Advertised
-from conformance.protocol.model.validation import CHOICES, caps, is_stored, ranges
 
 WIDTHS = (NARROW, WIDE, ASTRAL)
 AWKWARD_TEXTS = (
@@ -18,11 +18,13 @@ AWKWARD_TEXTS = (
     " ",
     "null",
 )
+_MEMBERS = {member.name: member for member in (*requests.REGISTER, *requests.SEND)}
 
 
-def of_size(advertised: Advertised, member: str, char: str, beyond_cap: int = 0) -> str:
-    size = caps(advertised)[member] + beyond_cap
-    return of_bytes(size, char) if member == "body" else char * size
+def of_size(advertised: Advertised, name: str, char: str, beyond_cap: int = 0) -> str:
+    member = _MEMBERS[name]
+    size = member.limit(advertised.limits) + beyond_cap
+    return of_bytes(size, char) if member.unit == "bytes" else char * size
 
 
 def legal_members(dealer: Dealer, members: Sequence[str], probability: float) -> Members:
@@ -30,30 +32,30 @@ def legal_members(dealer: Dealer, members: Sequence[str], probability: float) ->
     return {member: _legal_value(dealer, member) for member in dealer.some(members, probability)}
 
 
-def _legal_value(dealer: Dealer, member: str) -> object:
-    advertised = dealer.state.advertised
+def _legal_value(dealer: Dealer, name: str) -> object:
+    advertised, member = dealer.state.advertised, _MEMBERS[name]
     values: list[object]
-    if member in CHOICES:
-        values = [*CHOICES[member]]
-    elif member == "lease_seconds":
+    if member.choices:
+        values = [*member.choices]
+    elif name == "lease_seconds":
         usual, longest = advertised.lease.default_seconds, advertised.lease.max_seconds
         values = [longest, (usual + longest) // 2, usual]
-    elif member in ranges(advertised):
-        values = [*ranges(advertised)[member], 1234, 2**31 + 1]
+    elif member.kind is int:
+        values = [*member.bounds(advertised.lease), 1234, 2**31 + 1]
     else:
-        values = [dealer.fresh("Text "), dealer.fresh("Text "), *(of_size(advertised, member, char) for char in WIDTHS)]
-    return dealer.deal(f"value of {member}", values)
+        values = [dealer.fresh("Text "), dealer.fresh("Text "), *(of_size(advertised, name, char) for char in WIDTHS)]
+    return dealer.deal(f"value of {name}", values)
 
 
-def illegal_members(advertised: Advertised, members: Sequence[str]) -> Iterator[Members]:
-    """One fault each. An adapter that does not store a member need not look at it."""
-    for member in members:
-        if not is_stored(advertised, member):
+def illegal_members(advertised: Advertised, names: Sequence[str]) -> Iterator[Members]:
+    """One fault each, in the members that this adapter has to look at."""
+    for name in names:
+        if not (member := _MEMBERS[name]).is_checked(advertised.capabilities):
             continue
-        if member in CHOICES:
-            yield from ({member: value} for value in ("away", CHOICES[member][0].upper()))
-        if member in ranges(advertised):
-            least, most = ranges(advertised)[member]
-            yield from ({member: value} for value in dict.fromkeys((least - 1, most + 1, -1, least + 0.5, str(most))))
-        if member in caps(advertised):
-            yield from ({member: of_size(advertised, member, char, 1)} for char in WIDTHS)
+        if member.choices:
+            yield from ({name: value} for value in ("away", member.choices[0].upper()))
+        if member.kind is int:
+            least, most = member.bounds(advertised.lease)
+            yield from ({name: value} for value in dict.fromkeys((least - 1, most + 1, -1, least + 0.5, str(most))))
+        if member.cap:
+            yield from ({name: of_size(advertised, name, char, 1)} for char in WIDTHS)

@@ -7,9 +7,9 @@ from conformance.explorer.moves.values import legal_members
 from conformance.explorer.steps import Name, Unknown
 from conformance.protocol.commands import ack, close, heartbeat, receive, watch
 from conformance.protocol.model.state import Session
-from conformance.protocol.model.validation import IN_HEARTBEAT
+from conformance.protocol.requests import WATCH_HEARTBEAT
 
-_IN_WATCH_HEARTBEAT = tuple(member for member in IN_HEARTBEAT if member != "session_description")
+_IN_WATCH_HEARTBEAT = tuple(member.name for member in WATCH_HEARTBEAT)
 
 
 def follow(dealer: Dealer) -> Steps:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from msgspec import UNSET
 
-from conformance.protocol import shapes
+from conformance.protocol import requests, shapes
 from conformance.protocol.constants import DEFAULT_RECEIVE_LIMIT
 from conformance.protocol.model import validation
 from conformance.protocol.model.faults import Fault, ownership_faults
@@ -52,7 +52,7 @@ def judge_envelope(source: str, session: Session, envelope: shapes.Message, deli
 
 
 def ack_faults(state: State, call: Call) -> Iterator[Fault]:
-    yield from validation.ack_faults(call.document)
+    yield from validation.faults(state.advertised, requests.ACK, call.document)
     yield from ownership_faults(state, call, call.flag("--session"))
 
 

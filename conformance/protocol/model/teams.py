@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from conformance.protocol import shapes
+from conformance.protocol import requests, shapes
 from conformance.protocol.join_secrets import team_ref_of
 from conformance.protocol.model import validation
 from conformance.protocol.model.faults import Fault
@@ -25,7 +25,7 @@ def withdraw(state: State, member: Member, standing: Standing) -> None:
 
 
 def join_faults(state: State, call: Call) -> Iterator[Fault]:
-    yield from validation.value_faults(state.advertised, call.document, ["human_label"])
+    yield from validation.faults(state.advertised, requests.JOIN, call.document)
     team = _opened_by(state, call)
     if team is None:
         yield Fault("4.5.7.c", "unauthorized", "the secret is wrong", uniform="join_secret")

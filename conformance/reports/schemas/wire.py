@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 
 from conformance.protocol import requests, shapes
-from conformance.protocol.constants import EXIT_STATUS, FORBIDDEN_IN_SEND, RATE_LIMIT_REASONS, RETRYABLE_CODES, VERSION
+from conformance.protocol.constants import EXIT_STATUS, RATE_LIMIT_REASONS, RETRYABLE_CODES, VERSION
 from conformance.protocol.timestamps import PATTERN, Instant
 from conformance.protocol.verbs import VERBS
+from conformance.reports.schemas.requests import shape_of
 
 Schema = dict[str, Any]
 
@@ -19,20 +20,24 @@ def documents() -> dict[str, Schema]:
     for verb in VERBS:
         name = verb.name.replace(" ", "-") + verb.form
         if verb.request:
-            found[f"{name}.request"] = _ref(verb.request.__name__)
+            found[f"{name}.request"] = _ref(verb.request.name)
         # A verb that may sign a principal up can be limited for a reason of the backend's own (4.6.c).
         error = verb.enters_a_team or _ref("ListedReason")
         found[f"{name}.response"] = _ref("Response") | _having(result=_ref(verb.result.__name__), error=error)
     found["profile.response"] = _ref("Response")
-    found["message-watch.command"] = _by_kind("type", requests.WATCH_COMMANDS)
+    found["message-watch.command"] = _by_kind(
+        "type", {kind: shape_of(each) for kind, each in requests.WATCH_COMMANDS.items()}
+    )
     found["message-watch.event"] = _by_kind("event", shapes.EVENTS)
     return found
 
 
 def parts() -> dict[str, Schema]:
-    types = [shape for verb in VERBS for shape in (verb.request, verb.result) if shape]
-    types += [*requests.WATCH_COMMANDS.values(), *shapes.EVENTS.values()]
+    table = [*(verb.request for verb in VERBS if verb.request), *requests.WATCH_COMMANDS.values()]
+    types = [*map(shape_of, table), *(verb.result for verb in VERBS), *shapes.EVENTS.values()]
     found = msgspec.json.schema_components(types, schema_hook=_timestamp)[1]
+    for request in table:
+        found[request.name]["properties"] |= dict.fromkeys(request.forbidden, False)
     _add_what_types_cannot_say(found)
     listed = _having(details=_having(reason={"enum": list(RATE_LIMIT_REASONS)}))
     return found | {
@@ -57,7 +62,6 @@ def _response() -> Schema:
 
 
 def _add_what_types_cannot_say(found: dict[str, Schema]) -> None:
-    found["SendRequest"]["properties"] |= dict.fromkeys(FORBIDDEN_IN_SEND, False)
     found["TeamLeft"]["properties"]["left"] = {"const": True}
     found["Description"]["properties"]["capabilities"]["contains"] = {"const": "message.receive"}
     found["Error"]["properties"]["code"] = {"enum": list(EXIT_STATUS)}
@@ -73,7 +77,7 @@ def _add_what_types_cannot_say(found: dict[str, Schema]) -> None:
     }
 
 
-def _by_kind(member: str, kinds: Mapping[str, type[shapes.Shape]]) -> Schema:
+def _by_kind(member: str, kinds: Mapping[str, type]) -> Schema:
     """A kind that is not listed is valid, as its reader passes over it."""
     known = [{"if": _having(**{member: {"const": kind}}), "then": _ref(kinds[kind].__name__)} for kind in kinds]
     return _having(**{member: {"type": "string"}}) | {"required": [member], "allOf": known}
