@@ -4,7 +4,8 @@
 
 -- A row here is the lock on all that the principal has: memberships, sessions, inboxes, keys and rates.
 CREATE TABLE principals (
-    principal_ref text PRIMARY KEY
+    principal_ref text PRIMARY KEY,
+    secret_hash   bytea  -- NULL only after migrate.sql, until the principal's next command.
 );
 
 CREATE TABLE teams (

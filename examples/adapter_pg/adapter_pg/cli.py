@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar, TypeVarTuple
 
-from adapter_pg import arguments, database, inbox, inputs, profiles, sending, sessions, supervisor, teams
+from adapter_pg import arguments, database, identity, inbox, inputs, profiles, sending, sessions, supervisor, teams
 from adapter_pg.arguments import Call
 from adapter_pg.database import Connection
 from adapter_pg.output import write_line
@@ -75,7 +75,7 @@ def as_member(call: Call, verb: Callable[[Connection, Profile, *Rest], Result], 
     me = profiles.load_bound(call.profile)
     try:
         with database.connected(me) as db:
-            return verb(db, me, *rest)
+            return verb(db, me if me.is_enrolled else identity.claim(db, call.profile), *rest)
     except Failure as failure:
         if failure.code == "unauthorized":
             # If this profile's own `team leave` overtook the command, answer as after it: `config`.

@@ -1,9 +1,10 @@
-"""stdout: one JSON object a line, and never half of one."""
+"""stdout: one JSON object a line, and never half of one. stderr: the log."""
 
 import json
 import os
 import select
 import threading
+from contextlib import suppress
 from datetime import datetime
 
 from adapter_pg.protocol import Json
@@ -19,6 +20,12 @@ def write_line(document: Json) -> None:
             select.select([], [1], [])
 
 
+def log(text: str) -> None:
+    """Quoted, as a server's text may hold control characters."""
+    with suppress(OSError):
+        os.write(2, f"adapter-pg: {text!r}\n".encode())
+
+
 class Events:
     def __init__(self) -> None:
         self.writing = threading.Lock()
@@ -28,6 +35,13 @@ class Events:
 def write_event(events: Events, event: str, /, **members: object) -> None:
     with events.writing:
         if not events.is_closed:
+            write_line({"event": event, **members})
+
+
+def write_last_event(events: Events, event: str, /, **members: object) -> None:
+    with events.writing:
+        if not events.is_closed:
+            events.is_closed = True
             write_line({"event": event, **members})
 
 

@@ -1,4 +1,4 @@
-"""A profile is one JSON file: the database's URL, the principal, and the team that it is bound to."""
+"""A profile is one JSON file: the database's URL, the principal with its secret, and the team that it is bound to."""
 
 import fcntl
 import json
@@ -20,6 +20,26 @@ class Profile(NamedTuple):
     team_ref: str = ""
     team_name: str = ""
     human_label: str = ""
+    secret: str = ""
+    is_enrolled: bool = False
+    """The database is known to have the secret's hash."""
+    left_team_ref: str = ""
+    """What a repeated `team leave` answers with."""
+
+    @property
+    def secret_hash(self) -> bytes:
+        return digest(self.secret)
+
+
+def digest(secret: str) -> bytes:
+    """Each secret is 256 random bits, so it needs no salt and no slow hash."""
+    import hashlib  # Here, as it loads OpenSSL, which `describe` can do without.
+
+    return hashlib.sha256(secret.encode()).digest()
+
+
+def is_url(text: str) -> bool:
+    return text.startswith(("postgresql://", "postgres://"))
 
 
 def path_of(name: str) -> str:
@@ -37,7 +57,7 @@ def find(name: str) -> Profile | None:
         return None
     except (OSError, ValueError, TypeError):
         profile = None
-    if profile is None or not all(isinstance(value, str) for value in profile):
+    if profile is None or list(map(type, profile)) != list(map(type, Profile("", ""))):
         raise Failure("config", "the profile cannot be read; `profile reset` removes it")
     return profile
 
@@ -60,8 +80,23 @@ def save(name: str, profile: Profile) -> None:
     try:
         write_private(f"{path}.new", json.dumps(profile._asdict()))
         os.replace(f"{path}.new", path)
+        directory = os.open(os.path.dirname(path), os.O_RDONLY)
+        os.fsync(directory)  # Or a power cut could undo the rename, and lose a secret that is in use.
+        os.close(directory)
     except OSError:
         raise Failure("config", "the profile cannot be written") from None
+
+
+def create(name: str, url: str) -> Profile:
+    """Call it under `locked`."""
+    return with_secret(name, Profile(url, f"p-{os.urandom(16).hex()}"))
+
+
+def with_secret(name: str, profile: Profile) -> Profile:
+    """Call it under `locked`. The secret is saved before its first use, so that a repeat has the same one."""
+    if not profile.secret:
+        save(name, profile := profile._replace(secret=os.urandom(32).hex()))
+    return profile
 
 
 def write_private(path: str, line: str) -> None:
@@ -95,14 +130,14 @@ def locked(name: str) -> Iterator[None]:
 
 def init(name: str, url: str | None, force: bool) -> Json:
     """Makes a new principal. A harness runs `profile init --force` with no URL, so that keeps the old one."""
-    if url is not None and not url.startswith(("postgresql://", "postgres://")):
+    if url is not None and not is_url(url):
         raise Failure("usage", "--url takes a URL such as postgresql://user@host/database")
     with locked(name):
         if not force and find(name):
             raise Failure("conflict", "the profile exists; --force replaces it", reason="profile_exists")
         if url is None:
             url = old.url if (old := find(name)) else ""
-        save(name, Profile(url, f"p-{os.urandom(16).hex()}"))
+        create(name, url)
         return status(name)
 
 

@@ -25,7 +25,7 @@ LIMITS: Json = {
 LEASE = {"default_seconds": 90, "min_seconds": 1, "max_seconds": 600}
 DESCRIPTION: Json = {
     "protocol_version": "1",
-    "adapter": {"name": "adapter-pg", "version": "0.1.0"},
+    "adapter": {"name": "adapter-pg", "version": "0.2.0"},
     "delivery": {"guarantee": "at_least_once", "ordering": "none", "ack_state": "injected"},
     "capabilities": [
         "message.receive",
@@ -88,6 +88,10 @@ def as_failure(error: Exception) -> Failure:
 
 
 # One wording each, so that an answer does not tell what exists from what does not.
+def not_authenticated() -> Failure:
+    return Failure("unauthenticated", "the profile's secret is not its principal's")
+
+
 def not_a_member() -> Failure:
     return Failure("unauthorized", "not a member of this team")
 

@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, timedelta
 
-from adapter_pg import database
+from adapter_pg import database, identity
 from adapter_pg.database import Connection
 from adapter_pg.inputs import Heartbeat, Registration
 from adapter_pg.profiles import Profile
@@ -13,19 +13,16 @@ MAX_LISTED = 500
 
 
 def own_session(db: Connection, me: Profile, session_id: str) -> Json:
-    """Checks the membership, and then that the session is the caller's."""
-    row = db.execute(
-        """SELECT s.* FROM members m
-           LEFT JOIN visible_sessions s
-               ON (s.team_ref, s.principal_ref, s.session_id) = (m.team_ref, m.principal_ref, %s)
-           WHERE m.team_ref = %s AND m.principal_ref = %s AND m.active""",
-        [session_id, me.team_ref, me.principal_ref],
-    ).fetchone()
-    if row is None:
-        raise not_a_member()
-    if row["session_id"] is None:
+    """Checks the secret, then the membership, and then that the session is the caller's."""
+    rows = db.execute(
+        f"""SELECT is_member, s.* FROM {identity.CALLER} LEFT JOIN visible_sessions s
+                ON (s.team_ref, s.principal_ref, s.session_id) = (caller.team_ref, caller.principal_ref, %(id)s)""",
+        identity.of(me) | {"id": session_id},
+    ).fetchall()
+    identity.require_member(rows)
+    if rows[0]["session_id"] is None:
         raise no_such_session()
-    return row
+    return rows[0]
 
 
 def require_open(session: Json) -> None:
@@ -39,7 +36,7 @@ def as_record(row: Json, is_self: bool = False) -> Json:
 
 
 def register(db: Connection, me: Profile, request: Registration) -> Json:
-    values = me._asdict() | request._asdict() | {"reported": json.dumps(request.reported)}
+    values = identity.of(me) | request._asdict() | {"reported": json.dumps(request.reported)}
     with database.transaction(db):
         database.lock_caller(db, me)
         adopt_label = """UPDATE members SET human_label = coalesce(human_label, %(human_label)s)
@@ -95,14 +92,12 @@ def close(db: Connection, me: Profile, session_id: str) -> Json:
 def list_team(db: Connection, me: Profile, self_id: str | None, include_offline: bool) -> Json:
     """One statement, so that the membership and the list are of the same moment."""
     rows = db.execute(
-        """SELECT s.*, statement_timestamp() AS server_time FROM members m
-           LEFT JOIN visible_sessions s ON s.team_ref = m.team_ref AND (%s OR s.state <> 'offline')
-           WHERE m.team_ref = %s AND m.principal_ref = %s AND m.active
-           ORDER BY s.state = 'offline', s.created_at LIMIT %s""",
-        [include_offline, me.team_ref, me.principal_ref, MAX_LISTED + 1],
+        f"""SELECT is_member, s.*, statement_timestamp() AS server_time FROM {identity.CALLER}
+            LEFT JOIN visible_sessions s ON s.team_ref = caller.team_ref AND (%(all)s OR s.state <> 'offline')
+            ORDER BY s.state = 'offline', s.created_at LIMIT %(most)s""",
+        identity.of(me) | {"all": include_offline, "most": MAX_LISTED + 1},
     ).fetchall()
-    if not rows:
-        raise not_a_member()
+    identity.require_member(rows)
     return {
         "team_ref": me.team_ref,
         "team_name": me.team_name,

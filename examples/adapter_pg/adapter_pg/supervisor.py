@@ -9,11 +9,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
-from adapter_pg import inputs, profiles
+from adapter_pg import database, identity, inputs, profiles
 from adapter_pg.arguments import Call
-from adapter_pg.output import Events, close_events, write_event
+from adapter_pg.output import Events, close_events, write_last_event
 from adapter_pg.protocol import EXIT_STATUS, MAX_INPUT_BYTES, Failure, as_failure
-from adapter_pg.watch import Bell, Watch, serve
+from adapter_pg.watch import Bell, Watch, report, serve
 
 # Of the 5 s that the protocol gives a watch to end.
 GRACE_SECONDS = 3
@@ -27,10 +27,13 @@ def run(call: Call) -> int:
         failure = as_failure(error)
         status = EXIT_STATUS[failure.code]
         with suppress(BrokenPipeError):
-            write_event(events, "error", error=failure.as_json() | {"retryable": False})
+            write_last_event(events, "error", error=failure.as_json() | {"retryable": False})
 
     def work() -> None:
         try:
+            if not watch.me.is_enrolled:
+                with database.connected(watch.me) as db:
+                    watch.me = identity.claim(db, call.profile)
             serve(watch)
         except BrokenPipeError:
             pass  # Nobody is reading, so nobody is left to tell.
@@ -54,6 +57,11 @@ def run(call: Call) -> int:
 
     end.wait(None)
     stop_worker(watch, worker)
+    if watch.owes_close and not events.is_closed:
+        fail(Failure("unavailable", "the session could not be closed"))
+    elif watch.commands:  # EOF and SIGTERM must end with 0, so this error is not fatal.
+        with suppress(BrokenPipeError):
+            report(watch, Failure("unavailable", "the watch ends with commands that it could not carry out"))
     close_events(events)
     return status
 
@@ -74,6 +82,7 @@ def read_commands(watch: Watch, end: Bell) -> None:
             except Failure:
                 continue
             if command.get("type") in ("ack", "heartbeat", "close"):
+                watch.owes_close = command["type"] == "close"
                 watch.commands.append(command)
                 watch.bell.ring()
                 if command["type"] == "close":

@@ -1,18 +1,18 @@
 """The `team` verbs.
 
-Each changes the database first and the profile last. Whatever cuts it short, the profile is as it was, and the same
-command can be run again, even if the database did commit.
+Each changes the database first and the profile last. Whatever cuts it short, the profile's team is as it was, and
+the same command can be run again, even if the database did commit.
 """
 
 import os
 import sys
 import unicodedata
 
-from adapter_pg import database, inputs, profiles
+from adapter_pg import database, identity, inputs, profiles
 from adapter_pg.arguments import Call
 from adapter_pg.database import Connection
-from adapter_pg.profiles import Profile
-from adapter_pg.protocol import Failure, Json, not_a_member, without_nulls
+from adapter_pg.profiles import Profile, digest
+from adapter_pg.protocol import Failure, Json, without_nulls
 
 
 def create(call: Call) -> Json:
@@ -24,9 +24,9 @@ def create(call: Call) -> Json:
     team_ref = f"t-{os.urandom(16).hex()}"
     secret = f"brg1.{team_ref}.{os.urandom(32).hex()}"
     with profiles.locked(call.profile):
-        me = load_for(call, team_ref, label)._replace(team_name=team_name)
+        me = as_bound(call, team_ref, label)._replace(team_name=team_name)
         with database.connected(me) as db, database.transaction(db):
-            enrol_and_lock(db, me)
+            identity.enrol_and_lock(db, me)
             db.execute("INSERT INTO teams VALUES (%s, %s, %s)", [team_ref, team_name, digest(secret)])
             enter(db, me, label)
         if path:
@@ -34,7 +34,7 @@ def create(call: Call) -> Json:
         else:
             profiles.save(call.profile, me)
     print("warning: keep the join secret, as it will not be shown again", file=sys.stderr)
-    return without_nulls(**identity(me), join_secret=None if path else secret)
+    return without_nulls(**membership(me), join_secret=None if path else secret)
 
 
 def keep_secret_then_bind(name: str, me: Profile, secret: str, path: str) -> None:
@@ -49,12 +49,17 @@ def keep_secret_then_bind(name: str, me: Profile, secret: str, path: str) -> Non
 def join(call: Call) -> Json:
     document = read_request(call, "join_secret")
     secret, label = inputs.text(document, "join_secret"), label_of(call, document)
-    inputs.optional_object(document, "backend")
+    url = url_in(inputs.optional_object(document, "backend") or {})
     team_ref = team_ref_of(secret)
     with profiles.locked(call.profile):
-        me = load_for(call, team_ref, label)
+        if url and not profiles.find(call.profile):
+            profiles.create(call.profile, "")  # The URL is kept only once it has worked.
+        me = as_bound(call, team_ref, label)
+        if url and me.url not in ("", url):
+            raise Failure("conflict", "the profile has another backend", reason="profile_exists")
+        me = me._replace(url=me.url or url)
         with database.connected(me) as db, database.transaction(db):
-            enrol_and_lock(db, me)
+            identity.enrol_and_lock(db, me)
             team = db.execute(
                 """SELECT team_name, principal_ref IS NOT NULL AS rejoined
                    FROM teams t LEFT JOIN members m ON m.team_ref = t.team_ref AND principal_ref = %s
@@ -65,38 +70,48 @@ def join(call: Call) -> Json:
                 raise Failure("unauthorized", "the join secret is not accepted")
             enter(db, me, label)
         profiles.save(call.profile, me._replace(team_name=team["team_name"]))
-    return identity(me) | team
+    return membership(me) | team
 
 
 def leave(call: Call) -> Json:
     with profiles.locked(call.profile):
         me = profiles.load(call.profile)
-        if me.team_ref:
+        if me.team_ref or not me.left_team_ref:
+            me = profiles.with_secret(call.profile, me)
             with database.connected(me) as db, database.transaction(db):
-                database.lock_caller(db, me)
-                end_membership(db, me, me.team_ref)
-            profiles.save(call.profile, Profile(me.url, me.principal_ref))
-    return without_nulls(team_ref=me.team_ref or None, principal_ref=me.principal_ref, left=True)
+                identity.enrol_and_lock(db, me)
+                team_ref = me.team_ref or last_team(db, me)
+                end_membership(db, me, team_ref)
+            me = Profile(me.url, me.principal_ref, secret=me.secret, is_enrolled=True, left_team_ref=team_ref)
+            profiles.save(call.profile, me)
+    return {"team_ref": me.left_team_ref, "principal_ref": me.principal_ref, "left": True}
+
+
+def last_team(db: Connection, me: Profile) -> str:
+    """For a profile that knows of none: its join lost its answer, or it left under version 0.1."""
+    query = "SELECT team_ref FROM members WHERE principal_ref = %s ORDER BY active DESC, joined_at DESC LIMIT 1"
+    if (row := db.execute(query, [me.principal_ref]).fetchone()) is None:
+        raise Failure("config", "the profile has never had a team")
+    return str(row["team_ref"])
 
 
 def members(db: Connection, me: Profile) -> Json:
     rows = db.execute(
-        """SELECT principal_ref, human_label, 'active' AS status, joined_at, max(last_seen_at) AS last_seen_at,
-                  count(session_id) AS session_count, statement_timestamp() AS server_time
-           FROM members LEFT JOIN sessions USING (team_ref, principal_ref)
-           WHERE team_ref = %s AND active GROUP BY members.team_ref, members.principal_ref ORDER BY joined_at""",
-        [me.team_ref],
+        f"""SELECT is_member, m.principal_ref, human_label, joined_at, seen.*, statement_timestamp() AS server_time
+            FROM {identity.CALLER} LEFT JOIN members m ON m.team_ref = caller.team_ref AND active,
+                 LATERAL (SELECT max(last_seen_at) AS last_seen_at, count(*) AS session_count FROM sessions s
+                          WHERE (s.team_ref, s.principal_ref) = (m.team_ref, m.principal_ref)) AS seen
+            ORDER BY joined_at""",
+        identity.of(me),
     ).fetchall()
-    if not any(row["principal_ref"] == me.principal_ref for row in rows):
-        raise not_a_member()
-    entries = [without_nulls(**row | {"server_time": None}) | {"last_seen_at": row["last_seen_at"]} for row in rows]
+    identity.require_member(rows)
     team = {"team_ref": me.team_ref, "team_name": me.team_name}
-    return {**team, "server_time": rows[0]["server_time"], "members": entries}
+    return {**team, "server_time": rows[0]["server_time"], "members": [as_entry(row) for row in rows]}
 
 
-def enrol_and_lock(db: Connection, me: Profile) -> None:
-    db.execute("INSERT INTO principals VALUES (%s) ON CONFLICT DO NOTHING", [me.principal_ref])
-    database.lock_caller(db, me)
+def as_entry(row: Json) -> Json:
+    entry = {name: row[name] for name in ("principal_ref", "joined_at", "last_seen_at", "session_count")}
+    return entry | without_nulls(status="active", human_label=row["human_label"])
 
 
 def enter(db: Connection, me: Profile, label: str | None) -> None:
@@ -119,12 +134,20 @@ def end_membership(db: Connection, me: Profile, team_ref: str) -> None:
     database.notify(db, me.principal_ref)
 
 
-def load_for(call: Call, team_ref: str, label: str | None) -> Profile:
+def as_bound(call: Call, team_ref: str, label: str | None) -> Profile:
     """The profile as it will be in that team."""
     me = profiles.load(call.profile)
     if me.team_ref not in ("", team_ref):
         raise Failure("conflict", "the profile is bound to another team", reason="profile_bound")
-    return me._replace(team_ref=team_ref, human_label=label or me.human_label)
+    me = profiles.with_secret(call.profile, me)
+    return me._replace(team_ref=team_ref, human_label=label or me.human_label, is_enrolled=True, left_team_ref="")
+
+
+def url_in(backend: Json) -> str:
+    url = inputs.optional_text({"backend.url": backend.get("url")}, "backend.url") or ""
+    if url and not profiles.is_url(url):
+        raise inputs.invalid("backend.url", "malformed")
+    return url
 
 
 def read_request(call: Call, field: str) -> Json:
@@ -153,12 +176,5 @@ def team_ref_of(secret: str) -> str:
     return team_ref
 
 
-def digest(secret: str) -> bytes:
-    """The secret is 256 random bits, so it needs no salt and no slow hash."""
-    import hashlib  # Here, as it loads OpenSSL, which `describe` can do without.
-
-    return hashlib.sha256(secret.encode()).digest()
-
-
-def identity(me: Profile) -> Json:
+def membership(me: Profile) -> Json:
     return {"team_ref": me.team_ref, "team_name": me.team_name, "principal_ref": me.principal_ref}

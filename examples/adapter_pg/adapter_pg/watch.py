@@ -21,6 +21,10 @@ class Watch:
         self.me, self.session_id, self.events = me, session_id, events
         self.emitted: set[str] = set()
         self.commands: deque[Json] = deque()
+        """Each stays here until it is answered."""
+        self.acked_ahead: dict[str, bool] = {}
+        """For the ids of waiting acks that are stored already: whether each is a message to this session."""
+        self.owes_close = False
         self.is_ending = False
         """Set once no more commands will come."""
         self.bell = Bell()
@@ -106,7 +110,12 @@ def follow(watch: Watch, db: Connection) -> None:
         if is_notified:
             emit_new(watch, db)
         if watch.commands:
-            obey(watch, db, watch.commands.popleft())
+            try:
+                obey(watch, db, watch.commands[0])
+            finally:
+                watch.commands.popleft()
+                if not watch.commands:
+                    watch.acked_ahead = {}
         elif not is_notified and not watch.bell.wait(PING_SECONDS, db.fileno()):
             with database.guarded(db, STEP_SECONDS):
                 db.execute("SELECT")  # A connection can die without a sign.
@@ -145,13 +154,28 @@ def obey(watch: Watch, db: Connection, command: Json) -> None:
 def execute(watch: Watch, db: Connection, command: Json) -> tuple[str, Json] | None:
     """Returns the event that answers the command, once that has committed."""
     if command["type"] == "ack":
-        result = inbox.ack(db, watch.me, watch.session_id, inputs.message_ids(command))
-        return "acked", {"message_ids": result["acked"], "unknown": result["unknown"]}
+        return "acked", acknowledge(watch, db, inputs.message_ids(command))
     if command["type"] == "heartbeat":
         request = inputs.heartbeat(command | {"session_description": None})
         return "heartbeat_ok", sessions.heartbeat(db, watch.me, watch.session_id, request)
     sessions.close(db, watch.me, watch.session_id)
+    watch.owes_close = False
     return None
+
+
+def acknowledge(watch: Watch, db: Connection, ids: dict[str, str]) -> Json:
+    """Stores all the waiting acks in one transaction. On a slow link, one each would outlast a `close`."""
+    if not ids.keys() <= watch.acked_ahead.keys():
+        waiting = dict(ids)
+        for command in watch.commands.copy():
+            with suppress(Failure):  # It gets its error in its turn.
+                waiting |= inputs.message_ids(command) if command["type"] == "ack" else {}
+        acked = set(inbox.ack(db, watch.me, watch.session_id, waiting)["acked"])
+        watch.acked_ahead = {each: each in acked for each in waiting}
+    answer: Json = {"message_ids": [], "unknown": []}
+    for each in ids:
+        answer["message_ids" if watch.acked_ahead[each] else "unknown"].append(each)
+    return answer
 
 
 def report(watch: Watch, failure: Failure) -> None:

@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING
 
 from mutants.toolkit import Original
 
-from pg_flaws import SEND_LOCKS, mutant, pg, run
+from pg_flaws import SEND_LOCKS, TRANSLATE, mutant, pg, run
 
 if TYPE_CHECKING:
+    import psycopg
+
     from adapter_pg.arguments import Call
     from adapter_pg.database import Connection
     from adapter_pg.inputs import Heartbeat, Send
     from adapter_pg.profiles import Profile
-    from adapter_pg.protocol import Json
+    from adapter_pg.protocol import Failure, Json
     from adapter_pg.watch import Watch
 
 
@@ -29,9 +31,14 @@ def lock_owner(db: Connection, session_id: str) -> None:
     fails={"X-150": "It has two principals send to each other at once."},
 )
 def lock_the_sender_first(db: Connection, me: Profile, recipient_session_id: str) -> None:
-    """Locks the sender and then the recipient, so two sends in opposite directions wait for each other."""
+    """Locks the sender and then the recipient, so crossed sends deadlock, and answers `internal` to that."""
     pg.database.lock_caller(db, me)
     lock_owner(db, recipient_session_id)
+
+
+@lock_the_sender_first.also(replaces=TRANSLATE)
+def expect_no_deadlock(original: Original[Failure], error: psycopg.Error) -> Failure:
+    return pg.protocol.Failure("internal", "deadlock detected") if error.sqlstate == "40P01" else original(error)
 
 
 @mutant(
