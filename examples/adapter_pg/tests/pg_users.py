@@ -44,6 +44,9 @@ class User:
     def edit(self, **members):
         self.save(self.profile | members)
 
+    def set_constant(self, name, value):
+        self.program = ["-c", f"import adapter_pg.cli; adapter_pg.{name} = {value}; adapter_pg.cli.main_and_exit()"]
+
     def start(self, words, *arguments):
         command = [sys.executable, *self.program, *words.split(), *arguments]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -90,6 +93,7 @@ class Link:
     def __init__(self):
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.delay = 0
+        self.time_spent = 0
         self.is_stalled = False
         self.cut_in = None
         """The first answer with these bytes is reset in the middle of them."""
@@ -120,6 +124,7 @@ class Link:
                         return
                     if source is client:
                         time.sleep(self.delay)
+                        self.time_spent += self.delay
                         server.sendall(b"" if self.is_stalled else data)
                     elif self.cut_in and self.cut_in in data:
                         client.sendall(data[: data.index(self.cut_in) + 1])

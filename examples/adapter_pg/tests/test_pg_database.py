@@ -53,7 +53,7 @@ def test_a_url_that_does_not_parse_is_not_logged(tmp_path):
 def test_silent_hosts_share_the_commands_deadline(alice, stack, words):
     hosts = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
     alice.edit(url="postgresql://" + ",".join(f"127.0.0.1:{host.getsockname()[1]}" for host in hosts))
-    alice.program = ["-c", "from adapter_pg import cli, database; database.COMMAND_SECONDS = 1; cli.main_and_exit()"]
+    alice.set_constant("database.COMMAND_SECONDS", 2)
 
     with alice.start(words) as process:
         assert json.loads(process.stdout.readline())["error"]["code"] == "unavailable"
@@ -61,7 +61,7 @@ def test_silent_hosts_share_the_commands_deadline(alice, stack, words):
     assert not select.select(hosts[1:], [], [], 0)[0], "it went on to another host after its deadline"
 
 
-@pytest.mark.parametrize("place", [b"server_version", b"is_member", b"harness_version", b"SELECT 1"])
+@pytest.mark.parametrize("place", [b"server_version", b"session_id", b"harness_version", b"SELECT 1"])
 def test_an_answer_that_is_reset_in_the_middle_is_unavailable(alice, link, place):
     link.carry(alice)
     link.cut_in = place

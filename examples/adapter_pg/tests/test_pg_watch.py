@@ -14,19 +14,21 @@ def test_acks_and_a_close_are_carried_out_on_a_slow_link(database, alice, link):
            RETURNING message_id"""
     )
     link.carry(alice)
+    alice.set_constant("supervisor.GRACE_SECONDS", 60)  # So that the link's time counts, and the machine's does not.
     watch = alice.watch()
     link.delay = 0.1
 
     events = finish(watch, *map(ack, ids), CLOSE)
 
     assert events == [{"event": "acked", "message_ids": [each], "unknown": []} for each in ids]
-    assert watch.returncode == 0
+    assert (watch.returncode, link.time_spent < 2) == (0, True)
     assert database.values("SELECT bool_and(acked) FROM messages UNION ALL SELECT closed FROM sessions") == [True, True]
 
 
 def test_each_waiting_command_gets_its_own_answer(alice):
     send = {"sender_session_id": alice.session, "recipient_session_id": alice.session, "body": "hello"}
     sent = alice.do("message send", **send)["message_id"]
+    alice.set_constant("supervisor.GRACE_SECONDS", 60)
 
     events = finish(alice.watch(), ack("other"), ack(), {"type": "heartbeat"}, ack(sent, "other"), ack(sent))
 
