@@ -92,8 +92,9 @@ def an_expired_session_is_only_offline(world: World, alice: Principal, bob: Prin
     outlive(alice, expiring.lease_until)
 
     after = bob.do(send(sender, session), "4.5.8.d").message_id
-    expect("4.5.9.a", "the inbox of an expired session", alice.inbox(session), {before, after})
+    # Before any command of its own, which may renew its lease (4.5.8.h).
     expect_offline(bob, session, "is idle and past its lease")
+    expect("4.5.9.a", "the inbox of an expired session", alice.inbox(session), {before, after})
     expect("4.4.8.b", "`acked` on an expired session", alice.do(ack(session, before), "4.4.8.b").acked, [before])
     alice.do(send(to_close, sender), "4.5.8.c")
     alice.watch(session).delivers(after, rule="4.4.9.d")

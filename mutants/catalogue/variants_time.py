@@ -1,4 +1,4 @@
-"""Legal builds with another clock, lease range or way of counting rates (J.i, 4.4.1, 4.5.12.j)."""
+"""Legal builds with another clock, or other ways with leases and rates (J.i, 4.4.1, 4.5.8.h, 4.5.12.j)."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from mutants.catalogue._messages import may_be_at_a_rate
 from mutants.toolkit import Original
 
 CHECK_WINDOW = "adapter_fs.rules.throttle:check_window"
+READS = ("message receive", "message ack")
 
 
 @variant("coarse-clock", replaces="adapter_fs.wire.render:timestamp", covers="J.i")
@@ -86,3 +87,21 @@ def check_caps_first(
     throttle.check_principal_minute([when for when, _ in earlier], caller.now)
     throttle.check_rates(earlier, sender["session_id"], caller.now)
     return original(caller, sender, recipient, request)
+
+
+@variant("reading-renews-the-lease", replaces="adapter_fs.verbs.inbox:owned_mailbox", covers="4.5.8.h", only=READS)
+def take_for_a_sign_of_life(
+    original: Original[fs.store.mailbox.Mailbox], caller: fs.rules.access.Caller, session_id: str
+) -> fs.store.mailbox.Mailbox:
+    """Renews an open session's lease at each `message receive` and `message ack`."""
+    session = fs.rules.access.owned_session(caller, session_id)
+    if not fs.rules.access.is_closed(session):
+        fs.rules.leases.renew(session, caller.now)
+        caller.team.save_session(session)
+    return original(caller, session_id)
+
+
+@variant("closing-makes-idle", replaces="adapter_fs.rules.leases:close", covers="4.5.8.h")
+def stop_being_busy(original: Original[None], team: fs.store.teams.Team, session: fs.aliases.Json) -> None:
+    """Sets a session's `activity` to `idle` when it is closed, also by a leave or a revocation."""
+    original(team, session | {"activity": "idle"})

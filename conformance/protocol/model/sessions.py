@@ -74,6 +74,8 @@ def closed(state: State, call: Call, result: shapes.Closed) -> None:
 def listed(state: State, call: Call, result: shapes.SessionList) -> None:
     team, with_offline = call.actor.team, "--include-offline" in call.command.flags
     expect_members("4.2.d", call.subject, result, team_ref=team.ref, team_name=team.name)
+    if own := state.owned(call.actor, call.flag("--session")):
+        own.has_worked = True
     for record in result.sessions:
         session = state.sessions.get(record.session_id)
         if session is None or not state.visible(call.actor, session.id):
@@ -110,7 +112,8 @@ def _judge_record(call: Call, session: Session, record: shapes.Session, now: flo
     subject = f"{session.name} in {call.subject}"
     for name in _REPORTED:
         value, allowed = getattr(record, name), session.values.get(name)
-        if allowed and value is not UNSET and value not in allowed:
+        is_free = name == "activity" and session.closed
+        if allowed and not is_free and value is not UNSET and value not in allowed:
             expected = " or ".join(sorted(map(show, allowed)))
             raise Violation(session.value_rules[name], f"`{name}` of {subject}", expected=expected, actual=show(value))
     expect_members("4.4.3.a", subject, record, principal_ref=session.owner.ref)

@@ -64,7 +64,7 @@ class Session:
     lease_until: float = 0
     renewed: Span = Span(0, 0)
     has_worked: bool = False
-    """It has sent, acknowledged or been watched. No rule keeps an adapter from renewing its lease for that."""
+    """It has been watched, or has had a command other than a heartbeat. That may renew its lease (4.5.8.h)."""
     inbox: dict[str, "Message"] = field(default_factory=dict)
     keys: dict[str, "Message"] = field(default_factory=dict)
 
