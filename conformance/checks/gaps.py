@@ -11,10 +11,9 @@ def leave_out(world: BaseWorld, part: str, cause: Cause, why: str, *rules: str) 
 
 
 def can_try(world: BaseWorld, capability: str, *rules: str) -> bool:
-    """What an adapter does not advertise does not bind it, so only `--bap-without` makes a gap here."""
-    if world.advertises(capability):
-        with world.part(f"what needs `{capability}`", *rules):
-            world.require(capability)
+    """Whether a part that needs the capability can run. If not, it is recorded as left out, with its rules."""
+    with world.part(f"what needs `{capability}`", *rules):
+        world.require(capability)
     return world.offers(capability)
 
 

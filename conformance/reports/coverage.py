@@ -1,12 +1,13 @@
 """Which binding rules a run checked, in whole or in part, and what would check the rest."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
 from conformance.processes.adapter import Adapter
-from conformance.protocol.constants import ANSWER_SECONDS
+from conformance.protocol.capabilities import capabilities_for
+from conformance.protocol.constants import ANSWER_SECONDS, CAPABILITIES
 from conformance.protocol.rules import BINDING, UNOBSERVABLE
 from conformance.runner.result import CaseResult
 from conformance.world.case import Case
@@ -34,7 +35,9 @@ class RuleCoverage(Struct, frozen=True):
     unchecked: tuple[UncheckedRule, ...]
 
 
-def cover(results: Sequence[CaseResult], not_run: Iterable[Case], adapter: Adapter) -> RuleCoverage:
+def cover(
+    results: Sequence[CaseResult], not_run: Iterable[Case], adapter: Adapter, advertised: Collection[str] = CAPABILITIES
+) -> RuleCoverage:
     """A rule holds only if every part of every case that applies to it ran."""
     broken = {failure.rule for result in results for failure in result.failures}
     tried = {rule for result in results for rule in _tried(result)}
@@ -47,9 +50,11 @@ def cover(results: Sequence[CaseResult], not_run: Iterable[Case], adapter: Adapt
         missing["4.5.14.a"] = "--adapter-env keeps most commands from logging at `debug`"
     if adapter.timeout > ANSWER_SECONDS:
         missing["4.1.h"] = f"--adapter-timeout lets an answer take more than {ANSWER_SECONDS:g} s"
+    out_of_reach = dict(_out_of_reach(advertised, adapter.without))
+    tried -= out_of_reach.keys()
     gaps = [gap for result in results for gap in result.unchecked if gap.cause == "capability"]
     reasons = {rule: f"it cannot be seen from outside: {why}" for rule, why in UNOBSERVABLE.items()}
-    reasons |= {rule: gap.why for gap in gaps for rule in gap.rules} | missing
+    reasons |= {rule: gap.why for gap in gaps for rule in gap.rules} | missing | out_of_reach
 
     checked = broken | (tried - missing.keys())
     others = [UncheckedRule(rule, reasons.get(rule, NOT_RUN)) for rule in BINDING if rule not in checked]
@@ -61,8 +66,21 @@ def cover(results: Sequence[CaseResult], not_run: Iterable[Case], adapter: Adapt
     )
 
 
+def _out_of_reach(advertised: Collection[str], without: Collection[str]) -> Iterator[tuple[str, str]]:
+    """The rules of capabilities that are not there. No case checks those, whatever it lists, and no tier would."""
+    for rule in BINDING:
+        needed = capabilities_for(rule)
+        present = [name for name in needed if name in advertised]
+        if needed and not present:
+            yield rule, "the adapter does not advertise " + " or ".join(f"`{name}`" for name in needed)
+        elif needed and all(name in without for name in present):
+            yield rule, "--bap-without leaves out " + " and ".join(f"`{name}`" for name in present)
+
+
 def _tried(result: CaseResult) -> set[str]:
-    left_out = {rule for gap in result.unchecked for rule in gap.rules}
+    """A case checks its first rule with what its `needs` name, unless that rule has a capability of its own."""
+    subject = None if capabilities_for(result.rule) else result.rule
+    left_out = {rule for gap in result.unchecked for rule in gap.rules if gap.cause != "capability" or rule != subject}
     return set(result.rules) - left_out if result.status == "pass" else set()
 
 

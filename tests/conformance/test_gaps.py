@@ -4,8 +4,12 @@ import msgspec
 import pytest
 
 from conformance.cases.time_windows import _expect_kept_for
+from conformance.checks.gaps import can_try
+from conformance.processes.adapter import Adapter
+from conformance.protocol.constants import CAPABILITIES
 from conformance.protocol.shapes import Retention
-from tests.conformance.support import ALL_ADVERTISED, play
+from conformance.reports.coverage import cover
+from tests.conformance.support import ADVERTISED, ALL_ADVERTISED, play
 
 
 def left_out(result):
@@ -31,10 +35,22 @@ def test_what_a_withheld_capability_leaves_unchecked(case, capability, rules, tm
     assert left_out(play(case, tmp_path, advertised=ALL_ADVERTISED, without=frozenset([capability]))) == rules
 
 
-def test_a_verb_that_the_adapter_lacks_is_no_gap(tmp_path):
-    advertised = ALL_ADVERTISED.less({"team.roster"})
+@pytest.mark.parametrize("capability", CAPABILITIES)
+def test_a_part_that_needs_what_the_adapter_lacks_is_recorded(capability, tmp_path):
+    def body(world):
+        assert not can_try(world, capability, "4.1.e")
 
-    assert left_out(play("X-08", tmp_path, advertised=advertised)) == set()
+    result = play(body, tmp_path, advertised=ALL_ADVERTISED.less({capability}))
+
+    assert [(gap.rules, gap.cause) for gap in result.unchecked] == [(("4.1.e",), "capability")]
+    assert capability in result.unchecked[0].why
+
+
+def test_a_case_that_passes_without_a_capability_has_not_checked_that_capabilitys_rule(tmp_path):
+    result = play("X-187", tmp_path, advertised=ADVERTISED.less({"team.roster"}))
+
+    assert left_out(result) >= {"4.4.10.h", "4.4.10.p", "4.4.10.v"}
+    assert cover([result], (), Adapter(("a",), "/"), CAPABILITIES).checked == ("4.5.2.a", "4.5.12.g")
 
 
 def test_a_retention_that_ends_before_the_case_does(tmp_path):

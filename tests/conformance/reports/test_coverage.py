@@ -4,7 +4,13 @@ from xml.etree import ElementTree
 
 import pytest
 
+from conformance.processes.adapter import Adapter
 from conformance.protocol.advertised import Advertised
+from conformance.protocol.capabilities import RULES_OF, capabilities_for
+from conformance.protocol.constants import CAPABILITIES
+from conformance.protocol.rules import BINDING
+from conformance.protocol.verbs import VERBS
+from conformance.reports.coverage import cover
 from conformance.reports.html.states import rules_by_section
 from conformance.reports.report import build_report
 from conformance.reports.summary import summary_lines, verdict_line
@@ -73,6 +79,44 @@ def test_variables_of_its_own_leave_the_rule_on_the_environment_unchecked(option
 )
 def test_an_option_that_spares_the_adapter_leaves_its_rule_partly_checked(option, rule):
     assert state(report_of(row(rules=(rule,)), options=[option]), rule) == "partly checked"
+
+
+CAPABILITIES_RULES = [(capability, rule) for capability, rules in RULES_OF.items() for rule in rules]
+
+
+def passed_and_put_off(rule):
+    return [row(rules=(rule,)), row("skip", (rule,), unchecked=(Gap("", (rule,), "tier", "pass --bap-slow"),))]
+
+
+@pytest.mark.parametrize(("capability", "rule"), CAPABILITIES_RULES)
+def test_without_its_capability_a_rule_is_not_checked_whatever_the_cases_say(capability, rule):
+    others = set(CAPABILITIES) - set(capabilities_for(rule))
+    adapter, withholding = Adapter(("a",), "/"), Adapter(("a",), "/", without=frozenset([capability]))
+
+    def why_unchecked(*arguments):
+        return {each.rule: each.why for each in cover(passed_and_put_off(rule), (), *arguments).unchecked}[rule]
+
+    assert why_unchecked(adapter, others).startswith("the adapter does not advertise")
+    assert f"`{capability}`" in why_unchecked(adapter, others)
+    assert why_unchecked(withholding, {*others, capability}) == f"--bap-without leaves out `{capability}`"
+    assert cover([row(rules=(rule,))], (), adapter, [capability]).checked == (rule,)
+
+
+def test_the_rules_of_capabilities_are_real_and_take_in_every_verbs_own():
+    assert set(RULES_OF) <= set(CAPABILITIES)
+    assert {rule for _, rule in CAPABILITIES_RULES} <= set(BINDING)
+    own = {(verb.capability, verb.rule) for verb in VERBS if verb.capability and verb.rule != "4.2.d"}
+    assert own <= set(CAPABILITIES_RULES)
+    assert [rule for rule in BINDING if rule.startswith("4.4.10.") and not capabilities_for(rule)] == []
+
+
+@pytest.mark.parametrize(
+    ("rules", "checked"), [((RULE, OTHER), (RULE,)), ((OTHER, RULE), (OTHER,)), (("4.4.10.o", RULE), ())]
+)
+def test_a_part_that_lacks_its_capability_leaves_a_case_only_its_subject(rules, checked):
+    result = row(rules=rules, unchecked=(Gap("a part", rules, "capability", "why"),))
+
+    assert cover([result], (), Adapter(("a",), "/"), CAPABILITIES).checked == checked
 
 
 def test_the_verdicts_line_names_an_area_that_went_unchecked():
