@@ -1,25 +1,30 @@
 """A watch among other processes, and on a session with a past."""
 
+import time
 from collections.abc import Callable
 
 from conformance.checks.channels import ByWatch
 from conformance.checks.gaps import can_join, can_try
 from conformance.checks.leases import outlive, short_lived
 from conformance.checks.markers import Markers
+from conformance.checks.racing import winners
 from conformance.checks.records import FIRST_VALUES, SECOND_VALUES, expect_stored
 from conformance.checks.requests import STDIN_COMMANDS
 from conformance.checks.revocation import require_a_way_to_revoke, revoke
 from conformance.processes.watch import Watch
 from conformance.protocol import commands
-from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, resume
+from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, resume, send
 from conformance.protocol.violation import expect
 from conformance.world.case import DEFAULT_LOG_LEVEL, case
 from conformance.world.principal import Principal
+from conformance.world.racing import race
 from conformance.world.world import World
 
 _IN_A_HEARTBEAT = [name for name in FIRST_VALUES if name not in ("session_description", "workspace_label")]
 # No event says that a watch has seen its session closed.
 _NOTICE_SECONDS = 0.5
+# Just over a timer of 5 s. The case's other commands use up this time, and on a real backend all of it.
+_TIMER_SECONDS = 5.5
 
 
 @case("X-164", rules=["4.4.9.d", "4.4.9.e"], env=DEFAULT_LOG_LEVEL)
@@ -36,15 +41,22 @@ def watches_of_one_session_come_and_go(alice: Principal) -> None:
         survivor.delivers(alice.send(sender, inbox))
 
 
-@case("X-165", rules=["4.4.9.d", "4.4.9.e", "4.4.4.b"], env=DEFAULT_LOG_LEVEL)
+@case("X-165", rules=["4.4.9.d", "4.4.9.e", "4.4.4.b", "4.5.3.b", "4.9.b"], env=DEFAULT_LOG_LEVEL)
 def a_watch_outlasts_what_others_do(world: World, alice: Principal, bob: Principal) -> None:
     """A watch goes on whatever other processes do to its session, its siblings and its team, and undoes none of it."""
     sender, inbox, sibling = alice.session(), alice.session(), alice.session()
     watch = alice.watch(inbox)
     watch.delivers(first := alice.send(sender, inbox))
+    alice.receive(inbox)
+    alice.do(ack(inbox, first))
+    watch.delivers(alice.send(sender, inbox))
+    # An emission that was under way during the ack has come by now.
+    emissions, timer_is_due = watch.log.emissions[first], time.monotonic() + _TIMER_SECONDS
+
+    with world.part("sends of different sizes at once", "4.9.b"):
+        _race_sizes(watch, inbox, bob, alice)
     doings: dict[str, Callable[[], object]] = {
         "a heartbeat": lambda: alice.do(heartbeat(inbox, session_name="renamed", activity="idle", inbound="refuse")),
-        "a receive and an ack": lambda: (alice.receive(inbox), alice.do(ack(inbox, first))),
         "a teammate's refused watch": lambda: _try_watching(bob, inbox),
         "a refused ack and resume": lambda: (bob.attempt(ack(inbox, first)), alice.attempt(resume(inbox))),
         "a sibling's close": lambda: alice.do(close(sibling)),
@@ -63,12 +75,24 @@ def a_watch_outlasts_what_others_do(world: World, alice: Principal, bob: Princip
             "4.4.4.b", "a name from elsewhere, after the watch's heartbeat", alice.record(inbox).session_name, "renamed"
         )
 
+    watch.lingers(max(timer_is_due - time.monotonic(), 0))
+    expect("4.5.3.b", "how often a message came again after another's ack", watch.log.emissions[first] - emissions, 0)
+
     # No rule says whether a watch outlives its session's close. One that does must still emit.
     alice.do(close(inbox))
     _emits_or_ends(world, watch, alice.send(sender, inbox))
     if can_try(world, "session.resume", "4.4.9.d"):
         alice.do(resume(inbox))
         _emits_or_ends(world, watch, alice.send(sender, inbox))
+
+
+def _race_sizes(watch: Watch, inbox: str, slow: Principal, quick: Principal) -> None:
+    """A large message may be numbered before a small one and stored after it, by when a cursor has passed it."""
+    most = slow.world.limits.max_body_bytes
+    sizes = ((slow, most), (slow, most // 2), (quick, most // 16), (quick, 1))
+    sends = [(each, send(each.session(), inbox, body="x" * size)) for each, size in sizes]
+    for _ in range(3):
+        watch.delivers(*(each.message_id for each in winners("4.9.b", race(sends))), rule="4.9.b")
 
 
 def _try_watching(outsider: Principal, session: str) -> None:
