@@ -3,7 +3,7 @@
 from conformance.checks.admission import OWN_TEAM
 from conformance.checks.channels import ByCommand, ByWatch, Channel
 from conformance.checks.gaps import can_try
-from conformance.checks.listing import roster_of
+from conformance.checks.listing import expect_on_roster, roster_of
 from conformance.checks.requests import STDIN_COMMANDS
 from conformance.protocol import administration
 from conformance.protocol.commands import ack, join_team, leave_team, send
@@ -55,8 +55,7 @@ def a_large_team_is_listed_and_swept_whole(world: World) -> None:
     members = [world.joiner(f"member{number}", owner.team) for number in range(_PAGES[2] + 1)]
 
     if has_roster := can_try(world, "team.roster", "4.4.10.h"):
-        missing = {each.ref for each in (owner, *members)} - roster_of(owner).keys()
-        expect("4.4.10.h", f"how many of {len(members) + 1} members the roster lacks", len(missing), 0)
+        expect_on_roster(owner, *members)
     if can_try(world, "team.admin", "4.4.10.p"):
         expect("4.4.10.p", "`revoked` of a sweep", owner.do(administration.sweep(1), "4.4.10.p").revoked, len(members))
         if has_roster:

@@ -4,7 +4,7 @@ from typing import Any
 
 from conformance.checks.admission import OWN_TEAM, opened, own_team
 from conformance.checks.gaps import can_join, can_try
-from conformance.checks.listing import expect_unlisted, roster_of
+from conformance.checks.listing import expect_on_roster, expect_unlisted, roster_of
 from conformance.checks.secret_files import new_path, planted, planted_ticket
 from conformance.protocol import administration
 from conformance.protocol.commands import (
@@ -24,6 +24,8 @@ from conformance.world.principal import Principal
 from conformance.world.world import World
 
 _ROUNDS = ("first", "second", "third")
+# With two members more, a team is just over a page of 20. Larger pages cost too many principals for a default run.
+_CROWD = 20
 
 
 @case("X-170", rules=["4.5.8.f", "4.5.8.c", "4.5.8.g", "4.5.4.d"], needs=["session.resume"], env=DEFAULT_LOG_LEVEL)
@@ -197,7 +199,7 @@ def each_owners_command_spares_the_rest(world: World) -> None:
         expect("4.4.10.t", "`moved` after all that", owner.do(administration.moved()).moved, True)
 
 
-@case("X-187", rules=["4.5.2.a", "4.5.12.g", "4.4.10.p", "4.4.10.v"], needs=OWN_TEAM, env=DEFAULT_LOG_LEVEL)
+@case("X-187", rules=["4.5.2.a", "4.5.12.g", "4.4.10.h", "4.4.10.p", "4.4.10.v"], needs=OWN_TEAM, env=DEFAULT_LOG_LEVEL)
 def what_others_hold_outlasts_a_membership(world: World) -> None:
     """However a membership ends, the member's messages stay and can be answered, and nobody inherits a team."""
     owner, member = own_team(world)
@@ -218,8 +220,10 @@ def what_others_hold_outlasts_a_membership(world: World) -> None:
             owner.do(administration.revoke(member.ref))
         member.do(joining)
 
-    # Just over the smallest page. Larger ones cost too many principals for a default run.
-    others = [world.joiner(f"member{number}", owner.team) for number in range(10 if administers else 1)]
+    has_roster = can_try(world, "team.roster", "4.4.10.h")
+    others = [world.joiner(f"member{n}", owner.team) for n in range(_CROWD if administers or has_roster else 1)]
+    if has_roster:
+        expect_on_roster(owner, member, *others)
     if administers:
         expect("4.4.10.p", "`revoked` of a sweep", owner.do(administration.sweep(1)).revoked, len(others) + 1)
         others[0].do(joining)

@@ -40,6 +40,11 @@ def roster_of(viewer: Principal) -> dict[str, shapes.Member]:
     return dict(zip(refs, members, strict=True))
 
 
+def expect_on_roster(viewer: Principal, *teammates: Principal) -> None:
+    missing = {each.ref for each in (viewer, *teammates)} - roster_of(viewer).keys()
+    expect("4.4.10.h", f"how many of {len(teammates) + 1} members the roster lacks", len(missing), 0)
+
+
 def row_of(member: Principal, roster: dict[str, shapes.Member]) -> shapes.Member:
     expect_that("4.4.10.h", "the roster", set(roster), f"a row for {member.name}, {member.ref}", member.ref in roster)
     return roster[member.ref]

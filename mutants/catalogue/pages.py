@@ -39,6 +39,18 @@ def close_one_page(team: fs.store.teams.Team, principal_ref: str) -> int:
 
 
 @mutant(
+    "roster-stops-at-twenty",
+    replaces="adapter_fs.verbs.team:roster_members",
+    breaks="4.4.10.h",
+    fails={"X-187": "Its team has 22 members."},
+    pure=True,
+)
+def read_a_small_page(original: Original[list[fs.aliases.Json]], team: fs.store.teams.Team) -> list[fs.aliases.Json]:
+    """Lists the first twenty members."""
+    return original(team)[:20]
+
+
+@mutant(
     "roster-stops-at-a-hundred",
     replaces="adapter_fs.verbs.team:roster_members",
     breaks="4.4.10.h",
@@ -66,7 +78,7 @@ def meet_the_row_limit(result: fs.aliases.Json) -> fs.aliases.Json:
     "sweep-stops-at-ten",
     replaces="adapter_fs.verbs.admin:is_swept",
     breaks="4.4.10.p",
-    fails={"X-187": "It sweeps eleven members."},
+    fails={"X-187": "It sweeps 21 members."},
 )
 def sweep_one_page(
     original: Original[bool], owner: fs.rules.ownership.Owner, member: fs.aliases.Json, max_version: int
