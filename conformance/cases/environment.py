@@ -3,11 +3,14 @@
 import os
 from typing import Any
 
-from conformance.checks.gaps import can_join_without_hook
+from conformance.checks.gaps import can_join_without_hook, can_try
+from conformance.checks.locality import Home
 from conformance.checks.requests import WATCH, core_requests
-from conformance.protocol import commands
+from conformance.checks.secret_files import new_path, secret_in
+from conformance.protocol import administration, commands
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command
+from conformance.protocol.shapes import TeamCreated
 from conformance.protocol.violation import expect, expect_members
 from conformance.world.case import DEFAULT_LOG_LEVEL, case
 from conformance.world.principal import Principal
@@ -16,6 +19,7 @@ from conformance.world.world import World
 _ONLY_HOME = dict.fromkeys(
     ("BRIGADE_CONFIG_DIR", "BRIGADE_STATE_DIR", "BRIGADE_PROFILE", "BRIGADE_LOG_LEVEL", "TMPDIR")
 )
+_PROMISES = ("4.2.a", "4.5.14.a", "4.5.14.b")
 # They differ in ways that a careless file name loses, or look like something else on a command line.
 _NAMES = ("work", "work.eu", "work.us", "my-team", "my_team", "session", "2024", "Work-" + "x" * 59)
 
@@ -28,12 +32,19 @@ def _is_refused(principal: Principal, command: Command[Any], what: str) -> bool:
     return is_refused
 
 
-@case("X-180", rules=["4.1.g", "4.1.m", "4.1.o"], needs=["team.create"], env=_ONLY_HOME)
+@case("X-180", rules=["4.1.g", "4.1.m", *_PROMISES, "4.1.o"], needs=["team.create"], env=_ONLY_HOME)
 def home_is_enough(world: World, stranger: Principal) -> None:
-    """With no variable but HOME and PATH, an adapter answers `config`, or works and keeps each HOME's profile apart."""
+    """With no variable but HOME and PATH, an adapter answers `config`, or works and keeps its promises about files."""
     what = "an environment with only HOME"
-    if not can_join_without_hook(world, what, "4.1.g") or _is_refused(stranger, commands.describe_profile(), what):
+    if not can_join_without_hook(world, what, "4.1.g", *_PROMISES):
         return
+    home = Home(stranger)
+    with home.unchanged_by_describe("it first ran"):
+        if _is_refused(stranger, commands.describe_profile(), what):
+            return
+    home.expect_local_describe("unconfigured")
+    home.expect_local_describe("unconfigured", **home.xdg)
+
     created = stranger.attempt_patiently(commands.create_team())
     if isinstance(created, Refusal):
         if created.error.code != "config":
@@ -42,9 +53,28 @@ def home_is_enough(world: World, stranger: Principal) -> None:
         world.advise("4.1.o", False, f"{what} is answered with `config`")
         return
     expect_members("4.1.g", "the profile", stranger.profile(), name="default", team_ref=created.result.team_ref)
+    expect("4.1.g", "the profile under another HOME", world.blank("neighbour").profile().state, "unconfigured")
+    home.expect_local_describe("joined")
+    _handle_secrets(stranger, home, created.result)
     inbox = stranger.session()
     stranger.watch(inbox).delivers(stranger.send(stranger.session(), inbox))
-    expect("4.1.g", "the profile under another HOME", world.blank("neighbour").profile().state, "unconfigured")
+
+
+def _handle_secrets(owner: Principal, home: Home, team: TeamCreated) -> None:
+    """Gives each verb that reads or writes a secret its chance to keep one. The driver searches HOME afterwards."""
+    world, secret, rules = owner.world, team.join_secret or "", ("4.5.14.a", "4.5.14.b")
+    debug = ("--log-level", "debug")
+    if can_try(world, "team.join", "4.2.a", *rules):
+        owner.do(commands.leave_team())
+        home.expect_local_describe("not_member")
+        owner.do(commands.join_team(secret).with_flags(*debug))
+    if can_try(world, "team.take_in", *rules):
+        owner.do(administration.take_in(secret).with_flags(*debug))
+        owner.do(administration.open_move(path := new_path(world)).with_flags(*debug))
+        secret_in(path, team.team_ref)
+    if can_try(world, "team.admin", *rules):
+        owner.do(administration.rotate(path := new_path(world)).with_flags(*debug))
+        secret_in(path, team.team_ref)
 
 
 @case("X-181", rules=["4.1.b", "4.1.j", "4.1.o"], needs=["team.join"], env=DEFAULT_LOG_LEVEL)

@@ -24,6 +24,46 @@ def index_the_environment(original: Original[str], call: fs.invocation.Call) -> 
     return original(call)
 
 
+def has_only_home(*_: object) -> bool:
+    return not os.environ.get("BRIGADE_CONFIG_DIR")
+
+
+@mutant(
+    "describe-prepares-home",
+    replaces="adapter_fs.verbs.describe:describe",
+    breaks="4.2.a",
+    fails={"X-180": "It looks for what `describe` has created with only HOME set."},
+    when=has_only_home,
+)
+def make_the_default_directory(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Creates a directory under its own name whenever it works its directories out from HOME."""
+    os.makedirs(f"{call.env['HOME']}/.config/fs-adapter", mode=0o700, exist_ok=True)
+    return original(call)
+
+
+@mutant(
+    "home-keeps-the-secret",
+    replaces="adapter_fs.verbs.team:join_document",
+    breaks="4.5.14.b",
+    fails={"X-180": "It joins with only HOME set, and the driver searches HOME."},
+    when=has_only_home,
+)
+def remember_for_next_time(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Where no harness gives it a directory, saves the secret of a join, to spare a person typing it again."""
+    document = original(call)
+    fs.store.disk.write_file(f"{call.config_dir}/last-join", document["join_secret"].encode(), sync=False)
+    return document
+
+
+@variant("runtime-writes-to-home", replaces="adapter_fs.verbs.describe:describe", covers="4.2.a")
+def log_each_run(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+    """Runs on a runtime that leaves a new file in HOME at each start, as npm does."""
+    base = call.env.get("XDG_CONFIG_HOME") or f"{call.env['HOME']}/.config"
+    os.makedirs(logs := f"{base}/runtime/logs", mode=0o700, exist_ok=True)
+    fs.store.disk.write_file(f"{logs}/{fs.clock.now()}", b"", sync=False)
+    return original(call)
+
+
 @mutant(
     "profile-name-cut-at-the-dot",
     replaces="adapter_fs.profiles:directory",
