@@ -12,7 +12,7 @@ from mutants.toolkit import Original
     "describe-makes-directory",
     replaces="adapter_fs.verbs.describe:describe",
     breaks="4.2.a",
-    fails={("C-01", "X-02"): "Each looks for what `describe` has created where there was no store."},
+    fails={("C-01", "X-02", "X-180"): "Each looks for what `describe` has created where there was no store."},
 )
 def prepare_the_state_directory(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
     """Creates the store's directory in `describe`."""
@@ -78,7 +78,7 @@ def merge_two_states(
     replaces="adapter_fs.wire.render:described_profile",
     breaks="4.4.1.d",
     fails={
-        ("C-07", "C-08", "X-02"): "Each describes a profile after `team leave`.",
+        ("C-07", "C-08", "X-02", "X-180"): "Each describes a profile after `team leave`.",
         "X-32": "It describes a profile after `profile init`.",
         "X-34": "It describes a profile that has no credential, and still a label.",
         "X-171": "It runs `describe` after each leave.",
@@ -106,7 +106,7 @@ def shorten_summaries(original: Original[fs.aliases.Json]) -> fs.aliases.Json:
     "describe-calls-out",
     replaces="adapter_fs.verbs.describe:describe",
     breaks="4.2.a",
-    fails={("X-02", "X-34"): "Each gives `describe` a proxy of its own, and sees whether it was called."},
+    fails={("X-02", "X-34", "X-180"): "Each gives `describe` a proxy of its own, and sees whether it was called."},
     when=lambda call: "HTTPS_PROXY" in call.env,
 )
 def check_for_a_connection(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:

@@ -230,7 +230,7 @@ def read_before_leaving(original: Original[fs.aliases.Json], call: fs.invocation
         but={
             "X-21": "Its command is refused for its arguments, before the flaw.",
             "X-06": "It reads the roster at a quieter level.",
-            "X-171": "It reads the roster at the default log level.",
+            ("X-171", "X-187"): "It reads the roster at the default log level.",
         },
     ),
 )

@@ -34,6 +34,7 @@ def take_an_array_for_an_object(original: Original[None], document: fs.aliases.J
     breaks="4.4.10.e",
     fails={
         "X-28": "It joins again while bound to the same team.",
+        "X-180": "It takes in the team that it is bound to.",
         "X-39": "It tries further labels at their cap by joining again while bound.",
         (
             "C-49",
@@ -127,7 +128,7 @@ def list_every_member(team: fs.store.teams.Team) -> list[fs.aliases.Json]:
     "roster-needs-a-session",
     replaces="adapter_fs.verbs.team:roster_members",
     breaks="4.4.10.h",
-    fails={"X-31": "It looks for the row of a member who never registered."},
+    fails={("X-31", "X-187"): "It looks for the row of a member who never registered."},
     pure=True,
 )
 def join_on_sessions(original: Original[list[fs.aliases.Json]], team: fs.store.teams.Team) -> list[fs.aliases.Json]:
