@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from conformance.obstacles import NotSetUp, Unchecked
 from conformance.processes.adapter import Adapter, Tier
-from conformance.processes.transcript import Exchange
+from conformance.processes.transcript import Exchange, verb_in
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.verbs import CAPABILITY_OF
 from conformance.protocol.violation import Violation
@@ -137,10 +137,15 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str, se
         failures=failures,
         unchecked=gaps,
         suite_error=_masked(suite_error, world),
-        verbs=tuple(sorted({world.adapter.credentials.mask_own(exchange.verb) for exchange in commands})),
+        verbs=tuple(sorted({_verb(exchange, world) for exchange in commands})),
         usage=Usage(len(world.principals), len(world.teams), len(commands)),
         transcript=tuple(_record(each, world) for each in exchanges if keeps_transcript),
     )
+
+
+def _verb(exchange: Exchange, world: World) -> str:
+    is_the_callers = exchange.words == world.adapter.init
+    return verb_in(world.adapter.credentials.shown(exchange.words)) if is_the_callers else exchange.verb
 
 
 def _hint(failure: Failure, world: World) -> str:
@@ -170,7 +175,7 @@ def _record(exchange: Exchange, world: World) -> ExchangeRecord:
 
     return ExchangeRecord(
         principal=exchange.principal,
-        argv=tuple(map(mask, exchange.words)),
+        argv=tuple(map(world.runner.secrets.mask, world.adapter.credentials.shown(exchange.words))),
         env={name: value and mask(value) for name, value in exchange.env.items()},
         stdin=text(exchange.stdin),
         stdout=text(exchange.stdout.data),
