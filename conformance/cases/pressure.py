@@ -43,23 +43,19 @@ def a_reader_may_stop_for_a_while(world: World, alice: Principal) -> None:
     sender, inbox = alice.session(), alice.session()
     watch, takes_commands = alice.watch(inbox), world.offers(STDIN_COMMANDS)
     watch.delivers(first := alice.send(sender, inbox))
-    # This one's pipe fills with short replies, so it waits between two lines, where the other waits inside one.
-    replying, nobodys = (
-        alice.watch(sender),
-        [world.unknown_like(first) for _ in range(_REPLY_BYTES // (len(first) + 3))],
-    )
+    # This one's pipe is full between two lines, where the other's fills inside one.
+    with world.runner.reactor.fillable():
+        replying = alice.watch(sender)
+    nobodys = [world.unknown_like(first) for _ in range(_REPLY_BYTES // (len(first) + 3))]
 
     with watch.unread() as waiting, replying.unread(small_pipe=True) as replied:
-        if takes_commands:
-            replying.write({"type": "heartbeat"})
-            _await_output(world, replied, 1)
         before = replied()
         answer = alice.send(inbox, sender)
         sent = _send_large(alice, sender, inbox)
         _await_output(world, waiting)
         # The event must meet the pipe before the replies block it. A watch that waits for room writes nothing yet.
         world.runner.reactor.wait(lambda: replied() > before, _MEETING_SECONDS, poll=True)
-        for _ in range(_BEATS - 1 if takes_commands else 0):
+        for _ in range(_BEATS if takes_commands else 0):
             replying.write({"type": "heartbeat"})
         for _ in range(_BURST if takes_commands else 0):
             watch.write({"type": "ack", "message_ids": [first]})

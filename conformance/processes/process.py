@@ -7,14 +7,18 @@ import selectors
 import signal
 import sys
 import termios
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from conformance.processes import interrupts
 from conformance.processes.launch import Launch, Starter
 from conformance.processes.transcript import Exchange, KillCause
 
-_CHUNK, _PAGE = 1 << 16, 4096
+_CHUNK = 1 << 16
+# No JSON holds a NUL, and every system writes this much to a pipe in one piece.
+_FILLER = bytes(512)
+_FILL_SECONDS = 1.0
 # As much as a pipe can hold, so that a drain ends even while a leftover child goes on writing.
 _MOST_CHUNKS_IN_A_PIPE = 17
 _POLL_SECONDS = 0.002
@@ -26,7 +30,7 @@ _Selector = selectors.SelectSelector if sys.platform == "darwin" else selectors.
 
 
 class Process:
-    def __init__(self, start: Starter, launch: Launch, exchange: Exchange) -> None:
+    def __init__(self, start: Starter, launch: Launch, exchange: Exchange, is_fillable: bool) -> None:
         self.exchange = exchange
         self.on_stdout: Callable[[bytes], None] = lambda _: None
         self.terminal_output = b""
@@ -48,6 +52,8 @@ class Process:
             os.close(their_stdin)
             their_stdin = os.open(launch.stdin_path, os.O_RDONLY)
         (self._stdout, their_stdout), (stderr, their_stderr) = os.pipe(), os.pipe()
+        self._filling = [os.dup(their_stdout)] if is_fillable else []
+        self._filler_bytes = 0
         self._readers: dict[int, Callable[[bytes], None]] = {
             self._stdout: self._take_stdout,
             stderr: exchange.stderr.add,
@@ -95,10 +101,20 @@ class Process:
         return not self._unwritten and not _waiting_in(self._unread)
 
     def shrink_stdout(self) -> None:
-        """To one page, where the system allows it, so that a few short lines fill the pipe."""
-        with contextlib.suppress(AttributeError, OSError):
-            if self.stdout_open:
-                fcntl.fcntl(self._stdout, fcntl.F_SETPIPE_SZ, _PAGE)
+        """Leaves no room in the pipe, whatever its size. The filler is dropped when it is read."""
+
+        def fill(pipe: int) -> None:
+            with open(pipe, "wb", buffering=0), _Selector() as selector, contextlib.suppress(OSError):
+                selector.register(pipe, selectors.EVENT_WRITE)
+                while selector.select(0):
+                    self._filler_bytes += len(_FILLER)
+                    os.write(pipe, _FILLER)
+
+        if self._filling:
+            # The process shares this end, so it must stay blocking, and a write waits if the process was quicker.
+            filling = threading.Thread(target=fill, args=[self._filling.pop()], daemon=True)
+            filling.start()
+            filling.join(_FILL_SECONDS)
 
     def unread_stdout(self) -> int:
         return _waiting_in(self._stdout) if self.stdout_open else 0
@@ -125,6 +141,7 @@ class Process:
 
     def close_pipes(self) -> None:
         self._drop_stdin()
+        self._drop_filling()
         while self._readers:
             os.close(self._readers.popitem()[0])
 
@@ -154,6 +171,7 @@ class Process:
         status = self._child.poll()
         if status is None:
             return
+        self._drop_filling()
         for descriptor in list(self._readers):
             for _ in range(_MOST_CHUNKS_IN_A_PIPE):
                 if not self._read_some(descriptor):
@@ -185,6 +203,9 @@ class Process:
         return bool(chunk)
 
     def _take_stdout(self, chunk: bytes) -> None:
+        if self._filler_bytes:
+            whole, chunk = chunk, chunk.replace(b"\0", b"", self._filler_bytes)
+            self._filler_bytes -= len(whole) - len(chunk)
         self.exchange.stdout.add(chunk)
         self.on_stdout(chunk)
 
@@ -201,6 +222,10 @@ class Process:
             self._drop_stdin()
         if not self._stdin_open or (self._close_when_written and not self._unwritten):
             self._drop_stdin()
+
+    def _drop_filling(self) -> None:
+        if self._filling:
+            os.close(self._filling.pop())
 
     def _drop_stdin(self) -> None:
         self._unwritten = memoryview(b"")
@@ -221,13 +246,23 @@ class Reactor:
         self.groups: set[int] = set()
         """The process groups that it has started."""
         self._processes: list[Process] = []
+        self._starts_fillable = False
+
+    @contextlib.contextmanager
+    def fillable(self) -> Iterator[None]:
+        """A process that starts meanwhile can have its stdout filled, once."""
+        self._starts_fillable = True
+        try:
+            yield
+        finally:
+            self._starts_fillable = False
 
     def start(self, starter: Starter, launch: Launch, exchange: Exchange) -> Process:
         with interrupts.held():
             lingering = [each for each in self._processes if not each.running]
             for old in lingering[:-_MOST_LINGERING]:
                 old.close_pipes()
-            process = Process(starter, launch, exchange)
+            process = Process(starter, launch, exchange, self._starts_fillable)
             self._processes.append(process)
             self.groups.add(process.pid)
         return process
