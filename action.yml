@@ -50,6 +50,10 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        # That Python finds its own library only this way, outside the directory that it was built for.
+        lib=${PYTHON%/bin/*}/lib
+        export LD_LIBRARY_PATH=$lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+        echo "lib=$lib" >> "$GITHUB_OUTPUT"
         venv=$(mktemp -d "$RUNNER_TEMP/bap-venv.XXXXXX")
         "$PYTHON" -I -m venv "$venv"
         "$venv/bin/python" -I -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
@@ -60,6 +64,7 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         BIN: ${{ steps.install.outputs.bin }}
+        LIB: ${{ steps.install.outputs.lib }}
         ADAPTER: ${{ inputs.adapter }}
         OPTIONS: ${{ inputs.options }}
         KNOWN_FAILURES: ${{ inputs.known-failures }}
@@ -67,6 +72,7 @@ runs:
         HTML: ${{ inputs.html }}
         REPRO: ${{ inputs.repro }}
       run: |
+        export LD_LIBRARY_PATH=$LIB${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
         wanted() {
           case $2 in
             true) return 0 ;;

@@ -38,6 +38,7 @@ def suite_step(tmp_path):
     def suite_step(adapter, programs=BIN, job=None, **inputs):
         given = DEFAULTS | {"adapter": adapter} | {name.replace("_", "-"): value for name, value in inputs.items()}
         context = {f"inputs.{name}": value for name, value in given.items()} | {"steps.install.outputs.bin": programs}
+        context["steps.install.outputs.lib"] = tmp_path / "lib"
         env = {name: str(context[key]) for name, key in re.findall(r"([A-Z_]+): \$\{\{ (\S+) \}\}", STEPS["suite"])}
         summary, output, temporary = tmp_path / "summary", tmp_path / "output", tmp_path / "runner temp"
         summary.touch()
@@ -113,6 +114,15 @@ def test_inputs_stay_text_and_a_run_without_a_report_has_no_verdict(suite_step, 
     assert not (tmp_path / "made").exists()
     assert (ran.status, ran.outputs["verdict"]) == (3, "none")
     assert ran.summary == "BAP/1: **no verdict** (exit status 3; see the log)\n"
+
+
+def test_the_suites_python_is_told_where_its_library_is(suite_step, tmp_path):
+    script(tmp_path / "bin/bap-conformance", 'echo "$LD_LIBRARY_PATH"')
+    (tmp_path / "bin/python").symlink_to(sys.executable)
+
+    ran = suite_step(REFERENCE, tmp_path / "bin", job={"LD_LIBRARY_PATH": "/the/jobs"})
+
+    assert ran.log.splitlines()[1] == f"{tmp_path}/lib:/the/jobs"
 
 
 def test_a_switch_must_be_true_or_false(suite_step):
