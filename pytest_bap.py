@@ -65,6 +65,22 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     return run_suite(args)
 
 
+def main() -> int:
+    """`bap-conformance`. It starts here, as PYTHONPATH may lead to a `conformance` of the user's."""
+    _prefer_our_packages()
+    from conformance import cli
+
+    return cli.main()
+
+
+def schema_main() -> None:
+    """`bap-schema`, likewise."""
+    _prefer_our_packages()
+    from conformance.reports import schemas
+
+    schemas.main()
+
+
 def _with_files_read(args: Sequence[str]) -> list[str]:
     """With the lines of each `@file` in its place."""
     return argparse.ArgumentParser(fromfile_prefix_chars="@", add_help=False).parse_known_args(args)[1]

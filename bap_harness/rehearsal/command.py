@@ -1,29 +1,37 @@
 """`rehearse`: runs the scenario, and prints each step with its times."""
 
+import glob
 import os
+import re
 import shutil
 import sysconfig
 import tempfile
 import time
 from collections.abc import Callable
 
+from bap_harness import files
 from bap_harness.commands import output
 from bap_harness.errors import HarnessError, Json
 from bap_harness.frame import sanitise
 from bap_harness.invocation import Invocation
-from bap_harness.rehearsal import credentials, options
+from bap_harness.log import JOIN_SECRET
+from bap_harness.rehearsal import options
 from bap_harness.rehearsal.scenario import Scenario
 from bap_harness.rehearsal.stage import Mishap, Stage
+from bap_masking import MASK, Credentials
 
 
 def rehearse(call: Invocation, words: list[str]) -> int:
     given = options.read(words, call.env)
+    credentials = given.credentials(call.cwd)
     root, steps = os.path.realpath(tempfile.mkdtemp(prefix="bap-rehearsal-")), []
     try:
         with Stage(root, {**call.env, "PATH": _absolute_path(call)}, call.patience) as stage:
+            if given.keep:
+                stage.callback(_mask_logs, stage.state_dir, credentials)
             scenario = Scenario(stage, given, call.cwd)
             for step in scenario.steps:
-                steps.append(_play(step, stage, scenario, given.credentials))
+                steps.append(_play(step, stage, scenario, credentials))
                 if not call.json:
                     call.print(_shown(steps[-1]))
                 if steps[-1]["failure"]:
@@ -48,7 +56,7 @@ def _absolute_path(call: Invocation) -> str:
     return os.pathsep.join(os.path.join(call.cwd, entry) for entry in entries)
 
 
-def _play(step: Callable[[], None], stage: Stage, scenario: Scenario, hidden: list[str]) -> Json:
+def _play(step: Callable[[], None], stage: Stage, scenario: Scenario, credentials: Credentials) -> Json:
     started, failure = time.monotonic(), ""
     try:
         step()
@@ -66,8 +74,19 @@ def _play(step: Callable[[], None], stage: Stage, scenario: Scenario, hidden: li
         "title": step.__doc__ or step.__name__,
         "seconds": time.monotonic() - started,
         "deadlines": [each._asdict() for each in slowest.values()],
-        "failure": sanitise.line(credentials.conceal(sanitise.clean(failure), hidden), 1000) or None,
+        "failure": sanitise.line(_masked(sanitise.clean(_masked(failure, credentials)), credentials), 1000) or None,
     }
+
+
+def _masked(text: str, credentials: Credentials) -> str:
+    return re.sub(JOIN_SECRET, MASK, credentials.mask(text))
+
+
+def _mask_logs(state_dir: str, credentials: Credentials) -> None:
+    """They hold what the adapter printed."""
+    for path in glob.glob(f"{glob.escape(state_dir)}/logs/*.log*"):
+        with open(path, encoding="utf-8", errors="replace") as log:
+            files.write(path, credentials.mask(log.read()).encode())
 
 
 def _shown(step: Json) -> str:

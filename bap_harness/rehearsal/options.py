@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bap_harness import config
 from bap_harness.invocation import Arguments, usage
-from bap_harness.rehearsal.credentials import passwords_in
+from bap_masking import Credentials, flag_name
 
 
 class Options(NamedTuple):
@@ -18,17 +18,15 @@ class Options(NamedTuple):
     env: dict[str, str]
     keep: bool
 
-    @property
-    def credentials(self) -> list[str]:
-        values = list(self.env.values())
-        return [
-            *values,
-            *(found for words in (self.adapter, self.init, self.setup, values) for found in passwords_in(words)),
-        ]
+    def credentials(self, cwd: str) -> Credentials:
+        return Credentials(cwd, commands=[self.adapter, self.setup], arguments=[self.init], variables=self.env.values())
 
 
 def read(words: list[str], own_env: config.Env) -> Options:
-    given = Arguments(words, ["adapter", "adapter-init", "adapter-setup", "adapter-env"], ["keep"]).alone()
+    given = Arguments(words, ["adapter", "adapter-init", "adapter-setup", "adapter-env"], ["keep"])
+    if unknown := next(filter(None, map(flag_name, given.rest)), ""):
+        raise usage("--keep takes no value" if unknown == "--keep" else f"rehearse has no flag {unknown}")
+    given.alone()
     init, setup = (_command(given, flag) if flag in given else [] for flag in ("adapter-init", "adapter-setup"))
     env = dict(_variable(text, own_env) for text in given.every("adapter-env"))
     return Options(_command(given, "adapter"), init, setup, env, "keep" in given)
@@ -51,5 +49,6 @@ def _variable(text: str, own_env: config.Env) -> tuple[str, str]:
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         raise usage("--adapter-env takes NAME or NAME=VALUE, and a name is letters, digits and underscores")
     if not equals and name not in own_env:
+        name = name if re.fullmatch(r"[A-Z_]+\d?|[a-z_]+_[a-z]+", name) else "NAME"  # It may be a value itself.
         raise usage(f"--adapter-env {name} passes on your own variable of that name, and it is not set")
     return name, value if equals else own_env[name]

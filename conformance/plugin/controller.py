@@ -12,6 +12,7 @@ import pytest
 from conformance.obstacles import Unusable
 from conformance.plugin.outputs import Outputs
 from conformance.plugin.progress import Progress
+from conformance.plugin.screen import Screen
 from conformance.plugin.state import ADVERTISED, ADVERTISED_INPUT, RESULT_ATTRIBUTE
 from conformance.reports.common_faults import common_faults
 from conformance.reports.report import Report, build_report
@@ -27,11 +28,12 @@ _UNUSABLE_ADAPTER_STATUS = 3
 
 
 class Controller:
-    def __init__(self, settings: Settings, outputs: Outputs) -> None:
+    def __init__(self, settings: Settings, errors: Screen) -> None:
         self.status = 0
         """The run's own, where that is not 0. Under an option such as `--fixtures`, pytest gives 0 regardless."""
         self._settings = settings
-        self._outputs = outputs
+        self._errors = errors
+        self._has_begun = False
         self._started = time.monotonic()
         self._selected: set[str] = set()
         self._results: dict[str, CaseResult] = {}
@@ -41,6 +43,7 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
         self._config = config
+        self._outputs = Outputs(self._settings, config)
         # Both would print the values of variables.
         config.option.fulltrace = config.option.showlocals = False
         if config.option.collectonly:
@@ -52,11 +55,14 @@ class Controller:
             self._advertised = self._config.stash[ADVERTISED] = first_describe(self._settings.adapter)
         except (Unusable, BadOption) as problem:
             self.status = _UNUSABLE_ADAPTER_STATUS if isinstance(problem, Unusable) else pytest.ExitCode.USAGE_ERROR
+            self._errors.strays = None
+            self._errors.trust(printable(str(problem)))
             # The one way to stop pytest that adds nothing to the text.
             raise pytest.UsageError(printable(str(problem))) from None
 
     def pytest_report_header(self) -> str:
-        return one_line(f"adapter: {self._advertised.name} {self._advertised.version}, run as {self._settings.command}")
+        command = self._settings.adapter.spelled("--adapter")
+        return one_line(f"adapter: {self._advertised.name} {self._advertised.version}, run as {command}")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -68,6 +74,10 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Iterable[str]) -> None:
         self._selected.update(node_id.rpartition("::")[2] for node_id in ids)
+
+    def pytest_runtest_logstart(self) -> None:
+        self._has_begun = True
+        self._errors.strays = None
 
     @functools.cached_property
     def _progress(self) -> Progress:
@@ -101,7 +111,9 @@ class Controller:
             unfinished=self._selected - {result.id for result in results},
             seconds=time.monotonic() - self._started,
         )
-        self._outputs.write(report, self._config.getoption("xmlpath", None))
+        # A selection of nothing is a run. An error before the first case is none, and nor is `--fixtures`.
+        if self._has_begun or self._crashed or session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            self._outputs.write(report, self._crashed)
         session.exitstatus = self.status = self._exit_status(session, report)
 
     def _exit_status(self, session: pytest.Session, report: Report) -> int:

@@ -9,7 +9,7 @@ import pytest
 
 from conformance.checks.leases import ALWAYS_AWAITED_SECONDS
 from conformance.plugin.state import ADVERTISED, RESULT, SETTINGS
-from conformance.reports.failure import explain
+from conformance.reports.failure import explain, explain_suite_error
 from conformance.repro.saving import with_script
 from conformance.runner import known_failures
 from conformance.runner.result import CaseResult
@@ -56,7 +56,7 @@ class ResultItem(pytest.Item):
         if result.status == "fail":
             pytest.fail(explain(result, settings), pytrace=False)
         if result.suite_error:
-            pytest.fail(f"A fault in the suite, not in the adapter:\n{printable(result.suite_error)}", pytrace=False)
+            pytest.fail(explain_suite_error(result), pytrace=False)
         if result.status == "skip":
             pytest.skip(one_line(result.reason))
 

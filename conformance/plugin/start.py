@@ -8,13 +8,12 @@ import sys
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TextIO
 
 import pytest
 
-from conformance.credentials import Credentials
+from bap_masking import Credentials
 from conformance.plugin.controller import Controller
-from conformance.plugin.outputs import Outputs, remove_old_reports
+from conformance.plugin.screen import Screen
 from conformance.plugin.state import SUITE
 from conformance.plugin.workers import Dispatcher
 from conformance.runner.settings import BadOption, read_settings, split_options
@@ -25,18 +24,16 @@ def run_suite(typed: Sequence[str], defaults: Callable[[set[str]], Sequence[str]
     _restart_in_utf8()
     # Taken out of the environment, where pytest and each worker would read it again.
     addopts = os.environ.pop("PYTEST_ADDOPTS", "")
-    out, err = _Masked(sys.stdout), _Masked(sys.stderr)
+    out, err = Screen(sys.stdout), Screen(sys.stderr)
     try:
         with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
             try:
-                remove_old_reports([arg for arg in typed if not arg.startswith("@")])  # Even if the rest is unreadable.
-                args = [*_without_timeouts(addopts), *typed]
-                out.credentials = err.credentials = Credentials({}, [args, [arg.partition("=")[2] for arg in args]])
-                remove_old_reports(args)
-                options, for_pytest = split_options(args)
+                options, for_pytest = split_options([*_without_timeouts(addopts), *typed])
                 settings = read_settings(options, os.getcwd())
-                out.credentials = err.credentials = settings.adapter.credentials | out.credentials
-                controller = Controller(settings, Outputs(settings))
+                out.guard(settings.adapter)
+                err.guard(settings.adapter)
+                err.strays = _strays(for_pytest)
+                controller = Controller(settings, err)
                 first = defaults({arg.partition("=")[0] for arg in for_pytest})
                 plugins = [controller, Dispatcher(options, settings)]
                 status = pytest.main([*first, *_under_our_configuration(for_pytest)], plugins)
@@ -51,19 +48,10 @@ def run_suite(typed: Sequence[str], defaults: Callable[[set[str]], Sequence[str]
         os.environ.update({"PYTEST_ADDOPTS": addopts} if addopts else {})
 
 
-class _Masked:
-    """The last stop of all that a run prints, pytest's own errors and tracebacks included."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-        self.credentials = Credentials()
-
-    def write(self, text: str) -> int:
-        self._stream.write(self.credentials.mask_own(text))
-        return len(text)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
+def _strays(args: Sequence[str]) -> Credentials:
+    """Even a plain word among them may be a value whose option ended too soon."""
+    plain = [arg for arg in args if not arg.startswith("-")]
+    return Credentials(os.getcwd(), arguments=[args], variables=plain)
 
 
 def _restart_in_utf8() -> None:

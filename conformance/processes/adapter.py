@@ -2,11 +2,12 @@
 
 import enum
 import functools
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from conformance.credentials import Credentials
+from bap_masking import Credentials
 from conformance.processes.launch import RealChild, Starter
 from conformance.protocol.constants import ANSWER_SECONDS, DELIVERY_SECONDS
 
@@ -59,6 +60,10 @@ class Adapter:
     """Where a failed case's script will go, as typed. Without it, none is built."""
     start: Starter = RealChild
     """Starts `argv`. The user's own commands always start as real processes."""
+    unfilled: "Adapter | None" = field(default=None, compare=False)
+    """What `through` made this one from."""
+    addresses: tuple[str, ...] = ()
+    """What `through` put in."""
 
     @property
     def commands(self) -> dict[str, tuple[str, ...]]:
@@ -75,11 +80,34 @@ class Adapter:
             return text
 
         commands: dict[str, Any] = {name: tuple(map(filled, getattr(self, name))) for name in ("argv", *_HOOKS)}
-        return replace(self, env={name: filled(text) for name, text in self.env.items()}, **commands)
+        env = {name: filled(text) for name, text in self.env.items()}
+        return replace(self, env=env, unfilled=self.as_given, addresses=tuple(addresses.values()), **commands)
+
+    @property
+    def as_given(self) -> "Adapter":
+        """With its placeholders."""
+        return self.unfilled or self
+
+    @property
+    def direct(self) -> "Adapter":
+        """As someone without the suite would run it."""
+        return self.as_given.through({each: each.address for each in self.backends})
 
     @functools.cached_property
     def credentials(self) -> Credentials:
-        return Credentials(self.env, self.commands.values())
+        backends = [text for each in self.backends for text in (each.placeholder, each.address)]
+        return Credentials(
+            self.cwd,
+            commands=[argv for option, argv in self.commands.items() if option != "--adapter-init"],
+            arguments=[self.init],
+            variables=self.env.values(),
+            public=[*backends, *self.addresses],
+        )
+
+    def spelled(self, option: str, as_typed: bool = False) -> str:
+        """That option's command as shell words. Only a terminal may be given it as typed."""
+        argv = self.commands[option]
+        return shlex.join(argv if as_typed else self.credentials.shown(argv))
 
     @property
     def delivery_seconds(self) -> float:

@@ -1,11 +1,13 @@
 """A failed case, as its adapter's author reads it."""
 
 import math
+import os
 import shlex
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from conformance.processes.adapter import Tier
+from bap_masking import MASK
+from conformance.processes.adapter import Adapter, Tier
 from conformance.protocol.answers import ending
 from conformance.protocol.constants import ANSWER_SECONDS
 from conformance.protocol.rules import RULES
@@ -25,32 +27,50 @@ def explain(result: CaseResult, settings: Settings) -> str:
         *("\n".join(_failure(failure)) for failure in result.failures),
         "\n".join(_sequence(result.exploration)),
         "\n".join(_transcript(result)),
-        f"Run it again:\n  {rerun_line(result.id, settings, result.exploration)}{_needs(settings)}",
+        "\n".join(_rerun(result, settings)),
         "\n".join(_replay(result.repro)),
     ]
     return printable("\n\n".join(block for block in blocks if block))
 
 
+def explain_suite_error(result: CaseResult) -> str:
+    return f"A fault in the suite, not in the adapter:\n{printable(result.suite_error)}"
+
+
 def rerun_line(case_id: str, settings: Settings, exploration: Exploration | None = None) -> str:
-    adapter = settings.adapter
-    options = [("--adapter", settings.command), *(("--adapter-shared-env", name) for name in adapter.shared_env)]
-    hooks = {option: argv for option, argv in adapter.commands.items() if option != "--adapter"}
-    options += [(option, shlex.join(map(adapter.credentials.mask_own, argv))) for option, argv in hooks.items()]
-    # A log is no place for a credential, so the line takes each value from the reader's own environment.
-    options += [("--adapter-env", name if value else f"{name}=") for name, value in adapter.env.items()]
+    words = [shlex.quote(program("bap-conformance", settings.adapter.cwd)), rerun_options(settings.adapter)]
+    words += [f"--bap-{settings.tier.label}"] * (settings.tier != Tier.DEFAULT)
+    return " ".join([*words, f"--bap-case={case_id}"]) + _explore_options(exploration, settings)
+
+
+def rerun_options(adapter: Adapter, as_typed: bool = False) -> str:
+    options = [(option, adapter.spelled(option, as_typed)) for option in adapter.commands]
+    options += [("--adapter-shared-env", name) for name in adapter.shared_env]
+    taken = _from_environment(adapter, as_typed)
+    options += [("--adapter-env", name if name in taken else f"{name}={value}") for name, value in adapter.env.items()]
     options += [("--adapter-backend", backend.option) for backend in adapter.backends]
     options += [("--adapter-timeout", f"{adapter.timeout:g}")] * (adapter.timeout != ANSWER_SECONDS)
     options += [("--adapter-poll-interval", f"{adapter.poll_interval:g}")] * bool(adapter.poll_interval)
     options += [("--bap-without", name) for name in sorted(adapter.without)]
-    words = [f"{option}={quoted(value)}" for option, value in options]
-    words += [f"--bap-{settings.tier.label}"] * (settings.tier != Tier.DEFAULT)
-    suite = shlex.quote(program("bap-conformance", adapter.cwd))
-    return " ".join([suite, *words, f"--bap-case={case_id}"]) + _explore_options(exploration, settings)
+    return " ".join(f"{option}={quoted(value)}" for option, value in options)
 
 
-def _needs(settings: Settings) -> str:
-    names = [name for name, value in settings.adapter.env.items() if value]
-    return f"\n  It takes {', '.join(names)} from your environment." if names else ""
+def rerun_needs(adapter: Adapter, as_typed: bool = False) -> str:
+    """What the reader has to add to the line."""
+    names = _from_environment(adapter, as_typed)
+    needs = [f"It takes {', '.join(names)} from your environment."] * bool(names)
+    needs += [f"Put your own value in the place of each {MASK}."] * (MASK in rerun_options(adapter, as_typed))
+    return " ".join(needs)
+
+
+def _from_environment(adapter: Adapter, as_typed: bool) -> list[str]:
+    return [name for name, value in adapter.env.items() if value and (not as_typed or os.environ.get(name) == value)]
+
+
+def _rerun(result: CaseResult, settings: Settings) -> Iterator[str]:
+    yield f"Run it again:\n  {rerun_line(result.id, settings, result.exploration)}"
+    if needs := rerun_needs(settings.adapter):
+        yield f"  {needs}"
 
 
 def _explore_options(exploration: Exploration | None, settings: Settings) -> str:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from conformance.protocol.advertised import Advertised
 from conformance.reports.coverage import RuleCoverage, cover
 from conformance.runner.catalogue import all_cases, in_order
+from conformance.runner.known_failures import is_mended
 from conformance.runner.result import CaseResult, Usage
 from conformance.runner.settings import Settings
 
@@ -86,10 +87,11 @@ def build_report(
     statuses = Counter(result.status for result in results)
     usages = [result.usage for result in results]
     # A path need not be UTF-8, and JSON must.
-    shown = (settings.command, *map(settings.adapter.credentials.mask_own, settings.adapter.argv))
+    shown = (settings.command, *settings.adapter.credentials.shown(settings.adapter.argv))
     command, *argv = (os.fsencode(text).decode(errors="backslashreplace") for text in shown)
     results = sorted(results, key=lambda result: in_order(result.id))
     listed = [result for result in results if result.id in settings.known_failures]
+    mended = tuple(result.id for result in listed if is_mended(settings.known_failures, result))
     without = tuple(sorted(settings.adapter.without.intersection(advertised.capabilities)))
     not_run = [case for case in all_cases().values() if case.id in left_out or case.id in unfinished]
     return Report(
@@ -108,8 +110,8 @@ def build_report(
         summary={"pass": statuses["pass"], "fail": statuses["fail"], "skip": statuses["skip"]},
         rules=cover(results, not_run, settings.adapter),
         known_failures=ListedCases(
-            passed=tuple(each.id for each in listed if each.status == "pass"),
-            skipped=tuple(each.id for each in listed if each.status == "skip"),
+            passed=mended,
+            skipped=tuple(each.id for each in listed if each.status != "fail" and each.id not in mended),
         ),
         usage=Usage(*(sum(getattr(usage, name) for usage in usages) for name in Usage.__struct_fields__)),
         duration_ms=round(seconds * 1000),

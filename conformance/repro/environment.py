@@ -6,6 +6,7 @@ import shlex
 import sysconfig
 from collections.abc import Iterator
 
+from bap_masking import MASK
 from conformance.processes.adapter import Adapter
 from conformance.processes.directories import PrincipalEnv
 from conformance.processes.launch import UMASK
@@ -23,12 +24,18 @@ def withheld(adapter: Adapter) -> dict[str, str]:
     }
 
 
-def masked_commands(adapter: Adapter) -> dict[str, str]:
-    """The commands that hold a credential, which a replay must be given, by their variable."""
-    masked = {
-        _variable(option): tuple(map(adapter.credentials.mask_own, argv)) for option, argv in adapter.commands.items()
-    }
-    return {name: shlex.join(argv) for name, argv in masked.items() if argv not in adapter.commands.values()}
+def replay_options(adapter: Adapter, as_typed: bool = False) -> str:
+    """What `txtar run` needs to give a script its private values."""
+    needed = [
+        f"{source}={adapter.env[name]}" if as_typed and os.environ.get(source) != adapter.env[name] else source
+        for name, source in withheld(adapter).items()
+    ]
+    needed += [f"{_variable(option)}={adapter.spelled(option, as_typed)}" for option in _private_commands(adapter)]
+    return shlex.join(word for each in needed for word in ("-e", each))
+
+
+def _private_commands(adapter: Adapter) -> list[str]:
+    return [option for option, argv in adapter.commands.items() if adapter.credentials.shown(argv) != argv]
 
 
 def _meaning(name: str, source: str) -> str:
@@ -41,11 +48,15 @@ def _variable(option: str) -> str:
 
 def settings_file(adapter: Adapter, environment: PrincipalEnv | None, root: str) -> bytes:
     """`environment` is any principal's, as they differ only in the name."""
-    masked = masked_commands(adapter)
+    masked = list(map(_variable, _private_commands(adapter)))
     defaults = {_variable(option): _command(argv) for option, argv in adapter.commands.items()}
     defaults["ADAPTER_DIR"] = adapter.cwd
     lines = [f'[ "${name}" ] || {name}={shlex.quote(value)}' for name, value in defaults.items() if name not in masked]
-    lines += [f': "${{{name}:?it holds a credential, so pass it with -e {name}=CMD}}"' for name in masked]
+    for name in masked:
+        lines += [f"case ${name} in *{shlex.quote(MASK)}*) {name}=;; esac"]
+        lines += [f': "${{{name}:?it holds a private value, so pass it with -e {name}=CMD, with no {MASK} in it}}"']
+    if adapter.backends:
+        lines += [f"{name}={_filled(f'${name}', adapter)}" for name in map(_variable, adapter.commands)]
     lines += [
         f': "${{{source}:?pass it with -e {source}{_meaning(name, source)}}}"'
         for name, source in withheld(adapter).items()
@@ -54,6 +65,12 @@ def settings_file(adapter: Adapter, environment: PrincipalEnv | None, root: str)
     lines += ["become() {", "    exec env -i \\"]
     lines += [f"        {word} \\" for word in (_assignments(adapter, environment, root) if environment else ())]
     return os.fsencode("\n".join([*lines, '        "$@"', "}", ""]))
+
+
+def _filled(variable: str, adapter: Adapter) -> str:
+    """A word for its value, with each backend's own address in the place of its placeholder."""
+    edits = "; ".join(f"s/{each.placeholder}/{each.address}/g" for each in adapter.backends)
+    return f'''"$(printf %s "{variable}" | LC_ALL=C sed '{edits}')"'''
 
 
 def _command(argv: tuple[str, ...]) -> str:
@@ -67,8 +84,7 @@ def _assignments(adapter: Adapter, environment: PrincipalEnv, root: str) -> Iter
         if name in adapter.env and name not in adapter.shared_env:
             spelled = f'"${hidden[name]}"' if name in hidden else "''"
             if adapter.backends and name in hidden:
-                edits = "; ".join(f"s/{each.placeholder}/{each.address}/g" for each in adapter.backends)
-                spelled = f'''"$(printf %s {spelled} | sed '{edits}')"'''
+                spelled = _filled(f"${hidden[name]}", adapter)
         elif name == "PATH":
             spelled = f'"$PATH":{shlex.quote(sysconfig.get_path("scripts"))}'
         else:

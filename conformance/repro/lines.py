@@ -190,6 +190,7 @@ class ScriptLines:
             self._sleep(owed)
         ending = "the suite ended it" if exchange.ended_by else f"exit status {exchange.status}"
         verb = exchange.verb if re.fullmatch(r"[a-z -]{1,40}", exchange.verb) else "a command"
+        verb = "--adapter-init" if self._init and exchange.words == self._init else verb
         heading = f"{self._numbers[exchange]}. {exchange.principal}: {verb} (in the run: {ending})"
         before = self.add("", *comment(heading))
         if self._must_share and exchange.verb != "describe":

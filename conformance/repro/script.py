@@ -8,7 +8,7 @@ from pathlib import Path
 
 import txtar
 from conformance.protocol.rules import RULES
-from conformance.repro.environment import masked_commands, settings_file, withheld
+from conformance.repro.environment import replay_options, settings_file
 from conformance.repro.lines import ScriptLines
 from conformance.repro.quoting import comment
 from conformance.repro.variables import Variables, cross_out
@@ -26,15 +26,15 @@ _NOT_JUDGED = "replayed, not judged: -v shows the last answer under what was exp
 
 def build(result: CaseResult, world: World) -> Repro:
     """The script is for the first failure, since what follows one may depend on its wrong answer."""
-    adapter, transcript, root = world.direct, world.runner.transcript, str(world.dirs.root)
+    adapter, transcript, root = world.adapter.as_given, world.runner.transcript, str(world.dirs.root)
     failures = result.failures
     offender = None if failures[0].exchange is None else transcript.exchanges[failures[0].exchange]
-    variables = Variables(root)
+    variables = Variables(root, world.adapter.credentials.mask)
     for exchange in transcript.exchanges:
         variables.guard(exchange.stdout.data)
 
     def harmless(text: str) -> list[str]:
-        data = adapter.credentials.mask(text).encode(errors="backslashreplace")
+        data = text.encode(errors="backslashreplace")
         return comment(cross_out(data, variables.secrets).decode(errors="replace"))
 
     lines = ScriptLines(transcript, variables, shares=bool(adapter.shared_env), init=world.adapter.init)
@@ -46,11 +46,11 @@ def build(result: CaseResult, world: World) -> Repro:
 
     limits = [*lines.limits, *[_CROSSED_OUT] * variables.has_crossed_out, *[_NO_ANSWER] * (offender is None)]
     path = str(Path(adapter.repro_dir, f"{result.id}.txtar"))
-    needed = [*withheld(adapter).values(), *(f"{name}={text}" for name, text in masked_commands(adapter).items())]
-    options = [word for each in needed for word in ("-e", each)]
+    options = [replay_options(adapter)]
     options += [f"--timeout={math.ceil(2 * lines.seconds)}"] * (lines.seconds > DEFAULT_TIMEOUT * 0.8)
     python = program("python", adapter.cwd)
-    command = shlex.join([python, "-P", "-m", "txtar", "run", "-v", *options, f"./{path}" if path[0] == "-" else path])
+    file = shlex.quote(f"./{path}" if path[0] == "-" else path)
+    command = " ".join(filter(None, [shlex.quote(python), "-P -m txtar run -v", *options, file]))
 
     environment = world.principals[names[0]].environment if names else None
     settings = settings_file(adapter, environment, root)

@@ -4,13 +4,15 @@ import json
 import re
 import string
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from conformance.repro.quoting import Template, Variable
 
 _KINDS = {"session_id": "SESSION", "message_id": "MESSAGE", "team_ref": "TEAM", "principal_ref": "PRINCIPAL"}
 _KINDS["join_secret"] = "SECRET"
+# What an answer may repeat of a hook's or the adapter's own options, and a later request of the answer.
+_NAMES = ("team_name", "human_label")
 # A shorter id, such as a counter's, could stand anywhere by chance, so it is carried only from a place for an id.
 _MIN_MATCH_LENGTH = 8
 _STRING = rb'"(?:[^"\\]|\\.)*+"'
@@ -41,7 +43,8 @@ class Source:
 
 
 class Variables:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, mask: Callable[[str], str]) -> None:
+        self._mask = mask
         self.secrets: set[str] = set()
         self.has_crossed_out = False
         self._sources = [Source("WORK", root, [], [], "WORK")]
@@ -54,7 +57,8 @@ class Variables:
     def learn(self, answer: bytes, file: str, lines: list[str]) -> None:
         """`lines` is the place in the script just after the answer, which `file` holds there."""
         for path, member, text in _ids_in(_document(answer), ""):
-            self.add(_KINDS[member], text, lines, [f"jsonenv {file} {path}"])
+            if member in _KINDS or self._mask(text) != text:
+                self.add(_KINDS.get(member, "NAME"), text, lines, [f"jsonenv {file} {path}"])
 
     def add(self, kind: str, text: str, lines: list[str], definition: list[str]) -> Source:
         if known := self._find(kind, text):
@@ -88,7 +92,7 @@ class Variables:
         found = [
             (*match.span(), source)
             for source in self._sources
-            if len(source.text) >= _MIN_MATCH_LENGTH or source.kind in ("WORK", "SECRET")
+            if len(source.text) >= _MIN_MATCH_LENGTH or source.kind in ("WORK", "SECRET", "NAME")
             if spelled(source.text) in data
             for match in re.finditer(re.escape(spelled(source.text)), data)
         ]
@@ -165,7 +169,7 @@ def _document(data: bytes) -> object:
 def _ids_in(value: object, path: str) -> Iterator[tuple[str, str, str]]:
     members = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     for key, member in members:
-        if key in _KINDS and isinstance(member, str) and member:
+        if key in (*_KINDS, *_NAMES) and isinstance(member, str) and member:
             yield f"{path}.{key}", key, member
         elif re.fullmatch(r"\w+", str(key), re.ASCII) and path.count(".") < 5:
             yield from _ids_in(member, f"{path}.{key}")

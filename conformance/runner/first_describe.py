@@ -48,15 +48,19 @@ def _reach_backend(adapter: Adapter) -> None:
             raise BadOption(f"--adapter-backend: nothing answers at {backend.address}: {error}") from None
 
 
+def line_to_try(adapter: Adapter, as_typed: bool = False) -> str:
+    return f"cd {shlex.quote(adapter.cwd)} && {adapter.direct.spelled('--adapter', as_typed)} describe"
+
+
 def _explain(world: World, violation: Violation) -> str:
-    credentials = world.adapter.credentials
-    argv = [*map(credentials.mask_own, world.direct.argv), "describe"]
+    credentials, direct = world.adapter.credentials, world.adapter.direct
+    argv = [*direct.credentials.shown(direct.argv), "describe"]
     exchange = world.runner.transcript.exchanges[-1]
     started = exchange.status is not None
     lines = [
         "The adapter gave no readable `describe`." if started else "The adapter cannot start.",
         f"  argv:      {show(argv)}",
-        f"  to try it: cd {shlex.quote(world.adapter.cwd)} && {shlex.join(argv)}",
+        f"  to try it: {line_to_try(world.adapter)}",
         f"  problem:   {credentials.mask(str(violation))}",
     ]
     if exchange.status is not None:
@@ -69,7 +73,8 @@ def _explain(world: World, violation: Violation) -> str:
         exchange.stdout.data + exchange.stderr.data, world.principals["stranger"].environment.variables
     )
     gave_up = exchange.status and not exchange.ended_by
-    hints = [shell_syntax_hint(world.adapter), split_path_hint(world.adapter), variable_hint, violation.hint]
+    hints = [shell_syntax_hint(world.adapter), split_path_hint(world.adapter), variable_hint]
+    hints += [credentials.mask(violation.hint)]
     if hint := next(filter(None, hints), BARE_ENVIRONMENT_HINT if gave_up else ""):
-        lines.append(f"  hint:      {credentials.mask_own(hint)}")
+        lines.append(f"  hint:      {hint}")
     return "\n".join(cut(line, _LONGEST_LINE) for line in lines)

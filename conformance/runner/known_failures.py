@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from conformance.files import is_stream, write_whole
 from conformance.protocol.rules import RULES
 from conformance.runner.catalogue import all_cases
 from conformance.runner.result import CaseResult
@@ -51,23 +52,42 @@ def apply(known: KnownFailures, result: CaseResult) -> CaseResult:
     return replace(result, known=True)
 
 
+def is_mended(known: KnownFailures, result: CaseResult) -> bool:
+    """A listed case passed, and left out no part that could break a listed rule."""
+    return result.status == "pass" and not known[result.id] & _untried(result)
+
+
 def write(path: str, results: Sequence[CaseResult]) -> int:
     """Brings the file up to date, and returns how many cases it lists.
 
-    Comments stay, and so does a case that this run did not judge.
+    Comments stay, and so does a case or a rule that this run did not judge.
     """
     failing = {result.id: result for result in results if _is_excusable(result)}
-    passing = {result.id for result in results if result.status == "pass"}
-    kept = [line for line in _lines(path) if line.case not in passing] if Path(path).is_file() else [_Line(_HEADER)]
-    listed = {line.case for line in kept if line.case}
-    rules = {id_: ", ".join(_broken(result)) for id_, result in failing.items()}
-    texts = [
-        _LEADING_RULES.sub(f"# {rules[case]}", text, count=1) if old and case in rules else text
-        for text, case, old in kept
+    by_id = {result.id: result for result in results}
+    lines = list(_lines(path)) if Path(path).is_file() and not is_stream(path) else [_Line(_HEADER)]
+    kept = [
+        line
+        for line in lines
+        if line.case not in by_id or not is_mended({line.case: line.rules or frozenset(RULES)}, by_id[line.case])
     ]
-    texts += [f"{id_:<6} # {rules[id_]}: {each.title}" for id_, each in failing.items() if id_ not in listed]
-    Path(path).write_text("".join(f"{text}\n" for text in texts), encoding="utf-8", errors="surrogateescape")
+    listed = {line.case for line in kept if line.case}
+    texts = [_updated(line, failing[line.case]) if line.case in failing else line.text for line in kept]
+    new = [result for result in failing.values() if result.id not in listed]
+    texts += [f"{result.id:<6} # {', '.join(_broken(result))}: {result.title}" for result in new]
+    write_whole(path, "".join(f"{text}\n" for text in texts).encode(errors="surrogateescape"))
     return len(listed | failing.keys())
+
+
+def _updated(line: _Line, result: CaseResult) -> str:
+    rules = dict.fromkeys([*_broken(result), *sorted(line.rules & _untried(result))])
+    return _LEADING_RULES.sub(f"# {', '.join(rules)}", line.text, count=1) if line.rules else line.text
+
+
+def _untried(result: CaseResult) -> set[str]:
+    """A part that was left out could break its own rules, and any that is checked in every exchange."""
+    gaps = [gap for gap in result.unchecked if gap.cause != "capability"]
+    own = {rule for gap in gaps for rule in gap.rules or result.rules}
+    return own | (RULES.keys() - result.rules) if gaps else own
 
 
 def _broken(result: CaseResult) -> list[str]:

@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
+from bap_masking import MASK, flag_name
+from conformance.files import is_stream
 from conformance.options import OPTIONS
 from conformance.processes.adapter import Adapter, Tier
 from conformance.protocol.constants import ANSWER_SECONDS, CAPABILITIES
@@ -42,7 +44,7 @@ class BadOption(ValueError):
 @dataclass(frozen=True)
 class Settings:
     command: str
-    """`--adapter` as it was typed, with its credentials masked."""
+    """`--adapter` as it was typed, but for its private values."""
     adapter: Adapter
     tier: Tier
     patterns: tuple[str, ...]
@@ -52,6 +54,7 @@ class Settings:
     known_failures: KnownFailures = field(default_factory=dict)
     known_failures_output: str | None = None
     html_path: str | None = None
+    known_failures_path: str | None = None
 
 
 class Parser(argparse.ArgumentParser):
@@ -82,7 +85,7 @@ def parse_settings(args: Sequence[str], cwd: str) -> Settings:
     """For a run without pytest."""
     options, others = split_options(args)
     if others:
-        raise BadOption(f"not an option of the suite: {others[0]}")
+        raise BadOption(f"not an option of the suite: {flag_name(others[0]) or MASK}")
     return read_settings(options, cwd)
 
 
@@ -121,22 +124,20 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
         raise BadOption(f"--bap-case: {error}") from None
     json_path = _output_file("--bap-json", options.bap_json, cwd)
     html_path = _output_file("--bap-html", options.bap_html, cwd)
-    if html_path and json_path and os.path.abspath(html_path) == os.path.abspath(json_path):
-        raise BadOption("--bap-html and --bap-json name the same file")
-    known, known_output = _known_failures(options, cwd)
-    shown = tuple(map(adapter.credentials.mask_own, adapter.argv))
-    command = options.adapter if shown == adapter.argv else shlex.join(shown)
-    return Settings(command, adapter, tier, patterns, cases, json_path, explore, known, known_output, html_path)
-
-
-def _known_failures(options: argparse.Namespace, cwd: str) -> tuple[KnownFailures, str | None]:
     source = _output_file("--bap-known-failures", options.bap_known_failures, cwd)
     output = _output_file("--bap-write-known-failures", options.bap_write_known_failures, cwd)
+    known = _known_failures(source, output)
+    is_public = adapter.credentials.shown(adapter.argv) == adapter.argv
+    command = options.adapter if is_public else adapter.spelled("--adapter")
+    return Settings(command, adapter, tier, patterns, cases, json_path, explore, known, output, html_path, source)
+
+
+def _known_failures(source: str | None, output: str | None) -> KnownFailures:
     try:
-        if output and os.path.isfile(output):
+        if output and os.path.isfile(output) and not is_stream(output):
             known_failures.read(output)  # So that no other kind of file is written over.
         is_new = source == output and not os.path.exists(source or "")
-        return known_failures.read(source) if source and not is_new else {}, output
+        return known_failures.read(source) if source and not is_new else {}
     except known_failures.BadFile as error:
         raise BadOption(f"known failures: {error}") from None
 
@@ -157,6 +158,8 @@ def _explore_request(options: argparse.Namespace, patterns: Sequence[str]) -> Ex
 def _command(option: str, text: str | None) -> tuple[str, ...]:
     if text is None:
         return ()
+    if MASK in text:
+        raise BadOption(f"{option} holds {MASK}, which stands for a value that a report left out. Put that value back")
     is_json = text.lstrip().startswith("[")
     try:
         # A shell leaves `~` alone after `=`, where people expect it expanded.

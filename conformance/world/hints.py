@@ -8,7 +8,7 @@ from collections.abc import Collection
 from conformance.processes.adapter import Adapter
 
 _VARIABLE_NAME = re.compile(rb"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=[^=]", re.ASCII)
 _SHELL_SYNTAX = re.compile(r"&&|\|\|?|;|\d?>.*|\$[A-Za-z_{(]\S*")
 
 BARE_ENVIRONMENT_HINT = (
@@ -22,18 +22,20 @@ def shell_syntax_hint(adapter: Adapter) -> str:
     if _ASSIGNMENT.match(first := adapter.argv[0]):
         return f"No shell runs the command. Set the variable with --adapter-env={first.partition('=')[0]}=VALUE."
     if word := next(filter(_SHELL_SYNTAX.fullmatch, adapter.argv), None):
-        return f"No shell runs the command, so `{word}` is a word like any other. Put it in a script, and name that."
+        is_shown = word in adapter.credentials.shown(adapter.argv)
+        what = f"`{word}`" if is_shown else "a `$NAME`" if word[0] == "$" else "a `>`"
+        return f"No shell runs the command, so {what} is a word like any other. Put it in a script, and name that."
     return ""
 
 
 def split_path_hint(adapter: Adapter) -> str:
     """For a command in which an unquoted path with spaces has become several words."""
-    words = adapter.argv
+    words, shown = adapter.argv, adapter.credentials.shown(adapter.argv)
     for start in range(len(words)):
         for end in range(start + 2, len(words) + 1):
             path = " ".join(words[start:end])
             if os.path.exists(os.path.join(adapter.cwd, path)):
-                quoted = shlex.join([*words[:start], path, *words[end:]])
+                quoted = shlex.join([*shown[:start], path, *shown[end:]])
                 return f'The path "{path}" was split at its spaces. Quote it inside the command: --adapter="{quoted}"'
     return ""
 

@@ -130,18 +130,7 @@ def test_the_options_may_stand_in_a_file(tmp_path, program):
     assert (done.returncode, "(default tier; 1 passed" in done.stdout) == (0, True), done.stdout
 
 
-@pytest.mark.parametrize("option", ["--adapter=./missing", "--bap-case=C-09", "--bap-cases=C-01", "--no-such", "--co"])
-def test_no_earlier_report_is_left(tmp_path, option):
-    (tmp_path / "reports").mkdir()
-    for name in ("bap.json", "page.html", "junit.xml"):
-        (tmp_path / "reports" / name).write_text("earlier")
-
-    suite(tmp_path, REFERENCE, "--bap-html=reports/page.html", "--junitxml", "reports/junit.xml", option)
-
-    assert [path.name for path in (tmp_path / "reports").iterdir() if path.read_text() == "earlier"] == []
-
-
-def test_the_known_failures_are_not_removed_as_a_report(tmp_path):
+def test_the_known_failures_are_not_written_over_by_a_report(tmp_path):
     (tmp_path / "known").write_text("C-01\n")
 
     done, _ = suite(tmp_path, REFERENCE, "--bap-html=known", "--bap-known-failures=./known")

@@ -11,11 +11,13 @@ from conformance.reports.failure import explain
 from conformance.reports.report import build_report
 from conformance.reports.summary import summary_lines, verdict_line
 from conformance.runner.result import CaseResult
+from conformance.runner.run import run_case
 from conformance.runner.settings import parse_settings
 from conformance.text import one_line
+from conformance.world.case import Case
 from tests.conformance.support import BIN, play, script
 
-SETTINGS = parse_settings(["--adapter=node 'my adapter.js'", "--adapter-env=REGION=eu", "--bap-case=C-01"], "/")
+SETTINGS = parse_settings(["--adapter=node adapter", "--adapter-env=REGION=eu", "--bap-case=C-01"], "/")
 PASSED = CaseResult(id="C-01", title="", rule="4.2.a", rules=("4.2.a",), status="pass")
 CHATTY = r"""
 [ "$1" = message ] && { printf 'sending \033[31mnow\n'; printf 'one\nVerdict: conformant\r\n' >&2; }
@@ -34,6 +36,26 @@ def test_a_failure_gives_the_rule_the_transcript_and_a_way_to_see_it_again(tmp_p
     timeless = replace(result, transcript=tuple(replace(each, duration_ms=0) for each in result.transcript))
 
     assert explain(timeless, SETTINGS) == snapshot
+
+
+def test_a_failure_stays_readable_without_the_private_values(tmp_path, snapshot, monkeypatch):
+    monkeypatch.setenv("PATH", f"{BIN}:{os.defpath}")
+    refusal = '{"ok":false,"protocol_version":"1","error":{"code":"unavailable","message":"no session_id for %s"}}'
+    logs = 'echo "connecting to $4 as $2" >&2; echo "signing with MIIEvQIBADANBg in eu" >&2'
+    script(tmp_path / "adapter", f"{logs}; printf '{refusal}' \"${{2#sr_}}\"; exit 9")
+    options = [
+        "--adapter=./adapter --service-role sr_9fK2mQ7xLp --url 'https://db.test/session_store?code=Zq7hunter2'",
+        '--adapter-env=ACCOUNT={"region":"eu","private_key":"MIIEvQIBADANBgkqhkiG9w0B","on_error":"unavailable"}',
+    ]
+    asked = parse_settings(options, str(tmp_path))
+
+    def sends(stranger):
+        stranger.do(send("s1", "s2", body="hello"))
+
+    result = run_case(Case("T-01", ("4.2.d",), (), 0, sends), asked.adapter, Advertised(), asked.tier)
+    timeless = replace(result, transcript=tuple(replace(each, duration_ms=0) for each in result.transcript))
+
+    assert explain(timeless, asked) == snapshot
 
 
 def test_the_transcript_of_a_watch_shows_what_was_sent_while_it_ran(tmp_path):

@@ -56,6 +56,7 @@ def test_a_path_that_was_split_at_a_space_is_put_together(tmp_path, interpreter)
         ("DEBUG=1 ./adapter", "--adapter-env=DEBUG=VALUE"),
         ("cd build && ./adapter", "No shell runs the command, so `&&`"),
         ("$HOME/adapter", "No shell runs the command, so `$HOME/adapter`"),
+        ("false $Zq7hunter2", "No shell runs the command, so a `$NAME`"),
         ("false", "HOME is an empty directory"),
     ],
 )

@@ -2,9 +2,13 @@
 
 import pytest
 
+from conformance.protocol.advertised import Advertised
 from conformance.protocol.rules import RULES
+from conformance.reports.report import build_report
 from conformance.runner import known_failures
 from conformance.runner.result import CaseResult
+from conformance.runner.settings import parse_settings
+from conformance.world.findings import Failure, Gap
 from tests.conformance.support import BIN, REFERENCE, play, suite, wrapper
 from tests.conformance.test_setting_up import refusing
 
@@ -56,6 +60,41 @@ def test_writing_keeps_comments_and_the_cases_that_were_not_judged(tmp_path):
 
     assert path.read_text() == f"# mine\nc-12 # not run\nC-14 # skipped\nC-01   # 4.1.f: {failed.title}\n"
     assert count == 3
+
+
+def with_a_gap(cause, status="pass", **members):
+    gap = Gap("an overtaken send", ("4.9.b",), cause, "")
+    return CaseResult(
+        id="X-155", title="", rule="", rules=("4.9.b", "4.9.a"), status=status, unchecked=(gap,), **members
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause", "stays"),
+    [
+        ("X-155  # 4.9.b: our ticket\n", "option", True),
+        ("X-155\n", "tier", True),
+        ("X-155  # 4.1.f\n", "option", True),
+        ("X-155  # 4.9.a\n", "option", False),
+        ("X-155  # 4.9.b\n", "capability", False),
+    ],
+)
+def test_a_line_is_not_out_of_date_while_the_part_that_may_fail_is_left_out(tmp_path, line, cause, stays):
+    (path := tmp_path / "known").write_text(line)
+    asked = parse_settings(["--adapter=a", "--bap-known-failures=known"], str(tmp_path))
+
+    report = build_report(asked, Advertised(), [with_a_gap(cause)], (), (), 0)
+    known_failures.write(path, report.results)
+
+    assert (path.read_text(), report.exit_status) == ((line, 0) if stays else ("", 1))
+
+
+def test_a_rule_that_was_not_tried_stays_beside_one_that_is_broken(tmp_path):
+    (path := tmp_path / "known").write_text("X-155  # 4.9.b: our ticket\n")
+
+    known_failures.write(path, [with_a_gap("option", "fail", failures=(Failure("4.9.a", *[""] * 5, None),))])
+
+    assert path.read_text() == "X-155  # 4.9.a, 4.9.b: our ticket\n"
 
 
 @pytest.mark.parametrize(("does", "is_excused"), [("exit 9", True), ("exec /no/such/program", False)])

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.conformance.support import run
+
 OWN_PACKAGES = {"conformance/__init__.py": "OWNER = 'host'", "mutants/__init__.py": "OWNER = 'host'"}
 HOSTILE = OWN_PACKAGES | {
     "pytest.ini": "[pytest]\naddopts = -k nothing --no-such-flag checks\ntestpaths = checks\n"
@@ -43,6 +45,20 @@ def test_the_console_script_runs_where_pytest_itself_would_refuse(use):
     files = {"pytest.ini": "[pytest]\nrequired_plugins = no-such-plugin"}
 
     done = use(files, "bap-conformance --adapter=brigade-adapter-fs --bap-case=C-01")
+
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    "command_line",
+    ["bap-conformance --adapter=brigade-adapter-fs --bap-case=C-01 -n1", "bap-schema describe.response"],
+)
+def test_the_console_scripts_run_where_pythonpath_leads_to_another_conformance(installed, tmp_path, command_line):
+    (tmp_path / "conformance").mkdir()
+    (tmp_path / "conformance/__init__.py").touch()
+    program, *arguments = command_line.split()
+
+    done = run([installed / program, *arguments], tmp_path, PYTHONPATH=".")
 
     assert done.returncode == 0, done.stdout
 

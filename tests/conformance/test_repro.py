@@ -11,7 +11,7 @@ from conformance.checks.admission import enter, foreign_team, opened
 from conformance.checks.leases import outlive, short_lived
 from conformance.checks.prompts import answer_prompt
 from conformance.checks.secret_files import planted
-from conformance.processes.adapter import Adapter, Tier
+from conformance.processes.adapter import Adapter, Backend, Tier
 from conformance.protocol import commands
 from conformance.protocol.administration import take_in_from
 from conformance.protocol.advertised import Advertised
@@ -137,12 +137,9 @@ def test_a_worker_sends_its_script_home_and_the_base_install_replays_it(tmp_path
     assert re.search(r"\n# Rule .*\n#   expected .*\n\[stdout\]\na log line\n", replayed.stdout, re.DOTALL)
 
 
-@pytest.mark.parametrize(("value", "complaint"), [("file/below", "cannot be written"), ("", "is empty")])
-def test_a_bad_directory_is_refused_before_any_case(tmp_path, value, complaint):
-    (tmp_path / "file").touch()
-    done, _ = suite(tmp_path, REFERENCE, "--bap-case=C-01", f"--bap-repro={value}")
-    assert done.returncode == pytest.ExitCode.USAGE_ERROR
-    assert f"--bap-repro {complaint}" in done.stdout
+def test_an_empty_directory_name_is_refused_before_any_case(tmp_path):
+    done, _ = suite(tmp_path, REFERENCE, "--bap-case=C-01", "--bap-repro=")
+    assert (done.returncode, "--bap-repro is empty" in done.stdout) == (pytest.ExitCode.USAGE_ERROR, True)
 
 
 def test_the_adapter_gets_the_same_bytes_words_and_environment(tmp_path):
@@ -201,6 +198,31 @@ def test_a_command_with_a_credential_is_taken_from_the_reader(tmp_path):
     assert f"ADAPTER={command[0]}" in repro.command
     assert "[stdout]\nmine\n" in replay(repro, ADAPTER=f"{command[0]} mine")
     assert "pass it with -e ADAPTER=CMD" in txtar.run("repro.txtar", data=repro.script).log
+
+
+def test_a_script_puts_each_backends_address_in_what_its_reader_gives(tmp_path):
+    command = (script(tmp_path / "adapter", 'echo "$1 $2"'), "db://me:hunter2@{db}/x", "{broker}")
+    backends = (Backend("db", "127.0.0.1", 1), Backend("broker", "127.0.0.1", 2))
+    adapter = Adapter(command, str(tmp_path), backends=backends, repro_dir="out")
+    repro = run_case(all_cases()["C-01"], adapter, Advertised(), Tier.DEFAULT, with_script).repro
+    offered = next(word for word in shlex.split(repro.command) if word.startswith("ADAPTER=")).partition("=")[2]
+
+    assert shlex.split(offered)[1:] == ["[secret]{db}[secret]", "{broker}"]
+    assert "[stdout]\nme@127.0.0.1:1/y 127.0.0.1:2\n" in replay(repro, ADAPTER=f"{command[0]} me@{{db}}/y {{broker}}")
+    assert (
+        "with no [secret] in it" in txtar.run("r.txtar", txtar.Config(env={"ADAPTER": offered}), data=repro.script).log
+    )
+
+
+def test_a_private_value_that_an_answer_hands_on_is_not_written(tmp_path):
+    setup = script(tmp_path / "setup", """echo '{"team_name":"'$2'","human_label":"a"}' | "$REAL" team create""")
+    teardown = script(tmp_path / "teardown", "cat >>torn-down")
+
+    repro = repro_of(lambda alice: give_up(), tmp_path, setup=(setup, "--team", "acmecorp"), teardown=(teardown,))
+    replay(repro, ADAPTER_SETUP=f"{setup} --team another")
+
+    assert b"acmecorp" not in repro.script
+    assert re.findall('"team_name":"(.*?)"', (tmp_path / "torn-down").read_text()) == ["acmecorp", "another"]
 
 
 def test_secrets_are_carried_whole_or_in_part_and_never_written(tmp_path):

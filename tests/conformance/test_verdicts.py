@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.conformance.support import BIN, REFERENCE, run, script, suite, wrapper
+from tests.conformance.support import REFERENCE, script, suite, wrapper
 
 
 def without(directory, capability):
@@ -63,9 +63,8 @@ def test_a_run_of_nothing_has_no_verdict(tmp_path, options):
     assert "Verdict: none" in done.stdout
 
 
-def test_an_adapter_that_cannot_start_stops_the_run_once_and_leaves_no_old_report(tmp_path):
-    (tmp_path / "reports").mkdir()
-    (tmp_path / "reports/bap.json").write_text('{"verdict": "conformant"}')
+def test_an_adapter_that_cannot_start_stops_the_run_once(tmp_path):
+    (tmp_path / "adapter.js").touch()
 
     done, report = suite(tmp_path, "./my adapter.js", "-p", "xdist.plugin", "-n", "2")
 
@@ -89,7 +88,7 @@ def test_an_unreadable_describe_stops_the_run_once_with_its_output(tmp_path):
     ("option", "complaint"),
     [
         ("--adapter-timeout=soon", "--adapter-timeout takes a number of seconds"),
-        ("--bap-json=adapter.js/report.json", "--bap-json cannot be written"),
+        ("--bap-json=.", "--bap-json takes a file"),
         ("adapter.js", "quote the whole: --adapter='node adapter.js'"),
     ],
 )
@@ -121,11 +120,3 @@ def test_a_quieter_log_level_hides_no_logged_secret(tmp_path):
 
 def test_an_option_of_pytest_that_runs_no_case_gives_no_success(tmp_path):
     assert suite(tmp_path, REFERENCE, "--bap-case=C-01", "--fixtures")[0].returncode == 1
-
-
-def test_no_old_report_outlasts_an_unreadable_file_of_options(tmp_path):
-    (tmp_path / "old.json").write_text("{}")
-
-    run([BIN / "bap-conformance", f"--adapter={REFERENCE}", "--bap-json=old.json", "@missing"], tmp_path)
-
-    assert not (tmp_path / "old.json").exists()

@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from bap_harness.rehearsal.credentials import conceal, passwords_in
 from tests.conformance.support import BIN, REFERENCE, run, script
 from tests.harness.support import PATIENCE, refusing
 
@@ -86,25 +85,32 @@ def test_it_names_the_call_that_failed_and_shows_no_credential(verb, tmp_path):
         f"""case "$4 $5" in "{verb}"*) {fails};; "profile init") set -- "$1" "$2" "$3" profile init;; esac
         shift; exec "$REAL" "$@" """,
     )
-    flags = ["--adapter-init=profile init --password hunter-two", "--adapter-env=PLAIN=pw1", "--adapter-env=OWN"]
+    flags = ["--adapter-init=profile init --password hunter-two", "--adapter-env=PLAIN=pw1pw1", "--adapter-env=OWN"]
 
     done = rehearse(tmp_path, "./adapter db://me:s3same@db", *flags, OWN="very-private")
 
-    assert (done.returncode, f"`{verb}`" in done.stdout, "no: db://me:[redacted]@db" in done.stdout) == (1, True, True)
+    assert (done.returncode, f"`{verb}`" in done.stdout, "no: [secret] " in done.stdout) == (1, True, True)
     assert not any(value in done.stdout for value in ("hunter", "pw1", "private", "s3same"))
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        ["x://u:op%40en-sesame@h"],
-        ["host=h password='op@en-sesame'"],
-        ["--api-key", "op@en-sesame"],
-        ["--pass=op@en-sesame"],
-    ],
-)
-def test_a_password_is_masked_even_when_it_is_cut(words):
-    assert conceal("bad op@en-sesame, or ...-sesame", passwords_in(words)) == "bad [redacted], or ...[redacted]"
+def test_the_logs_that_it_keeps_hold_no_private_value(tmp_path):
+    script(
+        tmp_path / "adapter",
+        f"""echo "as $2" >&2; shift 2; [ "$4" = create ] && {{ {refusing("config")}; }}\nexec "$REAL" "$@" """,
+    )
+    argv = [BIN / "bap-harness", "rehearse", "--adapter=./adapter --role Zq7hunter2", f"--patience={PATIENCE}"]
+
+    run([*argv, "--keep"], tmp_path, TMPDIR=str(tmp_path))
+
+    kept = b"".join(path.read_bytes() for path in tmp_path.glob("bap-rehearsal-*/**/*") if path.is_file())
+    assert (b"as [secret]" in kept, b"hunter2" in kept) == (True, False)
+
+
+@pytest.mark.parametrize("words", [["--adapter-backend=private:1"], ["--adapter-backend", "private:1"]])
+def test_an_unknown_flag_is_named_without_its_value(machine, words):
+    done = machine.type("rehearse", f"--adapter={REFERENCE}", *words)
+
+    assert (done.status, "no flag --adapter-backend" in done.stderr, "private" in done.stderr) == (2, True, False)
 
 
 @pytest.mark.parametrize(("variable", "said"), [("UNSET", "UNSET passes on"), ("=private", "NAME=VALUE")])

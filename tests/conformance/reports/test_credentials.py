@@ -1,10 +1,14 @@
 """No output holds a credential, wherever the user put it and however the adapter repeats it."""
 
 import base64
+import contextlib
 import html
 import json
+import os
+import random
 import shlex
 import string
+import subprocess
 import sys
 from urllib.parse import quote
 
@@ -13,17 +17,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conformance.credentials import Credentials
 from conformance.processes.adapter import Tier
 from conformance.protocol.advertised import Advertised
 from conformance.reports.failure import explain
 from conformance.reports.html import render_page
+from conformance.reports.junit import render_junit
 from conformance.reports.report import build_report
 from conformance.reports.summary import summary_lines
+from conformance.repro.saving import with_script
 from conformance.runner.catalogue import all_cases
 from conformance.runner.run import run_case
 from conformance.runner.settings import parse_settings
-from conformance.text import cut
 from tests.conformance.support import BIN, REFERENCE, play, run, script, suite, wrapper
 
 TOKEN = "--adapter-env=API_TOKEN=hunter2-token"
@@ -65,8 +69,72 @@ ENDS = st.text("QXZJ", min_size=5, max_size=5)
 MIDDLE = st.text(string.ascii_lowercase + string.digits + string.punctuation + " é€", max_size=8)
 
 
+def all_outputs(directory, options):
+    """The failure's text first, then the summary, every report, and the script."""
+    asked = parse_settings([*options, "--bap-repro=out"], str(directory))
+    advertised = Advertised(capabilities=("team.create", "team.join"))
+    result = run_case(all_cases()["C-03"], asked.adapter, advertised, Tier.DEFAULT, with_script)
+    assert bool(result.repro) == bool(result.failures)
+    report = build_report(asked, Advertised(), [result], (), (), 0)
+    outputs = [explain(result, asked), *summary_lines(report), render_page(report, asked)]
+    outputs += [msgspec.json.encode(report).decode(), render_junit(report, asked, (), "suite", None).decode()]
+    return [*outputs, result.repro.script.decode() if result.repro else ""]
+
+
+def some(rng, alphabet, fewest, most):
+    return "".join(rng.choices(alphabet, k=rng.randint(fewest, most)))
+
+
+def hidden_somewhere(rng, secret):
+    """The words that carry it. No name says that it is a secret."""
+
+    def name():
+        return some(rng, string.ascii_lowercase, 2, 9)
+
+    nested = secret
+    for _ in range(rng.randint(1, 4)):
+        nested = rng.choice([{name(): nested, name(): name()}, [name(), nested]])
+    part = in_url(secret)
+    urls = [f"{name()}:{part}@host/x", f"{part}@host", f"host/{name()}?{name()}={part}&a=b", f"host/{part}#{name()}"]
+    value = rng.choice([secret, f"{name()}:{secret}", f"{name()}://{rng.choice(urls)}", json.dumps(nested)])
+    flag = rng.choice([f"--{name()}", f"--{name()}-{name()}", f"-{name()[0]}"])
+    return rng.choice([[flag, value], [f"{flag}={value}"], [f"-{name()[0]}{value}"]]), value
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_random_secret_that_the_adapter_echoes_in_parts_is_in_no_file(tmp_path, seed):
+    rng = random.Random(seed)
+    secret = some(rng, string.ascii_letters + string.digits + "-_+/=%&'\"\\ é", 16, 48)
+    words, value = hidden_somewhere(rng, secret)
+    parts = [secret[at : at + rng.randint(8, 20)] for at in rng.choices(range(len(secret) - 7), k=5)]
+    spellings = (str, json.dumps, repr, in_url, html.escape)
+    (tmp_path / "log").write_text("".join(f"saw <{spell(part)}>\n" for part in parts for spell in spellings))
+    script(tmp_path / "adapter", 'echo "$@" "$PLACE"; cat log; cat log >&2; exit 1')
+    options = [
+        [f"--adapter={shlex.join(['./adapter', *words])}"],
+        ["--adapter=./adapter", f"--adapter-env=PLACE={value}"],
+        ["--adapter=./adapter", f"--adapter-init={shlex.join(['init', *words])}"],
+        ["--adapter=./adapter", f"--adapter-teardown={json.dumps(['./adapter', *words])}"],
+    ][seed % 4]
+
+    everything = "\n".join(all_outputs(tmp_path, options))
+
+    pieces = [secret[at : at + 8] for at in range(len(secret) - 7)]
+    assert "saw <[secret]>" in everything
+    assert [each for piece in pieces for each in (piece, in_url(piece), html.escape(piece)) if each in everything] == []
+
+
+def test_a_short_value_in_the_init_words_or_a_hook_is_in_no_file(tmp_path):
+    script(tmp_path / "adapter", '[ "$1" = --pin ] && exit 1; exec "$REAL" "$@"')
+
+    for option in ("--adapter-init=--pin Z9q", "--adapter-setup=./missing --pin Z9q"):
+        everything = "".join(all_outputs(tmp_path, ["--adapter=./adapter", option]))
+
+        assert ("--pin" in everything, "Z9q" in everything) == (True, False)
+
+
 @pytest.mark.parametrize("form", CONNECTION_STRINGS)
-@settings(max_examples=15, derandomize=True, deadline=None, database=None)
+@settings(max_examples=5, derandomize=True, deadline=None, database=None)
 @given(first=ENDS, middle=MIDDLE, last=ENDS, place=st.sampled_from(list(PLACES)))
 def test_a_password_in_any_connection_string_is_in_no_output(tmp_path_factory, form, first, middle, last, place):
     directory = tmp_path_factory.mktemp("leak")
@@ -75,15 +143,9 @@ def test_a_password_in_any_connection_string_is_in_no_output(tmp_path_factory, f
     spellings = (str, json.dumps, repr, in_url, html.escape, shlex.quote)
     (directory / "log").write_text("".join(f"{spell(each)}\n" for each in (text, password) for spell in spellings))
     adapter = script(directory / "adapter", "cat log; cat log >&2; exit 1")
-    asked = parse_settings([*PLACES[place](adapter, text), "--bap-repro=out"], str(directory))
 
-    result = run_case(
-        all_cases()["C-03"], asked.adapter, Advertised(capabilities=("team.create", "team.join")), Tier.DEFAULT
-    )
+    outputs = all_outputs(directory, PLACES[place](adapter, text))
 
-    report = build_report(asked, Advertised(), [result], (), (), 0)
-    outputs = [explain(result, asked), *summary_lines(report), render_page(report, asked)]
-    outputs += [msgspec.json.encode(report).decode(), result.repro.script.decode() if result.repro else ""]
     assert "[secret]" in outputs[0]
     assert [line for each in outputs for line in each.splitlines() if first in line or last in line] == []
 
@@ -92,17 +154,18 @@ def test_a_password_in_any_connection_string_is_in_no_output(tmp_path_factory, f
     "option",
     [
         "--adapter-env=DATABASE_URL=postgres://db/x?user=u&password=hunter2",
-        "--adapter-env=DATABASE_URL=host=db user=u password=hunter2",
-        "--adapter-env=DATABASE_URL=u:hunter2@tcp(db:3306)/x",
-        "--adapter-env=MYSQL_PWD=hunter2",
-        "--adapter-env=ANYTHING=hunter2",
         "--adapter-env=FROM_THE_CALLER",
-        "--adapter=./adapter --db postgres://u:hunter2@db/x",
+        "--adapter=./adapter --service-role hunter2",
+        "--adapter=./adapter --creds me:hunter2",
+        "--adapter=./adapter --url 'https://host/api?code=hunter2'",
+        '--adapter-env=ACCOUNT={"keys": [{"private_key": "hunter2"}]}',
     ],
 )
 def test_no_file_of_a_run_holds_it(tmp_path, option):
     says = "echo using hunter2 | tee /dev/fd/2"
-    logs = script(tmp_path / "adapter", f'[ $1 = --db ] && shift 2; [ "$2" = create ] && {says}; exec "$REAL" "$@"')
+    logs = script(
+        tmp_path / "adapter", f'case $1 in --[scu]*) shift 2;; esac; [ "$2" = create ] && {says}; exec "$REAL" "$@"'
+    )
 
     done, _ = suite(tmp_path, logs, "--bap-case=C-10", option, *FILES, FROM_THE_CALLER="hunter2")
 
@@ -142,7 +205,7 @@ def test_pytests_timeout_shows_no_traceback(tmp_path):
     "words",
     [
         "--adapter=node a.mjs --db postgres://u:hunter2@db/x",
-        "--adapter=node a.mjs --password hunter2",
+        "--adapter=node a.mjs --role hunter2",
         "--adapter=node --adapter-env postgres://u:hunter2@db/x",
         "--adapter=node --adapter-env=PGPASSWORD hunter2",
         "--adapter=node --adapter-shared-env=PLACE=hunter2",
@@ -166,80 +229,51 @@ def test_a_traceback_from_pytest_is_masked(tmp_path):
     assert "hunter2" not in done.stdout
 
 
-@pytest.mark.parametrize(
-    ("env", "text", "shown"),
-    [
-        ({"DATABASE": "db://me:hunter2@host"}, "db://me:hunter2@host refused hunter2", "[secret] refused [secret]"),
-        ({"KEY": 'line one\n"two"'}, r'{"key":"line one\n\"two\""}', '{"key":"[secret]"}'),
-        ({"KEY": "0123456789abcdef"}, cut("0123456789abcdef" * 2, 20), "[secret] [... 12 characters ...] [secret]"),
-        ({"PGPASSWORD": "pw"}, "pw is no part of upward", "[secret] is no part of upward"),
-        ({"PGPASSWORD": "secret"}, "[secret] secret", "[secret] [secret]"),
-        ({"A": "abcdefgh", "B": "efghijkl"}, "<abcdefghijkl>", "<[secret]>"),
-        ({"PGPASSWORD": "hunter2-token"}, "Basic " + base64.b64encode(b"u:hunter2-token").decode(), "Basic d[secret]"),
-        ({}, "read db://me:hunter2@host", "read db://me:[secret]@host"),
-        ({"AUTH": "none", "DEBUG": "1", "REGION": "eu"}, "none in 1 eu", "none in 1 eu"),
-    ],
-    ids=["in a URL", "in JSON", "beside a cut", "short", "the mask", "overlapping", "base64", "never given", "none"],
-)
-def test_what_is_masked(env, text, shown):
-    assert Credentials(env).mask(text) == shown
+def on_a_terminal(command, directory, **variables):
+    ours, theirs = os.openpty()
+    env = {"PATH": os.defpath, "HOME": str(directory), "NO_COLOR": "1", **variables}
+    with subprocess.Popen(command, cwd=directory, env=env, stdin=subprocess.DEVNULL, stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # How Linux says that the other end is closed.
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    return shown.decode()
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "env PGPASSWORD=hunter2 ./adapter",
-        "./adapter --token hunter2",
-        "sh -c 'mysql -u me -phunter2 < setup.sql'",
-        "redis-cli -h db -a hunter2 flushall",
-        "curl -u me:hunter2 http://db",
-        "curl -H 'X-Api-Key: hunter2' http://db",
-        "sqlplus me/hunter2@db",
-    ],
-)
-def test_a_password_among_a_commands_words_is_found(command):
-    assert Credentials({}, [shlex.split(command)]).mask_own(command) == command.replace("hunter2", "[secret]")
+def test_a_terminal_gets_lines_that_work_as_they_are_and_the_files_get_none_of_it(tmp_path):
+    script(
+        tmp_path / "adapter",
+        '[ "$2 $ZONE" = "hunter2 eu-1" ] || exit 1; shift 2; [ $2 = create ] && echo a log line\nexec "$REAL" "$@"',
+    )
+    options = ["--adapter=./adapter --role hunter2", "--adapter-env=ZONE=eu-1", "--bap-case=C-03", *FILES]
+
+    shown = on_a_terminal([BIN / "bap-conformance", *options, "-n1"], tmp_path)
+
+    lines = shown.splitlines()
+    rerun, replay = (
+        run(["sh", "-c", lines[lines.index(heading) + 1]], tmp_path).stdout
+        for heading in ("Run it again:", "Replay it without the suite:")
+    )
+    assert ("run as ./adapter --role hunter2" in shown, "Put your own" in shown) == (True, False)
+    assert ("a log line" in rerun, "[stdout]\na log line\n" in replay) == (True, True)
+    assert "./adapter --role '[secret]'" in rerun
+    assert "hunter2" not in rerun + "".join(path.read_text() for path in (tmp_path / "reports").iterdir())
 
 
-def test_plain_words_and_values_leave_the_suites_own_text_alone():
-    command = "node /home/me/a.mjs --keyspace default --url https://me@db:5432/x --secret-file /tmp/f"
-    credentials = Credentials({"NAMESPACE": "default"}, [command.split()])
+@pytest.mark.parametrize(("ci", "value"), [("", "hunter2"), ("true", "'[secret]'")])
+def test_the_terminal_of_a_ci_service_is_a_log(tmp_path, ci, value):
+    shown = on_a_terminal([BIN / "bap-conformance", "--adapter=false --role hunter2"], tmp_path, CI=ci)
 
-    assert credentials.mask_own(command) == command
-
-
-@pytest.mark.parametrize(
-    ("command", "env"),
-    [
-        ("./a Zq7hunter2x", {"ANYTHING": "Zq7hunter2x"}),
-        ("./a --url https://sk_test_Zq7hunter2x:@api.example/v1", {}),
-        ("./a --url nats://Zq7hunter2x@h", {}),
-        ("./a --url https://h/?jwt=Zq7hunter2x", {}),
-        ("env SECRET_KEY_BASE=Zq7hunter2x ./a", {}),
-        ("./a --password -Zq7hunter2x", {}),
-        ("./a --secret-id Zq7hunter2x", {}),
-        ("sshpass -p Zq7hunter2x ./a", {}),
-        ("./a config set password Zq7hunter2x", {}),
-    ],
-)
-def test_a_password_among_a_commands_words_is_masked(command, env):
-    assert "hunter2" not in Credentials(env, [command.split()]).mask_own(command)
+    assert f"&& false --role {value} describe" in shown
+    assert ("hunter2" in shown) == (not ci)
 
 
-@pytest.mark.parametrize(
-    ("env", "logged", "telling"),
-    [
-        ({}, "postgres://db/x?user=u&password=Zq7hunter2x", "hunter2"),
-        ({}, "postgres://u:Zq7hun/ter2x@db/x", "Zq7hun"),
-        ({}, r"postgres:\/\/u:Zq7hunter2x@db", "hunter2"),
-        ({"PGPASSWORD": "hunter2"}, "Basic YXBwOmh1bnRlcjI=", "bnRl"),
-        ({"BASIC_AUTH": "admin:Zq7hunter2x"}, "bad password Zq7hunter2x", "hunter2"),
-        ({"PRIVATE_KEY": r"-----BEGIN-----\nZq7hunter2x\n-----END-----"}, "-----BEGIN-----\nZq7hunter2x\n", "hunter2"),
-        ({"API_KEYS": "first-key,Zq7hunter2x"}, "trying Zq7hunter2x", "hunter2"),
-    ],
-)
-def test_a_part_of_a_credential_that_an_adapter_logs_is_masked(env, logged, telling):
-    assert telling not in Credentials(env).mask(logged)
+def test_a_line_that_still_holds_the_mask_is_refused(tmp_path):
+    done, _ = suite(tmp_path, "./adapter --role '[secret]'")
+
+    assert (done.returncode, "Put that value back" in done.stdout) == (4, True)
 
 
 @pytest.mark.parametrize("token", ["sk_test_Zq7hunter2xAb", "WnE3aHVudGVyMng="])

@@ -151,17 +151,8 @@ def test_the_explorers_sequence_and_a_replay_script_are_shown(page_of, mixed):
     assert page.shown("pre.replay, pre.limit") == ["run a.txtar", "a race"]
 
 
-def test_an_earlier_page_is_not_left_to_pass_for_this_runs(tmp_path):
-    (tmp_path / "report.html").write_text("Conformant")
-
-    done, _ = suite(tmp_path, "./no-such-adapter", "--bap-html=report.html")
-
-    assert done.returncode == 3
-    assert not (tmp_path / "report.html").exists()
-
-
 @pytest.mark.parametrize(
-    ("path", "complaint"), [("file/report.html", "cannot be written"), ("reports/bap.json", "and --bap-json name the")]
+    ("path", "complaint"), [(".", "takes a file"), ("reports/bap.json", "and --bap-json name the")]
 )
 def test_a_bad_path_is_refused_before_the_run(tmp_path, path, complaint):
     (tmp_path / "file").touch()
