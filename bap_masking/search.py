@@ -12,11 +12,25 @@ SHORTEST_VALUE, SHORTEST_PIECE = 6, 8
 
 Span = tuple[int, int]
 
-_ESCAPE = re.compile(
-    r"""(?P<bytes>(?:(?:%(?:25)?|\\++x)[0-9a-fA-F]{2})+)|(?P<units>(?:\\++u[0-9a-fA-F]{4})+)|(?P<entity>&#?\w{2,8};)"""
-    r"""|(?P<quote>'"'"'|'\\'')|\\++(?P<char>.|\Z)|\+""",
+_ENTITY = r"(?P<entity>&#?\w{2,8};)"
+_QUOTE = r"""(?P<quote>'"'"'|'\\'')"""
+# For a text that was escaped more than once. It also undoes what only looks like an escape, so it is not enough.
+_ANY_ESCAPE = re.compile(
+    r"(?P<bytes>(?:(?:%(?:25)?|\\++x)[0-9a-fA-F]{2})+)|(?P<units>(?:\\++u[0-9a-fA-F]{4})+)"
+    rf"|{_ENTITY}|{_QUOTE}|\\++(?P<char>.|\Z)|(?P<plus>\+)",
     re.DOTALL,
 )
+# These undo exactly one kind, once.
+_ONE_ESCAPE = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<bytes>(?:%[0-9a-fA-F]{2})+)",
+        r"(?P<bytes>(?:%[0-9a-fA-F]{2})+)|(?P<plus>\+)",
+        r"(?P<units>(?:\\u[0-9a-fA-F]{4})+)|\\(?P<char>.)",
+        _ENTITY,
+        _QUOTE,
+    )
+]
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 # One field of a URL, a connection string or a JSON document.
 _FIELD = re.compile(r"""[^\s:/@?&=,;"'(){}\[\]\\]+""")
@@ -27,7 +41,7 @@ class Search:
         self._short: set[str] = set()
         self._pieces: set[str] = set()
         for value in values:
-            for form in {value, _Unescaped(value).text, *_from_base64(value)}:
+            for form in _decoded(_decoded({value, *_from_base64(value)})):
                 # A short field counts as a value of its own, unless it is an ordinary word.
                 wholes = [form, *(field for field in _FIELD.findall(form) if not re.fullmatch("[A-Z]?[a-z]+", field))]
                 self._short.update(each for each in wholes if SHORTEST_VALUE <= len(each) < SHORTEST_PIECE)
@@ -36,8 +50,11 @@ class Search:
 
     def spans(self, text: str) -> Iterator[Span]:
         yield from self._as_written(text)
-        if (unescaped := _Unescaped(text)).text != text:
-            yield from map(unescaped.source, merged(self._as_written(unescaped.text)))
+        seen = {text}
+        for escape in (*_ONE_ESCAPE, _ANY_ESCAPE):
+            if (unescaped := _Unescaped(text, escape)).text not in seen:
+                seen.add(unescaped.text)
+                yield from map(unescaped.source, merged(self._as_written(unescaped.text)))
 
     def _as_written(self, text: str) -> Iterator[Span]:
         yield from occurrences(self._short, text)
@@ -62,12 +79,12 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 class _Unescaped:
     """A text without the escapes of URLs, JSON, HTML, shells and `repr`."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, escape: re.Pattern[str]) -> None:
         self._starts: list[int] = []
         self._escapes: list[tuple[int, Span]] = []
         """Where each ends here, and where it stood in the source."""
         self._shrunk = 0
-        self.text = _ESCAPE.sub(self._undo, text)
+        self.text = escape.sub(self._undo, text)
 
     def source(self, span: Span) -> Span:
         return self._source_of(span[0])[0], self._source_of(span[1] - 1)[1]
@@ -89,17 +106,21 @@ def _meaning(escape: re.Match[str]) -> str:
     match escape.lastgroup:
         case "bytes":
             digits = re.findall(r"(?:%(?:25)?|x)([0-9a-fA-F]{2})", escape[0])
-            return bytes.fromhex("".join(digits)).decode(errors="surrogateescape").replace("+", " ")
+            return bytes.fromhex("".join(digits)).decode(errors="surrogateescape")
         case "units":
-            text = bytes.fromhex(re.sub(r"[\\u]", "", escape[0])).decode("utf-16-be", "surrogatepass")
-            return text.replace("+", " ")
+            return bytes.fromhex(re.sub(r"[\\u]", "", escape[0])).decode("utf-16-be", "surrogatepass")
         case "entity":
             return html.unescape(escape[0])
         case "quote":
             return "'"
         case "char":
             return _CONTROLS.get(escape["char"], escape["char"])
-    return " "  # A form writes a space as a plus, so the two count as one.
+    return " "  # A form writes a space as a plus.
+
+
+def _decoded(values: set[str]) -> set[str]:
+    """Also as the adapter has each, once it has taken the URL or the JSON apart."""
+    return values | {_Unescaped(value, escape).text for value in values for escape in (*_ONE_ESCAPE, _ANY_ESCAPE)}
 
 
 def _piece_starts(text: str) -> range:

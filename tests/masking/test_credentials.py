@@ -46,6 +46,7 @@ def in_base64(text):
         (["0123456789abcdef"], "2345678 and 23456789", "2345678 and [secret]"),
         (['line one\n"two"'], r'{"key":"line one\n\"two\""}', '{"key":"[secret]"}'),
         (["a<b>c/d"], r"a\u003cb\u003ec\/d a&lt;b&gt;c/d a%3Cb%3ec%2Fd", "[secret] [secret] [secret]"),
+        (["ab\\'cd%41+e"], r"""ab\&#x27;cd%41+e ab\\'cd%41+e ab%5C%27cd%2541%2Be""", "[secret] [secret] [secret]"),
         (["secret"], "[secret] secrets", "[secret] [secret]s"),
         (["abcdefgh", "efghijkl"], "<abcdefghijkl>", "<[secret]>"),
         (["hunter2-token"], "Basic " + in_base64("u:hunter2-token"), "Basic dTp[secret]"),

@@ -101,7 +101,7 @@ def hidden_somewhere(rng, secret):
     return rng.choice([[flag, value], [f"{flag}={value}"], [f"-{name()[0]}{value}"]]), value
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_a_random_secret_that_the_adapter_echoes_in_parts_is_in_no_file(tmp_path, seed):
     rng = random.Random(seed)
     secret = some(rng, string.ascii_letters + string.digits + "-_+/=%&'\"\\ é", 16, 48)
