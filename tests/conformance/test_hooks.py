@@ -85,12 +85,14 @@ def test_setup_and_teardown_are_told_who_and_which_team(tmp_path):
 @pytest.mark.parametrize(
     ("setup", "reason"),
     [
-        (("sh", "-c", "echo no quota >&2; exit 3"), "failed for alice (exit status 3); its stderr: no quota"),
+        (("./refuses",), "failed for alice (exit status 3); its stderr: no quota"),
         (("./missing",), '--adapter-setup cannot start as ["./missing"]'),
         (("true",), "alice is unconfigured, not joined"),
     ],
 )
 def test_a_failed_setup_says_why_and_is_still_torn_down(tmp_path, setup, reason):
+    script(tmp_path / "refuses", "echo no quota >&2; exit 3")
+
     result = play("C-30", tmp_path, setup=setup, teardown=("false",))
 
     assert (result.status, result.skipped_for) == ("skip", "not_set_up")

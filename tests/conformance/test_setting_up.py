@@ -58,15 +58,15 @@ def test_a_failed_init_is_not_set_up_and_shows_its_output(tmp_path):
     assert "(exit status 70); its stdout: no route; its stderr: is it up" in result.reason
 
 
-def test_a_script_replays_init_from_its_settings(tmp_path, needs_init):
+def test_a_script_replays_init_as_its_reader_gives_it(tmp_path, needs_init):
     def body(alice):
         alice.sessions()
         give_up()
 
     repro = play(body, tmp_path, needs_init, init=INIT, repro_dir="out").repro
 
-    assert outcome(replay(repro)) == "accepted"
-    assert repro.script.count(b"backend.example") == 1
+    assert outcome(replay(repro, ADAPTER_INIT=shlex.join(INIT))) == "accepted"
+    assert b"backend.example" not in repro.script
 
 
 @pytest.mark.parametrize("case", ["C-03", "C-20", "C-53", "X-22", "X-23", "X-24", "X-39", "X-97"])
