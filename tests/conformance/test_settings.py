@@ -94,9 +94,7 @@ def test_the_longest_tier_wins(options, tier):
 
 def test_the_rerun_line_gives_the_same_settings_back(monkeypatch):
     monkeypatch.setenv("A", "b; c")
-    hooks = [
-        f'--adapter-{hook}=["my{hook}", "--x", "/"]' for hook in ("init", "setup", "teardown", "rebind", "revoke")
-    ]
+    hooks = [f'--adapter-{hook}=["my{hook}", "--x", "/"]' for hook in ("init", "setup", "teardown", "rebind", "revoke")]
     waits = ["--adapter-timeout=1.5s", "--adapter-poll-interval=4", "--bap-slow", "--bap-without=team.admin"]
     first = settings("--adapter='$(x)' run", "--adapter-env=A=b; c", "--adapter-shared-env=ROOT", *hooks, *waits)
 
