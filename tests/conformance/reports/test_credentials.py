@@ -158,7 +158,7 @@ def test_a_password_in_any_connection_string_is_in_no_output(tmp_path_factory, f
         "--adapter=./adapter --service-role hunter2",
         "--adapter=./adapter --creds me:hunter2",
         "--adapter=./adapter --url 'https://host/api?code=hunter2'",
-        '--adapter-env=ACCOUNT={"keys": [{"private_key": "hunter2"}]}',
+        r'--adapter-env=ACCOUNT={"type": "robot", "private_key": "BEGIN\nhunter2\nEND"}',
     ],
 )
 def test_no_file_of_a_run_holds_it(tmp_path, option):
