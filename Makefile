@@ -14,7 +14,7 @@ CLAUDE := build/host/.installed-$(CLAUDE_VERSION)
 ISOLATED := $(BIN)/python -m tests.real_host.isolate
 PARTS := suite adapter harness matrix
 
-.PHONY: conformance test lint matrix soundness cardstore postgres host bench docs clean
+.PHONY: conformance test lint matrix slow soak soundness cardstore postgres host bench docs clean
 
 # Not echoed, as ARGS may hold a credential.
 conformance: $(READY)
@@ -33,14 +33,17 @@ lint: $(READY)
 	if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not on PATH: workflows not checked"; fi
 
 matrix: $(READY) | build
-	rm -rf build/results
-	$(BIN)/bap-mutants check --cache build/results --json build/matrix.json --html build/matrix.html $(ARGS)
-	$(BIN)/bap-mutants check --cache build/results --compare build/matrix.json --exhaustive --case C-28 --case 'C-3*' noack caporder
+	$(BIN)/bap-mutants check --json build/matrix.json --html build/matrix.html $(ARGS)
+	$(BIN)/bap-mutants check --compare build/matrix.json --exhaustive --case C-28 --case 'C-3*' noack caporder
+
+# The builds of one tier, which `matrix` leaves out. They mostly wait.
+slow soak: $(READY)
+	$(BIN)/bap-mutants check $(ARGS) $$($(BIN)/bap-mutants list | awk '/tier $@]$$/ { print $$1 }')
 
 # The short cuts change no verdict. `matrix` shows that on a few cases, and this on all, for four mutants.
 soundness: $(READY) | build
-	$(BIN)/bap-mutants check --cache build/results --json build/originals.json $(ORIGINALS)
-	$(BIN)/bap-mutants check --cache build/results --compare build/originals.json --exhaustive $(ORIGINALS)
+	$(BIN)/bap-mutants check --json build/originals.json $(ORIGINALS)
+	$(BIN)/bap-mutants check --compare build/originals.json --exhaustive $(ORIGINALS)
 
 cardstore: $(READY)
 	$(BIN)/pytest -n auto $(CARDSTORE)/scripts $(CARDSTORE)/tests

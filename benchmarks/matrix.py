@@ -1,4 +1,4 @@
-"""What `bap-mutants check` costs, cold and after a small change, in plain runs of the suite. All are timed now."""
+"""What `bap-mutants check` costs, whole and for one new mutant or case, in plain runs of the suite. All are timed now."""
 
 import ast
 import inspect
@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # The change is a copy of one of these under a new name. Over a third of the cases reach this mutant's seam.
 MUTANT, NEW_MUTANT = "caporder", "caporder-again"
 CASE, NEW_CASE = "C-30", "X-999"
-MOST_WHEN_COLD, MOST_FOR_A_MUTANT, MOST_FOR_A_CASE = 12, 0.5, 2
+MOST_WHEN_COLD, MOST_FOR_A_MUTANT, MOST_FOR_A_CASE = 14, 2, 2
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,12 @@ def main(names: list[str]) -> int:
         copy = Path(directory)
         for path in (mutant_file, case_file):
             shutil.copytree(ROOT / path.parts[0], copy / path.parts[0])
-        check = ("mutants", "check", "--cache=cache", "--json=report.json", *names)
-        cold = measure(copy, *check)
+        check = ("mutants", "check", "--json=report.json")
+        cold = measure(copy, *check, *names)
         declare_again(copy / mutant_file, MUTANT, NEW_MUTANT)
-        new_mutant = measure(copy, *check, *([NEW_MUTANT] if names else []))
+        new_mutant = measure(copy, *check, NEW_MUTANT)
         declare_again(copy / case_file, CASE, NEW_CASE)
-        new_case = measure(copy, *check)
+        new_case = measure(copy, *check, f"--case={NEW_CASE}", *names)
         # The mutants that fail the new case do not declare it yet, and nothing else may be wrong.
         builds = json.loads((copy / "report.json").read_bytes())["builds"]
         surprises = {case for build in builds for case in (*build["extra"], *build["missed"])}
@@ -81,8 +81,8 @@ def main(names: list[str]) -> int:
 
     rows = [
         ("A cold check", cold, MOST_WHEN_COLD),
-        ("A warm check after adding a mutant", new_mutant, MOST_FOR_A_MUTANT),
-        ("A warm check after adding a case", new_case, MOST_FOR_A_CASE),
+        ("`check NAME` after adding a mutant", new_mutant, MOST_FOR_A_MUTANT),
+        ("`check --case ID` after adding a case", new_case, MOST_FOR_A_CASE),
     ]
     for what, timing, most in rows:
         ratio, by_cpu = timing.wall / suite.wall, timing.cpu / suite.cpu

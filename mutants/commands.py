@@ -1,13 +1,17 @@
 """The commands of `bap-mutants` that a person types, and which can therefore afford argparse."""
 
 import argparse
+import os
 import shlex
+import shutil
 import sys
 
 from mutants.catalogue import CATALOGUE
 from mutants.suite import ConformanceSuite
 from mutants.toolkit import Build, CatalogueError, Mutant
 from mutants.toolkit.matrix import add_check_options, check
+
+_RAM_DISK = "/dev/shm"
 
 
 def dispatch(arguments: list[str]) -> int:
@@ -27,6 +31,7 @@ def dispatch(arguments: list[str]) -> int:
 
     options = parser.parse_args(arguments)
     if options.command == "check":
+        _keep_stores_in_memory()
         return check(suite, options)
     if options.command == "run":
         run.error("NAME must come straight after `run`")
@@ -36,6 +41,12 @@ def dispatch(arguments: list[str]) -> int:
         print(f"bap-mutants: {error}", file=sys.stderr)
         return 1
     return 0
+
+
+def _keep_stores_in_memory() -> None:
+    """The reference syncs every write to its disk, which is not what a check is about."""
+    if not os.environ.get("TMPDIR") and os.access(_RAM_DISK, os.W_OK) and shutil.disk_usage(_RAM_DISK).free > 2**30:
+        os.environ["TMPDIR"] = _RAM_DISK
 
 
 def print_builds() -> None:

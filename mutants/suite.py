@@ -26,7 +26,6 @@ from conformance.api import (
     parse_settings,
     run_case,
 )
-from mutants import admin
 from mutants.program import PROGRAM
 from mutants.toolkit import BROKEN_MARKER, BROKEN_STATUS
 from mutants.toolkit.matrix import BrokenBuild, CaseInfo, Launcher, Refused, Result, Session, Suite
@@ -46,8 +45,7 @@ class ConformanceSuite(Suite):
         ]
 
     def sources(self) -> Iterable[Path]:
-        # Some builds name `mutants.admin` in their options, so no import leads to it.
-        return [Path(conformance.__file__).parent, Path(admin.__file__)]
+        return [Path(conformance.__file__).parent]
 
     def options_that_matter(self, options: Sequence[str]) -> list[str]:
         parser = argparse.ArgumentParser(allow_abbrev=False)

@@ -41,8 +41,24 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update --quiet && sudo apt-get install --quiet --yes tmux
+      - if: runner.os == 'macOS'
+        run: brew install tmux
       - run: make test
       - run: make cardstore
+      - run: make conformance
+
+  # Python 3.14 evaluates annotations late, which matters to the import hook.
+  toolkit:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.14"
+      - run: make test ARGS=tests/mutants
 
   host:
     runs-on: ubuntu-latest
@@ -52,11 +68,11 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - name: Install bubblewrap
-        # Ubuntu lets only root make the namespaces that it needs.
+      - name: Install bubblewrap and tmux
+        # Ubuntu lets only root make the namespaces that bubblewrap needs.
         run: |
           sudo apt-get update --quiet
-          sudo apt-get install --quiet --yes bubblewrap
+          sudo apt-get install --quiet --yes bubblewrap tmux
           sudo sysctl --write kernel.apparmor_restrict_unprivileged_userns=0
       - run: make host
 
@@ -89,6 +105,16 @@ jobs:
         with:
           name: matrix-${{ matrix.shard }}
           path: matrix.*
+
+  slow:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make slow ARGS=--declared
 
   soundness:
     runs-on: ubuntu-latest

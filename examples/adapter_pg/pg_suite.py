@@ -21,6 +21,7 @@ class PostgresSuite(ConformanceSuite):
         catalogue="pg_flaws:catalogue",
         main="adapter_pg.cli:main_and_exit",
         scope_of="mutants.catalogue:verb_of",
+        fork=True,
         preload=["psycopg", "hashlib"],
     )
 

@@ -14,7 +14,7 @@ SCRIPTS = Path(__file__).resolve().parent / "scripts"
 
 
 class ScriptSuite(Suite):
-    program = Program(catalogue="flaws:catalogue", main="cardstore.cli:main", scope_of="flaws:verb_of")
+    program = Program(catalogue="flaws:catalogue", main="cardstore.cli:main", scope_of="flaws:verb_of", fork=True)
 
     def cases(self) -> list[CaseInfo]:
         return [CaseInfo(path.stem, header(path)[0], (path,)) for path in sorted(SCRIPTS.glob("*.txtar"))]

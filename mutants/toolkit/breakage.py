@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from types import TracebackType
 
+from mutants.toolkit.recursion import Headroom
 from mutants.toolkit.seams import is_within
 from mutants.toolkit.trace import BROKE, TRACE
 
@@ -36,21 +37,22 @@ def exit_as_broken(problem: str, cause: BaseException | None = None) -> NoReturn
         os._exit(BROKEN_STATUS)
 
 
-class Guard:
+class Guard(Headroom):
     """Surrounds a twin's code. Lets through what the subject defines or raises, and what is `expected`."""
 
     def __init__(self, subject: str, twin: Twin, expected: tuple[type[Exception], ...]) -> None:
+        # The stand-in's frame, and the twin's unless it takes the place of the seam's.
+        super().__init__(str(twin.seam), frames=1 + twin.takes_original)
         self._subject = subject
         self._twin = twin
         self._expected = expected
 
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if not isinstance(error, Exception) or isinstance(error, self._expected):
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        ran_out_of_stack = self.levels_added and isinstance(error, RecursionError)  # In whose frame is chance.
+        super().__exit__(kind, error, trace)
+        if not isinstance(error, Exception) or isinstance(error, self._expected) or ran_out_of_stack:
             return
-        if is_within(type(error).__module__, self._subject) or self._raised_by_subject(trace):
+        if is_within(type(error).__module__, self._subject) or self._raised_by_subject(error.__traceback__):
             return
         exit_as_broken(f"the twin of {self._twin.seam} raised {type(error).__name__}", error)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from types import CodeType, GenericAlias
 
@@ -58,11 +57,6 @@ class Twin:
             raise CatalogueError(f"the twin of {replaces} must be a function, not {function!r}")
         self.takes_original = code.co_argcount > 0 and code.co_varnames[0] == "original"
         self.code: CodeType = code
-
-        frame = sys._getframe()
-        while frame.f_code.co_name != "<module>" and frame.f_back:
-            frame = frame.f_back
-        self.declared_in: str = frame.f_globals["__name__"]
 
     @property
     def description(self) -> str:

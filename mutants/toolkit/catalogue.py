@@ -117,16 +117,13 @@ class Catalogue:
         """A build's own tier, or else that of the nearest variant beneath it that has one."""
         return next((layer.tier for layer in reversed(self.layers(name)) if layer.tier), None)
 
-    def modules(self, name: str) -> list[str]:
-        """Those that declare a build and the variants beneath it."""
-        return list(dict.fromkeys(twin.declared_in for layer in self.layers(name) for twin in layer.twins))
-
-    def turn_on(self, name: str, compared: Names = ()) -> Flag:
+    def turn_on(self, name: str) -> Flag:
         """Makes the coming import of the subject yield this build, for the rest of the process."""
-        return Flag(self.subject, self.twins(name), [self[each] for each in as_tuple(compared)])
+        return Flag(self.subject, self.twins(name))
 
     def twins(self, name: str) -> list[Twin]:
         """All those of a build, from the lowest variant up."""
+        self._discover()  # Any module may add a twin to it.
         twins = [twin for layer in self.layers(name) for twin in layer.twins]
         for twin in twins:
             if not is_within(twin.seam.module, self.subject):

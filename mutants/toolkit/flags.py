@@ -12,7 +12,7 @@ from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.hook import ImportHook
 from mutants.toolkit.seams import is_within
 from mutants.toolkit.stand_ins import stand_in_for
-from mutants.toolkit.trace import CALLED, READ_THE_CODE, TRACE
+from mutants.toolkit.trace import CALLED, TRACE
 
 _flagged_subjects: set[str] = set()
 
@@ -21,10 +21,12 @@ class Flag:
     """Puts `twins` in place as `subject` is imported. Of two twins of one seam, the earlier is the later's `original`.
 
     Set `scope` before each command. It is read at every call, so one import can serve many forked commands.
-    The twins of `compared` are not put in place, but only compared with their seams.
+    A baseline also records the calls of the `watched` seams, and tries the `pure` and `when` of the builds in `tried`.
     """
 
-    def __init__(self, subject: str, twins: Sequence[Twin], compared: Sequence[Build] = ()) -> None:
+    def __init__(
+        self, subject: str, twins: Sequence[Twin], watched: Sequence[str] = (), tried: Sequence[Build] = ()
+    ) -> None:
         if subject in _flagged_subjects:
             raise CatalogueError(f"a build of {subject!r} is already on, and a process can hold only one")
         if any(is_within(module, subject) for module in list(sys.modules)):
@@ -35,31 +37,14 @@ class Flag:
         self.scope: str | None = None
         self.scope_was_read = False
         self.subject = subject
+        self.replaced = [str(twin.seam) for twin in twins]
+        self.watched = watched
+        self.seams: dict[object, str] = {}
+        """For each function that the subject has been given, the seam whose place it takes."""
         self._twins = twins
-        self._stand_ins: dict[object, str] = {}
-        self._comparison = None
-        if compared:
-            from mutants.toolkit.comparing import Comparison  # Only a baseline pays for it.
-
-            self._comparison = Comparison(compared, lambda: self.scope)
-        seams = [str(twin.seam) for twin in (*twins, *(twin for build in compared for twin in build.twins))]
-        ImportHook({seam: partial(self._swap, seam) for seam in seams}).install()
+        self._tried = tried
+        self.hook = ImportHook(self._swap, self.replaced, watched)
         _flagged_subjects.add(subject)
-
-    def trace_code_reads(self) -> None:
-        """Records, for the rest of the process, when the subject sees that a stand-in's code is not its seam's."""
-
-        def note(event: str, arguments: tuple[object, ...]) -> None:
-            if event == "object.__getattr__" and arguments[1] == "__code__" and arguments[0] in self._stand_ins:
-                reader = sys._getframe(1)
-                module = str(reader.f_globals.get("__name__"))
-                # Otherwise the standard library asks only for the kind of function, in which the two agree.
-                is_harmless = module.partition(".")[0] in sys.stdlib_module_names or is_within(module, __package__)
-                if not is_harmless or reader.f_code.co_name == "_signature_from_function":
-                    TRACE.add(READ_THE_CODE, self._stand_ins[arguments[0]])
-
-        if self._twins:
-            sys.addaudithook(note)
 
     def _swap(self, seam: str, function: Function, decorator: object) -> Function:
         # What one twin raises on purpose may pass through another.
@@ -67,11 +52,12 @@ class Flag:
         for twin in self._twins:
             if str(twin.seam) == seam:
                 guard = Guard(self.subject, twin, expected)
-                takes_over = partial(self._takes_over, seam, twin)
-                function = stand_in_for(function, decorator, twin, guard, takes_over)
-                self._stand_ins[function] = seam
-        if self._comparison and seam in self._comparison.twins:
-            function = self._comparison.stand_in_for(seam, function, decorator)
+                function = stand_in_for(function, decorator, twin, guard, partial(self._takes_over, seam, twin))
+        if self._tried:
+            from mutants.toolkit.pure_and_when import with_trials  # Only a baseline pays for it.
+
+            function = with_trials(seam, function, decorator, self._tried, lambda: self.scope)
+        self.seams[function] = seam
         return function
 
     def _takes_over(self, seam: str, twin: Twin, /, *args: object, **kwargs: object) -> bool:

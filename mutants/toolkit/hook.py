@@ -1,83 +1,94 @@
-"""The import hook. It gives a seam's `def` one more decorator, the innermost, which puts the stand-in in its place.
+"""The import hook. It compiles a seam's module as if the seam were written so:
 
-So whatever the subject then does with the function, such as caching it or entering it in a table, it does to the
-stand-in.
+@swapping("shop:price")        # the innermost decorator, so that a cache or a table gets the stand-in too
+def price(item):
+    __called__("shop:price")   # only in a baseline, to record which cases call the seam
+    ...
 """
 
 from __future__ import annotations
 
-import _ast
+import ast
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
+from functools import cache, partial
 from types import CodeType
 
 from mutants.toolkit.breakage import exit_as_broken
-from mutants.toolkit.seams import Seam, parse_module
+from mutants.toolkit.seams import Seam, parse, source_of
+from mutants.toolkit.trace import CALLED, TRACE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
-Swap = Callable[["Any", "Any"], "Any"]
-"""Makes the stand-in, given a function and the decorator that is about to be applied to it, if any."""
+Swap = Callable[[str, "Any", "Any"], "Any"]
+"""Gives what takes a function's place, from its seam, itself, and the decorator that it is about to get, if any."""
 
 _swaps: dict[str, Swap] = {}
-_swapped: set[str] = set()
+_defined: set[str] = set()
 
 
 class ImportHook:
     """Finds the modules that hold seams. Every other import passes it by."""
 
-    def __init__(self, swaps: Mapping[str, Swap]) -> None:
-        seams = [Seam(name) for name in swaps]
-        modules = dict.fromkeys(seam.module for seam in seams)
-        self._specs = {name: _rewritten(name, [seam for seam in seams if seam.module == name]) for name in modules}
-        _swaps.update(swaps)
-
-    def install(self) -> None:
+    def __init__(self, swap: Swap, replaced: Collection[str], watched: Collection[str]) -> None:
+        self._replaced, self._watched = replaced, watched
+        self._seams = [Seam(name) for name in dict.fromkeys([*replaced, *watched])]
+        self.specs = {name: source_of(name) for name in {seam.module for seam in self._seams}}
+        self.compiled: list[CodeType] = []
+        self._code_of = cache(self._compile)
+        for spec in self.specs.values():
+            # The module keeps its own loader, which also serves its source and its data.
+            loader: Any = spec.loader
+            loader.get_code = partial(self._get_code, loader.get_code)
+        for name in replaced:  # A missing seam is an error even if nothing imports its module.
+            self._code_of(Seam(name).module)
+        _swaps.update({str(seam): swap for seam in self._seams})
         sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        return self._specs.get(name)
+        return self.specs.get(name)
+
+    def _get_code(self, otherwise: Callable[[str], CodeType], name: str) -> CodeType:
+        return self._code_of(name) if name in self.specs else otherwise(name)
+
+    def _compile(self, module: str) -> CodeType:
+        tree, here = parse(self.specs[module]), f"__import__('sys').modules[{__name__!r}]"
+        for seam in (seam for seam in self._seams if seam.module == module):
+            name = str(seam)
+            for node in seam.definitions(tree):
+                innermost = node.decorator_list[-1:]
+                call = _statement(f"{here}.swapping({name!r})", innermost[0] if innermost else node).value
+                call.args += innermost
+                node.decorator_list[-1:] = [call]
+                if name in self._watched:
+                    after_docstring = int(ast.get_docstring(node) is not None)
+                    node.body.insert(after_docstring, _statement(f"__called__({name!r})", node.body[0]))
+            tree.body.append(_statement(f"{here}.require_defined({name!r}, {name in self._replaced})", tree.body[-1]))
+        self.compiled.append(code := compile(tree, str(self.specs[module].origin), "exec", dont_inherit=True))
+        return code
 
 
 def swapping(seam: str, decorator: Any = None) -> Callable[[Any], Any]:
     """Takes the place of the seam's innermost decorator."""
 
     def decorate(function: Any) -> Any:
-        _swapped.add(seam)
-        stand_in = _swaps[seam](function, decorator)
+        _defined.add(seam)
+        function.__globals__["__called__"] = partial(TRACE.add, CALLED)
+        stand_in = _swaps[seam](seam, function, decorator)
         return stand_in if decorator is None else decorator(stand_in)
 
     return decorate
 
 
-def require_swapped(seam: str) -> None:
-    if seam not in _swapped:
-        exit_as_broken(f"the seam {seam} was not defined when its module ran")
+def require_defined(seam: str, is_replaced: bool) -> None:
+    if seam not in _defined:
+        if is_replaced:
+            exit_as_broken(f"the seam {seam} was not defined when its module ran")
+        TRACE.add(CALLED, seam)  # So that its builds run this case, and are found broken.
 
 
-def _rewritten(name: str, seams: list[Seam]) -> ModuleSpec:
-    spec, tree = parse_module(name)
-    for seam in seams:
-        for node in seam.definitions(tree):
-            innermost = node.decorator_list[-1:]
-            call = _call("swapping", seam, innermost[0].lineno if innermost else node.lineno)
-            call.value.args += innermost
-            node.decorator_list[-1:] = [call.value]
-        tree.body.append(_call("require_swapped", seam, tree.body[-1].lineno))
-    code = compile(tree, str(spec.origin), "exec", dont_inherit=True)
-
-    # The module keeps its own loader, which also serves its source and its data.
-    loader: Any = spec.loader
-    get_code: Callable[[str], CodeType] = loader.get_code
-    loader.get_code = lambda asked: code if asked == name else get_code(asked)
-    return spec
-
-
-def _call(function: str, seam: Seam, line: int) -> Any:
-    """A statement that calls a function of this module, and needs no name in the subject's."""
-    source = "\n" * (line - 1) + f"__import__('sys').modules[{__name__!r}].{function}({str(seam)!r})"
-    tree: Any = compile(source, __file__, "exec", _ast.PyCF_ONLY_AST)
-    return tree.body[0]
+def _statement(source: str, beside: ast.stmt | ast.expr) -> Any:
+    return ast.increment_lineno(ast.parse(source), beside.lineno - 1).body[0]

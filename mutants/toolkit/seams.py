@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _ast  # `ast` without its helpers, which are slow to import
+import ast
 import os
 import sys
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from typing import Any
 
-Definition = _ast.FunctionDef | _ast.AsyncFunctionDef
+Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Seam:
@@ -25,7 +25,7 @@ class Seam:
         if not all(part.isidentifier() for part in self.module.split(".") + self.qualname.split(".")):
             raise CatalogueError(f"a seam is written 'module:function' or 'module:Class.method', not {text!r}")
 
-    def definitions(self, module: _ast.Module) -> list[Definition]:
+    def definitions(self, module: ast.Module) -> list[Definition]:
         """There are several if the module chooses between them, as by platform. An imported name has none."""
         defined = list(_definitions(module))
         if found := [node for qualname, node in defined if qualname == self.qualname]:
@@ -40,15 +40,19 @@ def is_within(module: str, package: str) -> bool:
     return module == package or module.startswith(package + ".")
 
 
-def parse_module(name: str) -> tuple[ModuleSpec, _ast.Module]:
-    spec = find_module(name)
+def source_of(module: str) -> ModuleSpec:
+    spec = find_module(module)
     if spec is None:
-        raise CatalogueError(f"there is no module {name!r}")
-    loader: Any = spec.loader
+        raise CatalogueError(f"there is no module {module!r}")
     if not (spec.origin or "").endswith(".py"):
-        raise CatalogueError(f"the module {name!r} has no Python source")
-    tree: Any = compile(loader.get_data(spec.origin), str(spec.origin), "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-    return spec, tree
+        raise CatalogueError(f"the module {module!r} has no Python source")
+    return spec
+
+
+def parse(spec: ModuleSpec) -> ast.Module:
+    loader: Any = spec.loader
+    source: bytes = loader.get_data(spec.origin)
+    return ast.parse(source, str(spec.origin))
 
 
 def find_module(name: str) -> ModuleSpec | None:
@@ -74,10 +78,10 @@ def find_module(name: str) -> ModuleSpec | None:
     return None
 
 
-def _definitions(parent: _ast.AST, prefix: str = "") -> Iterator[tuple[str, Definition]]:
+def _definitions(parent: ast.AST, prefix: str = "") -> Iterator[tuple[str, Definition]]:
     for block in ("body", "orelse", "handlers", "finalbody", "cases"):
         for node in getattr(parent, block, ()):
             if not isinstance(node, Definition):
-                yield from _definitions(node, f"{prefix}{node.name}." if isinstance(node, _ast.ClassDef) else prefix)
+                yield from _definitions(node, f"{prefix}{node.name}." if isinstance(node, ast.ClassDef) else prefix)
             elif not any(getattr(each, "attr", "") in ("setter", "deleter") for each in node.decorator_list):
                 yield prefix + node.name, node

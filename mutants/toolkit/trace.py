@@ -4,35 +4,34 @@ from __future__ import annotations
 
 import os
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-CALLED, READ_THE_CODE, STARTED_A_PROCESS, BROKE = "called", "read the code", "started a process", "broke"
-DIFFERED, TRIED = "differed", "tried"
+# The kinds of event, and what the detail of each is.
+CALLED = "called"  # a seam
+DIFFERED = "differed"  # a build whose twin would have changed this command
+STARTED = "started"  # a program, in which no build is on
+COPIED = "copied"  # a seam's module that was loaded past the import hook, and so without its twins
+NOTICED = "noticed"  # how the subject could tell a stand-in from its seam
+BROKE = "broke"  # what is wrong with the build
 
 Event = tuple[str, str, str]
-"""Its kind, the command's scope, and a seam, a program, a build or a problem."""
+"""Its kind, the command's scope, and its detail."""
 
 
 class Trace:
     def __init__(self) -> None:
-        self._events: set[tuple[str, str]] = set()
+        self.events: set[tuple[str, str]] = set()
         self._path = self._scope = ""
-        self.tracer_of_tries: Any = None
-        """For `sys.settrace`, while a baseline tries a twin."""
 
     def begin(self, path: str, scope: str | None) -> None:
         """What a fork server's import did counts for each of its commands."""
         self._path, self._scope = path, scope or ""
-        for event in self._events:
+        for event in self.events:
             self._write(*event)
 
-    def add(self, kind: str, detail: str = "") -> None:
+    def add(self, kind: str, detail: str) -> None:
         """Writes at once, as a command that is killed never sees its end."""
-        if (kind, detail) not in self._events:
-            self._events.add((kind, detail))
+        if (kind, detail) not in self.events:
             self._write(kind, detail)
+            self.events.add((kind, detail))
 
     def _write(self, kind: str, detail: str) -> None:
         if self._path:

@@ -1,4 +1,4 @@
-"""A run on several workers: the order of its cases, remote workers, signals, and a worker that dies."""
+"""A run on several workers: their number, remote workers, signals, and a worker that dies."""
 
 import contextlib
 import json
@@ -6,13 +6,10 @@ import os
 import signal
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
-from conformance.plugin.scheduler import LongestFirst
 from conformance.processes.adapter import Tier
-from conformance.protocol.advertised import Advertised
 from conformance.runner import durations
 from conformance.runner.catalogue import all_cases, select
 from tests.conformance.lifeline import STUBBORN_CHILD
@@ -63,56 +60,10 @@ def worlds_left(directory):
     return list((directory / "scratch").glob("bap-*"))
 
 
-class Node:
-    shutting_down = False
-    gateway = SimpleNamespace(id="gw")
+def test_each_case_that_sleeps_gets_a_worker():
+    cases = select([])
 
-    def __init__(self):
-        self.given = []
-
-    def send_runtest_some(self, indices):
-        self.given += indices
-
-    def shutdown(self):
-        self.shutting_down = True
-
-
-def start_times(cases, tier, workers):
-    """When each case would start, if each took as long as is likely."""
-    seconds = {case.id: durations.likely_seconds(case, Advertised(), tier) for case in cases}
-    options = {"tx": ["popen"] * workers, "maxschedchunk": None}
-    scheduler = LongestFirst(SimpleNamespace(getvalue=options.get, getoption=options.get), seconds)
-    clocks, starts = {Node(): 0 for _ in range(workers)}, {}
-    for node in clocks:
-        scheduler.add_node(node)
-        scheduler.add_node_collection(node, [f"topic.py::{case.id}" for case in cases])
-    scheduler.schedule()
-    while busy := [node for node in clocks if node.given]:
-        node = min(busy, key=lambda each: clocks[each] + seconds[cases[each.given[0]].id])
-        assert len(node.given) > 1 or node.shutting_down, "a worker would wait for its next case for ever"
-        index = node.given.pop(0)
-        assert cases[index].id not in starts
-        starts[cases[index].id] = clocks[node]
-        clocks[node] += seconds[cases[index].id]
-        scheduler.mark_test_complete(node, index)
-    assert starts.keys() == seconds.keys()
-    return starts
-
-
-def test_the_longest_cases_start_first_and_none_queues_behind_another():
-    starts = start_times(select([]), Tier.DEFAULT, workers=4)
-
-    assert starts["C-14"] == starts[max(durations.MANY_COMMANDS, key=durations.MANY_COMMANDS.get)] == 0
-    assert max(starts[id_] for id_ in durations.MANY_COMMANDS) < max(starts.values()) / 2
-
-
-@pytest.mark.parametrize("patterns", [[], ["X-10?"], ["X-10?", "C-0*"]])
-def test_all_the_cases_that_sleep_start_at_once(patterns):
-    cases = select(patterns)
-
-    starts = start_times(cases, Tier.SOAK, durations.workers_for(cases, Tier.SOAK, cores=1))
-
-    assert {starts[case.id] for case in cases if case.waits > Tier.DEFAULT} == {0}
+    assert durations.workers_for(cases, Tier.SOAK, cores=1) > sum(case.waits > Tier.DEFAULT for case in cases) > 0
 
 
 @pytest.mark.parametrize(("patterns", "workers"), [([], 4), (["C-01", "C-02"], 1), (["C-28", "C-40"], 2)])

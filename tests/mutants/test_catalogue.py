@@ -1,14 +1,13 @@
 """The catalogue agrees with the adapter that it names."""
 
 import inspect
-import sys
 from pkgutil import resolve_name
 
 import pytest
 
 from adapter_fs.argv import COMMANDS
 from mutants.catalogue import CATALOGUE, VERBS, verb_of
-from tests.mutants.conftest import run
+from mutants.toolkit.matrix.validation import faults_of
 
 
 def test_every_twin_takes_the_arguments_of_its_seam():
@@ -27,23 +26,17 @@ def test_every_twin_takes_the_arguments_of_its_seam():
     assert misfits == []
 
 
-def test_every_build_can_be_turned_on(tmp_path):
-    """Each in a fork of one interpreter, which imports the modules of its seams."""
-    program = """
-import os
-from mutants.catalogue import CATALOGUE
-for build in list(CATALOGUE):
-    if os.fork() == 0:
-        CATALOGUE.turn_on(build.name)
-        for twin in build.twins:
-            __import__(twin.seam.module)
-        print(build.name, flush=True)
-        os._exit(0)
-    os.wait()
-"""
-    done = run([sys.executable, "-c", program], cwd=tmp_path, timeout=240)
+def test_every_build_can_be_turned_on():
+    assert faults_of(CATALOGUE, list(CATALOGUE)) == {}
 
-    assert done.stdout.split() == [build.name for build in CATALOGUE], done.stderr
+
+@pytest.mark.parametrize(
+    ("name", "cases"),
+    [("noack", "C-29b C-30 C-36 C-41"), ("list", "C-12 C-26"), ("send", "C-23 C-24"), ("caporder", "C-28")],
+)
+def test_the_four_original_mutants_declare_their_core_cases(name, cases):
+    """The matrix shows that they fail what they declare."""
+    assert sorted(case for case in CATALOGUE[name].fails.reasons if case.startswith("C-")) == cases.split()
 
 
 def test_the_scopes_are_the_adapters_commands():

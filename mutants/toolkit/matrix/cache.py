@@ -1,72 +1,116 @@
-"""Keeps each build's result for each case on disk, for as long as the code that made it is unchanged."""
+"""Keeps results on disk until any file changes in the folders of the subject, the suite, its cases or the catalogue."""
 
-import contextlib
 import hashlib
+import inspect
 import os
+import sys
 import tempfile
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from mutants.toolkit.catalogue import PRISTINE, Catalogue
+from mutants.toolkit.catalogue import Catalogue
 from mutants.toolkit.matrix.jobs import Job, Record
-from mutants.toolkit.matrix.sources import Sources
 from mutants.toolkit.matrix.suite import Suite
+from mutants.toolkit.seams import find_module
+
+_SUFFIX = ".matrix-cache"
+_NOT_SOURCES = (".git", "__pycache__")
+# A folder that holds one of these is a virtual environment, or some tool's cache.
+_MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
 
 
 class Entry(msgspec.Struct):
+    job: Job
     record: Record
-    shared: str
-    build: str
-    cases: dict[str, str]
-    compared: dict[str, str]
-    """These four are digests of sources."""
+    added_folders: list[str]
+    """Those that the suite put on `sys.path`."""
+    digest: str
 
 
 class Cache:
     """A file is replaced whole, so any number of runs can share a directory."""
 
-    def __init__(self, directory: Path, suite: Suite, catalogue: Catalogue) -> None:
+    def __init__(self, directory: Path, suite: Suite, catalogue: Catalogue, reports: Iterable[Path | None]) -> None:
         directory.mkdir(parents=True, exist_ok=True)
         self._directory = directory
-        self._subject = catalogue.subject
-        self._sources = Sources(suite, catalogue, ignored=directory)
-        self._builds = {name: self._sources.of_build(name) for name in (PRISTINE, *(each.name for each in catalogue))}
+        self._reports = {report.resolve() for report in reports if report}
+        self._import_path = list(sys.path)
+        self._versions = [sys.version, *sorted(f"{each.name} {each.version}" for each in distributions())]
+        program = suite.program
+        names = [catalogue.subject, catalogue.package, program.catalogue, program.main, program.scope_of]
+        names += [kind.__module__ for kind in type(suite).__mro__ if issubclass(kind, Suite)]
+        self._places = {folder for name in names if name for folder in _folders_of(name)}
+        self._places |= {Path(inspect.getfile(type(suite))).parent, *suite.sources()}
+        self._places |= {path if path.is_dir() else path.parent for case in suite.cases() for path in case.files}
+        self._at_start = self._digest(self._places)
 
     def load(self, job: Job) -> Record | None:
-        """What is still valid of earlier jobs that differed from this one in their cases alone."""
+        """The record of an earlier job that did all that this one would."""
         try:
             entry = msgspec.json.decode(self._path(job).read_bytes(), type=Entry)
         except (OSError, msgspec.DecodeError):
             return None
-        if (entry.shared, entry.build) != (self._sources.shared, self._builds[job.build]):
+        wanted, runs = job.cases_after(entry.record.opening), entry.record.cases
+        needed = ((wanted, runs), (job.watched, entry.job.watched), (job.tried, entry.job.tried))
+        if not wanted or not all(set(part) <= set(whole) for part, whole in needed):
             return None
-        valid = {case for case, digest in entry.cases.items() if self._sources.cases.get(case) == digest}
-        unchanged = {name for name, digest in entry.compared.items() if self._builds.get(name) == digest}
-        entry.record.cases = {
-            case: replace(run, alike=[name for name in run.alike if name in unchanged])
-            for case, run in entry.record.cases.items()
-            if case in valid
-        }
-        entry.record.seconds = 0
-        return entry.record
+        if entry.digest != self._at_start + self._digest(map(Path, entry.added_folders)):
+            return None
+        cases = {case: replace(runs[case], spared=sorted({*runs[case].spared} & {*job.tried})) for case in wanted}
+        return replace(entry.record, cases=cases, seconds=0, is_reused=True)
 
     def store(self, job: Job, record: Record) -> None:
-        if not self._sources.are_unchanged():
-            return
-        cases = {case: self._sources.cases[case] for case in record.cases}
-        compared = {name: self._builds[name] for run in record.cases.values() for name in run.alike}
-        entry = Entry(record, self._sources.shared, self._builds[job.build], cases, compared)
-        descriptor, draft = tempfile.mkstemp(dir=self._directory, suffix=".draft")
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(msgspec.json.encode(entry))
-            os.replace(draft, self._path(job))
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(draft)
+        if self._digest(self._places) != self._at_start:
+            return  # After an edit, a result may belong to neither the old files nor the new.
+        added = [folder for folder in record.import_path if folder not in self._import_path]
+        entry = Entry(job, record, added, self._at_start + self._digest(map(Path, added)))
+        with tempfile.NamedTemporaryFile(dir=self._directory, suffix=_SUFFIX, delete=False) as draft:
+            draft.write(msgspec.json.encode(entry))
+        os.replace(draft.name, self._path(job))
 
     def _path(self, job: Job) -> Path:
-        key = msgspec.json.encode([self._subject, job.options, job.tier, job.mode, job.traced, job.timeout])
-        return self._directory / f"{job.build}-{hashlib.sha256(key).hexdigest()[:20]}.json"
+        key = msgspec.json.encode([sorted(map(str, self._places)), job.options, job.tier, job.mode, job.timeout])
+        return self._directory / f"{job.build}-{hashlib.sha256(key).hexdigest()[:20]}{_SUFFIX}"
+
+    def _digest(self, places: Iterable[Path]) -> str:
+        seen = set(self._reports)
+        files = [f"{path} {_contents(path)}" for place in sorted(places) for path in _files(place.absolute(), seen)]
+        return hashlib.sha256("\n".join([*self._versions, *files]).encode(errors="backslashreplace")).hexdigest()
+
+
+def _folders_of(name: str) -> list[Path]:
+    """Those of the outermost package of a module, or else the one that holds the module."""
+    top = name.partition(":")[0].partition(".")[0]
+    if top == "__main__" or not (spec := find_module(top)):
+        return []
+    return [Path(folder) for folder in spec.submodule_search_locations or [os.path.dirname(spec.origin or "")]]
+
+
+def _files(place: Path, seen: set[Path]) -> Iterator[Path]:
+    """Follows links, and enters each folder once."""
+    if os.path.isfile(place) and place.suffix != _SUFFIX and place.resolve() not in seen:
+        yield place
+    elif os.path.isdir(place) and os.access(place, os.R_OK) and place.resolve() not in seen:
+        seen.add(place.resolve())
+        for child in sorted(place.iterdir()):
+            if child.name not in _NOT_SOURCES and not any(os.path.exists(child / marker) for marker in _MARKERS):
+                yield from _files(child, seen)
+
+
+def _contents(path: Path) -> str:
+    try:
+        status = path.stat()
+        return _hash(path, status.st_ino, status.st_size, status.st_ctime_ns)
+    except OSError as error:
+        return type(error).__name__
+
+
+@cache
+def _hash(path: Path, *stamp: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import msgspec
 
-from mutants.toolkit.builds import Build
+from mutants.toolkit.builds import Build, Mutant
 from mutants.toolkit.catalogue import Catalogue
 from mutants.toolkit.errors import CatalogueError, unknown
+from mutants.toolkit.failures import Listed
 from mutants.toolkit.matrix.cache import Cache
-from mutants.toolkit.matrix.checker import BaselineFails, Checker
+from mutants.toolkit.matrix.checker import BaselineFails, Checker, ShortCuts
 from mutants.toolkit.matrix.distribution import Pool
 from mutants.toolkit.matrix.interrupts import interruptible_once
 from mutants.toolkit.matrix.progress import Progress
@@ -32,7 +33,12 @@ class Report(msgspec.Struct):
     baselines: list[Verdict]
     builds: list[Verdict]
     only_cases: list[str] | None = None
-    """Those of `--case`."""
+    """Those of `--case` and `--declared`."""
+    reused: int = 0
+    """How many results of cases came from `--cache`."""
+    forked: bool = False
+    problem: str = ""
+    """Why there was no whole check."""
 
 
 def main(suite: Suite, arguments: Sequence[str] | None = None) -> int:
@@ -49,8 +55,10 @@ def add_check_options(parser: argparse.ArgumentParser, suite: Suite) -> None:
     for tier in suite.tiers:
         add(f"--{tier}", dest="tiers", action="append_const", const=tier, help=f"also the builds up to tier {tier}")
     add("--case", metavar="ID", dest="cases", action="append", help="check only this case, or glob; repeatable")
+    add("--declared", action="store_true", help="check only the cases that these mutants name in `fails`")
+    add("--ignore-pure-and-when", action="store_true", help="run every case that calls a seam of the build")
     add("--exhaustive", action="store_true", help="take no short cut: run every case, with real processes")
-    add("--cache", metavar="DIR", type=Path, help="keep results here, and reuse them while their sources are unchanged")
+    add("--cache", metavar="DIR", type=Path, help="keep results here, and reuse them until any source file changes")
     add("--shard", metavar="I/N", type=_shard, default=(1, 1), help="check only the I-th of N parts of the builds")
     add("-n", metavar="N", dest="workers", type=_workers, help="how many cases run at once (default: three a core)")
     add("--tx", metavar="SPEC", action="append", default=[], help="a pytest-xdist worker, as ssh=HOST; repeatable")
@@ -61,57 +69,74 @@ def add_check_options(parser: argparse.ArgumentParser, suite: Suite) -> None:
 
 
 def check(suite: Suite, options: argparse.Namespace) -> int:
+    report, started = Report(ok=False, seconds=0, baselines=[], builds=[]), time.monotonic()
+    status = NO_CHECK
     try:
         with interruptible_once():
-            return _check(suite, options)
+            for path in filter(None, (options.json, options.html)):
+                path.write_bytes(b"")  # An earlier report must not pass for this one, nor a bad path show only later.
+            _check(suite, options, report, started)
+            status = NO_CHECK if report.problem else ALL_GOOD if report.ok else SOME_BAD
     except (CatalogueError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return NO_CHECK
+        report.problem = f"error: {error}"
     except Exception:  # Such as from the catalogue's import. Python's own status would say that a build is bad.
-        traceback.print_exc()
-        return NO_CHECK
+        report.problem = traceback.format_exc().strip()
     except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return INTERRUPTED
+        report.problem, status = "Interrupted.", INTERRUPTED
+    report.ok, report.seconds = status == ALL_GOOD, round(time.monotonic() - started, 2)
+    if report.problem:
+        print(report.problem, file=sys.stderr)
+    try:
+        if options.json:
+            options.json.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    except OSError as error:
+        if not report.problem:
+            print(f"error: {error}", file=sys.stderr)
+            return NO_CHECK
+    return status
 
 
-def _check(suite: Suite, options: argparse.Namespace) -> int:
-    started = time.monotonic()
+def _check(suite: Suite, options: argparse.Namespace, report: Report, started: float) -> None:
     catalogue = valid_catalogue(suite.program)
     builds, left_out = _choose(suite, catalogue, options)
     require_runnable(suite, catalogue, builds)
     pool = Pool(suite, options.workers, options.tx)
     pool.require_workable(len(builds))
-    for path in filter(None, (options.json, options.html)):
-        path.open("a").close()  # A bad path should not come to light only after the run.
     titles = {case.id: case.title for case in valid_cases(suite)}
-    only_cases = _matching(options.cases, titles) if options.cases else None
+    patterns = [*(options.cases or ()), *(_named_in_fails(builds) if options.declared else ())]
+    only_cases = report.only_cases = _matching(patterns, titles) if patterns else None
     progress = Progress(titles, len(builds), is_whole=only_cases is None)
-    cache = Cache(options.cache, suite, catalogue) if options.cache else None
+    cache = Cache(options.cache, suite, catalogue, (options.json, options.html)) if options.cache else None
+    report.forked = suite.program.fork and not options.exhaustive
+    is_trusting = not (options.exhaustive or options.ignore_pure_and_when)
+    short_cuts = ShortCuts(report.forked, not options.exhaustive, is_trusting)
     try:
-        Checker(suite, catalogue, pool, progress, cache, options.exhaustive, options.timeout, only_cases).check(builds)
-    except BaselineFails:
-        print("error: the suite does not pass on the unchanged subject, so no build was checked", file=sys.stderr)
-        status = NO_CHECK
+        Checker(suite, catalogue, pool, progress, cache, short_cuts, options.timeout, only_cases).check(builds)
+    except BaselineFails as failure:
+        report.problem = f"error: {failure}"
     else:
         progress.verdicts += left_out
-        progress.summarise(time.monotonic() - started)
-        agrees = True
+        report.ok = not any(each.outcome.is_bad for each in progress.verdicts)
         if earlier := options.compare:
             in_both = set(only_cases or titles) & set(earlier.only_cases or titles)
-            agrees = progress.compare(earlier.builds, titles.keys() - in_both)
-        status = ALL_GOOD if agrees and not any(each.outcome.is_bad for each in progress.verdicts) else SOME_BAD
-    verdicts = sorted(progress.verdicts, key=lambda verdict: verdict.name)
-    report = Report(status == ALL_GOOD, round(time.monotonic() - started, 2), progress.baselines, verdicts, only_cases)
-    if options.json:
-        options.json.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+            report.ok &= progress.compare(earlier.builds, titles.keys() - in_both)
+        progress.summarise(time.monotonic() - started, report.forked)
+    finally:
+        report.baselines, report.reused = progress.baselines, progress.reused
+        report.builds = sorted(progress.verdicts, key=lambda verdict: verdict.name)
     if options.html:
         from mutants.toolkit.matrix.page import render_page
 
         cases = [case for case in suite.cases() if case.id in (only_cases or titles)]
         page = render_page(report.ok, report.baselines, report.builds, cases, catalogue)
         options.html.write_text(page, encoding="utf-8")
-    return status
+
+
+def _named_in_fails(builds: Sequence[Build]) -> list[str]:
+    sets = [build.fails for build in builds if isinstance(build, Mutant) and isinstance(build.fails, Listed)]
+    if not sets:
+        raise CatalogueError("--declared needs a mutant whose `fails` names its cases")
+    return [case for fails in sets for case in fails.reasons]
 
 
 def _matching(patterns: Sequence[str], ids: Collection[str]) -> list[str]:

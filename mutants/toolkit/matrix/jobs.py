@@ -1,7 +1,6 @@
 """One run of some cases on one build. It and its record are plain data, as they travel to a worker and back."""
 
 import contextlib
-import os
 import shlex
 import sys
 import tempfile
@@ -17,12 +16,11 @@ from mutants.toolkit.matrix.suite import Refused, Result, Session, Suite
 from mutants.toolkit.matrix.threads import Overdue, run_in_threads
 from mutants.toolkit.matrix.validation import as_valid
 from mutants.toolkit.processes.launcher import BrokenBuild, Launcher, Mode, launch
-from mutants.toolkit.trace import BROKE, CALLED, DIFFERED, READ_THE_CODE, STARTED_A_PROCESS, TRIED, Event, read_trace
+from mutants.toolkit.trace import BROKE, CALLED, COPIED, DIFFERED, NOTICED, STARTED, Event, read_trace
 
 OPENING = "the opening"
 """Stands where a case id would, for what the suite does before any case."""
 
-_RAM_DISK = "/dev/shm"
 # Above the default tier any case may sleep for a while.
 _THREADS_IN_A_LONG_TIER = 8
 
@@ -36,10 +34,10 @@ class Job(Struct, frozen=True, kw_only=True):
     options: tuple[str, ...]
     tier: str | None
     mode: Mode
-    traced: bool = False
-    """Whether to record the calls of all the subject's functions. Those of twins always are."""
-    compared: tuple[str, ...] = ()
-    """For a baseline, the builds whose twins it watches for a call that would make a difference."""
+    watched: tuple[str, ...] = ()
+    """For a baseline, the seams whose calls it records."""
+    tried: tuple[str, ...] = ()
+    """For a baseline, the builds whose `pure` and `when` it tries."""
     cases: tuple[str, ...]
     opening: str | None = None
     """What the choice of `cases` rests on. With any other opening, `all_cases` run."""
@@ -49,6 +47,9 @@ class Job(Struct, frozen=True, kw_only=True):
     seconds: float = 0
     """An estimate, to start the longest first."""
 
+    def cases_after(self, opening: str) -> tuple[str, ...]:
+        return self.cases if self.opening in (None, opening) else self.all_cases
+
 
 class CaseRun(Struct, frozen=True):
     result: Result
@@ -57,29 +58,27 @@ class CaseRun(Struct, frozen=True):
     has_commands: bool = True
     """It started any through its launcher."""
     programs: list[str] = []
-    """Those that its commands start. Only a traced run sees them."""
-    code_read: list[str] = []
-    """The seams whose stand-in had its `__code__` read."""
-    alike: list[str] = []
-    """The compared builds whose twins would have made no difference."""
-    tried: Reach = {}
-    """What only their twins called. It may have filled a cache, and so hidden a call of the subject's."""
+    """Those that its commands started."""
+    copies: list[str] = []
+    """The seams' modules that its commands loaded past the import hook."""
+    noticed: list[str] = []
+    """How the subject could tell a stand-in from its seam."""
+    spared: list[str] = []
+    """The tried builds whose twins would have changed nothing."""
 
 
 class Record(Struct, kw_only=True):
     cases: dict[str, CaseRun] = {}
     opening: str = ""
     opening_reach: Reach = {}
-    not_forked: list[str] = []
-    """Why some commands were real processes."""
+    import_path: list[str] = []
+    """`sys.path` while the suite was open."""
     refusal: str = ""
     crash: str = ""
     overdue: str = ""
     seconds: float = 0
-
-    @property
-    def is_cut_short(self) -> bool:
-        return bool(self.refusal or self.crash or self.overdue)
+    is_reused: bool = False
+    """It comes from the cache."""
 
 
 Deliver = Callable[[str, Record], None]
@@ -89,17 +88,17 @@ Deliver = Callable[[str, Record], None]
 def perform(suite: Suite, job: Job, threads: int) -> Record:
     record, started = Record(), time.monotonic()
     try:
-        with _scratch() as scratch, launch(suite.program, job.build, job.mode, job.traced, job.compared) as launcher:
+        with _scratch() as scratch, launch(suite.program, job.build, job.mode, job.watched, job.tried) as launcher:
             options = [option.replace("{python}", shlex.quote(sys.executable)) for option in job.options]
             opener = launcher.for_a_case(scratch / "opening.trace")
             try:
                 with _open_in_time(suite, opener, options, job) as session:
                     record.opening, record.opening_reach = session.opening, _reach(_events(OPENING, opener))
                     _run_cases(suite, job, session, launcher, scratch, threads, record)
+                    record.import_path = list(map(str, sys.path))
             except Refused as refusal:
                 record.refusal = str(refusal) or "no reason given"
             _events(OPENING, opener)
-            record.not_forked = sorted(launcher.not_forked)
     except Overdue as overdue:
         record.overdue = str(overdue)
     except (BrokenBuild, CatalogueError) as error:
@@ -125,7 +124,7 @@ def _run_cases(
     suite: Suite, job: Job, session: Session, launcher: Launcher, scratch: Path, threads: int, record: Record
 ) -> None:
     known = {case.id: case for case in suite.cases()}
-    chosen = job.cases if job.opening in (None, session.opening) else job.all_cases
+    chosen = job.cases_after(session.opening)
     traces = {case: scratch / f"{number}.trace" for number, case in enumerate(chosen)}
 
     def run(case: str) -> CaseRun:
@@ -140,12 +139,16 @@ def _run_cases(
             events = _events(case, own)
         if result.status == "crashed":
             raise BrokenBuild(f"{case}: {result.reason}")
-        programs, code_read = _details(events, STARTED_A_PROCESS), _details(events, READ_THE_CODE)
-        alike = sorted(set(job.compared).difference(_details(events, DIFFERED)))
-        seconds = time.monotonic() - started
-        called = {(scope, seam) for kind, scope, seam in events if kind == CALLED}
-        tried = _reach([event for event in events if event[1:] not in called], TRIED)
-        return CaseRun(result, seconds, _reach(events), bool(own.started), programs, code_read, alike, tried)
+        return CaseRun(
+            result,
+            time.monotonic() - started,
+            reach=_reach(events),
+            has_commands=bool(own.started),
+            programs=_details(events, STARTED),
+            copies=_details(events, COPIED),
+            noticed=_details(events, NOTICED),
+            spared=sorted(set(job.tried).difference(_details(events, DIFFERED))),
+        )
 
     sleepers = [case for case in chosen if job.tier and known[case].is_long]
     others = [case for case in chosen if case not in sleepers]
@@ -167,19 +170,18 @@ def _details(events: list[Event], wanted: str) -> list[str]:
     return list(dict.fromkeys(detail for kind, _, detail in events if kind == wanted))
 
 
-def _reach(events: list[Event], wanted: str = CALLED) -> Reach:
+def _reach(events: list[Event]) -> Reach:
     reach: Reach = {}
     for kind, scope, seam in events:
-        if kind == wanted:
+        if kind == CALLED:
             reach.setdefault(seam, []).append(scope)
     return reach
 
 
 @contextlib.contextmanager
 def _scratch() -> Iterator[Path]:
-    """Where `tempfile` puts things during a job: in memory if possible, as the disk is not the subject."""
-    parent = _RAM_DISK if os.access(_RAM_DISK, os.W_OK) else None
-    with tempfile.TemporaryDirectory(prefix="mutants-", dir=parent, ignore_cleanup_errors=True) as directory:
+    """Where `tempfile` puts things during a job, so that a case that is abandoned leaves nothing."""
+    with tempfile.TemporaryDirectory(prefix="mutants-", ignore_cleanup_errors=True) as directory:
         earlier, tempfile.tempdir = tempfile.tempdir, directory
         try:
             yield Path(directory)

@@ -16,20 +16,12 @@ class Progress:
         self._titles = titles
         self._builds = builds
         self._is_whole = is_whole
-        self._notes: set[str] = set()
+        self.reused = 0
+        """How many results of cases came from the cache."""
 
     def baselines_begin(self, count: int, cases: int) -> None:
         if count:
-            _say(f"Tracing {count} baseline{'s' * (count > 1)} of {_cases(cases)}.")
-
-    def not_forked(self, reasons: Sequence[str]) -> None:
-        for why in sorted(reasons):
-            self.note(f"some commands are real processes, which are slower than forks, as {why}")
-
-    def note(self, text: str) -> None:
-        if text not in self._notes:
-            self._notes.add(text)
-            _say(f"note: {text}")
+            _say(f"Running {count} baseline{'s' * (count > 1)} of {_cases(cases)}.")
 
     def baseline(self, verdict: Verdict) -> None:
         self.baselines.append(verdict)
@@ -41,11 +33,12 @@ class Progress:
         if verdict.outcome is Outcome.CLEAN and not self._is_whole and not verdict.not_set_up:
             return  # Most builds have nothing to do with a given case, and would bury those that do.
         count = f"[{len(self.verdicts):>{len(str(self._builds))}}/{self._builds}]"
-        facts = f"failed {len(verdict.failed)} of {_cases(verdict.cases_run)} run{_cost(verdict)}"
+        spared = f", {verdict.cases_spared} spared" if verdict.cases_spared else ""
+        facts = f"failed {len(verdict.failed)} of {_cases(verdict.cases_run)} run{spared}{_cost(verdict)}"
         _say(f"{count} {verdict.name}: {verdict.outcome.value} ({facts})")
         self._explain(verdict)
 
-    def summarise(self, seconds: float) -> None:
+    def summarise(self, seconds: float, is_forked: bool) -> None:
         _say("")
         for outcome in Outcome:
             names = sorted(verdict.name for verdict in self.verdicts if verdict.outcome is outcome)
@@ -57,9 +50,14 @@ class Progress:
                 left_out.setdefault(verdict.problem, []).append(verdict.name)
         for why, names in left_out.items():
             print(f"not run, {why}: {' '.join(names)}")
+        if trusting := sum(bool(verdict.cases_spared) for verdict in self.verdicts):
+            print(f"taken on trust: the `pure` and `when` of {trusting} build{'s' * (trusting > 1)}")
+        if is_forked:
+            print("taken on trust: that a fork does what a real process would")
         counts = Counter(verdict.outcome for verdict in self.verdicts)
         totals = ", ".join(f"{counts[outcome]} {outcome.value}" for outcome in Outcome if counts[outcome])
-        _say(f"{totals or 'No builds'} in {seconds:.1f} s")
+        reused = f", with {self.reused} result{'s' * (self.reused > 1)} reused from the cache" if self.reused else ""
+        _say(f"{totals or 'No builds'} in {seconds:.1f} s{reused}")
 
     def compare(self, earlier: Sequence[Verdict], left_out: set[str]) -> bool:
         """Says whether each build that ran failed the same cases as in an earlier run, but for `left_out`."""

@@ -17,7 +17,7 @@ class CaseInfo(Struct, frozen=True):
     id: str
     title: str = ""
     files: tuple[Path, ...] = ()
-    """Where it is written. Its cached results last until one of these changes, or a module that they import."""
+    """Where it is written. Cached results last until something in the folder of one of these changes."""
     is_long: bool = False
     """It mostly sleeps, in the tiers that run it, and so gets a thread of its own."""
 
@@ -43,7 +43,10 @@ class Session:
     run: Callable[[str, Launcher], Result]
     """Runs the case with this id, whose commands the launcher starts. Called from several threads at once."""
     opening: str = ""
-    """What the suite learnt about the build beforehand. If it is not the baseline's, every case runs."""
+    """All that the cases take over from the commands of `open`. If it is not the baseline's, every case runs.
+
+    If it is empty, every case runs as soon as those commands call a seam of the build.
+    """
 
 
 class Suite(ABC):
@@ -61,7 +64,7 @@ class Suite(ABC):
         """Raises Refused if the suite will not run on this build."""
 
     def sources(self) -> Iterable[Path]:
-        """The files and directories that all cases depend on, beyond the subject and what this class imports."""
+        """The files and directories that all cases depend on, beyond the folders that the cache covers anyway."""
         return ()
 
     def options_that_matter(self, options: Sequence[str]) -> Sequence[str]:

@@ -1,8 +1,10 @@
 """Checks what a suite hands to the matrix. Most suites are not type-checked, and a slip must not pass for a result."""
 
+import ast
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,7 +15,8 @@ from mutants.toolkit.catalogue import Catalogue
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.matrix.suite import CaseInfo, Suite
 from mutants.toolkit.processes.program import Program
-from mutants.toolkit.seams import find_module
+from mutants.toolkit.seams import find_module, parse, source_of
+from mutants.toolkit.stand_ins import ASYNC
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -62,3 +65,17 @@ def require_runnable(suite: Suite, catalogue: Catalogue, builds: Sequence[Build]
     for build in builds:
         if not suite.program.scope_of and any(twin.only for twin in build.twins):
             raise CatalogueError(f"{build.name!r} has a twin with `only`, so the Program needs `scope_of`")
+
+
+def faults_of(catalogue: Catalogue, builds: Sequence[Build]) -> dict[str, str]:
+    """Why builds cannot be turned on. One that no case reaches is never started, so nothing else would find out."""
+    faults, tree_of = {}, cache(lambda module: parse(source_of(module)))
+    for build in builds:
+        try:
+            for twin in catalogue.twins(build.name):
+                definitions = twin.seam.definitions(tree_of(twin.seam.module))
+                if twin.code.co_flags & ASYNC and all(isinstance(each, ast.FunctionDef) for each in definitions):
+                    raise CatalogueError(f"the twin of {twin.seam} is async, and the seam is not")
+        except CatalogueError as error:
+            faults[build.name] = str(error)
+    return faults

@@ -8,8 +8,8 @@ from msgspec import Struct
 from mutants.toolkit.builds import Build, Mutant, Variant
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.failures import RefusedAtOpening, Tagged
-from mutants.toolkit.matrix.baselines import is_reached, runs_unseen
 from mutants.toolkit.matrix.jobs import OPENING, Record
+from mutants.toolkit.matrix.selection import is_reached, runs_unseen, spared
 from mutants.toolkit.matrix.suite import Result
 
 _NO_COMMAND = "started no command through the launcher that it is given"
@@ -40,6 +40,8 @@ class Verdict(Struct, kw_only=True):
     cases_run: int = 0
     cases_cached: int = 0
     """How many of `cases_run` were run in an earlier check."""
+    cases_spared: int = 0
+    """How many cases call a seam, and were left out on the word of `pure` or `when`."""
     seconds: float = 0
     failed: list[str] = []
     missed: dict[str, str] = {}
@@ -68,6 +70,7 @@ def judge(
 ) -> Verdict:
     """`layers` end with the build itself, and are empty for the subject as it is."""
     verdict = Verdict(name=name, outcome=Outcome.CLEAN, cases_run=len(record.cases), seconds=round(record.seconds, 2))
+    verdict.cases_cached = len(record.cases) if record.is_reused else 0
     if record.crash or record.overdue:
         verdict.outcome = Outcome.CRASHED if record.crash else Outcome.TIMED_OUT
         verdict.problem = record.crash or record.overdue
@@ -87,6 +90,8 @@ def judge(
         _require_unnoticed(record)
         if build and baseline:
             _require_turned_on(build, declared, record, baseline, is_whole)
+            _require_rightly_spared(build, record, baseline)
+            verdict.cases_spared = 0 if record.refusal else len(spared(build, baseline) - record.cases.keys())
     except CatalogueError as error:
         verdict.outcome, verdict.problem, verdict.failed = Outcome.CRASHED, str(error), []
         return verdict
@@ -103,12 +108,18 @@ def judge(
 
 
 def _require_unnoticed(record: Record) -> None:
-    """A stand-in's code is the one thing in which it cannot look like its seam."""
     for case, run in sorted(record.cases.items()):
-        if run.result.status == "fail" and run.code_read:
+        if run.result.status == "fail" and run.noticed:
+            raise CatalogueError(f"{case} failed, and the flaw need not be why: {run.noticed[0]}")
+
+
+def _require_rightly_spared(build: Build, record: Record, baseline: Record) -> None:
+    """A declared case runs even if it was spared, and so tests the declaration."""
+    for case in sorted(spared(build, baseline) & record.cases.keys()) if record.opening == baseline.opening else ():
+        if record.cases[case].result.status != baseline.cases[case].result.status:
             raise CatalogueError(
-                f"{case} failed, and the flaw need not be why: the subject reads the `__code__` of {run.code_read[0]}, "
-                "and gets that of its replacement. Choose a seam that this function calls"
+                f"its `pure` or `when` is wrong: by them no twin changes anything in {case}, and yet that case ends "
+                "differently. Remove the declaration if the twin or its seam has a side effect, or depends on timing"
             )
 
 
@@ -124,19 +135,13 @@ def _require_turned_on(
         if (result := record.cases[case].result).status == "fail" and not is_reached(build, record.opening_reach):
             deed = "failed without calling a twin" if record.cases[case].has_commands else _NO_COMMAND
             raise CatalogueError(f"{case} {deed}, so the flaw is not why it failed: {result.reason}")
-        # Any other case may have reached the seam only by luck of timing.
-        if (never_called or case in declared) and is_reached(build, baseline.cases[case].reach):
-            raise CatalogueError(
-                f"{case} calls the seam, and never called its twin. "
-                "The subject may load the seam's module from its file, or under another name"
-            )
     in_doubt = baseline.cases if never_called and is_whole and not declared else set(without).intersection(declared)
     for case in sorted(in_doubt):
-        if programs := baseline.cases[case].programs:
-            raise CatalogueError(
-                f"{case} never called a twin. Either it does not reach the seam, and must be strengthened, or it does "
-                f"so in another process that the subject starts ({', '.join(programs)}), where no build is on"
-            )
+        doubt = f"{case} never called a twin. Either it does not reach the seam, and must be strengthened, or it does"
+        if copies := sorted({twin.seam.module for twin in build.twins}.intersection(baseline.cases[case].copies)):
+            raise CatalogueError(f"{doubt} so in a copy of {copies[0]} that the subject loads from its file")
+        if programs := ", ".join(baseline.cases[case].programs):
+            raise CatalogueError(f"{doubt} so in another process that the subject starts ({programs})")
 
 
 def _judge_mutant(

@@ -20,6 +20,7 @@ _IMPORT_SECONDS = 120
 # An interpreter reads these as it starts, so a fork cannot have other values than its server.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_", "DYLD_")
 _SERVER_GONE = "the fork server has gone"
+_RUN_IS_OVER = "the run is over"
 
 
 class BrokenBuild(Exception):
@@ -63,40 +64,26 @@ class Child:
 
 
 class _Server:
-    """Starts with the first command, whose environment says how an interpreter is to start."""
+    """Starts with its first command."""
 
-    def __init__(self, encoded: str, mode: Mode) -> None:
-        self._encoded = encoded
-        self._mode = mode
+    def __init__(self, command: list[str], env: dict[str, str]) -> None:
+        self._command, self._env = command, env
         self._lock = threading.Lock()
         self._channel, self._theirs = socket.socketpair()
         self._process: subprocess.Popen[bytes] | None = None
-        self._env: dict[str, str] = {}
-        self._used_by_import: list[str] = []
-        self._why_not = self._problem = ""
+        self._problem = ""
         self._ready = False
         self._waiting: list[socket.socket] = []
         self._batch = 1
-
-    def why_not_fork(self, env: Mapping[str, str]) -> str:
-        """Empty if a fork would be faithful to a command with this environment."""
-        at_start = {name: value for name, value in env.items() if name.startswith(_READ_AT_START)}
-        with self._lock:
-            if self._process is None and not self._problem:
-                self._start(at_start)
-        if self._problem:
-            raise BrokenBuild(self._problem)
-        if self._why_not:
-            return self._why_not
-        if differing := at_start.items() ^ self._env.items():
-            return f"the commands differ in {min(differing)[0]}, which Python reads as it starts"
-        used = [name for name in self._used_by_import if name in env and name not in at_start]
-        return f"the import uses the variable {used[0]}" if used else ""
 
     def send(self, request: object, streams: Sequence[int]) -> int:
         """Hands a request to a waiting child, and gives its socket."""
         try:
             with self._lock:
+                if self._process is None and not self._problem:
+                    self._start()
+                if self._problem:
+                    raise BrokenBuild(self._problem)
                 if not self._waiting:
                     # Few at first, as many builds run only a few commands.
                     self._batch = min(2 * self._batch, messages.MOST_DESCRIPTORS)
@@ -110,7 +97,7 @@ class _Server:
             raise BrokenBuild(_SERVER_GONE) from None
 
     def close(self) -> None:
-        self._problem = "the run is over"
+        self._problem = _RUN_IS_OVER
         with contextlib.suppress(OSError):
             self._channel.shutdown(socket.SHUT_RDWR)  # This also ends a thread's wait in `_start`.
         with self._lock, self._channel, self._theirs:
@@ -121,29 +108,52 @@ class _Server:
             while self._waiting:
                 self._waiting.pop().close()
 
-    def _start(self, env: dict[str, str]) -> None:
-        self._env = env
-        command = new_interpreter(f"{__package__}.server", self._encoded, "asked" if self._mode == "real" else "")
+    def _start(self) -> None:
         with tempfile.TemporaryFile() as output:
             with self._theirs:
                 # A session of its own keeps Ctrl-C from ending it before it has ended its children.
                 self._process = subprocess.Popen(
-                    command,
+                    self._command,
                     stdin=self._theirs.fileno(),
                     stdout=output,
                     stderr=output,
-                    env=env,
+                    env=self._env,
                     cwd="/",
                     start_new_session=True,
                 )
             self._channel.settimeout(_IMPORT_SECONDS)
             try:
-                (self._why_not, self._used_by_import), _ = messages.receive(self._channel)
+                messages.receive(self._channel)
                 self._ready = True
             except (EOFError, OSError):
                 output.seek(0)
                 self._problem = output.read().decode(errors="replace").strip() or "the fork server did not start"
             self._channel.settimeout(None)
+
+
+class _Servers:
+    """Those of one build: one for each way in which its commands ask an interpreter to start."""
+
+    def __init__(self, encoded: str, mode: Mode) -> None:
+        self._command = new_interpreter(f"{__package__}.server", encoded, mode)
+        self._lock = threading.Lock()
+        self._servers: dict[frozenset[tuple[str, str]], _Server] = {}
+        self._is_closed = False
+
+    def for_a_command(self, env: Mapping[str, str]) -> _Server:
+        at_start = frozenset(item for item in env.items() if item[0].startswith(_READ_AT_START))
+        with self._lock:
+            if self._is_closed:
+                raise BrokenBuild(_RUN_IS_OVER)
+            if at_start not in self._servers:
+                self._servers[at_start] = _Server(self._command, dict(at_start))
+            return self._servers[at_start]
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        for server in self._servers.values():
+            server.close()
 
 
 @dataclass(frozen=True)
@@ -152,14 +162,12 @@ class Launcher:
 
     build: str
     mode: Mode
-    _server: _Server
+    _servers: _Servers
     trace: str = ""
     problems: list[str] = field(default_factory=list)
     """How the fork server failed this case's commands."""
     started: list[int] = field(default_factory=list)
     """The pids of this case's commands."""
-    not_forked: set[str] = field(default_factory=set)
-    """Why commands of any case were real processes, though forks were asked for."""
 
     def for_a_case(self, trace: Path) -> "Launcher":
         return replace(self, trace=str(trace), problems=[], started=[])
@@ -181,13 +189,10 @@ class Launcher:
         if b"=" in b"".join(variables):
             raise ValueError("illegal environment variable name")
         try:
-            why_not = self._server.why_not_fork(env)
-            request = (words, variables, os.path.abspath(cwd), on_terminal, self.trace, not why_not)
-            notices = self._server.send(request, streams)
+            request = (words, variables, os.path.abspath(cwd), on_terminal, self.trace)
+            notices = self._servers.for_a_command(env if self.mode == "forked" else {}).send(request, streams)
         except BrokenBuild as error:
             raise _broken(self.problems, str(error)) from None
-        if why_not and self.mode == "forked":
-            self.not_forked.add(why_not)
         kind, value = messages.read_notice(notices)
         if kind == messages.STARTED:
             self.started.append(value)
@@ -211,8 +216,8 @@ class Launcher:
 
 @contextlib.contextmanager
 def launch(
-    program: Program, build: str, mode: Mode, traced: bool = False, compared: Sequence[str] = ()
+    program: Program, build: str, mode: Mode, watched: Sequence[str] = (), tried: Sequence[str] = ()
 ) -> Iterator[Launcher]:
-    """Leaving the block ends every command that was started in it."""
-    with contextlib.closing(_Server(program.encode(build, traced, compared), mode)) as server:
-        yield Launcher(build, mode, server)
+    """Leaving the block ends every command that was started in it. The last two arguments are those of a `Flag`."""
+    with contextlib.closing(_Servers(program.encode(build, watched, tried), mode)) as servers:
+        yield Launcher(build, mode, servers)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from mutants.toolkit.breakage import exit_as_broken
-from mutants.toolkit.catalogue import Catalogue
+from mutants.toolkit.catalogue import Catalogue, import_all
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.flags import Flag
 from mutants.toolkit.trace import TRACE
@@ -25,17 +25,27 @@ class Program:
     """Names, each as `module:attribute`, what a new interpreter needs in order to become a build.
 
     `main` reads `sys.argv`, and exits or returns the exit status. `scope_of` gives the scope of a list of arguments.
-    `name` is `sys.argv[0]`, by default the subject's name. `preload` lists modules and whole packages that `main`
-    imports late, and whose import changes nothing for a command that does not use them. A fork server imports them.
+    `name` is `sys.argv[0]`, by default the subject's name.
+
+    With `fork`, `main` is imported once, and each command is a fork of that interpreter. You then vouch that the import
+    goes the same way for every command. `preload` adds modules that `main` imports late, and packages of the subject.
     """
 
     def __init__(
-        self, *, catalogue: str, main: str, scope_of: str = "", name: str = "", preload: Sequence[str] = ()
+        self,
+        *,
+        catalogue: str,
+        main: str,
+        scope_of: str = "",
+        name: str = "",
+        fork: bool = False,
+        preload: Sequence[str] = (),
     ) -> None:
         self.catalogue = catalogue
         self.main = main
         self.scope_of = scope_of
         self.name = name
+        self.fork = fork
         self.preload = preload
 
     def read_catalogue(self) -> Catalogue:
@@ -44,46 +54,57 @@ class Program:
             raise CatalogueError(f"{self.catalogue!r} is not a Catalogue")
         return catalogue
 
-    def read_scope_of(self) -> Callable[[list[str]], str | None]:
-        return resolve(self.scope_of) if self.scope_of else lambda _: None
-
-    def turn_on(self, build: str, compared: Sequence[str] = ()) -> Flag:
-        with Loading(build):
-            flag = self.read_catalogue().turn_on(build, compared)
-        flag.trace_code_reads()
-        sys.argv[:] = [self.name or flag.subject]
-        return flag
-
-    def run(self, build: str, arguments: list[str], trace: str = "", compared: Sequence[str] = ()) -> Any:
+    def run(self, build: str, arguments: list[str]) -> Any:
         """Becomes one command of a build, and returns its exit status."""
-        flag = self.turn_on(build, compared)
-        with Loading(build):
-            scope_of = self.read_scope_of()
-        begin(flag, scope_of, arguments, trace)
-        with Loading(build):
-            main = resolve(self.main)
-        return main()
+        return Command(self, build).run(arguments)
 
-    def encode(self, build: str, traced: bool, compared: Sequence[str]) -> str:
-        """All that `decode` needs in another interpreter."""
-        path = [os.path.abspath(entry) for entry in sys.path]
-        modules = [module for name in (build, *compared) for module in self.read_catalogue().modules(name)]
-        return json.dumps([vars(self), path, build, list(dict.fromkeys(modules)), traced, compared])
+    def encode(self, build: str, watched: Sequence[str], tried: Sequence[str]) -> str:
+        """All that `Command.decode` needs in another interpreter."""
+        return json.dumps([vars(self), [os.path.abspath(entry) for entry in sys.path], build, watched, tried])
+
+
+class Command:
+    """This interpreter, with a build turned on."""
+
+    def __init__(self, program: Program, build: str, watched: Sequence[str] = (), tried: Sequence[str] = ()) -> None:
+        self._program, self._build = program, build
+        with Loading(build):
+            catalogue = program.read_catalogue()
+            self.flag = Flag(catalogue.subject, catalogue.twins(build), watched, [catalogue[name] for name in tried])
+            self._scope_of = resolve(program.scope_of) if program.scope_of else lambda _: None
+        sys.argv[:] = [program.name or catalogue.subject]
 
     @classmethod
-    def decode(cls, text: str) -> tuple[Program, str, list[str]]:
-        """Gives the program and the names of the builds, and prepares this interpreter for them."""
-        members, path, build, modules, traced, compared = json.loads(text)
-        sys.path[:] = dict.fromkeys([*path, *sys.path])
-        program = cls(**members)
-        with Loading(build):
-            for module in modules:  # Spares the catalogue importing all of its own to find the build.
-                __import__(module)
-            if traced:
-                from mutants.toolkit.processes.tracing import trace_calls
+    def decode(cls, text: str) -> Command:
+        from mutants.toolkit.blind_spots import record_blind_spots
 
-                trace_calls(program.read_catalogue().subject)
-        return program, build, compared
+        members, path, *build = json.loads(text)
+        sys.path[:] = dict.fromkeys([*path, *sys.path])
+        command = cls(Program(**members), *build)
+        record_blind_spots(command.flag)
+        return command
+
+    def preload(self) -> None:
+        """Imports what all forks share."""
+        with Loading(self._build):
+            resolve(self._program.main)
+            for module in self._program.preload:
+                is_subjects = module.partition(".")[0] == self.flag.subject.partition(".")[0]
+                (import_all if is_subjects else __import__)(module)
+        if self.flag.scope_was_read:
+            exit_as_broken("with `fork`, a twin cannot have `only` if its seam is called during the import")
+
+    def run(self, arguments: list[str], trace: str = "") -> Any:
+        sys.argv[1:] = arguments
+        try:
+            self.flag.scope = self._scope_of(arguments)
+        except Exception as error:
+            TRACE.begin(trace, None)
+            exit_as_broken(f"`scope_of` fails on the arguments {arguments}", error)
+        TRACE.begin(trace, self.flag.scope)
+        with Loading(self._build):
+            main = resolve(self._program.main)
+        return main()
 
 
 class Loading:
@@ -100,17 +121,6 @@ class Loading:
             exit_as_broken(str(error))
         if isinstance(error, Exception):
             exit_as_broken(f"the build {self._build!r} does not load", error)
-
-
-def begin(flag: Flag, scope_of: Callable[[list[str]], str | None], arguments: list[str], trace: str) -> None:
-    """Makes this process the command with these arguments."""
-    sys.argv[1:] = arguments
-    try:
-        flag.scope = scope_of(arguments)
-    except Exception as error:
-        TRACE.begin(trace, None)
-        exit_as_broken(f"`scope_of` fails on the arguments {arguments}", error)
-    TRACE.begin(trace, flag.scope)
 
 
 def resolve(name: str) -> Any:
@@ -132,5 +142,4 @@ def main() -> Any:
     """One command as a real process."""
     encoded, trace, *arguments = sys.argv[1:]
     TRACE.begin(trace, None)
-    program, build, compared = Program.decode(encoded)
-    return program.run(build, arguments, trace, compared)
+    return Command.decode(encoded).run(arguments, trace)

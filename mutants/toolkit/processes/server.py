@@ -1,5 +1,6 @@
-"""The fork server: an interpreter that has imported one build, and forks for each of its commands.
+"""The fork server: the parent of all the commands of one build.
 
+For forked commands it imports the build first. Otherwise each of its children starts a new interpreter.
 Its stdin is the launcher's socket. When that closes, for whatever reason, it kills what it started and exits.
 """
 
@@ -15,16 +16,13 @@ import signal
 import socket
 import sys
 import termios
-from collections.abc import Callable
 
-from mutants.toolkit.catalogue import import_all
 from mutants.toolkit.processes import messages
-from mutants.toolkit.processes.program import Program, begin, new_interpreter, resolve
-from mutants.toolkit.processes.surroundings import Watch, refresh_directory
+from mutants.toolkit.processes.program import Command, new_interpreter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import Any
 
 
 class Server:
@@ -120,75 +118,42 @@ def _settle_in(streams: list[int], notices: int, cwd: str, on_terminal: bool) ->
     os.close(notices)
 
 
-def _import_build(encoded: str) -> tuple[Callable[[list[str], str], Any], list[str]]:
-    """Gives what runs a command in a child, and the environment variables that the import used."""
-    env = dict(os.environ)
-
-    def give_up(why: str) -> NoReturn:
-        """Starts afresh as a server that imports nothing."""
-        os.execve(sys.executable, new_interpreter(__name__, encoded, why), env)
-
-    try:
-        with Watch(give_up) as watch:  # The catalogue may be the first to import a library of the subject's.
-            program, build, compared = Program.decode(encoded)
-            flag = program.turn_on(build, compared)
-            scope_of = program.read_scope_of()
-            main = resolve(program.main)
-            for module in program.preload:
-                if module.partition(".")[0] == flag.subject.partition(".")[0]:
-                    import_all(module)
-                else:
-                    watch.import_unwatched(module)
-    except BaseException as error:  # A real process shows whether the build is broken, or only missed its surroundings.
-        give_up(f"the import raises {type(error).__name__}")
-    if flag.scope_was_read:
-        give_up("the import calls a seam whose twin has `only`")
-
-    def run(arguments: list[str], trace: str) -> Any:
-        begin(flag, scope_of, arguments, trace)
-        return main()
-
-    _freeze_the_heap()
-    return run, sorted(watch.variables)
-
-
-def _freeze_the_heap() -> None:
-    """Or a child's first collection would copy all of it.
-
-    What is frozen is not finalised at the end, so it is thawed if anything has a finaliser, such as a file to flush.
-    """
-    streams = {id(each) for text in (sys.stdin, sys.stdout, sys.stderr) for each in (text, text.buffer)}
-
-    def any_finaliser() -> bool:
-        kinds = {type(each) for each in gc.get_objects() if id(each) not in streams}
-        return any(hasattr(kind, "__del__") for kind in kinds - {io.FileIO})  # A bare file has nothing to flush.
-
-    gc.collect()
-    in_frozen = any_finaliser()
-    gc.freeze()
-    atexit.register(lambda: gc.unfreeze() if in_frozen or any_finaliser() else None)
+def _reopen_streams() -> None:
+    """They remember what kind of file the server had. The subject may hold them, so they stay the same objects."""
+    streams: Any = sys.__stdin__, sys.__stdout__, sys.__stderr__
+    for number, text in enumerate(streams):
+        buffer = io.FileIO(number, "w" if number else "r", closefd=False)
+        buffer.name = text.name
+        if not isinstance(text.buffer, io.FileIO):
+            text.buffer.__init__(buffer)
+            buffer = text.buffer
+        by_line = not text.write_through and (number == 2 or os.isatty(number))
+        text.__init__(buffer, text.encoding, text.errors, "\n", by_line, text.write_through)
 
 
 def main() -> Any:
-    """Given a reason not to fork, it imports nothing, and each child becomes a real process."""
-    encoded, why_not = sys.argv[1:]
-    run, variables = (None, []) if why_not else _import_build(encoded)
+    encoded, mode = sys.argv[1:]
+    command = Command.decode(encoded) if mode == "forked" else None
+    if command:
+        command.preload()
+        # Or a child's first collection would copy the whole heap. What stays frozen would not be finalised.
+        gc.collect()
+        gc.freeze()
+        atexit.register(gc.unfreeze)
     channel = socket.socket(fileno=0)
-    messages.send(channel, (why_not, variables))
+    messages.send(channel, "ready")
     own = Server(channel).serve()
 
     channel.detach()
     launcher = socket.SocketType(socket.AF_UNIX, socket.SOCK_STREAM, 0, own)
     try:
-        (arguments, env, cwd, on_terminal, trace, forked), streams = messages.receive(launcher)
+        (arguments, env, cwd, on_terminal, trace), streams = messages.receive(launcher)
     except (EOFError, OSError):
         os._exit(0)
     _settle_in(streams, launcher.detach(), cwd, on_terminal)
-    if not (run and forked):
-        os.execve(sys.executable, new_interpreter(Program.__module__, encoded, trace, *arguments), env)
+    if not command:
+        os.execve(sys.executable, new_interpreter(Command.__module__, encoded, trace, *arguments), env)
     for name in env:
         os.environb[name] = env[name]
-    refresh_directory()
-    if os.isatty(1):
-        sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-    return run(arguments, trace)
+    _reopen_streams()
+    return command.run(arguments, trace)

@@ -47,7 +47,6 @@ def test_it_does_what_a_real_process_does(launcher, project):
         command = [*real_command, "python", source]
         real = subprocess.run(command, input=b"tea", capture_output=True, start_new_session=True, **surroundings)
         assert seen(forked) == seen(real), name
-    assert not launcher.not_forked
 
 
 def test_its_group_can_be_killed_straight_after_the_start(launcher):
@@ -87,76 +86,24 @@ def test_a_dead_server_is_not_taken_for_an_exit_status(launcher):
             launcher.run(arguments, env={}, cwd="/")
 
 
-def seen_at_import(project, monkeypatch, source, *envs):
-    """What each of two commands finds in `SEEN`, and why they were not forked."""
-    project.write("kiosk/__init__.py", f"import os, sys\n{source}")
-    project.write("here", "")
-    monkeypatch.syspath_prepend(project.directory)
-    with launch(PROGRAM, "pristine", "forked") as launcher:
-        command = ["python", "import kiosk; print(kiosk.SEEN)"]
-        runs = [launcher.run(command, env=env, cwd=project.directory) for env in envs or [{"TEA": "green"}] * 2]
-    return [done.stdout.decode().strip() for done in runs], " ".join(launcher.not_forked)
+@pytest.mark.parametrize("env", [{}, {"PYTHONUNBUFFERED": "1"}])
+def test_its_streams_know_that_they_are_pipes(launcher, env):
+    source = "sys.stdout.reconfigure(encoding='utf-8'); print([(each.name, each.mode, each.errors, each.seekable(), "
+    source += "each.line_buffering, type(each.buffer)) for each in (sys.stdin, sys.stdout, sys.stderr)])"
+    command = [sys.executable, "-c", f"import sys; {source}"]
+    real = subprocess.run(command, input=b"", capture_output=True, env=env, check=True)
+    read, write = os.pipe()
+    with open(read, "rb") as output:
+        with open(write):
+            launcher.start(["python", source], (read, write, write), env=env, cwd="/").wait()
+        assert output.read() == real.stdout
 
 
-@pytest.mark.parametrize(
-    ("source", "expected", "why"),
-    [
-        ("SEEN = os.getenv('TEA')", "green", "the variable TEA"),
-        ("SEEN = os.environ['TEA']", "green", "raises KeyError"),
-        ("os.environ['TEA'] = 'black'; SEEN = os.environ['TEA']", "black", "the variable TEA"),
-        ("SEEN = dict(os.environ).get('TEA')", "green", "the whole environment"),
-        ("import pathlib; SEEN = pathlib.Path().resolve().name", "toy", "the current directory"),
-        ("SEEN = os.path.exists('here')", "True", "calls stat()"),
-        ("SEEN = sys.argv[1:2]", "['python']", "the arguments"),
-        ("print('banner', end=' '); SEEN = 1", "banner 1", "calls print()"),
-        ("SEEN = sys.stdin.seekable()", "True", "a standard stream"),
-        ("import random; random.seed(1); SEEN = random.randrange(100)", "17", "Random.seed()"),
-        ("import threading; SEEN = threading.Thread(target=int).start()", "None", "thread()"),
-        ("import socket; KEPT = socket.socket(socket.AF_UNIX); SEEN = 1", "1", "a file open"),
-    ],
-)
-def test_an_import_that_uses_its_surroundings_gets_real_processes(project, monkeypatch, source, expected, why):
-    seen, note = seen_at_import(project, monkeypatch, source)
+def test_each_command_gets_the_settings_that_python_reads_as_it_starts(launcher):
+    envs = [{"PYTHONOPTIMIZE": "1"}, {}, {"PYTHONOPTIMIZE": "1"}]
+    runs = [launcher.run(["python", "print(sys.flags.optimize)"], env=env, cwd="/") for env in envs]
 
-    assert seen == [expected] * 2
-    assert why in note
-
-
-@pytest.mark.parametrize("source", ["SEEN = os.getpid()", "import time; SEEN = time.time_ns()"])
-def test_commands_do_not_share_what_differs_from_process_to_process(project, monkeypatch, source):
-    (first, second), _ = seen_at_import(project, monkeypatch, source)
-    assert first != second
-
-
-def test_each_command_gets_the_settings_that_python_reads_as_it_starts(project, monkeypatch):
-    seen, note = seen_at_import(project, monkeypatch, "SEEN = sys.flags.optimize", {"PYTHONOPTIMIZE": "1"}, {})
-
-    assert seen == ["1", "0"]
-    assert "PYTHONOPTIMIZE" in note
-
-
-def test_an_ordinary_import_is_forked(project, monkeypatch):
-    source = """
-import argparse, dataclasses, importlib.metadata, logging, pathlib, random, subprocess, tempfile
-from sys import argv as SEEN
-LOG, HERE, DEBUG = logging.getLogger(__name__), pathlib.Path(__file__).resolve(), os.getenv("UNSET")
-VERSION, NAME = importlib.metadata.version("pytest"), sys.argv[0]
-"""
-    seen, note = seen_at_import(project, monkeypatch, source, *[{"LANG": "C.UTF-8", "TEA": "green"}] * 2)
-
-    assert note == ""
-    assert seen == ["['kiosk', 'python', 'import kiosk; print(kiosk.SEEN)']"] * 2
-
-
-def test_an_import_through_the_finder_of_an_editable_install_is_forked(project, monkeypatch):
-    source = """
-class Finder:
-    def find_spec(name, path, target=None):
-        os.path.exists(f"/src/{name}.py")
-sys.meta_path.insert(0, Finder)
-SEEN = 1
-"""
-    assert seen_at_import(project, monkeypatch, source) == (["1", "1"], "")
+    assert [done.stdout for done in runs] == [b"1\n", b"0\n", b"1\n"]
 
 
 @pytest.mark.parametrize("at_import", [True, False])
@@ -166,16 +113,15 @@ def test_what_a_module_holds_is_finalised_at_the_end(project, monkeypatch, at_im
     monkeypatch.syspath_prepend(project.directory)
     command = f"import kiosk; {at_import} or kiosk.start(); kiosk.Log.out.write('buffered')"
     with launch(PROGRAM, "pristine", "forked") as launcher:
-        assert (launcher.run(["python", command], env={}, cwd="/").stdout, launcher.not_forked) == (b"buffered", set())
+        assert launcher.run(["python", command], env={}, cwd="/").stdout == b"buffered"
 
 
-@pytest.mark.parametrize(("library", "is_forked"), [("kiosk.late", False), ("a_driver", True)])
-def test_the_user_vouches_for_a_preloaded_library_and_not_for_the_subject(project, monkeypatch, library, is_forked):
-    project.write(f"{library.replace('.', '/')}.py", "import os; HOME = os.environ.get('HOME')")
+def test_what_is_preloaded_is_imported_once(project, monkeypatch):
+    for module in ("kiosk/late", "a_driver"):
+        project.write(f"{module}.py", "import os; PID = os.getpid()")
     monkeypatch.syspath_prepend(project.directory)
-    program = Program(catalogue="kiosk_flaws:catalogue", main="kiosk.cli:main", preload=[library])
+    program = Program(catalogue="kiosk_flaws:catalogue", main="kiosk.cli:main", preload=["kiosk", "a_driver"])
+    source = "import kiosk.late, a_driver; print(kiosk.late.PID == a_driver.PID == os.getppid())"
 
     with launch(program, "pristine", "forked") as launcher:
-        launcher.run(["greet"], env={"HOME": "/"}, cwd="/")
-
-    assert (not launcher.not_forked) == is_forked
+        assert launcher.run(["python", source], env={}, cwd="/").stdout == b"True\n"

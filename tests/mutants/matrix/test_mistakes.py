@@ -38,7 +38,7 @@ def test_a_bad_description_is_named_before_anything_runs(project, name, old, new
 
     assert project.check() == 2, project.output
     assert message in project.output
-    assert "Tracing" not in project.output
+    assert "Running" not in project.output
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_a_suite_that_workers_cannot_make_is_named_before_anything_runs(project,
 
     assert project.check("-n2") == 2, project.output
     assert message in project.output
-    assert "Tracing" not in project.output
+    assert "Running" not in project.output
 
 
 @pytest.mark.parametrize(

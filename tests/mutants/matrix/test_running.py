@@ -1,5 +1,6 @@
 """Tiers, shards, workers, and what is left after an interruption."""
 
+import json
 import os
 import signal
 
@@ -21,7 +22,7 @@ def test_a_tiered_build_runs_when_its_tier_or_its_name_is_given(project):
     project.declare(build("plain") + build("slow", "tier='slow'") + build("soak", "tier='soak'"))
 
     def ran(*arguments):
-        assert project.check(*arguments) == 0, project.output
+        assert project.check("--case=buy", *arguments) == 0, project.output
         return [name for name, outcome in project.column("outcome").items() if outcome == "exact"]
 
     assert ran() == ["plain"]
@@ -52,7 +53,7 @@ def test_long_cases_wait_side_by_side(project):
 def test_shards_divide_the_builds(project):
     project.declare("".join(build(name) for name in "abc"))
 
-    shards = [(project.check(f"--shard={index}/2"), list(project.builds)) for index in (1, 2)]
+    shards = [(project.check(f"--shard={index}/2", "--case=buy"), list(project.builds)) for index in (1, 2)]
 
     assert shards == [(0, ["a", "c"]), (0, ["b"])]
 
@@ -80,6 +81,7 @@ def test_an_interrupted_check_leaves_no_process_and_no_file(project, options, se
     hang = "import signal; signal.signal(15, signal.SIG_IGN); pipe = open('alive', 'w'); "
     hang += "print(os.environ['TMPDIR'], file=pipe, flush=True); "
     project.declare("".join(build(name, body=hang + "time.sleep(200)") for name in "ab"))
+    project.report.write_text('{"ok": true}')
     os.mkfifo(project.directory / "alive")
 
     with project.start(*options) as check, open(project.directory / "alive") as alive:
@@ -93,6 +95,26 @@ def test_an_interrupted_check_leaves_no_process_and_no_file(project, options, se
 
     assert (check.returncode, output.splitlines()[-1]) == (130, "Interrupted.")
     assert not os.path.exists(scratch)
+    assert json.loads(project.report.read_text())["ok"] is False
+
+
+def test_a_check_that_cannot_start_leaves_no_earlier_report(project):
+    project.report.write_text('{"ok": true}')
+    project.write("matrix.html", "The check passed.")
+    project.declare("raise RuntimeError('a slip')")
+
+    assert project.check("--html=matrix.html") == 2
+    report = json.loads(project.report.read_text())
+    assert report["ok"] is False
+    assert "a slip" in report["problem"]
+    assert (project.directory / "matrix.html").read_text() == ""
+
+
+def test_cases_keep_their_files_in_tmpdir(project, tmp_path):
+    project.declare(build("free", body="return open('scratch', 'w').write(os.environ['TMPDIR'])"))
+
+    assert project.check(env={"TMPDIR": str(tmp_path)}) == 0, project.output
+    assert (project.directory / "scratch").read_text().startswith(f"{tmp_path}/")
 
 
 @pytest.mark.parametrize(
@@ -114,4 +136,4 @@ def test_bad_input_is_named_before_anything_runs(project, arguments, message):
 
     assert project.check(*arguments) == 2
     assert message in project.output
-    assert "Tracing" not in project.output
+    assert "Running" not in project.output

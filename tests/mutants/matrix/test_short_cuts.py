@@ -18,9 +18,9 @@ def twin():
 def twin():
     "Has nothing to yield."
 
-@mutant("at-import", replaces="kiosk.cli:currency", only="currency", breaks="money", fails={"currency": "It asks."})
+@mutant("at-import", replaces="kiosk.cli:currency", breaks="money", fails={"currency": "It asks."})
 def twin():
-    "Changes a constant, in one scope."
+    "Changes a constant."
     return "USD"
 
 @variant("new-sign", replaces="kiosk.cli:sign")
@@ -65,14 +65,14 @@ def test_a_build_runs_only_the_cases_that_can_differ_and_exhaustive_agrees(proje
     assert project.check() == 0, project.output
     assert project.baselines == ["own-price", "pristine", "pristine --leaving"]
     assert project.column("cases_run") == {
-        **dict.fromkeys(["new-sign", "own-price"], 5),
+        **dict.fromkeys(["new-sign", "own-price", "at-import"], 5),
         **dict.fromkeys(["free", "on-same-seam", "on-new-path", "patient"], 2),
-        **dict.fromkeys(["generator", "at-import", "scoped", "by-option"], 1),
+        **dict.fromkeys(["generator", "scoped", "by-option"], 1),
         "unused": 0,
     }
 
     earlier = project.report.rename(project.report.with_name("earlier.json"))
-    assert project.check("--exhaustive", "--compare", earlier) == 0, project.output
+    assert project.check("--exhaustive", "--compare", earlier, "generator", "on-new-path") == 0, project.output
     assert set(project.column("cases_run").values()) == {5}
 
 
@@ -154,6 +154,34 @@ def test_one_case_is_checked_against_every_build(project):
         "no-seam": ("crashed", 0),
     }, project.output
     assert "rude" not in project.output
+
+
+def test_only_the_declared_cases_can_be_checked(project):
+    project.declare(FREE + ONE_CASE)
+
+    assert project.check("--declared", "too-few") == 0, project.output
+    assert json.loads(project.report.read_text())["only_cases"] == ["buy"]
+    assert project.check("--declared", "new-sign") == 2
+    assert "--declared needs a mutant" in project.output
+
+
+def test_every_case_runs_if_the_suite_does_not_say_what_it_keeps_from_its_opening(project):
+    project.edit("kiosk_suite.py", "run, opening=sign", "run")
+    project.edit("kiosk_suite.py", 'actual in (expected, "bye")', 'actual == expected and sign == "open"')
+    project.declare(ONE_CASE)
+
+    project.check("new-sign")
+
+    assert len(project.builds["new-sign"]["failed"]) == 5, project.output
+
+
+def test_a_twin_with_a_scope_cannot_be_forked_if_the_import_calls_its_seam(project):
+    project.declare(AWKWARD.replace('cli:currency",', 'cli:currency", only="currency",'))
+
+    assert (project.check("at-import"), project.column("outcome")) == (1, {"at-import": "crashed"})
+    assert "with `fork`, a twin cannot have `only`" in project.output
+    project.edit("kiosk_suite.py", ", fork=True", "")
+    assert (project.check("at-import"), project.column("cases_run")) == (0, {"at-import": 1}), project.output
 
 
 def test_a_check_of_some_cases_is_compared_on_those(project):

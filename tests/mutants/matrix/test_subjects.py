@@ -1,5 +1,6 @@
 """Programs that were not written for the toolkit. Each is a package `app`, with one case: it must print `right`."""
 
+import sys
 from textwrap import dedent
 
 import pytest
@@ -59,27 +60,19 @@ SUBJECTS = {
     ),
     "in a table": ("print(rules.TABLE[0]())", f"TABLE = []\n@TABLE.append\n{WORD}", {}),
     "reads a variable": ("print(rules.word())", "import os\nW = os.environ.get('WORD')\ndef word(): return W", {}),
-    "has an executor": (
-        "print(rules.POOL.submit(rules.word).result())",
-        f"import concurrent.futures\nPOOL = concurrent.futures.ThreadPoolExecutor()\n{WORD}",
-        {},
-    ),
-    "imports multiprocessing": (
-        "import os; print(rules.multiprocessing.process.ORIGINAL_DIR == os.getcwd() and rules.word())",
-        f"import multiprocessing\n{WORD}",
-        {},
-    ),
-    "has a module for Windows": ("print(rules.word())", WORD, {"windows.py": "import winreg"}),
-    "has a script": ("print(rules.word())", WORD, {"script.py": "open(__file__ + '.ran', 'w')"}),
     "keeps its directory": (
         "import os; open(rules.HERE + '/.ran', 'w'); print(os.path.exists('.ran') and rules.word())",
         f"import os\nHERE = os.getcwd()\n{WORD}",
         {},
     ),
+    "uses a trace function": ("import sys; sys.settrace(None); print(rules.word())", WORD, {}),
+    "catches a RecursionError": (
+        "print(rules.dive())",
+        f"def dive():\n try: return dive()\n except RecursionError: return word()\n{WORD}",
+        {},
+    ),
+    "has a docstring": ("print(rules.word.__doc__ and rules.word())", "def word():\n 'Says.'\n return 'right'", {}),
 }
-NOT_FORKED = {"reads a variable", "keeps its directory"}
-
-both_ways = pytest.mark.parametrize("way", [[], ["--exhaustive"]], ids=["forked", "exhaustive"])
 
 
 @pytest.fixture
@@ -97,27 +90,23 @@ def app(tmp_path):
     return write
 
 
-@both_ways
 @pytest.mark.parametrize("name", SUBJECTS)
-def test_an_ordinary_program_is_judged_rightly(app, name, way):
+def test_an_ordinary_program_is_judged_rightly(app, name):
     project = app(*SUBJECTS[name])
-    project.check("--timeout=60", *way)
+    project.check("--timeout=60")
 
     assert project.column("outcome") == RIGHT, project.output
-    assert not list(project.directory.rglob("*.ran"))
-    assert project.output.count("note: some commands are real processes") == (name in NOT_FORKED and not way)
+    assert (project.builds["same"]["cases_run"], list(project.directory.rglob("*.ran"))) == (1, [])
 
 
-@both_ways
-def test_a_seam_may_be_in_a_directory_without_an_init(app, way):
+def test_a_seam_may_be_in_a_directory_without_an_init(app):
     main = "import app.deep.rules; print(app.deep.rules.word())"
     project = app(main, "", {"deep/rules.py": WORD}, seam="app.deep.rules:word")
-    project.check(*way)
+    project.check()
 
     assert project.column("outcome") == RIGHT, project.output
 
 
-@both_ways
 @pytest.mark.parametrize(
     ("main", "why"),
     [
@@ -126,9 +115,9 @@ def test_a_seam_may_be_in_a_directory_without_an_init(app, way):
     ],
     ids=["spawned", "loaded by path"],
 )
-def test_a_build_that_was_never_on_is_broken_and_says_why(app, main, why, way):
+def test_a_build_that_was_never_on_is_broken_and_says_why(app, main, why):
     project = app(main, WORD)
-    project.check("wrong", "same", *way)
+    project.check("wrong", "same")
 
     assert project.column("outcome") == {"wrong": "crashed", "same": "crashed"}, project.output
     assert all(why in problem for problem in project.column("problem").values())
@@ -148,13 +137,12 @@ def test_a_failure_that_the_twin_had_no_part_in_is_no_kill(app):
     assert (project.column("outcome"), project.column("failed")) == ({"wrong": "crashed"}, {"wrong": []})
 
 
-@both_ways
 @pytest.mark.parametrize(
     "look", ["rules.word.__code__.co_varnames", "__import__('inspect').getfullargspec(rules.word).varargs"]
 )
-def test_a_failure_after_a_look_at_the_stand_ins_code_is_no_kill(app, look, way):
+def test_a_failure_after_a_look_at_the_stand_ins_code_is_no_kill(app, look):
     project = app(f"print(rules.word() + '?' * bool({look}))", WORD)
-    project.check("harmless", *way)
+    project.check("harmless")
 
     assert (project.column("outcome"), project.column("failed")) == ({"harmless": "crashed"}, {"harmless": []})
     assert "reads the `__code__` of app.rules:word" in project.builds["harmless"]["problem"]
@@ -167,16 +155,6 @@ def test_a_seam_that_no_case_calls_is_in_doubt_if_the_subject_starts_a_program(a
     assert project.column("outcome") == {"wrong": "crashed"}
     assert "Either it does not reach the seam" in project.builds["wrong"]["problem"]
     assert "(echo)" in project.builds["wrong"]["problem"]
-
-
-@pytest.mark.parametrize("source", ["os.getenv('WORD')", "os.getcwd() != '/' and 'right'"])
-def test_a_library_that_the_catalogue_imports_first_sees_the_commands_surroundings(app, source):
-    project = app("print(rules.word())", "import library\ndef word(): return library.WORD")
-    project.write("library.py", f"import os\nWORD = {source}")
-    project.edit("flaws.py", "\ncatalogue =", "\nimport library\ncatalogue =")
-    project.check()
-
-    assert project.column("outcome") == RIGHT, project.output
 
 
 def test_a_twin_that_breaks_in_a_child_of_the_subject_is_no_kill(app):
@@ -192,8 +170,68 @@ def test_the_subject_may_use_the_status_of_a_broken_build(app):
     assert app("print(rules.word()); return 99", WORD).check("wrong") == 0
 
 
-def test_an_exhaustive_check_forks_not_even_its_baseline(app):
+def test_commands_are_forks_only_if_the_program_asks_and_the_check_is_not_exhaustive(app):
     """A fork keeps its server's command line."""
     project = app("import sys; print('server' not in sys.orig_argv[3] and rules.word())", WORD)
+    assert project.check("wrong") == 0, project.output
 
+    project.edit("check.py", 'cli:main"', 'cli:main", fork=True')
     assert (project.check("wrong", "--exhaustive"), project.check("wrong")) == (0, 2), project.output
+
+
+def test_each_command_has_a_hash_seed_of_its_own(app):
+    project = app("print(rules.word())", WORD)
+    project.edit("check.py", 'done.stdout == b"right\\n"', 'done.stdout == launcher.run([], env={}, cwd="/").stdout')
+    project.edit("flaws.py", "return original()", "return list(set('abcdefghijklmnopqrstuvwxyz'))")
+    project.check("same")
+
+    assert project.column("failed") == {"same": ["word"]}, project.output
+
+
+def test_a_variant_runs_a_case_that_only_looks_at_its_seams_code(app):
+    project = app("print('right' + '?' * len(rules.word.__code__.co_varnames))", WORD)
+    project.check("same")
+
+    assert project.column("outcome") == {"same": "crashed"}, project.output
+
+
+RECURSIVE = """
+def word(n): return word(n - 1) if n else 'right'
+def too_deep():
+    try: return word(1200) and 'unnoticed'
+    except RecursionError: return 'right'
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "declaration"),
+    [("word(900)", ""), ("word(400)", "pure=True,"), ("word(400)", "when=lambda n: n < 5,"), ("too_deep()", "")],
+)
+def test_a_twin_leaves_a_recursion_the_depth_that_it_had(app, call, declaration):
+    project = app(f"print(rules.{call})", RECURSIVE)
+    for old, new in {"wrong()": "wrong(n)", "(original)": "(original, n)", "original()": "original(n)"}.items():
+        project.edit("flaws.py", old, new)
+    project.edit("flaws.py", "replaces=", f"{declaration} replaces=")
+    project.check()
+
+    assert project.column("outcome") == RIGHT, project.output
+
+
+@pytest.mark.parametrize("body", ["(lambda: (lambda: original(n))())()", "__import__('app').rules.word(n)"])
+def test_a_twin_that_uses_up_the_stack_is_no_kill(app, body):
+    project = app("print(rules.word(400))", RECURSIVE)
+    project.edit("flaws.py", "harmless(original)", "harmless(original, n)")
+    project.edit("flaws.py", "original()", body)
+    project.check("harmless")
+
+    assert project.column("outcome") == {"harmless": "crashed"}, project.output
+    assert "recurses too deep" in project.output
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="earlier, annotations are evaluated at once")
+def test_a_seam_may_name_its_own_class_in_an_annotation(app):
+    rules = "import dataclasses\n@dataclasses.dataclass\nclass Count:\n def following(self) -> Count: return 'right'"
+    project = app("print(rules.Count().following())", rules, seam="app.rules:Count.following")
+    project.edit("flaws.py", "wrong()", "wrong(self)")
+
+    assert project.check("wrong") == 0, project.output

@@ -12,7 +12,9 @@ CASES = Path(__file__).parent / "cases"
 
 
 class KioskSuite(Suite):
-    program = Program(catalogue="kiosk_flaws:catalogue", main="kiosk.cli:main", scope_of="kiosk_flaws:scope_of")
+    program = Program(
+        catalogue="kiosk_flaws:catalogue", main="kiosk.cli:main", scope_of="kiosk_flaws:scope_of", fork=True
+    )
     tiers: ClassVar = {"slow": 60, "soak": 120}
 
     def cases(self):

@@ -110,49 +110,34 @@ def project(project):
     return project
 
 
-def test_it_runs_the_cases_that_can_differ_and_exhaustive_agrees(project):
+def test_it_runs_the_cases_that_can_differ_and_misses_none(project):
     project.check()
     failed = project.column("failed")
 
     assert failed == {name: list(cases) for name, cases in RUN.items()} | {"deferred": ["greet"]}, project.output
     assert project.column("cases_run") == {name: len(cases) for name, cases in RUN.items()} | {"deferred": 2}
-    project.check("--exhaustive")
+    assert project.builds["other-value"]["cases_spared"] == 2
+    assert "taken on trust: the `pure` and `when` of 7 builds" in project.output
+
+    project.check("--ignore-pure-and-when")
     assert project.column("failed") == failed
+    assert (project.builds["other-value"]["cases_run"], set(project.column("cases_spared").values())) == (4, {0})
 
 
-def test_an_edited_twin_does_not_go_by_what_its_old_code_answered(project):
-    project.check("--cache=cache", "other-type")
-    project.edit("kiosk_builds/builds.py", '0} if verb in ("buy", "sell")', '0} if verb in ("buy", "greet")')
+BROKEN = {
+    "no-seam": ('replaces="kiosk.cli:mesure"', "pass"),
+    "twin": ('replaces="kiosk.cli:measure"', "oops"),
+    "when": ('replaces="kiosk.cli:measure", when=lambda verb: oops', "pass"),
+    "when-refuses": ('replaces="kiosk.cli:measure", when=lambda verb: cli.check("stock")', "pass"),
+    "when-raises": ('replaces="kiosk.cli:measure", when=lambda verb: {}[verb], raises=KeyError', "pass"),
+}
 
-    project.check("--cache=cache", "other-value", "other-order")
 
-    assert project.column("failed") == {"other-value": ["buy", "greet"], "other-order": ["buy", "sell"]}
-    assert project.builds["other-order"]["cases_run"] == 2
+def test_a_broken_one_is_its_own_crash_and_spares_the_baseline(project):
+    twin = '@mutant("{}", pure=True, fails=BOTH, {})\ndef twin(verb):\n    "Is broken."\n    {}\n'
+    twins = "".join(twin.format(name, *rest) for name, rest in BROKEN.items())
+    project.declare(f"from kiosk_builds.builds import cli\n{twins}", "more")
 
+    project.check(*BROKEN, "scoped")
 
-@pytest.mark.parametrize(
-    "twin",
-    [
-        ('replaces="kiosk.cli:mesure"', "pass"),
-        ('replaces="kiosk.cli:measure"', "oops"),
-        ('replaces="kiosk.cli:measure", when=lambda verb: oops', "pass"),
-        ('replaces="kiosk.cli:measure", when=lambda verb: cli.check("stock")', "pass"),
-        ('replaces="kiosk.cli:measure", when=lambda verb: {}[verb], raises=KeyError', "pass"),
-    ],
-)
-def test_a_broken_one_is_its_own_crash_and_spares_the_baseline(project, twin):
-    project.declare(
-        """
-        from kiosk_builds.builds import cli
-
-        @mutant("broken", pure=True, fails=BOTH, {})
-        def twin(verb):
-            "Is broken."
-            {}
-        """.format(*twin),
-        "more",
-    )
-
-    project.check("broken", "scoped")
-
-    assert project.column("outcome") == {"broken": "crashed", "scoped": "exact"}, project.output
+    assert project.column("outcome") == dict.fromkeys(BROKEN, "crashed") | {"scoped": "exact"}, project.output

@@ -1,35 +1,14 @@
-"""The suite fails each of the four original mutants on exactly its cases among the `C` cases.
-
-The commands are forked here, which keeps `make test` cheap. `make matrix` runs them as real processes too.
-"""
-
-import pytest
+"""The conformance suite, as the matrix runs it."""
 
 from mutants.suite import ConformanceSuite
 from mutants.toolkit.matrix.jobs import Job, perform
 
 SUITE = ConformanceSuite()
-CORE_CASES = tuple(case.id for case in SUITE.cases() if case.id.startswith("C-"))
-FAILURE_SETS = {
-    "noack": {"C-29b", "C-30", "C-36", "C-41"},
-    "list": {"C-12", "C-26"},
-    "send": {"C-23", "C-24"},
-    "caporder": {"C-28"},
-}
 
 
-def run(build, cases, mode="forked", options=(), traced=False):
-    job = Job(name=build, build=build, options=options, tier=None, mode=mode, traced=traced, cases=cases, timeout=200)
+def run(build, cases, mode="forked", options=(), watched=()):
+    job = Job(name="", build=build, options=options, tier=None, mode=mode, watched=watched, cases=cases, timeout=200)
     return perform(SUITE, job, threads=2)
-
-
-@pytest.mark.parametrize("name", FAILURE_SETS)
-def test_a_mutant_fails_exactly_its_cases(name):
-    record = run(name, CORE_CASES)
-
-    assert len(record.cases) == len(CORE_CASES), record
-    not_passed = {case: each.result.status for case, each in record.cases.items() if each.result.status != "pass"}
-    assert not_passed == dict.fromkeys(FAILURE_SETS[name], "fail")
 
 
 def test_real_processes_run_the_build_too():
@@ -40,11 +19,12 @@ def test_real_processes_run_the_build_too():
 
 
 def test_a_baseline_gives_the_tags_and_the_reach():
-    cases = run("pristine", ("C-01", "C-30"), traced=True).cases
+    seam = "adapter_fs.store.mailbox:move_to_acked"
+    cases = run("pristine", ("C-01", "C-30"), watched=(seam,)).cases
 
     assert {"all", "member", "runs:message ack", "topic:acknowledging"} <= set(cases["C-30"].result.tags)
     assert "runs:message ack" not in cases["C-01"].result.tags
-    assert cases["C-30"].reach["adapter_fs.store.mailbox:move_to_acked"] == ["message ack"]
+    assert (cases["C-01"].reach, cases["C-30"].reach) == ({}, {seam: ["message ack"]})
 
 
 def test_a_command_in_the_options_is_run_and_its_failure_is_no_kill():
@@ -68,9 +48,3 @@ def test_a_deadline_needs_no_baseline_of_its_own():
     options = ["--adapter-timeout", "2", "--adapter-env", "A=b", "--adapter-timeout=3"]
 
     assert SUITE.options_that_matter(options) == ["--adapter-env", "A=b"]
-
-
-def test_the_reference_is_forked():
-    record = run("noack", ("C-30",))
-
-    assert (list(record.cases), record.not_forked) == (["C-30"], [])

@@ -1,4 +1,4 @@
-"""Trying twins in a baseline changes no verdict, whatever a subject passes around and whatever a twin declares."""
+"""Trying twins in a baseline changes no verdict, whatever a subject passes around. A wrong declaration is an error."""
 
 from textwrap import dedent
 
@@ -42,6 +42,35 @@ UNLIKE = {
             return old[0]
         """,
         "return x",
+    ),
+    "the subject's own list for a copy": (
+        """
+        KEPT = [2, 1]
+        def seam(x): return {"items": list(KEPT)}
+        def answer(verb):
+            seam(verb)["items"].sort()
+            return PRICES[verb] * KEPT[1]
+        """,
+        "return {'items': cli.KEPT}",
+    ),
+    "a copy for the subject's own list": (
+        """
+        KEPT = []
+        def seam(x): return KEPT
+        def answer(verb):
+            seam(verb).append(PRICES[verb])
+            return sum(KEPT)
+        """,
+        "return list(original(x))",
+    ),
+    "a copy of what it takes out of its argument": (
+        """
+        def seam(x): return x.pop()
+        def answer(verb):
+            seam([inner := []]).append(PRICES[verb])
+            return sum(inner)
+        """,
+        "return list(x.pop())",
     ),
     "a field that equality leaves out": (
         """
@@ -89,7 +118,6 @@ def test_a_difference_is_seen_and_the_baseline_is_left_alone(project, name):
     project.check()
 
     assert project.column("failed") == {"tried": ["buy", "sell"]}, project.output
-    assert "note:" not in project.output
 
 
 def test_two_twins_of_one_seam_are_not_judged_apart(project):
@@ -131,46 +159,51 @@ def test_a_cache_that_one_twin_fills_hides_no_call_from_another_build(project, p
         """,
     )
 
-    project.check("other")
+    project.check()
 
-    assert project.column("failed") == {"other": ["buy", "sell"]}, project.output
+    assert project.column("failed") == {"tried": [], "other": ["buy", "sell"]}, project.output
 
 
-def test_a_mutant_that_is_wrongly_declared_pure_still_shows_its_whole_set(project):
-    write(
-        project,
+def test_equal_lists_that_are_both_new_spare_the_case(project):
+    subject = """
+        def seam(x): return [[PRICES[x]]]
+        def answer(verb): return seam(verb)[0][0]
         """
-        saved = {}
-        def seam(x): saved[x] = PRICES[x]
-        def answer(verb): return seam(verb) or saved.get(verb)
-        """,
-        "original(x)",
-        """
-        @mutant("forgets", replaces="kiosk.cli:seam", pure=True, fails={"buy": "It buys."})
-        def forget(x):
-            "Saves nothing."
-        """,
-    )
+    write(project, subject, "return [list(each) for each in original(x)]")
 
-    assert (project.check("forgets"), project.column("failed")) == (1, {"forgets": ["buy", "sell"]})
-    assert "Is a twin wrongly declared pure?" in project.output
+    assert (project.check(), project.column("cases_spared")) == (0, {"tried": 2}), project.output
 
 
-def test_a_twin_that_disturbs_the_baseline_is_not_blamed_on_the_subject(project):
-    write(
-        project,
-        """
-        def seam(x): return PRICES[x]
-        def answer(verb): return seam(verb)
-        """,
-        "print('noise')",
-        """
-        @mutant("other", replaces="kiosk.cli:answer", fails=BOTH)
-        def other(verb):
-            "Answers nothing."
-        """,
-    )
+SAVING = """
+    saved = {}
+    def seam(x): saved[x] = PRICES[x]
+    def answer(verb): return seam(verb) or saved.get(verb)
+"""
+FORGETS = """
+    @mutant("forgets", replaces="kiosk.cli:seam", pure=True, fails={"buy": "It buys."})
+    def forget(x):
+        "Saves nothing."
+        {}
+"""
 
-    for _ in ("cold", "warm"):
-        assert (project.check("--cache=cache", "other"), project.column("outcome")) == (0, {"other": "exact"})
-        assert "a `when` or a pure twin disturbs the baseline" in project.output
+
+def test_a_wrong_pure_that_a_declared_case_shows_is_an_error(project):
+    write(project, SAVING, "original(x)", FORGETS)
+
+    assert (project.check("forgets"), project.column("outcome")) == (1, {"forgets": "crashed"})
+    assert "its `pure` or `when` is wrong: by them no twin changes anything in buy" in project.output
+
+
+def test_a_wrong_pure_that_only_another_case_shows_is_caught_without_the_declarations(project):
+    write(project, SAVING, "original(x)", FORGETS.replace("{}", "return x == 'buy' or None"))
+
+    assert (project.check("forgets"), project.column("cases_spared")) == (0, {"forgets": 1}), project.output
+    assert project.check("--ignore-pure-and-when", "forgets") == 1
+    assert project.column("failed") == {"forgets": ["buy", "sell"]}
+
+
+def test_a_twin_that_disturbs_the_baseline_is_named(project):
+    write(project, "def seam(x): return PRICES[x]\ndef answer(verb): return seam(verb)", "print('noise')")
+
+    assert project.check() == 2
+    assert "the `pure` or `when` of one of these has a side effect: tried" in project.output
