@@ -1,7 +1,7 @@
 """Mutants as import-time feature flags, for any Python package.
 
-A mutant starts once for every command of its subject. So this package does without `dataclasses`, `inspect` and,
-at run time, `typing`, which are slow to import.
+A mutant starts once for every command of its subject. So this package does without `dataclasses` and `inspect`,
+which are slow to import.
 """
 
 from mutants.toolkit.breakage import BROKEN_MARKER, BROKEN_STATUS, exit_as_broken

@@ -1,16 +1,11 @@
 """Records, from Python's audit events, what a subject does that a twin cannot follow. A verdict must not hide it."""
 
-from __future__ import annotations
-
 import os
 import sys
+from typing import Any
 
 from mutants.toolkit.flags import Flag
 from mutants.toolkit.trace import CALLED, COPIED, NOTICED, STARTED, TRACE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 # `multiprocessing` raises no event when it starts an interpreter, but imports one of these only then.
 _STARTERS = ("multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver")

@@ -4,20 +4,14 @@ A subject would turn a twin's NameError into an ordinary failure, the suite woul
 So a broken twin ends the process there and then, with a signal that no subject gives.
 """
 
-from __future__ import annotations
-
 import os
 from types import TracebackType
+from typing import NoReturn
 
+from mutants.toolkit.builds import Twin
 from mutants.toolkit.recursion import Headroom
 from mutants.toolkit.seams import is_within
 from mutants.toolkit.trace import BROKE, TRACE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import NoReturn
-
-    from mutants.toolkit.builds import Twin
 
 BROKEN_MARKER = "BROKEN BUILD:"
 BROKEN_STATUS = 99  # a "hard error" to Automake's and Meson's test runners

@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from types import CodeType, GenericAlias
+from types import CodeType
+from typing import TypeVar
 
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.failures import Listed, Reasons, RefusedAtOpening, Tagged, by_case
 from mutants.toolkit.names import Names, as_tuple
 from mutants.toolkit.seams import Seam
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TypeAlias, TypeVar
-
-    Result = TypeVar("Result")
-    TwinFunction = TypeVar("TwinFunction", bound=Callable[..., object])
-    # `original: Original[int]` is the function that a twin replaces, which returns an int.
-    Original: TypeAlias = Callable[..., Result]
-else:
-
-    class Original:
-        __class_getitem__ = classmethod(GenericAlias)
-
-
+Result = TypeVar("Result")
+TwinFunction = TypeVar("TwinFunction", bound=Callable[..., object])
+Original = Callable[..., Result]
+"""`original: Original[int]` is the function that a twin replaces, which returns an int."""
 Function = Callable[..., object]
 Raises = type[Exception] | tuple[type[Exception], ...]
 

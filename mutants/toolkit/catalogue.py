@@ -1,7 +1,5 @@
 """The builds of one subject: declaring them, finding them, and turning one on."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable, Iterator

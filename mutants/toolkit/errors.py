@@ -1,7 +1,5 @@
 """Mistakes in a catalogue, or in asking it for a build."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 

@@ -1,7 +1,5 @@
 """The cases that a mutant must fail, each with the reason why its flaw must fail it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 
 from mutants.toolkit.errors import CatalogueError, unknown

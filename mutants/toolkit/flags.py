@@ -1,7 +1,5 @@
 """A build that is turned on in this process."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from functools import partial

@@ -6,22 +6,17 @@ def price(item):
     ...
 """
 
-from __future__ import annotations
-
 import ast
 import sys
 from collections.abc import Callable, Collection
 from functools import cache, partial
+from importlib.machinery import ModuleSpec
 from types import CodeType
+from typing import Any
 
 from mutants.toolkit.breakage import exit_as_broken
 from mutants.toolkit.seams import Seam, parse, source_of
 from mutants.toolkit.trace import CALLED, TRACE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
-    from typing import Any
 
 Swap = Callable[[str, "Any", "Any"], "Any"]
 """Gives what takes a function's place, from its seam, itself, and the decorator that it is about to get, if any."""

@@ -1,12 +1,7 @@
 """Lets a catalogue name the subject's helpers at its top, where it must not import them yet."""
 
-from __future__ import annotations
-
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from typing import Any
 
 
 class LazyModule:

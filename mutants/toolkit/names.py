@@ -1,7 +1,5 @@
 """Wherever a declaration takes names or ids, it takes one or several."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 Names = str | Iterable[str]

@@ -10,15 +10,12 @@ from collections.abc import Callable, Iterable, Iterator, MutableMapping, Mutabl
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, partial
+from typing import Any
 
 from mutants.toolkit.builds import Build, Function, Twin
 from mutants.toolkit.recursion import Headroom
 from mutants.toolkit.stand_ins import DEFERRED, stand_in_for
 from mutants.toolkit.trace import DIFFERED, TRACE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _SCALARS = frozenset({str, bytes, int, float, bool, type(None)})
 _ON_TRIAL: ContextVar[tuple[str, ...]] = ContextVar("the builds whose twins are being tried", default=())

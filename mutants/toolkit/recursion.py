@@ -1,7 +1,5 @@
 """Keeps a stand-in's frames from costing a recursive seam its depth, which would pass for a kill."""
 
-from __future__ import annotations
-
 import sys
 
 from mutants.toolkit.trace import NOTICED, TRACE

@@ -1,18 +1,13 @@
 """Names a function of the subject, and finds its definition without importing any of the subject."""
 
-from __future__ import annotations
-
 import ast
 import os
 import sys
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec
+from typing import Any
 
 from mutants.toolkit.errors import CatalogueError, unknown
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
-    from typing import Any
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -68,8 +63,6 @@ def find_module(name: str) -> ModuleSpec | None:
         try:
             spec = finder.find_spec(name, path)
         except KeyError:  # A directory without `__init__.py`, for which Python looks up the imported parent.
-            from importlib.machinery import ModuleSpec
-
             spec = ModuleSpec(name, None)
             spec.submodule_search_locations = [os.path.join(directory, last) for directory in path or ()]
         # Pass over hooks that keep the code to themselves, such as pytest's assertion rewriter.

@@ -1,20 +1,15 @@
 """What the subject gets in place of a seam: a function of the same kind and looks, which calls the twin."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from contextlib import contextmanager, suppress
 from functools import partial, wraps
 from types import FunctionType, GeneratorType
+from typing import Any
 
 from mutants.toolkit.breakage import exit_as_broken
 from mutants.toolkit.builds import Twin
 from mutants.toolkit.recursion import Headroom
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x20, 0x80, 0x200  # as in `inspect`, which is slow to import
 ASYNC = _COROUTINE | _ASYNC_GENERATOR

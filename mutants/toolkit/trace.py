@@ -1,8 +1,7 @@
 """The file in which a command tells the matrix what happened inside it. All the commands of a case share one."""
 
-from __future__ import annotations
-
 import os
+from contextlib import suppress
 
 # The kinds of event, and what the detail of each is.
 CALLED = "called"  # a seam
@@ -12,8 +11,8 @@ COPIED = "copied"  # a seam's module that was loaded past the import hook, and s
 NOTICED = "noticed"  # how the subject could tell a stand-in from its seam
 BROKE = "broke"  # what is wrong with the build
 
-Event = tuple[str, str, str]
-"""Its kind, the command's scope, and its detail."""
+Events = dict[str, dict[str, list[str]]]
+"""By kind and detail, the scopes of the commands in which it happened. "" stands for no scope."""
 
 
 class Trace:
@@ -44,9 +43,10 @@ class Trace:
 TRACE = Trace()
 
 
-def read_trace(path: str) -> list[Event]:
-    if not os.path.exists(path):
-        return []
-    with open(path, "rb") as file:
-        events = [event.split("\t", 2) for event in sorted(set(file.read().decode().split("\0")[:-1]))]
-    return [(kind, scope, detail) for kind, scope, detail in events]
+def read_trace(path: str) -> Events:
+    events: Events = {kind: {} for kind in (CALLED, DIFFERED, STARTED, COPIED, NOTICED, BROKE)}
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        for event in sorted(set(file.read().decode().split("\0")[:-1])):
+            kind, scope, detail = event.split("\t", 2)
+            events[kind].setdefault(detail, []).append(scope)
+    return events

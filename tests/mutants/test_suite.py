@@ -24,7 +24,7 @@ def test_a_baseline_gives_the_tags_and_the_reach():
 
     assert {"all", "member", "runs:message ack", "topic:acknowledging"} <= set(cases["C-30"].result.tags)
     assert "runs:message ack" not in cases["C-01"].result.tags
-    assert (cases["C-01"].reach, cases["C-30"].reach) == ({}, {seam: ["message ack"]})
+    assert (cases["C-01"].events["called"], cases["C-30"].events["called"]) == ({}, {seam: ["message ack"]})
 
 
 def test_a_command_in_the_options_is_run_and_its_failure_is_no_kill():

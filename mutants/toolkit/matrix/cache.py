@@ -61,8 +61,8 @@ class Cache:
             return None
         if entry.digest != self._at_start + self._digest(map(Path, entry.added_folders)):
             return None
-        cases = {case: replace(runs[case], spared=sorted({*runs[case].spared} & {*job.tried})) for case in wanted}
-        return replace(entry.record, cases=cases, seconds=0, is_reused=True)
+        cases = {case: runs[case] for case in wanted}
+        return replace(entry.record, cases=cases, tried=job.tried, seconds=0, is_reused=True)
 
     def store(self, job: Job, record: Record) -> None:
         if self._digest(self._places) != self._at_start:

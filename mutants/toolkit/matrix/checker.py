@@ -104,9 +104,9 @@ class Checker:
         self._run(jobs, conclude)
 
     def _hint(self, job: Job, record: Record, verdict: Verdict) -> str:
-        reaches = [record.cases[case].reach for case in (*verdict.failed, *verdict.not_set_up) if case in record.cases]
+        failing = [run.events for case, run in record.cases.items() if case in (*verdict.failed, *verdict.not_set_up)]
         tried = [self.catalogue[name] for name in job.tried]
-        suspects = [each.name for each in tried if not reaches or any(is_reached(each, reach) for reach in reaches)]
+        suspects = [each.name for each in tried if not failing or any(is_reached(each, events) for events in failing)]
         hint = "If it passes with --ignore-pure-and-when, the `pure` or `when` of one of these has a side effect"
         return f".\n{hint}: {' '.join(suspects)}" if suspects else ""
 

@@ -16,16 +16,13 @@ from mutants.toolkit.matrix.suite import Refused, Result, Session, Suite
 from mutants.toolkit.matrix.threads import Overdue, run_in_threads
 from mutants.toolkit.matrix.validation import as_valid
 from mutants.toolkit.processes.launcher import BrokenBuild, Launcher, Mode, launch
-from mutants.toolkit.trace import BROKE, CALLED, COPIED, DIFFERED, NOTICED, STARTED, Event, read_trace
+from mutants.toolkit.trace import BROKE, Events, read_trace
 
 OPENING = "the opening"
 """Stands where a case id would, for what the suite does before any case."""
 
 # Above the default tier any case may sleep for a while.
 _THREADS_IN_A_LONG_TIER = 8
-
-Reach = dict[str, list[str]]
-"""For each seam that was called, the scopes in which it was. "" stands for no scope."""
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -54,23 +51,16 @@ class Job(Struct, frozen=True, kw_only=True):
 class CaseRun(Struct, frozen=True):
     result: Result
     seconds: float
-    reach: Reach = {}
-    has_commands: bool = True
+    events: Events
+    has_commands: bool
     """It started any through its launcher."""
-    programs: list[str] = []
-    """Those that its commands started."""
-    copies: list[str] = []
-    """The seams' modules that its commands loaded past the import hook."""
-    noticed: list[str] = []
-    """How the subject could tell a stand-in from its seam."""
-    spared: list[str] = []
-    """The tried builds whose twins would have changed nothing."""
 
 
 class Record(Struct, kw_only=True):
     cases: dict[str, CaseRun] = {}
     opening: str = ""
-    opening_reach: Reach = {}
+    opening_events: Events = {}
+    tried: tuple[str, ...] = ()
     import_path: list[str] = []
     """`sys.path` while the suite was open."""
     refusal: str = ""
@@ -86,14 +76,14 @@ Deliver = Callable[[str, Record], None]
 
 
 def perform(suite: Suite, job: Job, threads: int) -> Record:
-    record, started = Record(), time.monotonic()
+    record, started = Record(tried=job.tried), time.monotonic()
     try:
         with _scratch() as scratch, launch(suite.program, job.build, job.mode, job.watched, job.tried) as launcher:
             options = [option.replace("{python}", shlex.quote(sys.executable)) for option in job.options]
             opener = launcher.for_a_case(scratch / "opening.trace")
             try:
                 with _open_in_time(suite, opener, options, job) as session:
-                    record.opening, record.opening_reach = session.opening, _reach(_events(OPENING, opener))
+                    record.opening, record.opening_events = session.opening, _events(OPENING, opener)
                     _run_cases(suite, job, session, launcher, scratch, threads, record)
                     record.import_path = list(map(str, sys.path))
             except Refused as refusal:
@@ -139,16 +129,7 @@ def _run_cases(
             events = _events(case, own)
         if result.status == "crashed":
             raise BrokenBuild(f"{case}: {result.reason}")
-        return CaseRun(
-            result,
-            time.monotonic() - started,
-            reach=_reach(events),
-            has_commands=bool(own.started),
-            programs=_details(events, STARTED),
-            copies=_details(events, COPIED),
-            noticed=_details(events, NOTICED),
-            spared=sorted(set(job.tried).difference(_details(events, DIFFERED))),
-        )
+        return CaseRun(result, time.monotonic() - started, events, bool(own.started))
 
     sleepers = [case for case in chosen if job.tier and known[case].is_long]
     others = [case for case in chosen if case not in sleepers]
@@ -158,24 +139,12 @@ def _run_cases(
     record.cases.update(run_in_threads(run, sleepers, others, threads, timeout))
 
 
-def _events(case: str, launcher: Launcher) -> list[Event]:
+def _events(case: str, launcher: Launcher) -> Events:
     """What happened in its commands. Raises if the build broke."""
     events = read_trace(launcher.trace)
-    if problems := [*launcher.problems, *_details(events, BROKE)]:
+    if problems := [*launcher.problems, *events[BROKE]]:
         raise BrokenBuild(f"{case}: {problems[0]}")
     return events
-
-
-def _details(events: list[Event], wanted: str) -> list[str]:
-    return list(dict.fromkeys(detail for kind, _, detail in events if kind == wanted))
-
-
-def _reach(events: list[Event]) -> Reach:
-    reach: Reach = {}
-    for kind, scope, seam in events:
-        if kind == CALLED:
-            reach.setdefault(seam, []).append(scope)
-    return reach
 
 
 @contextlib.contextmanager

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from mutants.toolkit.builds import Build, Variant
 from mutants.toolkit.catalogue import PRISTINE, Catalogue
-from mutants.toolkit.matrix.jobs import OPENING, Reach, Record
+from mutants.toolkit.matrix.jobs import OPENING, Record
 from mutants.toolkit.matrix.suite import Suite
+from mutants.toolkit.trace import CALLED, DIFFERED, Events
 
 
 class Setting(Struct, frozen=True):
@@ -39,22 +40,21 @@ def baseline_of(suite: Suite, catalogue: Catalogue, build: Build) -> Setting | N
 
 def may_differ(build: Build, baseline: Record) -> list[str]:
     """The cases, and perhaps the opening, that the build could change."""
-    if _may_change_any_case(build, baseline):
+    at_opening = is_reached(build, baseline.opening_events)
+    # A suite that does not say what it keeps from its opening may keep anything, such as files that every case reads.
+    if runs_unseen(build) or (at_opening and not baseline.opening):
         return [OPENING, *baseline.cases]
-    cases = [case for case, run in baseline.cases.items() if is_reached(build, run.reach)]
-    at_opening = [OPENING] if is_reached(build, baseline.opening_reach) else []
-    return at_opening + [case for case in cases if build.name not in baseline.cases[case].spared]
+    return [OPENING] * at_opening + [
+        case
+        for case, run in baseline.cases.items()
+        if is_reached(build, run.events) and (build.name not in baseline.tried or build.name in run.events[DIFFERED])
+    ]
 
 
 def spared(build: Build, baseline: Record) -> set[str]:
     """The cases that call a seam of the build, and that `may_differ` leaves out on the word of `pure` or `when`."""
-    reaching = {case for case, run in baseline.cases.items() if is_reached(build, run.reach)}
+    reaching = {case for case, run in baseline.cases.items() if is_reached(build, run.events)}
     return reaching.difference(may_differ(build, baseline))
-
-
-def _may_change_any_case(build: Build, baseline: Record) -> bool:
-    # A suite that does not say what it keeps from its opening may keep anything, such as files that every case reads.
-    return runs_unseen(build) or (is_reached(build, baseline.opening_reach) and not baseline.opening)
 
 
 def runs_unseen(build: Build) -> bool:
@@ -62,5 +62,6 @@ def runs_unseen(build: Build) -> bool:
     return any("{build}" in option for option in build.options)
 
 
-def is_reached(build: Build, reach: Reach) -> bool:
-    return any(not twin.only or scope in twin.only for twin in build.twins for scope in reach.get(str(twin.seam), ()))
+def is_reached(build: Build, events: Events) -> bool:
+    calls = events.get(CALLED, {})
+    return any(not twin.only or scope in twin.only for twin in build.twins for scope in calls.get(str(twin.seam), ()))

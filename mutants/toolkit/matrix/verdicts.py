@@ -11,6 +11,7 @@ from mutants.toolkit.failures import RefusedAtOpening, Tagged
 from mutants.toolkit.matrix.jobs import OPENING, Record
 from mutants.toolkit.matrix.selection import is_reached, runs_unseen, spared
 from mutants.toolkit.matrix.suite import Result
+from mutants.toolkit.trace import COPIED, NOTICED, STARTED
 
 _NO_COMMAND = "started no command through the launcher that it is given"
 
@@ -100,7 +101,7 @@ def judge(
         for case in verdict.missed.keys() & record.cases.keys():
             if not record.cases[case].has_commands:
                 verdict.missed[case] += f"; it {_NO_COMMAND}"
-            elif not is_reached(build, record.cases[case].reach):
+            elif not is_reached(build, record.cases[case].events):
                 verdict.missed[case] += "; it does not reach any twin of this build"
     else:
         _judge_legal(verdict, [case for case in declared if only_cases is None or case in only_cases], results)
@@ -109,8 +110,8 @@ def judge(
 
 def _require_unnoticed(record: Record) -> None:
     for case, run in sorted(record.cases.items()):
-        if run.result.status == "fail" and run.noticed:
-            raise CatalogueError(f"{case} failed, and the flaw need not be why: {run.noticed[0]}")
+        if run.result.status == "fail" and run.events[NOTICED]:
+            raise CatalogueError(f"{case} failed, and the flaw need not be why: {min(run.events[NOTICED])}")
 
 
 def _require_rightly_spared(build: Build, record: Record, baseline: Record) -> None:
@@ -129,18 +130,19 @@ def _require_turned_on(
     """A case that called no twin says nothing about the flaw, whether it failed or passed."""
     if record.refusal or record.opening != baseline.opening or runs_unseen(build):
         return
-    without = [case for case, run in sorted(record.cases.items()) if not is_reached(build, run.reach)]
-    never_called = len(without) == len(record.cases) and not is_reached(build, record.opening_reach)
+    without = [case for case, run in sorted(record.cases.items()) if not is_reached(build, run.events)]
+    never_called = len(without) == len(record.cases) and not is_reached(build, record.opening_events)
     for case in without:
-        if (result := record.cases[case].result).status == "fail" and not is_reached(build, record.opening_reach):
+        if (result := record.cases[case].result).status == "fail" and not is_reached(build, record.opening_events):
             deed = "failed without calling a twin" if record.cases[case].has_commands else _NO_COMMAND
             raise CatalogueError(f"{case} {deed}, so the flaw is not why it failed: {result.reason}")
     in_doubt = baseline.cases if never_called and is_whole and not declared else set(without).intersection(declared)
     for case in sorted(in_doubt):
         doubt = f"{case} never called a twin. Either it does not reach the seam, and must be strengthened, or it does"
-        if copies := sorted({twin.seam.module for twin in build.twins}.intersection(baseline.cases[case].copies)):
+        events = baseline.cases[case].events
+        if copies := [twin.seam.module for twin in build.twins if twin.seam.module in events[COPIED]]:
             raise CatalogueError(f"{doubt} so in a copy of {copies[0]} that the subject loads from its file")
-        if programs := ", ".join(baseline.cases[case].programs):
+        if programs := ", ".join(events[STARTED]):
             raise CatalogueError(f"{doubt} so in another process that the subject starts ({programs})")
 
 

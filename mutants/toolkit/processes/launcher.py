@@ -1,6 +1,7 @@
 """The suite's side of a fork server."""
 
 import contextlib
+import marshal
 import os
 import socket
 import subprocess
@@ -9,18 +10,16 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from mutants.toolkit.processes import messages
 from mutants.toolkit.processes.program import Program, new_interpreter
 
 Mode = Literal["forked", "real"]
 
-_IMPORT_SECONDS = 120
 # An interpreter reads these as it starts, so a fork cannot have other values than its server.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_", "DYLD_")
 _SERVER_GONE = "the fork server has gone"
-_RUN_IS_OVER = "the run is over"
 
 
 class BrokenBuild(Exception):
@@ -63,97 +62,50 @@ class Child:
         return self._status
 
 
-class _Server:
-    """Starts with its first command."""
-
-    def __init__(self, command: list[str], env: dict[str, str]) -> None:
-        self._command, self._env = command, env
-        self._lock = threading.Lock()
-        self._channel, self._theirs = socket.socketpair()
-        self._process: subprocess.Popen[bytes] | None = None
-        self._problem = ""
-        self._ready = False
-        self._waiting: list[socket.socket] = []
-        self._batch = 1
-
-    def send(self, request: object, streams: Sequence[int]) -> int:
-        """Hands a request to a waiting child, and gives its socket."""
-        try:
-            with self._lock:
-                if self._process is None and not self._problem:
-                    self._start()
-                if self._problem:
-                    raise BrokenBuild(self._problem)
-                if not self._waiting:
-                    # Few at first, as many builds run only a few commands.
-                    self._batch = min(2 * self._batch, messages.MOST_DESCRIPTORS)
-                    messages.send(self._channel, self._batch)
-                    self._waiting = [socket.socket(fileno=each) for each in messages.receive(self._channel)[1]]
-                child = self._waiting.pop()
-            with child:
-                messages.send(child, request, streams)
-                return child.detach()
-        except (EOFError, OSError):
-            raise BrokenBuild(_SERVER_GONE) from None
-
-    def close(self) -> None:
-        self._problem = _RUN_IS_OVER
-        with contextlib.suppress(OSError):
-            self._channel.shutdown(socket.SHUT_RDWR)  # This also ends a thread's wait in `_start`.
-        with self._lock, self._channel, self._theirs:
-            if self._process is not None:
-                if not self._ready:
-                    self._process.kill()
-                self._process.wait()
-            while self._waiting:
-                self._waiting.pop().close()
-
-    def _start(self) -> None:
-        with tempfile.TemporaryFile() as output:
-            with self._theirs:
-                # A session of its own keeps Ctrl-C from ending it before it has ended its children.
-                self._process = subprocess.Popen(
-                    self._command,
-                    stdin=self._theirs.fileno(),
-                    stdout=output,
-                    stderr=output,
-                    env=self._env,
-                    cwd="/",
-                    start_new_session=True,
-                )
-            self._channel.settimeout(_IMPORT_SECONDS)
-            try:
-                messages.receive(self._channel)
-                self._ready = True
-            except (EOFError, OSError):
-                output.seek(0)
-                self._problem = output.read().decode(errors="replace").strip() or "the fork server did not start"
-            self._channel.settimeout(None)
-
-
 class _Servers:
     """Those of one build: one for each way in which its commands ask an interpreter to start."""
 
     def __init__(self, encoded: str, mode: Mode) -> None:
         self._command = new_interpreter(f"{__package__}.server", encoded, mode)
         self._lock = threading.Lock()
-        self._servers: dict[frozenset[tuple[str, str]], _Server] = {}
-        self._is_closed = False
+        self._channels: dict[frozenset[tuple[str, str]], socket.socket] = {}
+        self._to_close = contextlib.ExitStack()
+        self._problem = ""
 
-    def for_a_command(self, env: Mapping[str, str]) -> _Server:
+    def send(self, request: bytes, streams: Sequence[int], env: Mapping[str, str]) -> int:
+        """Gives the socket on which the command's notices come."""
         at_start = frozenset(item for item in env.items() if item[0].startswith(_READ_AT_START))
-        with self._lock:
-            if self._is_closed:
-                raise BrokenBuild(_RUN_IS_OVER)
-            if at_start not in self._servers:
-                self._servers[at_start] = _Server(self._command, dict(at_start))
-            return self._servers[at_start]
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs, self._lock:
+                if not self._problem and at_start not in self._channels:
+                    self._channels[at_start] = self._start(dict(at_start))
+                if self._problem:
+                    raise BrokenBuild(self._problem)
+                socket.send_fds(self._channels[at_start], [b"!"], [theirs.fileno(), *streams])
+            ours.sendall(request)
+            ours.shutdown(socket.SHUT_WR)
+            return ours.detach()
 
     def close(self) -> None:
-        with self._lock:
-            self._is_closed = True
-        for server in self._servers.values():
-            server.close()
+        self._problem = "the run is over"
+        self._to_close.close()
+
+    def _start(self, env: dict[str, str]) -> socket.socket:
+        channel, theirs = socket.socketpair()
+        with tempfile.TemporaryFile() as log:
+            # A session of its own keeps Ctrl-C from ending it before it has ended its children.
+            options: dict[str, Any] = {"stdout": log, "stderr": log, "cwd": "/", "start_new_session": True}
+            with theirs:
+                server = subprocess.Popen(self._command, stdin=theirs.fileno(), env=env, **options)
+            is_ready = False
+            self._to_close.callback(server.wait)
+            self._to_close.callback(lambda: None if is_ready else server.kill())  # It may hang in its import.
+            self._to_close.enter_context(channel)
+            if not (is_ready := bool(channel.recv(16))):
+                log.seek(0)
+                self._problem = log.read().decode(errors="replace").strip() or "the fork server did not start"
+        return channel
 
 
 @dataclass(frozen=True)
@@ -189,10 +141,10 @@ class Launcher:
         if b"=" in b"".join(variables):
             raise ValueError("illegal environment variable name")
         try:
-            request = (words, variables, os.path.abspath(cwd), on_terminal, self.trace)
-            notices = self._servers.for_a_command(env if self.mode == "forked" else {}).send(request, streams)
-        except BrokenBuild as error:
-            raise _broken(self.problems, str(error)) from None
+            request = marshal.dumps((words, variables, os.path.abspath(cwd), on_terminal, self.trace))
+            notices = self._servers.send(request, streams, env if self.mode == "forked" else {})
+        except (BrokenBuild, OSError) as error:
+            raise _broken(self.problems, str(error) if isinstance(error, BrokenBuild) else _SERVER_GONE) from None
         kind, value = messages.read_notice(notices)
         if kind == messages.STARTED:
             self.started.append(value)

@@ -5,17 +5,16 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from operator import attrgetter
+from typing import Any
 
 from mutants.toolkit.breakage import exit_as_broken
 from mutants.toolkit.catalogue import Catalogue, import_all
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.flags import Flag
 from mutants.toolkit.trace import TRACE
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 # A command's environment has no PYTHONPATH of ours, and must still find this very copy of the toolkit.
 _HOME = os.path.abspath(__file__).rsplit(os.sep, 4)[0]
@@ -68,7 +67,7 @@ class Command:
 
     def __init__(self, program: Program, build: str, watched: Sequence[str] = (), tried: Sequence[str] = ()) -> None:
         self._program, self._build = program, build
-        with Loading(build):
+        with _loading(build):
             catalogue = program.read_catalogue()
             self.flag = Flag(catalogue.subject, catalogue.twins(build), watched, [catalogue[name] for name in tried])
             self._scope_of = resolve(program.scope_of) if program.scope_of else lambda _: None
@@ -86,7 +85,7 @@ class Command:
 
     def preload(self) -> None:
         """Imports what all forks share."""
-        with Loading(self._build):
+        with _loading(self._build):
             resolve(self._program.main)
             for module in self._program.preload:
                 is_subjects = module.partition(".")[0] == self.flag.subject.partition(".")[0]
@@ -102,34 +101,26 @@ class Command:
             TRACE.begin(trace, None)
             exit_as_broken(f"`scope_of` fails on the arguments {arguments}", error)
         TRACE.begin(trace, self.flag.scope)
-        with Loading(self._build):
+        with _loading(self._build):
             main = resolve(self._program.main)
         return main()
 
 
-class Loading:
+@contextmanager
+def _loading(build: str) -> Iterator[None]:
     """What goes wrong inside must not pass for the subject's answer."""
-
-    def __init__(self, build: str) -> None:
-        self._build = build
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, CatalogueError):
-            exit_as_broken(str(error))
-        if isinstance(error, Exception):
-            exit_as_broken(f"the build {self._build!r} does not load", error)
+    try:
+        yield
+    except CatalogueError as error:
+        exit_as_broken(str(error))
+    except Exception as error:
+        exit_as_broken(f"the build {build!r} does not load", error)
 
 
 def resolve(name: str) -> Any:
     module, _, path = name.partition(":")
     __import__(module)
-    found = sys.modules[module]
-    for attribute in path.split("."):
-        found = getattr(found, attribute)
-    return found
+    return attrgetter(path)(sys.modules[module])
 
 
 def new_interpreter(module: str, *arguments: str) -> list[str]:
