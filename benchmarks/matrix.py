@@ -1,4 +1,4 @@
-"""What `bap-mutants check` costs, whole and for one new mutant or case, in plain runs of the suite. All are timed now."""
+"""What `bap-mutants check` costs, whole and for one new mutant or case, in plain runs of the suite."""
 
 import ast
 import inspect
