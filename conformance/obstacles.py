@@ -2,8 +2,11 @@
 
 from typing import Literal
 
-Cause = Literal["capability", "tier", "option", "too_slow", "other_fault", "not_set_up"]
-"""`other_fault`: a race cannot be judged, as its commands break a rule even one at a time."""
+Cause = Literal["capability", "tier", "option", "too_slow", "not_reached", "other_fault", "not_set_up"]
+"""`not_reached`: a fault did not strike what it was meant for, or a race did not overlap.
+
+`other_fault`: a race cannot be judged, as its commands break a rule even one at a time.
+"""
 
 
 class Unchecked(Exception):
@@ -18,6 +21,10 @@ class Unchecked(Exception):
 
 class NotSetUp(Exception):
     """The case should have run and could not. It leaves the verdict incomplete."""
+
+
+class StartAgain(NotSetUp):
+    """A busy backend has spoilt this attempt at the case. Another, in a new world, may get through."""
 
 
 class ServerLacks(NotSetUp):

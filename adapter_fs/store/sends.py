@@ -28,6 +28,13 @@ def recent_sends(team: Team, principal_ref: str) -> list[Send]:
     return sends
 
 
+def sends_elsewhere(team: Team, principal_ref: str) -> list[Send]:
+    """A principal keeps its ref from team to team, and its rates are over all its sessions (4.5.12.b)."""
+    every_team = (teams.Team(team.store, ref) for ref in teams.team_refs(team.store))
+    others = [each for each in every_team if each.directory != team.directory and each.member(principal_ref)]
+    return [send for other in others for send in recent_sends(other, principal_ref)]
+
+
 def none_later_than(now: int, sends: list[Send]) -> list[Send]:
     """When the clock steps back, the sends step back with it: no limit is lifted, and none outlasts its window."""
     step = max([0, *(when - now for when, _ in sends)])

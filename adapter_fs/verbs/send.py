@@ -74,7 +74,8 @@ def accept(caller: Caller, sender: Json, recipient: Json, request: Json) -> Json
     hops = throttle.hop_count(mailbox.Mailbox(caller.team, sender["session_id"]), request)
     throttle.check_hop_count(hops)
     earlier_sends = sends.recent_sends(caller.team, sender["principal_ref"])
-    throttle.check_rates(earlier_sends, sender["session_id"], caller.now)
+    elsewhere = sends.sends_elsewhere(caller.team, sender["principal_ref"])
+    throttle.check_rates(earlier_sends + elsewhere, sender["session_id"], caller.now)
     inbox = mailbox.Mailbox(caller.team, recipient["session_id"])
     throttle.check_unacked_caps(mailbox.pending_messages(inbox), sender)
 

@@ -6,11 +6,15 @@ from functools import partial
 from typing import Any
 
 from conformance.checks.admission import foreign_team, own_team
+from conformance.checks.cutting import ANSWERS_ALONE, FOR_A_READ, Trial, cut_everywhere
 from conformance.checks.gaps import can_join, can_join_without_hook, can_try, leave_out
 from conformance.checks.listing import roster_of
-from conformance.checks.outages import SENDS_A_SESSION, Trial, cut_everywhere, goes_on, senders
+from conformance.checks.outages import SENDS_A_SESSION, goes_on_unharmed, senders
 from conformance.checks.secret_files import new_path, planted_ticket, secret_in
 from conformance.checks.traffic import MINUTE, Traffic
+from conformance.checks.watched import PUSH, WatchedInbox
+from conformance.processes.faults import Cut
+from conformance.processes.watch import Watch
 from conformance.protocol import administration, commands, shapes
 from conformance.protocol.commands import Command, unique
 from conformance.protocol.constants import MAX_RECEIVE_LIMIT
@@ -20,32 +24,45 @@ from conformance.world.principal import Principal
 from conformance.world.world import World
 
 _RULES = ["4.10.a", "4.10.b", "4.10.i", "4.10.j"]
+# Enough that half an answer holds some of a list, and not all.
+_ITEMS = 4
 
 
-def _sends(alice: Principal, bob: Principal) -> Iterator[Trial]:
-    inbox = alice.session()
-    watch = alice.watch(inbox)
+def _sends(inbox: WatchedInbox, watch: Watch | None) -> Iterator[Trial]:
+    world, alice, may_have_lost = inbox.world, inbox.owner, False
+
+    def note_a_loss(cut: Cut, has_given_up: bool) -> None:
+        nonlocal may_have_lost
+        may_have_lost = not has_given_up or cut.link in inbox.links_of_the_watch
 
     def check(body: str, rule: str, sent: shapes.Sent) -> None:
-        nonlocal watch
-        waiting = alice.do(commands.receive(inbox, "--limit", str(MAX_RECEIVE_LIMIT))).messages
+        nonlocal watch, may_have_lost
+        waiting = alice.do(commands.receive(inbox.id, "--limit", str(MAX_RECEIVE_LIMIT))).messages
         stored = {each.message_id for each in waiting if each.body == body}
         expect(rule, "the messages of a send that was cut, and then accepted", stored, {sent.message_id})
-        if not goes_on("4.10.b", watch, sent.message_id):
-            watch = alice.watch(inbox)
+        if watch and not goes_on_unharmed("4.10.b", world, watch, sent.message_id, may_have_lost=may_have_lost):
+            watch = inbox.quiet_watch()
         if len(waiting) >= SENDS_A_SESSION:
-            alice.do(commands.ack(inbox, *(each.message_id for each in waiting)))
+            inbox.acknowledge(*(each.message_id for each in waiting))
+        may_have_lost = False
 
-    for sender in senders(bob):
-        body = unique("body")
-        yield Trial(bob, commands.send(sender, inbox, body=body, idempotency_key=unique("key")), partial(check, body))
+    while True:
+        request = inbox.request()
+        if watch and world.advertises(PUSH):
+            world.pace.await_quiet()
+        polls = inbox.links_of_the_watch if watch and not world.advertises(PUSH) else []
+        yield Trial(inbox.sender, request, partial(check, request.document["body"]), spared=polls, on_cut=note_a_loss)
 
 
 @case("X-142", rules=[*_RULES, "4.5.4.a"])
 def a_cut_send_arrives_once(world: World) -> None:
     """A keyed send that is cut at any round trip, and repeated, makes one message, which a running watch emits."""
-    world.require_relay()
-    cut_everywhere(world, _sends(world.member("alice"), world.member("bob")))
+    inbox = WatchedInbox(world)
+    if world.advertises(PUSH):
+        cut_everywhere(world, _sends(inbox, inbox.quiet_watch()))
+    else:  # A poll on a new connection can take the cut that was meant for the send, so those go without a watch too.
+        cut_everywhere(world, _sends(inbox, None))
+        cut_everywhere(world, _sends(inbox, inbox.quiet_watch()), ANSWERS_ALONE)
 
 
 def _first_words(alice: Principal, bob: Principal, sender: str, sent: list[shapes.Sent]) -> Iterator[Trial]:
@@ -54,7 +71,8 @@ def _first_words(alice: Principal, bob: Principal, sender: str, sent: list[shape
         hops = alice.do(commands.send(inbox, sender)).hop_count
         expect(rule, "the hops of an answer to a send that was cut, and then accepted", hops, 1)
 
-    while inbox := alice.session():
+    while True:
+        inbox = alice.session()
         # Past this many, the session's rate would get in the way.
         if len(sent) >= alice.world.limits.send_rate.per_minute - 1:
             sender, sent = bob.session(), []
@@ -66,14 +84,14 @@ def _unkeyed_sends(alice: Principal, bob: Principal) -> Iterator[Trial]:
         expect(rule, "the messages of one send without a key", alice.inbox(inbox), {sent.message_id})
 
     for sender in senders(bob):
-        yield Trial(bob, commands.send(sender, inbox := alice.session()), partial(check, inbox), repeat_rule=None)
+        yield Trial(bob, commands.send(sender, inbox := alice.session()), partial(check, inbox), may_repeat=False)
 
 
 def _counts_cut_sends(host: Principal, principal: Principal) -> bool:
     """False if the adapter's minute turned meanwhile, so that a limiter with fixed windows may have started afresh."""
     world = host.world
     sender, sent, allowed = principal.session(), list[shapes.Sent](), world.limits.send_rate.per_minute
-    cut_everywhere(world, _first_words(host, principal, sender, sent), loses_requests=False)
+    cut_everywhere(world, _first_words(host, principal, sender, sent), ANSWERS_ALONE)
 
     traffic = Traffic(principal, host)
     if traffic.push(sender, allowed + 1 - len(sent)):
@@ -93,7 +111,7 @@ def a_cut_send_counts_once(world: World) -> None:
     if not (_counts_cut_sends(alice, bob) or _counts_cut_sends(alice, world.member("dave"))):
         why = "the sends never fell within one minute of the adapter's clock"
         leave_out(world, "the rate after a cut", "too_slow", why, "4.5.12.a")
-    cut_everywhere(world, _unkeyed_sends(bob, alice), loses_requests=False)
+    cut_everywhere(world, _unkeyed_sends(bob, alice), ANSWERS_ALONE)
 
 
 def _shows(owner: Principal, session: str, **members: object) -> Callable[[str, Any], None]:
@@ -116,17 +134,20 @@ def _registrations(alice: Principal) -> Iterator[Trial]:
 
 
 def _heartbeats(alice: Principal, session: str) -> Iterator[Trial]:
-    while name := unique("name"):
+    while True:
+        name = unique("name")
         yield Trial(alice, commands.heartbeat(session, session_name=name), _shows(alice, session, session_name=name))
 
 
 def _closes(alice: Principal) -> Iterator[Trial]:
-    while session := alice.session():
+    while True:
+        session = alice.session()
         yield Trial(alice, commands.close(session), _shows(alice, session, state="offline"))
 
 
 def _resumes(alice: Principal, session: str) -> Iterator[Trial]:
-    while name := unique("name"):
+    while True:
+        name = unique("name")
         alice.do(commands.close(session))
         check = _shows(alice, session, session_name=name)
         yield Trial(alice, commands.resume(session, session_name=name), check, if_done="session_live")
@@ -155,26 +176,25 @@ def _acks(alice: Principal, bob: Principal, inbox: str) -> Iterator[Trial]:
         yield Trial(alice, commands.ack(inbox, message), partial(check, message))
 
 
-def _reads(principal: Principal, command: Command[Any], wanted: str) -> Iterator[Trial]:
+def _reads(principal: Principal, command: Command[Any], *wanted: str) -> Iterator[Trial]:
     def check(rule: str, result: object) -> None:
-        expect(
-            rule, f"whether `{command.verb}`, cut and then accepted, has {wanted}", show(wanted) in show(result), True
-        )
+        missing = [each for each in wanted if show(each) not in show(result)]
+        expect(rule, f"what is missing from `{command.verb}`, cut and then accepted", missing, [])
 
     return itertools.repeat(Trial(principal, command, check))
 
 
 @case("X-144", rules=_RULES)
 def cut_reads_and_acks_hide_nothing(world: World) -> None:
-    """An ack, a receive, a list or a roster that is cut at any round trip is `unavailable` or true, and never empty."""
+    """An ack, a receive, a list or a roster that is cut at any round trip is `unavailable` or true, and never short."""
     world.require_relay()
     alice, bob = world.member("alice"), world.member("bob")
-    inbox = alice.session()
-    message = alice.send(alice.session(), inbox)
-    cut_everywhere(world, _reads(alice, commands.receive(inbox), message), loses_requests=False)
-    cut_everywhere(world, _reads(bob, commands.list_sessions(), inbox), loses_requests=False)
+    inbox, *others = [alice.session() for _ in range(_ITEMS)]
+    messages = [alice.send(others[0], inbox) for _ in range(_ITEMS)]
+    cut_everywhere(world, _reads(alice, commands.receive(inbox), *messages), FOR_A_READ)
+    cut_everywhere(world, _reads(bob, commands.list_sessions(), inbox, *others), FOR_A_READ)
     if can_try(world, "team.roster", *_RULES):
-        cut_everywhere(world, _reads(bob, commands.roster(), alice.ref), loses_requests=False)
+        cut_everywhere(world, _reads(bob, commands.roster(), alice.ref, bob.ref), FOR_A_READ)
     cut_everywhere(world, _acks(alice, bob, inbox))
 
 
@@ -183,8 +203,9 @@ def _ways_in(world: World, command: Callable[[], Command[Any]]) -> Iterator[Tria
         listing = newcomer.do(commands.list_sessions(), rule)
         expect(rule, "the team after a command that was cut, and then accepted", listing.team_ref, result.team_ref)
 
-    while newcomer := world.blank(unique("newcomer")):
-        yield Trial(newcomer, command(), partial(check, newcomer), repeat_rule="4.4.10.aa")
+    while True:
+        newcomer = world.blank(unique("newcomer"))
+        yield Trial(newcomer, command(), partial(check, newcomer))
 
 
 def _leaves(alice: Principal, bob: Principal) -> Iterator[Trial]:
@@ -195,27 +216,27 @@ def _leaves(alice: Principal, bob: Principal) -> Iterator[Trial]:
         bob.do(commands.join_team(alice.team.secret), rule)
         bob.refused(rule, commands.heartbeat(session), "conflict")
 
-    while session := bob.session():
-        # A repeated leave need give no more than `left`.
-        yield Trial(bob, commands.bare("team leave"), partial(check, session))
+    while True:
+        session = bob.session()
+        yield Trial(bob, commands.leave_team(), partial(check, session))
 
 
-@case("X-145", rules=["4.4.10.aa", *_RULES])
+@case("X-145", rules=_RULES)
 def a_cut_way_in_can_be_tried_again(world: World) -> None:
     """A `team create`, `join` or `take-in` that is cut at any round trip leaves a profile that can try again."""
     world.require_any("team.create", "team.join", "team.take_in")
     world.require_relay()
     alice = world.member("alice")
-    if not can_join_without_hook(world, "a new profile", "4.4.10.aa"):
+    if not can_join_without_hook(world, "a new profile", "4.10.b"):
         return
-    if can_try(world, "team.create", "4.4.10.aa"):
+    if can_try(world, "team.create", "4.10.b"):
         cut_everywhere(world, _ways_in(world, commands.create_team))
-    if can_join(world, alice.team, "4.4.10.aa"):
+    if can_join(world, alice.team, "4.10.b"):
         cut_everywhere(world, _ways_in(world, partial(commands.join_team, alice.team.secret)))
         if world.offers("team.roster"):
             real = {each.profile().principal_ref for each in world.principals.values()}
             world.advise("4.10.j", roster_of(alice).keys() <= real, "a join that was cut left a member whom nobody is")
-    if can_try(world, "team.take_in", "4.4.10.aa"):
+    if can_try(world, "team.take_in", "4.10.b"):
         cut_everywhere(world, _ways_in(world, lambda: administration.take_in(foreign_team(world, unique("t")).secret)))
 
 
@@ -224,7 +245,8 @@ def _rotations(owner: Principal) -> Iterator[Trial]:
         owner.team.secret = secret_in(path, owner.team.ref, rule)
         owner.do(commands.join_team(owner.team.secret), rule)
 
-    while path := new_path(owner.world):
+    while True:
+        path = new_path(owner.world)
         yield Trial(owner, administration.rotate(path), partial(check, path))
 
 
@@ -252,6 +274,6 @@ def cut_team_commands_can_be_repeated(world: World) -> None:
     if can_try(world, "team.take_in", *_RULES):
         repeatable += [administration.close_move()]
         openings = (administration.open_move(new_path(world)) for _ in itertools.count())
-        cut_everywhere(world, (next(_reads(owner, each, owner.team.ref)) for each in openings), loses_requests=False)
+        cut_everywhere(world, (next(_reads(owner, each, owner.team.ref)) for each in openings), ANSWERS_ALONE)
     for command in repeatable:
-        cut_everywhere(world, _reads(owner, command, owner.team.ref), loses_requests=False)
+        cut_everywhere(world, _reads(owner, command, owner.team.ref), ANSWERS_ALONE)

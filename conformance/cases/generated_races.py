@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from conformance.checks.gaps import can_try
-from conformance.checks.scene import Pace, Request, Scene, expect_some_order
 from conformance.checks.traffic import insist_that_caps_are_reachable
-from conformance.checks.writes import Stage, pairs_of, reading
 from conformance.obstacles import Unchecked
 from conformance.protocol.commands import send
 from conformance.protocol.model.state import Session
+from conformance.races.pairs import PairRaces
+from conformance.races.scene import Pace, Request, Scene, expect_some_order
+from conformance.races.writes import pairs_of, reading
 from conformance.world.case import case
 from conformance.world.principal import known_secret
 from conformance.world.world import World
@@ -23,12 +24,12 @@ def _race_pairs(world: World, group: str) -> None:
     usable = {capability for capability in needed if can_try(world, capability, "4.9.a")}
 
     def play(pace: Pace) -> None:
-        stage = Stage(Scene(world, pace))
+        races = PairRaces(world, pace)
         if group == "team":
             known_secret(world.principals["alice"].team)
         for pair in pairs_of(group):
             if {write.needs for write in pair} <= usable:
-                stage.race(pair)
+                races.race(pair)
 
     expect_some_order(world, play)
 
@@ -72,7 +73,7 @@ def _race_for_last_places(world: World, play: Callable[[Scene], bool]) -> None:
     expect_some_order(world, try_until_sure)
 
 
-@case("X-153", rules=["4.9.a", "4.5.12.a", "4.5.12.c"])
+@case("X-153", rules=["4.9.a", "4.9.d", "4.5.12.a", "4.5.12.c"])
 def one_sessions_last_places_go_once(world: World) -> None:
     """Of sends at once, one gets the last place under the pair's cap, and one the last of the session's minute."""
     pair, rate = world.limits.max_unacked_per_sender_recipient, world.limits.send_rate.per_minute

@@ -1,17 +1,28 @@
 """Send rates, and the caps on unacknowledged messages."""
 
 from conformance.checks.gaps import can_join, can_try, leave_out
-from conformance.checks.racing import expect_winners
 from conformance.checks.rates import Spent, exhaust_principal_rate, exhaust_session_rate
 from conformance.checks.traffic import Traffic, expect_capped, expect_repeat, fill_inbox, insist_that_caps_are_reachable
+from conformance.obstacles import Unchecked
 from conformance.protocol.answers import Refusal
-from conformance.protocol.commands import Command, ack, close, heartbeat, join_team, leave_team, resume, send, unique
+from conformance.protocol.commands import (
+    Command,
+    ack,
+    close,
+    create_team,
+    heartbeat,
+    join_team,
+    leave_team,
+    resume,
+    send,
+    unique,
+)
 from conformance.protocol.constants import INBOX_CAP, PAIR_CAP
 from conformance.protocol.shapes import Sent
-from conformance.protocol.violation import Violation, expect
+from conformance.protocol.violation import Violation, expect, expect_that
+from conformance.races.winners import race_for_places
 from conformance.world.case import case
-from conformance.world.principal import Principal
-from conformance.world.racing import race
+from conformance.world.principal import Principal, Team
 from conformance.world.world import World
 
 
@@ -93,7 +104,7 @@ def a_full_inbox_and_a_spent_minute_stay_so(world: World, alice: Principal, bob:
     bob.do(send(last_sender, bob.session()), "4.5.12.d")
 
     bob.do(ack(inbox, *sent[:2]))
-    expect_winners("4.5.12.d", race([(bob, send(bob.session(), inbox)) for _ in range(6)]), 2, INBOX_CAP)
+    race_for_places("4.5.12.d", [(bob, send(bob.session(), inbox)) for _ in range(6)], 2, INBOX_CAP)
 
     with world.part("the principal's minute", "4.5.12.b", "4.5.12.f"):
         traffic, refusal = exhaust_principal_rate(
@@ -109,6 +120,26 @@ def a_full_inbox_and_a_spent_minute_stay_so(world: World, alice: Principal, bob:
             traffic.sender.do(leave_team())
             traffic.sender.do(join_team(alice.team.secret))
             spent.expect_still_refused("after leaving and rejoining", traffic.sender.session())
+        with world.part("the principal's minute in another team", "4.5.12.b"):
+            world.require("team.create", "team.join")
+            _move_to_a_new_team(traffic)
+            spent.expect_still_refused("from a new team", traffic.sender.session())
+
+
+def _move_to_a_new_team(traffic: Traffic) -> None:
+    """A backend may let only some principals create a team, and may make a new principal for each team."""
+    sender = traffic.sender
+    sender.do(leave_team())
+    answer = sender.attempt(create_team())
+    if isinstance(answer, Refusal):
+        expect_that("4.1.m", "`team create` after a leave", str(answer), "success", answer.error.code != "internal")
+        raise Unchecked("capability", f"a member who has left cannot create a team: `{answer.error.code}`")
+    old_ref, created = sender.ref, answer.result
+    sender.team = Team("new", created.team_name, created.team_ref, created.join_secret or "")
+    sender.ref = created.principal_ref
+    if sender.ref != old_ref:
+        raise Unchecked("capability", "the adapter makes a new principal for a new team")
+    traffic.host, traffic.inboxes = sender, []
 
 
 @case("X-76", rules=["4.5.12.a", "4.5.12.f", "4.5.4.a"])

@@ -1,27 +1,32 @@
 """A backend that is down, or that does not answer."""
 
+import time
 from typing import Any
 
 from conformance.checks.admission import foreign_team
 from conformance.checks.gaps import can_join, can_join_without_hook, can_try
-from conformance.checks.outages import expect_unavailable, goes_on
+from conformance.checks.outages import expect_only_what_is_stored, expect_unavailable, give_commands, goes_on, outages
 from conformance.checks.requests import STDIN_COMMANDS, WATCH, core_requests
 from conformance.checks.secret_files import new_path, planted_ticket
-from conformance.processes.faults import Down, Lost, Stall
+from conformance.checks.watched import PUSH, WatchedInbox
+from conformance.processes.faults import Down, Fault, Lost, Stall
 from conformance.processes.watch import Watch
 from conformance.protocol import administration, commands
-from conformance.protocol.answers import Refusal
+from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command, unique
 from conformance.protocol.constants import EXIT_AFTER_ERROR_SECONDS
-from conformance.protocol.shapes import AckedEvent, Heartbeat
+from conformance.protocol.join_secrets import made_up
 from conformance.protocol.violation import Violation, expect, expect_that
 from conformance.world.case import case
+from conformance.world.evidence import AT_THE_WATCH, at_command
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
 # Long enough for a watch's first try at reconnecting to fail too.
 _OUTAGE_SECONDS = 1.2
 _ADVISED_STALL_SECONDS = 25
+# A watch that gives each a deadline of its own then takes too long in all.
+_QUEUED_COMMANDS = 5
 
 
 def _team_requests(world: World, alice: Principal) -> list[tuple[Principal, Command[Any]]]:
@@ -45,12 +50,30 @@ def _team_requests(world: World, alice: Principal) -> list[tuple[Principal, Comm
     return table
 
 
-@case("X-141", rules=["4.10.a", "4.2.a", "4.10.i"])
+def _local_refusals(world: World, alice: Principal, own: str, other: str) -> list[tuple[Command[Any], str]]:
+    """Requests that the adapter has to refuse by itself, each with its code."""
+    table: list[tuple[Command[Any], str]] = [(commands.send(own, other, hop_count=0), "invalid_input")]
+    if world.offers("team.create"):
+        table += [(commands.create_team(), "conflict")]
+    if world.offers("team.join"):
+        table += [(commands.join_team(made_up(world.unknown_like(alice.team.ref))), "conflict")]
+    return table
+
+
+def _uses_the_relay(principal: Principal, command: Command[Any]) -> bool:
+    relay = principal.world.require_relay()
+    before = relay.requests
+    principal.attempt(command)
+    return relay.requests > before
+
+
+@case("X-141", rules=["4.10.a", "4.2.a", "4.10.i", "4.10.k"])
 def a_backend_that_is_down_is_unavailable(world: World) -> None:
-    """While the backend is down, every verb that needs it is `unavailable`, and `describe` needs none."""
+    """While the backend is down, each verb that needs it is `unavailable`. `describe` and some refusals need none."""
     relay = world.require_relay()
     alice = world.member("alice")
-    table = [(alice, each) for each in core_requests(alice.session(), alice.session()) if each.verb != WATCH]
+    own, other = alice.session(), alice.session()
+    table = [(alice, each) for each in core_requests(own, other) if each.verb != WATCH]
     table += _team_requests(world, alice)
     for principal, command in table:
         principal.prepare(command)
@@ -58,108 +81,134 @@ def a_backend_that_is_down_is_unavailable(world: World) -> None:
     before = relay.connections
     alice.do(commands.describe_profile(), "4.2.a")
     expect("4.2.a", "how many connections `describe` opened", relay.connections - before, 0)
-    with world.fault(Down()):
+    answers: list[Success[Any] | Refusal] = []
+    with world.fault(
+        Down(), at_command("session register", "4.10.a", "4.10.k"), lambda: isinstance(answers[0], Refusal)
+    ):
         state = alice.do(commands.describe_profile(), "4.2.a").profile.state
         expect("4.2.a", "`profile.state` while the backend is down", state, "joined")
+        for command, code in _local_refusals(world, alice, own, other):
+            with world.part(f"a refused `{command.verb}`", "4.10.k"):
+                answer = alice.attempt_once(command)
+                is_refused = isinstance(answer, Refusal) and answer.error.code == code
+                expect_that(
+                    "4.10.k", f"`{command.verb}`, while the backend is down", str(answer), f"`{code}`", is_refused
+                )
         # Side by side, since each may try again for many seconds before it gives up.
-        running = [world.runner.begin(principal.environment, command) for principal, command in table]
-        for process, (principal, command) in zip(running, table, strict=True):
-            with world.part(f"`{command.verb}`", "4.10.a"):
-                answer = world.runner.judge(world.runner.finish(process, command), command)
-                expect_unavailable(principal, command, answer, "while the backend is down")
+        running = [principal.begin(command) for principal, command in table]
+        answers += (principal.finish(command, each) for each, (principal, command) in zip(running, table, strict=True))
+
+    has_one_way = _uses_the_relay(alice, commands.register())
+    for process, answer, (principal, command) in zip(running, answers, table, strict=True):
+        with world.part(f"`{command.verb}`", "4.10.a"):
+            # A success may be true, if the verb goes to an address that the suite was not given.
+            if isinstance(answer, Success) and not (has_one_way and _would_use_the_relay(principal, command)):
+                world.evidence.saw(at_command(command.verb, "4.10.a"), False)
+                continue
+            world.runner.transcript.in_focus = process.exchange
+            expect_unavailable(principal, command, answer, "while the backend is down")
     alice.do(commands.list_sessions(), "4.10.a")
 
 
-def _await_notice(world: World, watch: Watch) -> None:
+def _would_use_the_relay(principal: Principal, command: Command[Any]) -> bool:
+    """A `team` verb that has succeeded once may be answered from the profile, so a second run shows nothing."""
+    return command.verb.startswith("team") or _uses_the_relay(principal, command)
+
+
+def _await_notice(world: World, *watches: Watch) -> None:
     """Lets an outage last until even a watch that polls has met it."""
-    is_push = world.advertises("message.watch.push")
-    watch.await_end(_OUTAGE_SECONDS + (0 if is_push else world.adapter.delivery_seconds / 2))
+    seconds = (
+        _OUTAGE_SECONDS + world.pace.silence + (0 if world.advertises(PUSH) else world.adapter.delivery_seconds / 2)
+    )
+    world.runner.transcript.own_acts.add("pause", seconds=seconds)
+    world.runner.reactor.wait(lambda: not any(watch.running for watch in watches), seconds)
 
 
 @case("X-147", rules=["4.10.e"])
 def a_watch_outlives_its_connection(world: World) -> None:
     """A watch that loses its connection emits what came meanwhile and what comes later, or ends with an `error`."""
-    world.require_relay()
-    alice, bob = world.member("alice"), world.member("bob")
-    sender, inbox = bob.session(), alice.session()
+    inbox = WatchedInbox(world)
 
-    def settled() -> Watch:
-        watch = alice.watch(inbox)
-        watch.delivers(bob.send(sender, inbox))
+    def after(watch: Watch, *missed: str) -> Watch:
+        """The same watch if it is back, as a handler may be set on the first connection alone.
+
+        The last send shows that it has subscribed again, and not only caught up.
+        """
+        if not (goes_on("4.10.e", watch, *missed) and goes_on("4.10.e", watch, inbox.send())):
+            return inbox.quiet_watch()
+        world.pace.await_quiet()
         return watch
 
-    def is_back(watch: Watch, *missed: str) -> bool:
-        """The last send shows that the watch has subscribed again, and not only caught up."""
-        return goes_on("4.10.e", watch, *missed) and goes_on("4.10.e", watch, bob.send(sender, inbox))
-
-    watch = settled()
-    with world.fault(Lost()):
-        missed = bob.send(sender, inbox)
-    # The second outage meets the same watch, as a handler may be set on the first connection alone.
-    watch = watch if is_back(watch, missed) else settled()
-    with world.fault(Down()):
-        _await_notice(world, watch)
-    is_back(watch, bob.send(sender, inbox))
+    watch = inbox.probed_watch()
+    for lost in (Lost(), Lost(resets=True)):
+        with inbox.deafened(watch, lost) as missed:
+            pass
+        watch = after(watch, missed)
+    for outage in outages(world):
+        with inbox.fault(outage):
+            _await_notice(world, watch)
+        watch = after(watch, inbox.send())
 
 
 @case("X-148", rules=["4.10.f"])
 def a_watch_starts_during_an_outage(world: World) -> None:
     """A watch that starts while the backend is down ends with `unavailable`, or delivers once the backend is back."""
-    world.require_relay()
-    alice = world.member("alice")
-    sender, inbox = alice.session(), alice.session()
-    waiting = alice.send(sender, inbox)
+    inbox = WatchedInbox(world)
 
-    with world.fault(Down()):
-        watch = alice.start_watch(commands.watch(inbox))
-        world.runner.reactor.wait(lambda: watch.log.ready or not watch.running, EXIT_AFTER_ERROR_SECONDS)
-        _await_notice(world, watch)
+    def start_during(outage: Down) -> None:
+        with world.fault(outage, AT_THE_WATCH, lambda: not watch.emitted()):
+            watch = inbox.owner.start_watch(commands.watch(inbox.id))
+            patience = max(EXIT_AFTER_ERROR_SECONDS, world.pace.command)
+            world.runner.reactor.wait(lambda: watch.log.ready or not watch.running, patience)
+            _await_notice(world, watch)
 
-    if goes_on("4.10.f", watch, waiting):
-        goes_on("4.10.f", watch, alice.send(sender, inbox))
-    elif not watch.log.ready:
-        watch.refusal("4.10.f", "unavailable")
+        if goes_on("4.10.f", watch, inbox.marker):
+            goes_on("4.10.f", watch, inbox.send())
+        elif not watch.log.ready:
+            watch.refusal("4.10.f", "unavailable")
+        watch.kill()
+
+    for outage in outages(world):
+        start_during(outage)
 
 
 @case("X-149", rules=["4.10.g"], needs=[STDIN_COMMANDS])
 def a_watch_confirms_only_what_is_stored(world: World) -> None:
     """An `ack` or a `heartbeat` that a watch is given during an outage is confirmed only if it is stored."""
-    world.require_relay()
-    alice = world.member("alice")
-    inbox, name = alice.session(), unique("name")
-    message = alice.send(alice.session(), inbox)
-    # One each, since the first command may end its watch.
-    acking, beating = alice.watch(inbox), alice.watch(inbox)
-    acking.delivers(message, rule="4.4.9.d")
+    inbox = WatchedInbox(world)
 
-    with world.fault(Down()):
-        acking.write({"type": "ack", "message_ids": [message]})
-        beating.write({"type": "heartbeat", "session_name": name})
-        world.runner.reactor.wait(lambda: not acking.running and not beating.running, _OUTAGE_SECONDS)
-        # Killed, so that what they have confirmed and only mean to store is lost, as it would be in a crash.
-        for watch in (acking, beating):
-            watch.kill()
+    def command_during(outage: Down) -> None:
+        message, name, watches = inbox.send(), unique("name"), [inbox.quiet_watch(), inbox.quiet_watch()]
+        # Had they gone round the relay, both would be confirmed, and truly.
+        with world.fault(outage, AT_THE_WATCH, lambda: not all(watch.log.replies for watch in watches)):
+            give_commands(watches, message, name)
+            _await_notice(world, *watches)
+            for watch in watches:
+                watch.kill()
+        expect_only_what_is_stored(inbox.owner, inbox.id, watches, message, name)
 
-    if any(isinstance(each, AckedEvent) and message in each.message_ids for each in acking.log.replies):
-        expect("4.10.g", "whether a message still waits after its `acked`", message in alice.inbox(inbox), False)
-    if any(isinstance(each, Heartbeat) for each in beating.log.replies):
-        expect("4.10.g", "the session's name after `heartbeat_ok`", alice.record(inbox).session_name, name)
+    for outage in outages(world):
+        command_during(outage)
 
 
 @case("X-156", rules=["4.10.h"])
 def a_watch_stops_during_an_outage(world: World) -> None:
     """EOF and SIGTERM end a watch whose backend is down or does not answer, and so does `close` when it is down."""
-    world.require_relay()
+    relay = world.require_relay()
     alice = world.member("alice")
-    inbox, takes_commands = alice.session(), world.offers(STDIN_COMMANDS)
+    inbox, spare, takes_commands = alice.session(), alice.session(), world.offers(STDIN_COMMANDS)
 
-    for fault in (Stall(), Down()):
+    def stop_during(fault: Fault) -> None:
+        before = relay.requests
         ending = {"the end of stdin": alice.watch(inbox), "SIGTERM": alice.watch(inbox)}
-        closing = alice.watch(alice.session()) if takes_commands and fault.refuses else None
-        with world.fault(fault):
-            for watch in ending.values() if takes_commands else ():
+        closing = alice.watch(spare) if takes_commands and fault.refuses else None
+        world.pace.await_quiet()
+        has_spoken = relay.requests > before
+        with world.fault(fault, AT_THE_WATCH, lambda: has_spoken):
+            for watch in list(ending.values()) * _QUEUED_COMMANDS * takes_commands:
                 watch.write({"type": "heartbeat"})
-            _await_notice(world, ending["SIGTERM"])
+            _await_notice(world, *ending.values())
+            told_at = time.monotonic()
             ending["the end of stdin"].close_stdin()
             ending["SIGTERM"].terminate()
             if closing:
@@ -167,9 +216,12 @@ def a_watch_stops_during_an_outage(world: World) -> None:
                 closing.write({"type": "close"})
                 ending["the `close` command"] = closing
             for cause, watch in ending.items():
-                watch.stops("4.10.h", cause, or_gives_up=True)  # The outage may have ended it first.
+                watch.stops("4.10.h", cause, or_gives_up=True, since=told_at)  # The outage may have ended it first.
             if closing and was_running and (fatal := closing.log.fatal):
                 expect("4.10.h", "the code of the fatal error after `close`", fatal.error.code, "unavailable")
+
+    stop_during(Stall())
+    stop_during(Down())
 
 
 @case("X-157", rules=["4.10.c", "4.10.d"], waits=_ADVISED_STALL_SECONDS)
@@ -181,7 +233,7 @@ def a_silent_backend_gives_no_success(world: World) -> None:
     keyed = commands.send(sender, inbox, idempotency_key=unique("key"))
     table = [keyed, *(each for each in core_requests(alice.session(), inbox) if each.verb not in (WATCH, keyed.verb))]
 
-    with world.fault(Stall()):
+    with world.fault(Stall(), at_command("message send", "4.10.c")):
         running = [world.runner.begin(alice.environment, command) for command in table]
         world.runner.reactor.wait(lambda: not any(each.running for each in running), _ADVISED_STALL_SECONDS)
         ended = [not each.running for each in running]
@@ -190,8 +242,11 @@ def a_silent_backend_gives_no_success(world: World) -> None:
     )
 
     for process, command, has_ended in zip(running, table, ended, strict=True):
-        answer = world.runner.judge(world.runner.finish(process, command), command)
-        if has_ended and not isinstance(answer, Refusal):
+        answer = alice.finish(command, process)
+        if has_ended and isinstance(answer, Success) and not _uses_the_relay(alice, command):
+            world.evidence.saw(at_command(command.verb, "4.10.c"), False)
+        elif has_ended and isinstance(answer, Success):
+            world.runner.transcript.in_focus = process.exchange
             subject = f"`{command.verb}`, whose backend never answered"
             raise Violation("4.10.c", subject, expected="no success", actual=str(answer))
         if has_ended and isinstance(answer, Refusal):

@@ -1,18 +1,18 @@
 """Commands that run at the same moment, and commands that are killed part-way."""
 
+import time
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from conformance.checks.admission import own_team
 from conformance.checks.gaps import can_join_without_hook
 from conformance.checks.listing import found_in, roster_of
-from conformance.checks.outages import at_each_round_trip, meanwhile, outcome
-from conformance.checks.racing import expect_winners, winners
+from conformance.checks.outages import at_each_round_trip, begin_until_held, meanwhile, outcome
 from conformance.checks.records import FIRST_VALUES, expect_stored
 from conformance.checks.traffic import Traffic, insist_that_caps_are_reachable
+from conformance.checks.watched import PUSH
 from conformance.processes.faults import Hold
-from conformance.processes.process import Process
+from conformance.processes.watch import Watch
 from conformance.protocol.answers import Success
 from conformance.protocol.commands import (
     Command,
@@ -30,17 +30,18 @@ from conformance.protocol.commands import (
 )
 from conformance.protocol.constants import PAIR_CAP
 from conformance.protocol.violation import expect, expect_that, show
+from conformance.races.winners import expect_winners, race_for_places, winners
 from conformance.world.case import case
+from conformance.world.evidence import at_command
 from conformance.world.principal import Principal
 from conformance.world.racing import race
 from conformance.world.world import World
 
 _RACERS = 6
 _KILLS = 8
-_GLANCE_SECONDS = 0.5
 
 
-@case("X-87", rules=["4.5.4.a", "4.5.1.a", "4.5.12.c", "4.5.3.b"])
+@case("X-87", rules=["4.5.4.a", "4.5.1.a", "4.5.12.c", "4.5.3.b", "4.9.d"])
 def racing_sends_lose_nothing_and_exceed_nothing(world: World, alice: Principal, bob: Principal) -> None:
     """Sends at once all arrive, one key makes one message, and the pair's cap holds."""
     insist_that_caps_are_reachable(world)
@@ -62,7 +63,7 @@ def racing_sends_lose_nothing_and_exceed_nothing(world: World, alice: Principal,
     stored.update(
         Traffic(alice, bob).fill(other, inbox, max(world.limits.max_unacked_per_sender_recipient - _RACERS - room, 0))
     )
-    won = expect_winners("4.5.12.c", race(entrants), room, PAIR_CAP)
+    won = race_for_places("4.5.12.c", entrants, room, PAIR_CAP)
     expect(
         "4.5.12.f", "the inbox after a race at the cap", bob.inbox(inbox), stored | {each.message_id for each in won}
     )
@@ -107,31 +108,42 @@ def a_watch_misses_no_racing_send(world: World, alice: Principal, bob: Principal
         sent = winners("4.9.b", race([(principal, send(sender, inbox)) for principal, sender in senders]))
         watch.delivers(*(each.message_id for each in sent), rule="4.9.b")
 
-    for hold in at_each_round_trip(world, partial(Hold, at="request"), "4.9.b") if world.relay else ():
+    if world.relay:
+        _overtake_at_each_round_trip(alice, bob, inbox, watch)
+
+
+def _overtake_at_each_round_trip(alice: Principal, bob: Principal, inbox: str, watch: Watch) -> None:
+    world, relay = alice.world, alice.world.require_relay()
+    is_push, since = world.advertises(PUSH), time.monotonic()
+    world.pace.await_quiet()
+    if not is_push:  # Its polls would take the holds that are meant for the send, so their connections are found first.
+        world.runner.reactor.wait(lambda: relay.heard_at > since, world.adapter.delivery_seconds, poll=True)
+    polls = [link for link in relay.open_links if link.asked_at > since and not is_push]
+
+    def overtake(hold: Hold) -> None:
         alice.do(ack(inbox, *watch.emitted()))
         slow, quick = (send(each.session(), inbox, idempotency_key="key") for each in (bob, alice))
-        with world.fault(hold):
-            first = _begin_until_held(bob, slow, hold)
+        hold.spared, emitted = polls, len(watch.emitted())
+        with world.fault(hold, at_command("message send", "4.9.b")):
+            first = begin_until_held(bob, slow, hold)
             second = meanwhile(alice, quick)
-            # Time for the watch to read the second alone. It may also wait for the first.
-            watch.lingers(0 if second.running else _GLANCE_SECONDS)
+            if hold.has_struck and not second.running:
+                # Until the watch has read the second alone. One with a careful cursor waits for the first instead.
+                patience = world.pace.command if is_push else world.adapter.delivery_seconds
+                world.runner.reactor.wait(lambda: len(watch.emitted()) > emitted, patience)
         answers = (outcome(bob, slow, first), outcome(alice, quick, second))
         watch.delivers(*(each.result.message_id for each in answers), rule="4.9.b")
 
-
-def _begin_until_held(principal: Principal, command: Command[Any], hold: Hold) -> Process:
-    world = principal.world
-    process = world.runner.begin(principal.environment, command)
-    world.runner.reactor.wait(lambda: hold.has_struck or not process.running, world.adapter.timeout, poll=True)
-    return process
+    for hold in at_each_round_trip(world, "request", "4.9.b"):
+        overtake(hold)
 
 
 def _join_during_a_leave(alice: Principal, bob: Principal) -> None:
     """Without a lock on the profile, the backend may take the two in one order, and the profile in the other."""
     world, leave, join = bob.world, leave_team(), join_team(alice.team.secret)
-    for hold in at_each_round_trip(world, partial(Hold, at="answer"), "4.9.c"):
-        with world.fault(hold):
-            leaving = _begin_until_held(bob, leave, hold)
+    for hold in at_each_round_trip(world, "answer", "4.9.c"):
+        with world.fault(hold, at_command("team leave", "4.9.c")):
+            leaving = begin_until_held(bob, leave, hold)
             joining = meanwhile(bob, join)
         outcome(bob, leave, leaving)
         outcome(bob, join, joining)

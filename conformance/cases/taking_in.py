@@ -4,7 +4,6 @@ from msgspec import UNSET
 
 from conformance.checks.admission import enter, follower, foreign_team, taker
 from conformance.checks.invalid import caps_of
-from conformance.checks.racing import winners
 from conformance.checks.records import expect_label
 from conformance.checks.secret_files import new_path, planted, refused_relative
 from conformance.checks.texts import ASTRAL
@@ -14,6 +13,7 @@ from conformance.protocol.administration import close_move, revoke, rotate, take
 from conformance.protocol.commands import join_team, list_sessions
 from conformance.protocol.join_secrets import made_up
 from conformance.protocol.violation import expect, expect_members, expect_that
+from conformance.races.winners import winners
 from conformance.world.case import case
 from conformance.world.principal import Principal
 from conformance.world.racing import race

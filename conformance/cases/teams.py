@@ -1,7 +1,5 @@
 """Creating, joining and leaving a team."""
 
-from msgspec import UNSET
-
 from conformance.checks.admission import expect_backend_kept
 from conformance.checks.listing import expect_unlisted, listed, roster_of
 from conformance.checks.prompts import expect_prompt_refused_on_a_pipe
@@ -11,7 +9,6 @@ from conformance.checks.revocation import expect_watch_to_end
 from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import (
     ack,
-    bare,
     close,
     create_team,
     heartbeat,
@@ -30,11 +27,6 @@ from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.world.case import case
 from conformance.world.principal import Principal
 from conformance.world.world import World
-
-
-def _leave_again(leaver: Principal) -> None:
-    left = leaver.accepted(bare("team leave"), "4.4.10.f").members.get("left", UNSET)
-    expect_that("4.4.10.f", "`left` of a second `team leave`", left, "true", left is True)
 
 
 @case("C-03", rules=["4.2.d", "4.4.10.a", "4.4.10.c", "4.4.1.d", "4.1.m"], needs=["team.create"])
@@ -119,7 +111,7 @@ def a_member_can_leave_and_come_back(world: World) -> None:
     expect_identical("4.5.6.b", "sends to a former member and to nobody", to_leaver, to_nobody)
     expect_distinct("4.5.8.c", to_nobody, owner.refused("4.5.8.c", send(owner.closed_session(), sender), "conflict"))
 
-    _leave_again(leaver)
+    leaver.do(leave_team(), "4.4.10.f")
     rejoined = leaver.do(join_team(owner.team.secret), "4.4.10.g")
     expect_members("4.4.10.g", "the rejoin", rejoined, rejoined=True, principal_ref=joined.principal_ref)
     listed("4.4.10.g", owner, leaver.register())
@@ -161,7 +153,7 @@ def leaving_closes_ones_own_sessions(world: World) -> None:
     waiting = owner.send(inbox.session_id, sessions[0])
 
     leaver.do(leave_team())
-    _leave_again(leaver)
+    leaver.do(leave_team(), "4.4.10.f")
     listed("4.4.10.f", owner, inbox)
     expect("4.5.2.a", "the inbox, once the sender has left", owner.inbox(inbox.session_id), {message})
 

@@ -7,7 +7,6 @@ from conformance.checks.channels import ByWatch
 from conformance.checks.gaps import can_join, can_try
 from conformance.checks.leases import outlive, short_lived
 from conformance.checks.markers import Markers
-from conformance.checks.racing import winners
 from conformance.checks.records import FIRST_VALUES, SECOND_VALUES, expect_stored
 from conformance.checks.requests import STDIN_COMMANDS
 from conformance.checks.revocation import require_a_way_to_revoke, revoke
@@ -15,6 +14,7 @@ from conformance.processes.watch import Watch
 from conformance.protocol import commands
 from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, resume, send
 from conformance.protocol.violation import expect
+from conformance.races.winners import winners
 from conformance.world.case import DEFAULT_LOG_LEVEL, case
 from conformance.world.principal import Principal
 from conformance.world.racing import race

@@ -2,7 +2,6 @@
 
 from typing import Any, cast
 
-from conformance.obstacles import NotSetUp
 from conformance.protocol import shapes
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.model.state import Member, State, Team
@@ -17,8 +16,4 @@ def add_member(state: State, principal: Principal) -> Member:
 
 
 def content(answer: Success[Any] | Refusal) -> shapes.Shape | Refusal:
-    if isinstance(answer, Success):
-        return cast(shapes.Shape, answer.result)
-    if answer.error.code == "unavailable":
-        raise NotSetUp(f"the answer was {answer}, after which nobody knows what is stored")
-    return answer
+    return cast(shapes.Shape, answer.result) if isinstance(answer, Success) else answer

@@ -1,89 +1,34 @@
-"""Checks on what a command and a watch do when the backend fails."""
+"""Checks on what a command and a watch do when the backend fails, or while one of them is held up."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeVar
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from conformance.checks.gaps import leave_out
-from conformance.processes.faults import Cut, Fault, Half
+from conformance.processes.faults import Down, GatewayDown, Half, Hold
 from conformance.processes.process import Process
 from conformance.processes.watch import Watch
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
 from conformance.protocol.constants import RECOVERY_SECONDS
+from conformance.protocol.shapes import AckedEvent, Heartbeat
 from conformance.protocol.verbs import R_co
-from conformance.protocol.violation import Violation, show
+from conformance.protocol.violation import Violation, expect, show
 from conformance.world.base import BaseWorld
 from conformance.world.principal import Principal
 
-F = TypeVar("F", bound=Fault)
 # With more, the repeats of a send would run into its principal's rate.
-_MOST_ROUND_TRIPS = 28
-_OVERTAKING_SECONDS = 1.5
+MOST_ROUND_TRIPS = 28
 SENDS_A_SESSION = 10
 
 
-def at_each_round_trip(world: BaseWorld, fault_at: Callable[[int], F], *rules: str) -> Iterator[F]:
-    """A fault for the first round trip, then for the second, until the command is over before its fault strikes."""
-    for number in range(1, _MOST_ROUND_TRIPS + 1):
-        yield (fault := fault_at(number))
-        if not fault.has_struck:
-            return
-    why = f"a command makes more than {_MOST_ROUND_TRIPS} round trips"
-    leave_out(world, "the later round trips", "too_slow", why, *rules)
-
-
-@dataclass(frozen=True)
-class Trial:
-    principal: Principal
-    command: Command[Any]
-    check: Callable[[str, Any], None]
-    """Takes a rule and the result of a success, and cites that rule if the success is not true."""
-    if_done: str = ""
-    """The reason with which a repeat is refused if the first attempt took effect."""
-    repeat_rule: str | None = "4.10.b"
-    """None for a command that is not safe to repeat."""
-
-
-def cut_everywhere(world: BaseWorld, trials: Iterator[Trial], *, loses_requests: bool = True) -> None:
-    """Cuts a command at each of its round trips in turn, and then repeats it.
-
-    For a read, to lose the request is no different from losing the answer.
-    """
-    losses: tuple[Half, ...] = ("answer", "request") if loses_requests else ("answer",)
-    for drops in losses:
-        for cut in at_each_round_trip(world, partial(Cut, at=drops), "4.10.a", "4.10.b"):
-            _cut_and_repeat(next(trials), cut)
-
-
-def _cut_and_repeat(trial: Trial, cut: Cut) -> None:
-    principal, command = trial.principal, trial.command
-    principal.prepare(command)
-    with principal.world.fault(cut):
-        answer = principal.attempt(command)
-    if isinstance(answer, Success):
-        trial.check("4.10.a", answer.result)
-        return
-    if answer.is_throttle:
-        principal.world.wait_out(command, answer)
-    elif cut.has_struck:
-        expect_unavailable(principal, command, answer, "whose connection was cut")
-    if trial.repeat_rule is None:
-        return
-    again = principal.attempt_patiently(command)
-    if isinstance(again, Success):
-        trial.check(trial.repeat_rule, again.result)
-    elif trial.if_done and again.error.detail("reason") == trial.if_done:
-        trial.check(trial.repeat_rule, None)
-    else:
-        principal.excuse(command, again, trial.repeat_rule)
-        subject = f"{principal.name}'s `{command.verb}`, repeated after a cut"
-        raise Violation(trial.repeat_rule, subject, expected="success", actual=str(again))
+def outages(world: BaseWorld) -> list[Down]:
+    """The ways in which this backend can be down."""
+    return [Down(), GatewayDown()] if world.require_relay().has_seen_http else [Down()]
 
 
 def expect_unavailable(principal: Principal, command: Command[Any], answer: Success[Any] | Refusal, when: str) -> None:
-    if isinstance(answer, Success) or answer.error.code != "unavailable":
+    if isinstance(answer, Success) or not answer.is_unavailable:
         subject = f"{principal.name}'s `{command.verb}`, {when}"
         raise Violation("4.10.a", subject, expected="`unavailable`", actual=str(answer))
 
@@ -94,25 +39,56 @@ def senders(principal: Principal) -> Iterator[str]:
         yield from [principal.session()] * SENDS_A_SESSION
 
 
-def meanwhile(principal: Principal, command: Command[Any]) -> Process:
-    """Runs a command while another is held up. It may be waiting for that one's lock, and then no event will come."""
-    process = principal.world.runner.begin(principal.environment, command)
-    principal.world.runner.reactor.wait(lambda: not process.running, _OVERTAKING_SECONDS)
+def at_each_round_trip(world: BaseWorld, at: Half, *rules: str) -> Iterator[Hold]:
+    """A hold for the first round trip, then for the second, until the command is over before its hold strikes."""
+    for number in range(1, MOST_ROUND_TRIPS + 1):
+        yield (hold := Hold(number, at))
+        if not hold.has_struck:
+            return
+    why = f"a command makes more than {MOST_ROUND_TRIPS} round trips"
+    leave_out(world, "the later round trips", "too_slow", why, *rules)
+
+
+def begin_until_held(principal: Principal, command: Command[Any], hold: Hold) -> Process:
+    world, process = principal.world, principal.begin(command)
+    world.runner.reactor.wait(lambda: hold.has_struck or not process.running, world.adapter.timeout, poll=True)
     return process
+
+
+def meanwhile(principal: Principal, command: Command[Any]) -> Process:
+    """Runs a command while another is held up, until it ends or seems to wait for that one's lock.
+
+    No event marks such a wait. So the caller takes only an ended command as evidence that it overtook the other.
+    """
+    world = principal.world
+    pace, is_blocked = world.pace, waits_at_the_backend(world)
+    silence, process = pace.silence, principal.begin(command)
+    world.runner.reactor.wait(lambda: not process.running or is_blocked(silence), pace.command, poll=True)
+    return process
+
+
+def waits_at_the_backend(world: BaseWorld) -> Callable[[float], bool]:
+    """Says whether a request that is made from now on has gone unanswered for so many seconds."""
+    relay, start = world.require_relay(), time.monotonic()
+
+    def is_blocked(seconds: float) -> bool:
+        latest = time.monotonic() - seconds
+        return any(not link.is_answered and start < link.asked_at < latest for link in relay.open_links)
+
+    return is_blocked
 
 
 def outcome(principal: Principal, command: Command[R_co], process: Process) -> Success[R_co]:
     """Of a command that ran meanwhile. One that gave up waiting is run again."""
-    runner = principal.world.runner
-    answer = runner.judge(runner.finish(process, command), command)
-    if isinstance(answer, Refusal) and not answer.error.retryable:
+    answer = principal.past_obstacles(command, principal.finish(command, process))
+    if isinstance(answer, Refusal):
         subject = f"{principal.name}'s `{command.verb}`, while another command was held up"
         raise Violation("4.9.a", subject, expected="success", actual=str(answer))
-    return answer if isinstance(answer, Success) else principal.accepted(command)
+    return answer
 
 
 def goes_on(rule: str, watch: Watch, *message_ids: str, seconds: float = RECOVERY_SECONDS) -> bool:
-    """True once a watch has emitted these after an outage, and False if it has ended as the rules allow."""
+    """True once a watch has emitted these, and False if it has ended as the rules allow after a lost connection."""
     watch.awaits(
         rule,
         lambda: f"a `message` event for each of {show(set(message_ids) - watch.emitted())}, or a fatal `error`",
@@ -122,3 +98,36 @@ def goes_on(rule: str, watch: Watch, *message_ids: str, seconds: float = RECOVER
     if watch.log.fatal:
         watch.refusal(rule)
     return not watch.log.fatal
+
+
+def goes_on_unharmed(rule: str, world: BaseWorld, watch: Watch, *message_ids: str, may_have_lost: bool = False) -> bool:
+    """The same with the usual deadline, unless the watch may itself have lost a connection.
+
+    A longer one would let a watch pass that misses a message, and finds it again at a periodic reconnect.
+    """
+    world.runner.reactor.wait(
+        lambda: not watch.running or watch.log.fatal or watch.emitted().issuperset(message_ids),
+        seconds := world.adapter.delivery_seconds,
+    )
+    has_lost = may_have_lost or watch.is_recovering
+    if not has_lost and not (watch.log.fatal and watch.log.fatal.is_unavailable):
+        wanted = f"a `message` event for each of {show(set(message_ids) - watch.emitted())}"
+        watch.awaits(rule, wanted, lambda: watch.emitted().issuperset(message_ids), seconds, time.monotonic() - seconds)
+        return True
+    return goes_on(rule, watch, *message_ids)
+
+
+def give_commands(watches: Sequence[Watch], message: str, name: str) -> None:
+    """An `ack` and a `heartbeat`, to a watch each, since the first command may end its watch."""
+    if watches:
+        watches[0].write({"type": "ack", "message_ids": [message]})
+        watches[1].write({"type": "heartbeat", "session_name": name})
+
+
+def expect_only_what_is_stored(owner: Principal, inbox: str, watches: Sequence[Watch], message: str, name: str) -> None:
+    """For the watches that were given those commands, and then killed, as in a crash."""
+    replies = [reply for watch in watches for reply in watch.log.replies]
+    if any(isinstance(each, AckedEvent) and message in each.message_ids for each in replies):
+        expect("4.10.g", "whether a message still waits after its `acked`", message in owner.inbox(inbox), False)
+    if any(isinstance(each, Heartbeat) for each in replies):
+        expect("4.10.g", "the session's name after `heartbeat_ok`", owner.record(inbox).session_name, name)

@@ -15,7 +15,7 @@ from conformance.explorer.walk import Walk, WalkOver
 from conformance.obstacles import NotSetUp
 from conformance.processes.adapter import Adapter, Tier
 from conformance.protocol.advertised import Advertised
-from conformance.runner.result import CaseResult, Exploration, Usage
+from conformance.runner.result import Busy, CaseResult, Exploration, Usage
 from conformance.runner.run import AfterFailure, run_case
 from conformance.runner.settings import EXPLORE_ID
 from conformance.world.case import Case
@@ -50,6 +50,7 @@ class _Walker:
         steps: list[Step] = []
 
         def body(world: World) -> None:
+            steps.clear()  # A busy backend may have made the walk start again.
             walk = Walk(world, budget, steps)
             if walk.state.horizon < _SHORTEST_HORIZON:
                 raise NotSetUp("the advertised retention is too short to know what is still stored")
@@ -90,7 +91,6 @@ def explore(
     elif result.status == "skip" and walks > 1 and not result.suite_error:
         notes.append(f"The search ended early: {result.reason}")
         result = walker.results[0]
-    usages = [each.usage for each in walker.results]
     return replace(
         result,
         title=EXPLORE_TITLE,
@@ -101,7 +101,9 @@ def explore(
         notes=tuple(notes),
         duration_ms=round((time.monotonic() - started) * 1000),
         verbs=tuple(sorted({verb for each in walker.results for verb in each.verbs})),
-        usage=Usage(*(sum(getattr(usage, name) for usage in usages) for name in Usage.__struct_fields__)),
+        usage=Usage.total(each.usage for each in walker.results),
+        noted=tuple({each.note: each for result in walker.results for each in result.noted}.values()),
+        busy=Busy.total([each.busy for each in walker.results]),
         exploration=Exploration(seed, round(searched * 1000), shown),
     )
 

@@ -13,12 +13,11 @@ from conformance.obstacles import Unchecked
 from conformance.processes.watch import Watch
 from conformance.protocol import shapes
 from conformance.protocol.answers import Refusal
-from conformance.protocol.commands import Command, bare
+from conformance.protocol.commands import Command
 from conformance.protocol.model import inboxes, teams
 from conformance.protocol.model.faults import judge_acceptance
 from conformance.protocol.model.judge import faults_of, judge, judge_race
 from conformance.protocol.model.state import Call, Member, Session, Span, Standing, State
-from conformance.protocol.violation import expect_that
 from conformance.world.racing import race
 from conformance.world.world import HOME_TEAM, World
 
@@ -124,9 +123,8 @@ class Walk:
         if self.state.active_members(actor.team) == [actor] or actor.standing == "revoked":
             return False
         if step.act == "run" and actor.standing == "left":
-            # Its result needs no other member, so it has no shape for the model to judge.
-            left = self._world.principals[actor.name].accepted(bare(command.verb), "4.4.10.f").members.get("left")
-            expect_that("4.4.10.f", f"`left` of {actor.name}'s second `team leave`", left, "true", left is True)
+            # It changes nothing, so the model has nothing to judge.
+            self._world.principals[actor.name].do(command, "4.4.10.f")
             return True
         if step.act == "run":
             self._stop_watch()

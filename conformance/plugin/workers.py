@@ -32,7 +32,9 @@ def usable_cores() -> int:
 
 def default_count(settings: Settings) -> int:
     """0 runs the cases in pytest's own process."""
-    workers = workers_for(settings.cases, settings.tier, usable_cores()) + bool(settings.explore)
+    workers = workers_for(settings.cases, settings.tier, usable_cores(), bool(settings.adapter.backends)) + bool(
+        settings.explore
+    )
     return workers if workers > 1 else 0
 
 

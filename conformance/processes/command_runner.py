@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from conformance.obstacles import NotSetUp
+from conformance.obstacles import NotSetUp, StartAgain
 from conformance.processes.adapter import Adapter
+from conformance.processes.busy import Busy
 from conformance.processes.directories import CaseDirs, PrincipalEnv, first_line
 from conformance.processes.launch import Launch, RealChild
 from conformance.processes.orphans import HOOK_MARK
@@ -16,7 +17,7 @@ from conformance.processes.process import Process, Reactor
 from conformance.processes.transcript import Capture, Exchange, Transcript, verb_in
 from conformance.protocol.answers import Refusal, Success, ending, judge_answer, judge_exit
 from conformance.protocol.commands import Command, encode
-from conformance.protocol.constants import FILE_FLAGS, MAX_OUTPUT_BYTES
+from conformance.protocol.constants import EXIT_STATUS, FILE_FLAGS, MAX_OUTPUT_BYTES
 from conformance.protocol.join_secrets import SecretFinder, team_ref_of
 from conformance.protocol.shapes import TeamCreated
 from conformance.protocol.verbs import R_co
@@ -39,6 +40,7 @@ class CommandRunner:
         self.adapter = adapter
         self.reactor = Reactor()
         self.transcript = Transcript()
+        self.busy = Busy(self.reactor, self.transcript)
         self.secrets = SecretFinder()
         self._dirs = dirs
         self._kept_bytes = 0
@@ -81,16 +83,12 @@ class CommandRunner:
             process.close_stdin()
         return process
 
-    def ask(self, environment: PrincipalEnv, command: Command[R_co]) -> Success[R_co] | Refusal:
-        return self.judge(self.run(environment, command), command)
-
-    def race(self, entrants: Sequence[tuple[PrincipalEnv, Command[R_co]]]) -> list[Success[R_co] | Refusal]:
+    def race(self, entrants: Sequence[tuple[PrincipalEnv, Command[R_co]]]) -> list[Process]:
         """Starts all, lets each read its input but for the last byte, then releases them together."""
         processes = self._start_together(entrants)
         for process in processes:
             process.exchange.racers = [each.exchange for each in processes]
-        running = zip(processes, entrants, strict=True)
-        return [self.judge(self.finish(process, command), command) for process, (_, command) in running]
+        return processes
 
     def interrupt(self, environment: PrincipalEnv, command: Command[Any], after: float | None) -> float:
         """Kills a command this long after its input has ended; None lets it finish. Returns how long it ran."""
@@ -159,7 +157,9 @@ class CommandRunner:
         self.secrets.learn_from(exchange.stdout.data)
         if exchange.status != 0:
             end = exchange.ended_by or ending(exchange.status or 0)
-            raise NotSetUp(f"{option} failed for {environment.name} ({end}); its stderr: {show(exchange.stderr.data)}")
+            # A hook that runs the adapter may well pass its status on.
+            obstacle = StartAgain if exchange.status == EXIT_STATUS["unavailable"] else NotSetUp
+            raise obstacle(f"{option} failed for {environment.name} ({end}); its stderr: {show(exchange.stderr.data)}")
         return exchange.stdout.data
 
     def _start_together(self, entrants: Sequence[tuple[PrincipalEnv, Command[Any]]]) -> list[Process]:

@@ -1,168 +1,293 @@
-"""What the relay can do to an adapter's connections. Each hook runs on the relay's own thread."""
+"""What the relay can do to an adapter's connections. Each hook runs on the relay's own thread.
+
+A fault does not know whose a connection is, since a pool may lend it to anybody. So a case lets only the fault's
+target speak while it is being aimed.
+"""
 
 import asyncio
 import contextlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-# How long racers wait for each other: to connect, and then at each round trip, where one may be waiting for a lock.
-_GATHER_SECONDS, _STEP_SECONDS = 2.0, 0.08
+from conformance.processes import gateway
+from conformance.processes.links import Link, Severed
+
 _PIPELINE_SECONDS = 0.02
+_CHUNK = 1 << 16
 
 Half = Literal["request", "answer"]
-Touches = Literal["old", "new", "all"]
-
-
-@dataclass(eq=False)
-class Link:
-    """One connection through the relay."""
-
-    opened_under: "Fault"
-    is_answered: bool = True
-    """The backend spoke last, so the adapter's next bytes start a round trip."""
-    is_open: bool = True
 
 
 class Fault:
-    """As it stands, it passes everything on. A hook that raises ConnectionError cuts its connection."""
+    """As it stands, it passes everything on."""
 
-    touches: Touches = "new"
-    """Which connections: those from before the fault, those opened during it, or both."""
     is_outage = True
+    """The adapter may need time to recover from it."""
     refuses = False
-    cuts_at_the_end = False
+    cuts_at_the_start = False
+    resets = False
+    """The connections that it cuts at its start or its end get a reset, and not an orderly close."""
 
     def __init__(self, description: str = "") -> None:
         self.description = description
-        self.has_struck = self.has_seen_traffic = False
-        self.links: list[Link] = []
-        """Those opened during it."""
+        self.has_struck = False
         self.is_over = asyncio.Event()
 
-    def applies_to(self, link: Link) -> bool:
-        return self.touches == "all" or (link.opened_under is self) == (self.touches == "new")
+    def begin(self, open_links: Collection[Link]) -> None:
+        pass
+
+    def to_cut_at_the_end(self) -> Collection[Link]:
+        return ()
 
     async def before_request(self, link: Link) -> None:
         pass
 
-    async def before_answer(self, link: Link) -> None:
+    async def before_answer(self, link: Link, data: bytes) -> None:
         pass
 
 
 class Down(Fault):
-    touches = "all"
-    refuses = True
+    """The relay cannot see a connection that it refuses, so `has_struck` says only that it cut one."""
+
+    refuses = cuts_at_the_start = True
+
+    def __init__(
+        self, description: str = "the backend was down: its connections were cut, and new ones refused"
+    ) -> None:
+        super().__init__(description)
+
+    def begin(self, open_links: Collection[Link]) -> None:
+        self.has_struck = bool(open_links)
+
+
+class GatewayDown(Down):
+    refuses = False
 
     def __init__(self) -> None:
-        super().__init__("the backend was down: its connections were cut, and new ones refused")
-        self.has_struck = True
-
-
-class Stall(Fault):
-    """What is held back goes through at the end."""
-
-    touches: Touches = "all"
-
-    def __init__(self, description: str = "the backend took connections, and did not answer") -> None:
-        super().__init__(description)
+        super().__init__("the backend was down: its connections were cut, and a gateway answered 503")
 
     async def before_request(self, link: Link) -> None:
         self.has_struck = True
-        await self.is_over.wait()
-
-    before_answer = before_request
+        raise Severed(gateway.error_page(503) if link.is_http else b"")
 
 
-class Silence(Stall):
-    """Only the connections that are open go silent."""
+class Silence(Fault):
+    """The connections that are open go silent. What is held back goes through at the end."""
 
-    touches = "old"
-
-    def __init__(self, description: str = "its connection went silent for a time") -> None:
+    def __init__(self, description: str = "its connection went silent for a time", only: Link | None = None) -> None:
         super().__init__(description)
-        self.has_struck = True
+        self.takes_new = False
+        """New connections go silent too."""
+        self.holds_request = self.holds_answer = self.has_given_way = False
+        self.takes_all = only is None
+        self._only = only
+        self._links: set[Link] = set()
+        self._giving_way = asyncio.Event()
+
+    def begin(self, open_links: Collection[Link]) -> None:
+        self._links = {self._only} if self._only else set(open_links)
+
+    def give_way(self) -> None:
+        """Cuts each silent connection on which the adapter speaks, as a pool may have lent it to a bystander."""
+        self.has_given_way |= self.holds_request
+        self._giving_way.set()
+
+    async def before_request(self, link: Link) -> None:
+        if self.takes_new:
+            self._links.add(link)
+        if link in self._links:
+            self.has_struck = self.holds_request = True
+            await _first_of(self.is_over, self._giving_way)
+            if not self.is_over.is_set():
+                self.has_given_way = True
+                raise Severed
+
+    async def before_answer(self, link: Link, data: bytes) -> None:
+        if link in self._links:
+            self.has_struck = self.holds_answer = True
+            await self.is_over.wait()
+
+
+class Stall(Silence):
+    def __init__(self) -> None:
+        super().__init__("the backend took connections, and did not answer")
+        self.takes_new = True
 
 
 class Lost(Silence):
     """They are cut at the end, so what the backend pushes meanwhile never arrives."""
 
-    cuts_at_the_end = True
+    def __init__(self, only: Link | None = None, *, resets: bool = False) -> None:
+        whose = "one of its connections" if only else "its connection"
+        super().__init__(f"{whose} went silent, and was then {'reset' if resets else 'cut'}", only)
+        self.resets = resets
 
-    def __init__(self, only: Link | None = None) -> None:
-        super().__init__(f"{'one of its connections' if only else 'its connection'} went silent, and was then cut")
-        self._only = only
-
-    def applies_to(self, link: Link) -> bool:
-        return link is self._only if self._only else super().applies_to(link)
-
-
-class _AtRoundTrip(Fault):
-    """Strikes once: at the request or at the answer of the round trip with this number."""
-
-    what: str
-
-    def __init__(self, number: int, at: Half, touches: Touches = "new") -> None:
-        when = "before its request arrived" if at == "request" else "after its request arrived, before the answer"
-        super().__init__(f"the connection was {self.what} in round trip {number}, {when}")
-        self.touches = touches
-        self._left, self._at = number, at
-        self._chosen: Link | None = None
-
-    async def before_request(self, link: Link) -> None:
-        self._left -= link.is_answered
-        if link.is_answered and self._left == 0:
-            self._chosen = link
-            if self._at == "request":
-                await self._strike_if_chosen(link)
-
-    async def before_answer(self, link: Link) -> None:
-        # A pipelined request comes in pieces. Answered between two, it would count as two round trips.
-        if not self.has_struck and not link.is_answered:
-            await asyncio.sleep(_PIPELINE_SECONDS)
-        await self._strike_if_chosen(link)
-
-    async def _strike_if_chosen(self, link: Link) -> None:
-        if link is self._chosen:
-            self.has_struck = True
-            await self._strike()
-
-    async def _strike(self) -> None:
-        raise NotImplementedError
+    def to_cut_at_the_end(self) -> Collection[Link]:
+        return self._links
 
 
-class Cut(_AtRoundTrip):
-    what = "cut"
+class Torn(Lost):
+    """Half of what the backend has pushed arrives first."""
 
-    async def _strike(self) -> None:
-        raise ConnectionError
+    def __init__(self) -> None:
+        super().__init__()
+        self.description = "its connection went silent, and was then closed in the middle of what the backend pushed"
+
+    async def before_answer(self, link: Link, data: bytes) -> None:
+        if link in self._links:
+            self._links.remove(link)
+            self.has_struck = self.holds_answer = True
+            await self.is_over.wait()
+            raise Severed(await _first_half(link, data))
 
 
-class Hold(_AtRoundTrip):
-    what = "held up"
-
-    async def _strike(self) -> None:
-        await self.is_over.wait()
-
-
-class Lockstep(Fault):
-    """Delays each request until the other racers have one ready too, so that none slips through a gap by luck."""
+class RoundTrips(Fault):
+    """Counts the round trips on every connection, new or old. As it stands, it harms none."""
 
     is_outage = False
 
-    def __init__(self, racers: int) -> None:
-        super().__init__("its requests were delayed, to keep the racers in step")
-        self._racers = racers
-        self._waiting = 0
-        self._step = asyncio.Event()
+    def __init__(self, description: str = "") -> None:
+        super().__init__(description)
+        self.seen: list[bool] = []
+        """For each, whether it was one of plain HTTP."""
+        self.spared: Collection[Link] = ()
+        """Those whose round trips do not count."""
+        self.holds_pushes = False
+        """Keeps a running watch asleep, by holding back what comes unasked on the connections that were open."""
+        self._asleep: dict[Link, asyncio.Event] = {}
+
+    def begin(self, open_links: Collection[Link]) -> None:
+        self._asleep = {link: asyncio.Event() for link in open_links if self.holds_pushes}
 
     async def before_request(self, link: Link) -> None:
-        if not link.is_answered:
-            return
-        step, is_first = self._step, not self.has_struck
-        self._waiting += 1
-        if self._waiting < (self._racers if is_first else sum(each.is_open for each in self.links)):
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(step.wait(), _GATHER_SECONDS if is_first else _STEP_SECONDS)
-        if not step.is_set():
-            self._step, self._waiting, self.has_struck = asyncio.Event(), 0, True
-            step.set()
+        if awake := self._asleep.pop(link, None):
+            awake.set()
+        if link.is_answered and link not in self.spared:
+            self.seen.append(link.is_http)
+            await self._at_request(link)
+
+    async def before_answer(self, link: Link, data: bytes) -> None:
+        if awake := self._asleep.get(link):
+            await _first_of(self.is_over, awake)
+        # A pipelined request comes in pieces. Answered between two, it would count as two round trips.
+        if not self.has_struck and not link.is_answered:
+            await asyncio.sleep(_PIPELINE_SECONDS)
+
+    async def _at_request(self, link: Link) -> None:
+        pass
+
+
+class _AtRoundTrip(RoundTrips):
+    """Strikes once: at the request or at the answer of the round trip with this number."""
+
+    def __init__(self, description: str, number: int, at: Half) -> None:
+        super().__init__(description)
+        self.number = number
+        self.link: Link | None = None
+        """The one that carries that round trip, once it has begun."""
+        self._at = at
+
+    async def _at_request(self, link: Link) -> None:
+        if len(self.seen) == self.number and self.link is None:
+            self.link = link
+            if self._at == "request":
+                self.has_struck = True
+                await self._strike(link, b"")
+
+    async def before_answer(self, link: Link, data: bytes) -> None:
+        await super().before_answer(link, data)
+        if link is self.link and self._at == "answer":
+            self.has_struck = True
+            await self._strike(link, data)
+
+    async def _strike(self, link: Link, data: bytes) -> None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a cut looks to the adapter."""
+
+    at: Half
+    words: str
+    resets: bool = False
+    is_partial: bool = False
+    status: int = 0
+    """That of a gateway's error page. On anything but HTTP there is a plain close in its place."""
+
+
+_BEFORE, _AFTER = "before its request arrived", "after its request arrived"
+LOST_REQUESTS = (
+    Ending("request", f"closed {_BEFORE}"),
+    Ending("request", f"reset {_BEFORE}", resets=True),
+    Ending("request", f"answered with a gateway's 503 page {_BEFORE}", status=503),
+)
+LOST_ANSWERS = (
+    Ending("answer", f"closed {_AFTER}, before the answer"),
+    Ending("answer", f"reset {_AFTER}, before the answer", resets=True),
+    Ending("answer", f"answered with a gateway's 502 page {_AFTER}", status=502),
+    Ending("answer", f"answered with a gateway's 504 page {_AFTER}", status=504),
+)
+HALF_AN_ANSWER = Ending("answer", "closed in the middle of the answer", is_partial=True)
+
+
+class Cut(_AtRoundTrip):
+    is_outage = True
+
+    def __init__(self, number: int, ending: Ending) -> None:
+        super().__init__(f"the connection was cut in round trip {number}: {ending.words}", number, ending.at)
+        self.ending = ending
+
+    async def _strike(self, link: Link, data: bytes) -> None:
+        if self.ending.is_partial:
+            raise Severed(await _first_half(link, data))
+        page = gateway.error_page(self.ending.status) if self.ending.status and link.is_http else b""
+        raise Severed(page, resets=self.ending.resets)
+
+
+class Hold(_AtRoundTrip):
+    def __init__(self, number: int, at: Half) -> None:
+        when = _BEFORE if at == "request" else f"{_AFTER}, before the answer"
+        super().__init__(f"the connection was held up in round trip {number}, {when}", number, at)
+        self.is_holding = False
+        self._onward = asyncio.Event()
+
+    def step(self) -> None:
+        """Lets the held request go, and holds the next one on the same connection."""
+        self.is_holding = False
+        self._onward.set()
+
+    async def _at_request(self, link: Link) -> None:
+        if link is self.link and self._onward.is_set():
+            self._onward.clear()
+            self.number += 1
+            await self._strike(link, b"")
+        else:
+            await super()._at_request(link)
+
+    async def _strike(self, link: Link, data: bytes) -> None:
+        self.is_holding = True
+        await _first_of(self.is_over, self._onward)
+
+
+async def _first_half(link: Link, data: bytes) -> bytes:
+    """Of an answer. That of HTTP keeps its whole head, which may have come apart from the body."""
+    assert link.from_backend is not None
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(10 * _PIPELINE_SECONDS):
+            while link.is_http and not data.partition(gateway.END_OF_HEAD)[2]:
+                if not (more := await link.from_backend.read(_CHUNK)):
+                    break
+                data += more
+    body = link.is_http and data.partition(gateway.END_OF_HEAD)[2]
+    return data[: len(data) - (len(body or data) + 1) // 2]
+
+
+async def _first_of(*events: asyncio.Event) -> None:
+    waits = [asyncio.ensure_future(event.wait()) for event in events]
+    try:
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for wait in waits:
+            wait.cancel()

@@ -21,7 +21,7 @@ _FILLER = bytes(512)
 _FILL_SECONDS = 1.0
 # As much as a pipe can hold, so that a drain ends even while a leftover child goes on writing.
 _MOST_CHUNKS_IN_A_PIPE = 17
-_POLL_SECONDS = 0.002
+_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.002, 0.02
 _REAP_SECONDS = 5.0
 # Leftover children keep their parents' pipes open, and a process has only so many descriptors.
 _MOST_LINGERING = 32
@@ -78,6 +78,11 @@ class Process:
     @property
     def running(self) -> bool:
         return self.exchange.status is None
+
+    @property
+    def takes_input(self) -> bool:
+        """The suite has not closed its stdin."""
+        return not self._close_when_written
 
     @property
     def stdout_open(self) -> bool:
@@ -269,11 +274,12 @@ class Reactor:
 
     def wait(self, until: Callable[[], object], seconds: float, *, poll: bool = False) -> bool:
         """Serves every process until the condition holds. `poll` is for a condition that no pipe announces."""
-        deadline = time.monotonic() + seconds
+        started = time.monotonic()
+        deadline = started + seconds
         while not until():
-            remaining = deadline - time.monotonic()
+            remaining = deadline - (now := time.monotonic())
             if poll or any(process.needs_polling for process in self._processes):
-                remaining = min(remaining, _POLL_SECONDS)
+                remaining = min(remaining, max((now - started) / 10, _POLL_SECONDS), _LONGEST_POLL_SECONDS)
             self._serve(max(remaining, 0))
             if time.monotonic() >= deadline:
                 return bool(until())

@@ -1,32 +1,42 @@
-"""A TCP relay on loopback between one world's adapter and its backend. It knows no wire protocol."""
+"""A TCP relay on loopback between one world's adapter and its backends."""
 
 import asyncio
 import contextlib
 import socket
+import struct
 import threading
-from collections.abc import Coroutine, Iterator, Sequence
+import time
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from typing import Any
 
+from conformance.processes import gateway
 from conformance.processes.adapter import Backend
-from conformance.processes.faults import Fault, Link
+from conformance.processes.faults import Fault
+from conformance.processes.links import Link, Severed
 from conformance.processes.ports import Port
 
 _CHUNK = 1 << 16
+_NO_LINGER = struct.pack("ii", 1, 0)
 
 
 class Relay:
     def __init__(self, backends: Sequence[Backend]) -> None:
-        self.connections = 0
+        self.connections = self.requests = 0
         self.backend_error = ""
-        """Why the real backend could not be reached, if that happened."""
+        """Why a real backend could not be reached, if that happened."""
+        self.has_seen_http = False
+        self.heard_at = self.dropped_at = 0.0
+        """When bytes last came from either side, and when a backend last ended a connection."""
+        self.answer_seconds: list[float] = []
+        """How long each round trip took."""
         self._fault = Fault()
-        self._links: dict[Link, asyncio.Task[Any]] = {}
+        self._links: dict[Link, tuple[asyncio.Task[Any], socket.socket]] = {}
         self._ports = [Port(backend) for backend in backends]
         self.addresses = {port.backend: port.address for port in self._ports}
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        self._call(self._listen())
+        self.call(self._listen)
 
     @property
     def open_links(self) -> list[Link]:
@@ -35,31 +45,45 @@ class Relay:
     @contextlib.contextmanager
     def applying(self, fault: Fault) -> Iterator[None]:
         """A fault inside another takes that one's place, with no moment between them."""
-        self._call(self._change_to(fault))
+        self._run(self._change_to(fault))
         try:
             yield
         finally:
-            self._call(self._change_to(Fault()))
+            self._run(self._change_to(Fault()))
+
+    def call(self, function: Callable[[], None]) -> None:
+        """Runs it on the relay's thread, where a fault may be changed."""
+
+        async def work() -> None:
+            function()
+
+        self._run(work())
 
     def close(self) -> None:
-        self._call(self._go_down())
+        self.call(self._refuse)
+        self._run(self._cut(list(self._links)))
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
         for port in self._ports:
             port.close()
 
-    def _call(self, work: Coroutine[Any, Any, None]) -> None:
+    def _run(self, work: Coroutine[Any, Any, None]) -> None:
         asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    async def _listen(self) -> None:
+    def _listen(self) -> None:
         for port in self._ports:
             port.listen(self._loop, self._accept)
 
+    def _refuse(self) -> None:
+        for port in self._ports:
+            port.refuse(self._loop)
+
     def _accept(self, backend: Backend, connection: socket.socket) -> None:
         self.connections += 1
-        self._fault.links.append(link := Link(self._fault))
-        self._links[link] = task = self._loop.create_task(self._serve(link, backend, connection))
+        self.heard_at, link = time.monotonic(), Link()
+        task = self._loop.create_task(self._serve(link, backend, connection))
+        self._links[link] = task, connection
 
         def forget(_: object) -> None:
             link.is_open = False
@@ -68,58 +92,97 @@ class Relay:
 
         task.add_done_callback(forget)
 
-    async def _go_down(self) -> None:
-        for port in self._ports:
-            port.refuse(self._loop)
-        await self._cut(list(self._links))
-
     async def _change_to(self, fault: Fault) -> None:
         old, self._fault = self._fault, fault
-        if old.cuts_at_the_end:
-            await self._cut([link for link in self._links if old.applies_to(link)])
+        doomed = list(old.to_cut_at_the_end())
+        fault.begin([link for link in self.open_links if link not in doomed])
+        if fault.refuses != old.refuses:
+            (self._refuse if fault.refuses else self._listen)()
+        await self._cut(doomed, old.resets)
+        if fault.cuts_at_the_start:
+            await self._cut(list(self._links), fault.resets)
         old.is_over.set()
-        if fault.refuses:
-            await self._go_down()
-        elif old.refuses:
-            await self._listen()
 
-    async def _cut(self, links: list[Link]) -> None:
-        tasks = [self._links[link] for link in links]
-        for task in tasks:
+    async def _cut(self, links: Iterable[Link], resets: bool = False) -> None:
+        served = [self._links[link] for link in links if link in self._links]
+        for task, connection in served:
+            if resets:
+                _reset_on_close(connection)
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*(task for task, _ in served), return_exceptions=True)
         await asyncio.sleep(0)  # A transport closes its socket on the loop's next turn.
 
     async def _serve(self, link: Link, backend: Backend, connection: socket.socket) -> None:
-        writers = []
-        try:
+        with contextlib.ExitStack() as writers, contextlib.suppress(OSError):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             from_adapter, to_adapter = await asyncio.open_connection(sock=connection.dup())
-            writers.append(to_adapter)
+            writers.callback(to_adapter.close)
             try:
-                from_backend, to_backend = await asyncio.open_connection(backend.host, backend.port)
+                link.from_backend, to_backend = await asyncio.open_connection(backend.host, backend.port)
             except OSError as error:
                 self.backend_error = f"the relay could not reach the backend at {backend.address}: {error}"
                 return
-            writers.append(to_backend)
-            async with asyncio.TaskGroup() as pumps:
-                pumps.create_task(self._pump(link, from_adapter, to_backend, is_request=True))
-                pumps.create_task(self._pump(link, from_backend, to_adapter, is_request=False))
-        except (ExceptionGroup, OSError):
-            pass  # A cut, by a fault or by either end.
-        finally:
-            for writer in writers:
-                writer.close()
+            writers.callback(to_backend.close)
+            end = await self._carry(link, from_adapter, to_adapter, to_backend)
+            link.is_open = False
+            if end.resets:
+                _reset_on_close(connection)
+            elif end.last_words:
+                to_backend.close()
+                to_adapter.write(end.last_words)
+                to_adapter.write_eof()
+                while await from_adapter.read(_CHUNK):  # To close on unread bytes would reset, and lose those words.
+                    pass
 
-    async def _pump(
-        self, link: Link, source: asyncio.StreamReader, sink: asyncio.StreamWriter, is_request: bool
-    ) -> None:
+    async def _carry(
+        self,
+        link: Link,
+        from_adapter: asyncio.StreamReader,
+        to_adapter: asyncio.StreamWriter,
+        to_backend: asyncio.StreamWriter,
+    ) -> Severed:
+        """Until the connection ends. Says how the adapter is to learn of that."""
+        try:
+            async with asyncio.TaskGroup() as pumps:
+                pumps.create_task(self._pass_requests(link, from_adapter, to_backend))
+                pumps.create_task(self._pass_answers(link, to_adapter))
+        except ExceptionGroup as errors:
+            first = errors.exceptions[0]
+            return first if isinstance(first, Severed) else Severed(resets=True)
+        return Severed()
+
+    async def _pass_requests(self, link: Link, source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
         while data := await source.read(_CHUNK):
-            if (fault := self._fault).applies_to(link):
-                fault.has_seen_traffic = True
-                await (fault.before_request if is_request else fault.before_answer)(link)
-            link.is_answered = not is_request
+            self.heard_at = time.monotonic()
+            if link.is_answered:
+                self.requests += 1
+                link.is_http = gateway.is_request(data)
+                self.has_seen_http |= link.is_http
+            await self._fault.before_request(link)
+            link.is_answered, link.asked_at = False, time.monotonic()
             sink.write(data)
             await sink.drain()
         link.is_open = False
         sink.write_eof()
+
+    async def _pass_answers(self, link: Link, sink: asyncio.StreamWriter) -> None:
+        assert link.from_backend is not None
+        try:
+            while data := await link.from_backend.read(_CHUNK):
+                self.heard_at = time.monotonic()
+                if not link.is_answered:
+                    self.answer_seconds.append(self.heard_at - link.asked_at)
+                await self._fault.before_answer(link, data)
+                link.is_answered, self.heard_at = True, time.monotonic()
+                sink.write(data)
+                await sink.drain()
+        finally:
+            if link.is_open:
+                self.dropped_at = time.monotonic()
+        link.is_open = False
+        sink.write_eof()
+
+
+def _reset_on_close(connection: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)

@@ -1,18 +1,20 @@
 """A running `message watch`."""
 
 import contextlib
+import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from conformance.obstacles import NotSetUp
+from conformance.obstacles import NotSetUp, StartAgain
 from conformance.processes.command_runner import CommandRunner, judge_end
 from conformance.processes.process import Process
+from conformance.processes.transcript import Exchange
 from conformance.protocol import shapes
 from conformance.protocol.answers import Refusal, Success, counting_hint, ending
 from conformance.protocol.commands import bare, encode
-from conformance.protocol.constants import EXIT_AFTER_ERROR_SECONDS, EXIT_STATUS, STOP_SECONDS
+from conformance.protocol.constants import EXIT_AFTER_ERROR_SECONDS, EXIT_STATUS, RECOVERY_SECONDS, STOP_SECONDS
 from conformance.protocol.events import EventLog, Reply
 from conformance.protocol.violation import Violation, expect, show
 
@@ -24,27 +26,66 @@ _WRAPPER_HINT = "Handle SIGTERM before writing `ready`. If the adapter is a shel
 
 
 class Watch:
-    def __init__(self, runner: CommandRunner, process: Process, may_answer_with_envelope: bool = False) -> None:
-        self.log = EventLog()
+    def __init__(
+        self,
+        runner: CommandRunner,
+        start: Callable[[], Process],
+        give_up: Callable[[Refusal], Exception],
+        may_answer_with_envelope: bool = False,
+    ) -> None:
+        """`give_up` makes what is raised if the watch stays `unavailable` however often it is started."""
         self.slowest_delivery = 0.0
         """The longest wait for a new message, in seconds."""
         self._may_answer_with_envelope = may_answer_with_envelope
         self._runner = runner
-        self._process = process
-        self._acts = process.exchange.acts
+        self._start = start
+        self._give_up = give_up
+        self.restart()
+
+    def restart(self) -> None:
+        self.log = EventLog()
+        self._process = self._start()
+        self._acts = self._process.exchange.acts
         self._broken: Violation | None = None
         self._reported = False
-        process.on_stdout = self._feed
+        self._troubled_at = -math.inf
+        self._process.on_stdout = self._feed
 
     @property
     def running(self) -> bool:
         return self._process.running
 
+    @property
+    def exchange(self) -> Exchange:
+        return self._process.exchange
+
+    def opens(self) -> bool:
+        """Whether it says `ready`, and not first a fatal `error`."""
+        self._runner.reactor.wait(lambda: self.log.ready or self._is_over(), self._runner.adapter.timeout)
+        return bool(self.log.ready)
+
     def ready(self, rule: str = "4.4.9.b") -> shapes.ReadyEvent:
-        self._acts.add("await", "ready", seconds=self._runner.adapter.timeout)
-        self.awaits(rule, "`ready`", lambda: self.log.ready, self._runner.adapter.timeout)
+        since, seconds = self._await_past_a_busy_backend(lambda: self.log.ready), self._runner.adapter.timeout
+        self._acts.add("await", "ready", seconds=seconds)
+        self.awaits(rule, "`ready`", lambda: self.log.ready, seconds, since)
         assert self.log.ready is not None
         return self.log.ready
+
+    def _await_past_a_busy_backend(self, came: Callable[[], object]) -> float:
+        """Starts the watch again while it ends with `unavailable`. Gives the time at which the last wait began."""
+        runner, pauses = self._runner, self._runner.busy.pauses()
+        while True:
+            since = time.monotonic()
+            runner.reactor.wait(lambda: came() or self._is_over(), runner.adapter.timeout)
+            if self._broken or not (fatal := self.log.fatal) or not fatal.is_unavailable:
+                return since
+            if self.exchange.stdin or not self._process.takes_input:
+                raise _ended_by_the_backend(fatal)
+            if (seconds := next(pauses, None)) is None:
+                raise self._give_up(fatal)
+            runner.busy.pause(seconds)
+            self.kill()
+            self.restart()
 
     def await_ready_or_end(self) -> None:
         """For a watch whose stdin has ended from the start, and which need not say `ready`."""
@@ -63,11 +104,18 @@ class Watch:
         seconds = patience * self._runner.adapter.delivery_seconds
         self._acts.add("await", "message", *message_ids, seconds=seconds)
         started = time.monotonic()
-        self.awaits(rule, lambda: f"a `message` event for each of {show(missing)}", all_came, seconds)
+        self._runner.reactor.wait(lambda: all_came() or self._is_over(), seconds)
+        seconds = max(seconds, RECOVERY_SECONDS * self.is_recovering)
+        self.awaits(rule, lambda: f"a `message` event for each of {show(missing)}", all_came, seconds, started)
         # Under the usual deadline a slower message fails the case.
         if rule == "4.4.9.e" and self._runner.adapter.poll_interval:
             self.slowest_delivery = max(self.slowest_delivery, time.monotonic() - started)
         return [message for message in self.log.messages if message.message_id in message_ids]
+
+    @property
+    def is_recovering(self) -> bool:
+        """It has lately said that it lost its backend, and so has the time that 4.10.e gives it."""
+        return time.monotonic() < self._troubled_at + RECOVERY_SECONDS
 
     def emitted(self) -> set[str]:
         return set(self.log.emissions)
@@ -100,7 +148,7 @@ class Watch:
         self.awaits(rule, "a reply to the next command, or a fatal `error`", came, self._runner.adapter.timeout)
         return [reply for reply in self.log.replies[since:] if not is_probe(reply)]
 
-    def reply(self, kind: type[ReplyT], since: int, rule: str = "4.4.9.h") -> ReplyT:
+    def reply(self, kind: type[ReplyT], since: int, rule: str = "4.4.9.h", asked_at: float = 0) -> ReplyT:
         """The first reply of this kind after the first `since` replies of any kind."""
 
         def found() -> list[ReplyT]:
@@ -109,18 +157,32 @@ class Watch:
         name = "`acked`" if kind is shapes.AckedEvent else "`heartbeat_ok`"
         earlier = sum(isinstance(reply, kind) for reply in self.log.replies[:since])
         self._acts.add("await", name.strip("`"), amount=earlier + 1, seconds=self._runner.adapter.timeout)
-        self.awaits(rule, name, found, self._runner.adapter.timeout)
+        self.awaits(rule, name, found, self._runner.adapter.timeout, asked_at)
         return found()[0]
 
     def ack(self, *message_ids: str, rule: str = "4.4.9.h") -> shapes.AckedEvent:
-        since = len(self.log.replies)
-        self.write({"type": "ack", "message_ids": list(message_ids)})
-        return self.reply(shapes.AckedEvent, since, rule)
+        return self._ask({"type": "ack", "message_ids": list(message_ids)}, shapes.AckedEvent, rule)
 
     def heartbeat(self, rule: str = "4.4.9.h", /, **members: object) -> shapes.Heartbeat:
-        since = len(self.log.replies)
-        self.write({"type": "heartbeat", **members})
-        return self.reply(shapes.Heartbeat, since, rule)
+        return self._ask({"type": "heartbeat", **members}, shapes.Heartbeat, rule)
+
+    def _ask(self, command: dict[str, object], kind: type[ReplyT], rule: str) -> ReplyT:
+        """Gives the command again if the watch says `unavailable`, and no reply follows."""
+        runner, before, outages = self._runner, len(self.log.replies), 0
+
+        def is_settled() -> bool:
+            return any(isinstance(each, kind) for each in self.log.replies[before:]) or self._is_over()
+
+        def is_refused() -> bool:
+            return self.log.outages > outages
+
+        for pause in runner.busy.pauses():
+            outages, asked_at = self.log.outages, time.monotonic()
+            self.write(command)
+            runner.reactor.wait(lambda: is_settled() or is_refused(), runner.adapter.timeout)
+            if not is_refused() or runner.reactor.wait(is_settled, pause):
+                break
+        return self.reply(kind, before, rule, asked_at)
 
     @contextlib.contextmanager
     def unread(self, *, small_pipe: bool = False) -> Iterator[Callable[[], int]]:
@@ -148,13 +210,18 @@ class Watch:
             if not isinstance(enveloped, Refusal) or enveloped.error.code not in codes:
                 raise Violation(rule, "the watch", expected=wanted, actual=str(enveloped))
             return enveloped
+        may_be_busy = codes and "unavailable" not in codes and not self.log.ready
+        since = self._await_past_a_busy_backend(lambda: False) if may_be_busy else 0
         self._acts.add("await", "error", seconds=seconds)
-        self.awaits(rule, f"an `error` event with {wanted} and `retryable: false`", lambda: self.log.fatal, seconds)
+        event = f"an `error` event with {wanted} and `retryable: false`"
+        self.awaits(rule, event, lambda: self.log.fatal, seconds, since)
         refusal = self.log.fatal
         assert refusal is not None
         if refusal.is_throttle:
             raise NotSetUp(f"the watch was refused by a rate limit: {refusal}")
         if codes and refusal.error.code not in codes:
+            if refusal.is_unavailable:
+                raise _ended_by_the_backend(refusal)
             raise Violation(rule, "the watch's error", expected=wanted, actual=str(refusal))
         status = self.await_exit("4.4.9.f", "its fatal error", EXIT_AFTER_ERROR_SECONDS)
         expect(
@@ -205,11 +272,13 @@ class Watch:
         self._feed(stdout.data)
         return None
 
-    def stops(self, rule: str, cause: str, hint: str = "", *, or_gives_up: bool = False) -> None:
+    def stops(self, rule: str, cause: str, hint: str = "", *, or_gives_up: bool = False, since: float = 0) -> None:
         """`or_gives_up` also allows a fatal `error`, with its status."""
-        status, fatal = self.await_exit(rule, cause, STOP_SECONDS), self.log.fatal
+        status, fatal = self.await_exit(rule, cause, STOP_SECONDS, since), self.log.fatal
         if or_gives_up and fatal and status in (0, EXIT_STATUS[fatal.error.code]):
             return
+        if fatal and fatal.is_unavailable and status == EXIT_STATUS["unavailable"]:
+            raise _ended_by_the_backend(fatal)
         if status != 0 or fatal:
             actual = ending(status) + (f" after {fatal}" if fatal else "")
             raise Violation(rule, f"the watch, after {cause}", expected="exit status 0", actual=actual, hint=hint)
@@ -219,10 +288,10 @@ class Watch:
         self._acts.add("pause", seconds=seconds)
         self._runner.reactor.wait(lambda: not self.running, seconds)
 
-    def await_exit(self, rule: str, cause: str, seconds: float) -> int:
+    def await_exit(self, rule: str, cause: str, seconds: float, since: float = 0) -> int:
         exchange = self._runner.transcript.in_focus = self._process.exchange
         self._acts.add("exit", seconds=seconds)
-        self._runner.reactor.wait(lambda: self._broken or not self.running, seconds)
+        self._runner.reactor.wait(lambda: self._broken or not self.running, _left_of(seconds, since))
         self._raise_if_broken()
         if exchange.status is None:
             self._runner.reactor.kill(self._process, "deadline", f"no exit within {seconds:g} s of {cause}")
@@ -231,9 +300,12 @@ class Watch:
         self.log.judge_end()
         return exchange.status
 
-    def awaits(self, rule: str, wanted: str | Callable[[], str], came: Callable[[], object], seconds: float) -> None:
+    def awaits(
+        self, rule: str, wanted: str | Callable[[], str], came: Callable[[], object], seconds: float, since: float = 0
+    ) -> None:
+        """The seconds count from `since`, or else from now."""
         exchange = self._runner.transcript.in_focus = self._process.exchange
-        self._runner.reactor.wait(lambda: came() or self._is_over(), seconds)
+        self._runner.reactor.wait(lambda: came() or self._is_over(), _left_of(seconds, since))
         self._raise_if_broken()
         if came():
             return
@@ -241,6 +313,8 @@ class Watch:
         if self.log.fatal:
             if self.log.fatal.is_throttle:
                 raise NotSetUp(f"the watch was refused by a rate limit: {self.log.fatal}")
+            if self.log.fatal.is_unavailable:
+                raise _ended_by_the_backend(self.log.fatal)
             actual = f"the fatal error {self.log.fatal}"
         elif exchange.status is not None:
             judge_end("the watch", exchange)
@@ -261,14 +335,35 @@ class Watch:
     def _feed(self, chunk: bytes) -> None:
         # This runs inside whichever wait is serving the pipes, so the violation is kept for this watch's own next one.
         if self._broken is None and not self._may_answer_with_envelope:
+            before = self._complaints
             try:
                 self.log.feed(chunk)
             except Violation as violation:
                 self._broken = violation
                 self._process.kill("bad_output", "its output broke a rule")
+            if self._complaints > before:
+                self._note_trouble()
+
+    @property
+    def _complaints(self) -> int:
+        return self.log.outages + bool(self.log.fatal and self.log.fatal.is_unavailable)
+
+    def _note_trouble(self) -> None:
+        busy, self._troubled_at = self._runner.busy, time.monotonic()
+        busy.count(self.exchange)
+        if self.exchange.stdin and not busy.is_recovering:
+            busy.doubt = "a watch said `unavailable` after it was given a command, which it may then have dropped"
 
     def _raise_if_broken(self) -> None:
         if self._broken:
             self._runner.transcript.in_focus = self._process.exchange
             self._reported = True
             raise self._broken
+
+
+def _left_of(seconds: float, since: float) -> float:
+    return max(since + seconds - time.monotonic(), 0) if since else seconds
+
+
+def _ended_by_the_backend(fatal: Refusal) -> StartAgain:
+    return StartAgain(f"a running watch ended with {fatal}")

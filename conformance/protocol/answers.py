@@ -41,6 +41,10 @@ class Refusal:
         """A rate, which may legally trip sooner than advertised; the caps on unacknowledged messages may not."""
         return self.error.code == "rate_limited" and self.error.detail("reason") not in (PAIR_CAP, INBOX_CAP)
 
+    @property
+    def is_unavailable(self) -> bool:
+        return self.error.code == "unavailable"
+
     def __str__(self) -> str:
         return f"`{self.error.code}`: {show(self.error)}"
 

@@ -27,6 +27,8 @@ class EventLog:
         self.last_warning: shapes.Error | None = None
         """The newest error with `retryable: true`."""
         self.has_unknown_event = False
+        self.outages = 0
+        """How many of those errors were `unavailable`."""
         self.longest_line = 0
         """In bytes, without the line feed."""
         self._seen: set[shapes.Message] = set()
@@ -65,6 +67,7 @@ class EventLog:
                 self.fatal = self.fatal or Refusal(event.error, line, b"")
                 return
             self.last_warning = event.error
+            self.outages += event.error.code == "unavailable"
         if isinstance(event, shapes.ReadyEvent):
             expect_that("4.4.9.b", "the watch, after `ready`", line, "no second `ready`", self.ready is None)
             self.ready = event

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from conformance.processes.adapter import Adapter
 from conformance.protocol.capabilities import capabilities_for
-from conformance.protocol.constants import ANSWER_SECONDS, CAPABILITIES
+from conformance.protocol.constants import ANSWER_SECONDS
 from conformance.protocol.rules import BINDING, UNOBSERVABLE
 from conformance.runner.result import CaseResult
 from conformance.world.case import Case
@@ -36,7 +36,7 @@ class RuleCoverage(Struct, frozen=True):
 
 
 def cover(
-    results: Sequence[CaseResult], not_run: Iterable[Case], adapter: Adapter, advertised: Collection[str] = CAPABILITIES
+    results: Sequence[CaseResult], not_run: Iterable[Case], adapter: Adapter, advertised: Collection[str]
 ) -> RuleCoverage:
     """A rule holds only if every part of every case that applies to it ran."""
     broken = {failure.rule for result in results for failure in result.failures}

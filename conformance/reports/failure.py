@@ -95,6 +95,8 @@ def _sequence(exploration: Exploration | None) -> Iterator[str]:
 
 def _failure(failure: Failure) -> Iterator[str]:
     yield _labelled(f"Rule {failure.rule}", textwrap.fill(RULES[failure.rule].text, 100), width=16)
+    if source := RULES[failure.rule].source:
+        yield _labelled("  source", textwrap.fill(source, 100), width=16)
     if failure.part:
         yield _labelled("  checking", failure.part, width=16)
     yield _labelled("  in", failure.subject, width=16)

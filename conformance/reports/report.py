@@ -85,7 +85,6 @@ def build_report(
     seconds: float,
 ) -> Report:
     statuses = Counter(result.status for result in results)
-    usages = [result.usage for result in results]
     # A path need not be UTF-8, and JSON must.
     shown = (settings.command, *settings.adapter.credentials.shown(settings.adapter.argv))
     command, *argv = (os.fsencode(text).decode(errors="backslashreplace") for text in shown)
@@ -108,12 +107,12 @@ def build_report(
             without=without,
         ),
         summary={"pass": statuses["pass"], "fail": statuses["fail"], "skip": statuses["skip"]},
-        rules=cover(results, not_run, settings.adapter),
+        rules=cover(results, not_run, settings.adapter, advertised.capabilities),
         known_failures=ListedCases(
             passed=mended,
             skipped=tuple(each.id for each in listed if each.status != "fail" and each.id not in mended),
         ),
-        usage=Usage(*(sum(getattr(usage, name) for usage in usages) for name in Usage.__struct_fields__)),
+        usage=Usage.total(result.usage for result in results),
         duration_ms=round(seconds * 1000),
         results=tuple(results),
     )

@@ -2,13 +2,13 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from conformance.protocol.rules import BINDING
 from conformance.reports.common_faults import common_faults
 from conformance.reports.coverage import NOT_RUN
 from conformance.reports.report import Report
-from conformance.runner.result import Usage
+from conformance.runner.result import Busy, CaseResult, ExchangeRecord, Usage
 from conformance.text import counted, cut, one_line
 
 _WIDTH = 118
@@ -18,7 +18,7 @@ _UNJUDGED = "this run does not say whether these still fail"
 
 def summary_lines(report: Report) -> Iterator[str]:
     results = report.results
-    yield from _grouped("Notes", ((note, result.id) for result in results for note in result.notes))
+    yield from _notes(results)
     skips = [result for result in results if result.status == "skip"]
     yield from _grouped("Skipped", ((each.reason, each.id) for each in skips if each.skipped_for != "not_set_up"))
     yield from _grouped("Not set up", ((each.reason, each.id) for each in skips if each.skipped_for == "not_set_up"))
@@ -35,6 +35,30 @@ def summary_lines(report: Report) -> Iterator[str]:
     partly = f", and {len(report.rules.partly_checked)} more in part" if report.rules.partly_checked else ""
     yield f"Checked {len(report.rules.checked)} of {len(BINDING)} binding rules{partly}."
     yield f"Used {usage_text(report.usage)}."
+
+
+def busy_note(results: Sequence[CaseResult]) -> str:
+    busy = Busy.total([each.busy for each in results])
+    restarts = f", and started a case again {counted(busy.restarts, 'time')}" * bool(busy.restarts)
+    answers = counted(busy.answers, "answer")
+    return f"The backend was busy: the suite met {answers} of `unavailable`, repeated those commands{restarts}." * bool(
+        busy.answers
+    )
+
+
+def _notes(results: Sequence[CaseResult]) -> Iterator[str]:
+    """Each once, and under it the first exchange that shows it."""
+    shown = {each.note: (result.id, each.exchange) for result in reversed(results) for each in result.noted}
+    entries = [(note, result.id) for result in results for note in result.notes]
+    if first := next(((each.id, each.busy.first) for each in results if each.busy.first), None):
+        shown[note := busy_note(results)] = first
+        entries.append((note, "The run"))
+    yield from _grouped("Notes", entries, {note: f"in {id_}: {brief(each)}" for note, (id_, each) in shown.items()})
+
+
+def brief(exchange: ExchangeRecord) -> str:
+    said = exchange.stdout.strip().rpartition("\n")[2]
+    return one_line(f"{exchange.principal}$ {cut(' '.join(exchange.argv), 120)} -> {cut(said, 240)}")
 
 
 def usage_text(usage: Usage) -> str:
@@ -83,7 +107,7 @@ def _unchecked_rules(report: Report) -> Iterator[tuple[str, str]]:
         yield "their cases were not run", f"{len(not_run)} others"
 
 
-def _grouped(heading: str, entries: Iterable[tuple[str, str]]) -> Iterator[str]:
+def _grouped(heading: str, entries: Iterable[tuple[str, str]], details: Mapping[str, str] = {}) -> Iterator[str]:
     """Each distinct text once, after the ids that it is about."""
     ids_by_text: defaultdict[str, list[str]] = defaultdict(list)
     for text, id_ in entries:
@@ -93,3 +117,5 @@ def _grouped(heading: str, entries: Iterable[tuple[str, str]]) -> Iterator[str]:
     for text, ids in ids_by_text.items():
         line = f"{', '.join(ids)}: {one_line(cut(text, 400))}"
         yield textwrap.fill(line, _WIDTH, initial_indent="  ", subsequent_indent="      ", break_on_hyphens=False)
+        if text in details:
+            yield f"      {details[text]}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from conformance.cases.long_outages import OLD_SECONDS, OUTAGE_SECONDS
 from conformance.checks.leases import ALWAYS_AWAITED_SECONDS
 from conformance.processes.adapter import Tier
 from conformance.protocol.advertised import Advertised
@@ -23,15 +24,19 @@ MANY_COMMANDS = {
     "X-152": 79,
     "X-154": 79,
     "X-61": 51,
+    "X-165": 140,
     "X-172": 49,
 }
 _WITH_A_RELAY = {
+    "X-150": 1400,
+    "X-151": 2000,
+    "X-152": 2200,
     "X-142": 80,
     "X-143": 250,
     "X-144": 110,
     "X-145": 260,
     "X-146": 300,
-    "X-155": 100,
+    "X-155": 500,
     "X-156": 60,
     "X-158": 200,
     "X-159": 120,
@@ -39,6 +44,8 @@ _WITH_A_RELAY = {
     "X-184": 120,
     "X-185": 150,
 }
+# With a backend, these wait for so many seconds in any tier.
+_SLEEP_WITH_A_RELAY = {"X-240": OUTAGE_SECONDS, "X-241": OLD_SECONDS}
 USUAL_COMMANDS = 16
 OUTLIVES_A_LEASE_IN_ANY_TIER = "C-14"
 OUTLIVE_A_LEASE = frozenset({OUTLIVES_A_LEASE_IN_ANY_TIER, "C-19b", "X-53", "X-168"})
@@ -62,12 +69,15 @@ def likely_seconds_by_id(settings: Settings, advertised: Advertised) -> dict[str
     seconds = {case.id: likely_seconds(case, advertised, settings.tier) for case in settings.cases}
     if settings.adapter.backends:
         seconds |= {id_: each * _COMMAND_SECONDS for id_, each in _WITH_A_RELAY.items() if id_ in seconds}
+        seconds |= {id_: each for id_, each in _SLEEP_WITH_A_RELAY.items() if id_ in seconds}
     return seconds | ({EXPLORE_ID: settings.explore.seconds} if settings.explore else {})
 
 
-def workers_for(cases: Sequence[Case], tier: Tier, cores: int) -> int:
+def workers_for(cases: Sequence[Case], tier: Tier, cores: int, has_relay: bool = False) -> int:
     """Enough to keep the cores busy, and one more for each case that may sleep for long."""
-    awake = [case for case in cases if not _may_sleep_long(case, tier)]
+    awake = [
+        case for case in cases if not (_may_sleep_long(case, tier) or (has_relay and case.id in _SLEEP_WITH_A_RELAY))
+    ]
     worthwhile = max(sum(map(_commands, awake)) // _COMMANDS_PER_WORKER, 1)
     return min(cores + _SPARE_WORKERS, len(awake), worthwhile) + len(cases) - len(awake)
 

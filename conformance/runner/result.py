@@ -1,8 +1,9 @@
 """A case's result: plain data with its secrets masked, as it travels between workers and into reports."""
 
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from conformance.obstacles import Cause
 from conformance.world.findings import Failure, Gap
@@ -29,6 +30,29 @@ class Usage(Struct, frozen=True):
     principals: int = 0
     teams: int = 0
     commands: int = 0
+
+    @classmethod
+    def total(cls, usages: Iterable["Usage"]) -> "Usage":
+        return cls(*map(sum, zip(*map(structs.astuple, usages), strict=True)))
+
+
+class Noted(Struct, frozen=True):
+    note: str
+    exchange: ExchangeRecord
+
+
+class Busy(Struct, frozen=True):
+    """The `unavailable` answers that no fault of the suite's caused."""
+
+    answers: int = 0
+    restarts: int = 0
+    """How often a case was started again."""
+    first: ExchangeRecord | None = None
+
+    @classmethod
+    def total(cls, parts: Sequence["Busy"], restarts: int = 0) -> "Busy":
+        first = next((each.first for each in parts if each.first), None)
+        return cls(sum(each.answers for each in parts), restarts + sum(each.restarts for each in parts), first)
 
 
 class Exploration(Struct, frozen=True):
@@ -61,6 +85,9 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     duration_ms: int = 0
     reason: str = ""
     notes: tuple[str, ...] = ()
+    noted: tuple[Noted, ...] = ()
+    """The exchange that each note is about."""
+    busy: Busy = Busy()
     known: bool = False
     """It failed, and `--bap-known-failures` says that it must."""
     skipped_for: Cause | None = None

@@ -7,17 +7,19 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from conformance.obstacles import NotSetUp, Unchecked
+from conformance.checks.refusals import judge_refusals
+from conformance.obstacles import NotSetUp, StartAgain, Unchecked
 from conformance.processes.adapter import Adapter, Tier
 from conformance.processes.transcript import Exchange, verb_in
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.verbs import CAPABILITY_OF
 from conformance.protocol.violation import Violation
-from conformance.runner.result import CaseResult, ExchangeRecord, Status, Usage
+from conformance.runner.result import Busy, CaseResult, ExchangeRecord, Noted, Status, Usage
 from conformance.text import cut
 from conformance.world.base import EnoughSeen
 from conformance.world.case import Case
 from conformance.world.database_hints import database_hint
+from conformance.world.excuses import BUSY_HINT, StaysUnavailable
 from conformance.world.findings import Failure, Gap
 from conformance.world.hints import private_variable_hint
 from conformance.world.world import World
@@ -39,6 +41,7 @@ _OLDER_ADMIN_HINT = (
     "pass --bap-without team.admin."
 )
 _TEXTS = ("part", "subject", "expected", "actual", "hint")
+_MOST_RESTARTS = 2
 _LONGEST_VALUE, _LONGEST_STREAM = 900, 4000
 
 
@@ -49,24 +52,55 @@ AfterFailure = Callable[[CaseResult, World], CaseResult]
 def run_case(
     case: Case, adapter: Adapter, advertised: Advertised, tier: Tier, after_failure: AfterFailure | None = None
 ) -> CaseResult:
+    """An attempt that a busy backend has spoilt is thrown away, and the case starts again in a new world."""
+    started, spoilt = time.monotonic(), list[CaseResult]()
+    while True:
+        result, world, is_spoilt = _attempt(case, adapter, advertised, tier)
+        if not is_spoilt or len(spoilt) == _MOST_RESTARTS:
+            break
+        spoilt.append(result)
+    attempts = [*spoilt, result]
+    result = replace(
+        result,
+        duration_ms=round((time.monotonic() - started) * 1000),
+        usage=Usage.total(each.usage for each in attempts),
+        busy=Busy.total([each.busy for each in attempts], restarts=len(spoilt)),
+    )
+    return after_failure(result, world) if after_failure and result.failures else result
+
+
+def _attempt(case: Case, adapter: Adapter, advertised: Advertised, tier: Tier) -> tuple[CaseResult, World, bool]:
     started = time.monotonic()
-    left_out, suite_error = None, ""
+    left_out, suite_error, spoilt_by = None, "", ""
     with World(adapter, advertised, tier) as world:
+        failures = world.findings.failures
         try:
             _play(case, world)
         except Unchecked as obstacle:
             left_out = Gap("", case.rules, obstacle.cause, str(obstacle), obstacle.area)
         except NotSetUp as obstacle:
             left_out = Gap("", case.rules, "not_set_up", str(obstacle))
+            spoilt_by = str(obstacle) if isinstance(obstacle, StartAgain) and not failures else ""
         except Exception as error:
             # After a broken rule, the rest of a case may find less than it was promised.
-            if not world.findings.failures:
+            if not failures:
                 suite_error = traceback.format_exc()
                 left_out = Gap("", case.rules, "not_set_up", f"the suite itself failed: {error!r}")
-        left_out = _relay_problem(case, world) or _outlasted(case, world, time.monotonic() - started) or left_out
+        unreachable = world.relay.backend_error if world.relay else ""
+        is_blamed = failures or (left_out and left_out.cause == "other_fault")
+        if is_blamed and (doubt := unreachable or world.runner.busy.doubt):
+            failures.clear()
+            spoilt_by = doubt
+        if spoilt_by:
+            why = f"{spoilt_by}. No attempt of {_MOST_RESTARTS + 1} got through. {BUSY_HINT}"
+            left_out = Gap("", case.rules, "not_set_up", why)
+        elif unreachable and left_out and left_out.cause == "not_set_up":
+            left_out = replace(left_out, why=unreachable)
+        left_out = _never_connected(case, world) or _outlasted(case, world, time.monotonic() - started) or left_out
+        if not left_out and not failures:
+            left_out = _missed_conditions(case, world)
         world.conclude()
-    result = _result(case, world, left_out, suite_error, time.monotonic() - started)
-    return after_failure(result, world) if after_failure and result.failures else result
+    return _result(case, world, left_out, suite_error), world, bool(spoilt_by) and not failures
 
 
 def _play(case: Case, world: World) -> None:
@@ -75,23 +109,31 @@ def _play(case: Case, world: World) -> None:
     world.dirs.overrides = case.env
     try:
         case.body(*[FIXTURES[name](world) for name in inspect.signature(case.body).parameters])
+    except StaysUnavailable as stuck:
+        world.record(judge_refusals(world, stuck))
     except Violation as violation:
         world.record(violation)
     except EnoughSeen:
         pass
 
 
-def _relay_problem(case: Case, world: World) -> Gap | None:
-    """Withdraws what a case found, if its faults cannot have reached the adapter or the real backend failed too."""
-    relay = world.relay
-    if relay and relay.backend_error:
-        why = relay.backend_error
-    elif relay and not relay.connections and any(not verb.startswith(("describe", "profile")) for verb in world.served):
-        why = "the adapter worked without ever connecting to {backend}. Does it take its address from somewhere else?"
-    else:
+def _never_connected(case: Case, world: World) -> Gap | None:
+    """Withdraws what a case found, if its faults cannot have reached the adapter."""
+    if not world.relay or world.relay.connections or not world.runner.busy.has_served:
         return None
     world.findings.failures.clear()
+    places = " or ".join(each.placeholder for each in world.adapter.backends)
+    why = f"the adapter worked without ever connecting to {places}. Does it take its address from somewhere else?"
     return Gap("", case.rules, "not_set_up", why)
+
+
+def _missed_conditions(case: Case, world: World) -> Gap | None:
+    """Records what the case meant to bring about and did not. If that is all of it, the case has checked nothing."""
+    gaps = list(world.evidence.gaps(case.rules))
+    if gaps and not world.evidence.has_any and gaps[0].rules == case.rules:
+        return replace(gaps[0], part="")
+    world.findings.gaps += gaps
+    return None
 
 
 def _outlasted(case: Case, world: World, seconds: float) -> Gap | None:
@@ -107,7 +149,7 @@ def _outlasted(case: Case, world: World, seconds: float) -> Gap | None:
     return Gap("", case.rules, "not_set_up", why)
 
 
-def _result(case: Case, world: World, left_out: Gap | None, suite_error: str, seconds: float) -> CaseResult:
+def _result(case: Case, world: World, left_out: Gap | None, suite_error: str) -> CaseResult:
     def mask(text: str) -> str:
         return cut(_masked(text, world), _LONGEST_VALUE)
 
@@ -120,6 +162,7 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str, se
     status: Status = "fail" if failures else "skip" if left_out else "pass"
     skipped_for = gaps[-1].cause if status == "skip" else None
     keeps_transcript = bool(failures) or skipped_for in ("not_set_up", "other_fault")
+    refused = world.runner.busy.refused
     commands = [exchange for exchange in exchanges if exchange.is_adapter]
     return CaseResult(
         id=case.id,
@@ -127,12 +170,13 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str, se
         rule=case.rules[0],
         rules=case.rules,
         status=status,
-        duration_ms=round(seconds * 1000),
         reason=gaps[-1].why if skipped_for else "; ".join(map(str, failures)),
         notes=(
             *map(mask, findings.notes),
             *(f"Not checked: {gap.part or 'the rest'}: {gap.why}" for gap in gaps if gap.part or failures),
         ),
+        noted=tuple(Noted(mask(note), _record(each, world)) for note, each in findings.notes.items() if each),
+        busy=Busy(len(refused), 0, _record(refused[0], world) if refused else None),
         skipped_for=skipped_for,
         failures=failures,
         unchecked=gaps,

@@ -1,8 +1,7 @@
 """The part of a world that its principals share: the adapter's processes, what it advertises, and the findings."""
 
 import contextlib
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +11,26 @@ from conformance.processes.command_runner import CommandRunner
 from conformance.processes.directories import CaseDirs
 from conformance.processes.faults import Fault
 from conformance.processes.relay import Relay
+from conformance.processes.transcript import Exchange
 from conformance.processes.watch import Watch
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command
-from conformance.protocol.constants import RATE_LIMIT_REASONS, RECOVERY_SECONDS
+from conformance.protocol.constants import RATE_LIMIT_REASONS
 from conformance.protocol.rules import RULES
 from conformance.protocol.shapes import SessionList
 from conformance.protocol.violation import Violation
+from conformance.world.effects import History
+from conformance.world.evidence import Aim, Evidence
 from conformance.world.findings import Failure, Findings, Gap
 from conformance.world.ids import IdBook
+from conformance.world.pace import Pace
 
 _NOT_REPLAYED = "The suite's relay made the backend fail or wait. The script goes straight to the backend."
 # The most that one case spends, in a default run, on waiting out rate limits: for sends, and for setting up.
 _SEND_PATIENCE, _SETUP_PATIENCE = 10.0, 70.0
 # One fault can fail every row of a table, and a row that hangs costs a whole deadline.
 _MOST_FAILURES = 4
-_RETRY_SECONDS = 0.5
 
 
 class EnoughSeen(Exception):
@@ -49,6 +51,8 @@ class BaseWorld:
         self.runner = CommandRunner(adapter, self.dirs)
         self.ids = IdBook()
         self.findings = Findings()
+        self.evidence = Evidence()
+        self.history = History(self.offers("team.roster"))
         self.watches: list[Watch] = []
         self.secret_files: list[Path] = []
         """The files that the case asked the adapter to put a secret in."""
@@ -57,7 +61,6 @@ class BaseWorld:
         self.served: set[str] = set()
         """The verbs that have succeeded."""
         self._waited_out = 0.0
-        self._recovered_at = 0.0
 
     def unknown_like(self, real_id: str) -> str:
         return self.ids.unknown_like(real_id)
@@ -99,26 +102,27 @@ class BaseWorld:
             raise Unchecked("option", "it makes the backend fail; for one on TCP, pass --adapter-backend", "outages")
         return self.relay
 
-    @contextlib.contextmanager
-    def fault(self, fault: Fault) -> Iterator[None]:
-        """Has the relay apply a fault, and marks the exchanges that it may have touched."""
-        exchanges = self.runner.transcript.exchanges
-        old, first_new = [each for each in exchanges if each.status is None], len(exchanges)
-        self.runner.transcript.own_acts.add("limit", _NOT_REPLAYED)
-        try:
-            with self.require_relay().applying(fault):
-                yield
-        finally:
-            self._recovered_at = time.monotonic() + RECOVERY_SECONDS * fault.is_outage
-            touched = old * (fault.touches != "new") + exchanges[first_new:] * (fault.touches != "old")
-            for exchange in touched if fault.has_struck else ():
-                exchange.faults.append(fault.description)
+    @property
+    def pace(self) -> Pace:
+        return Pace(self.runner, self.require_relay())
 
-    def lets_recover(self, refusal: Refusal) -> bool:
-        """Pauses if a fault has just ended and the adapter is still `unavailable`, as until a dead lock runs out."""
-        if is_recovering := refusal.error.code == "unavailable" and time.monotonic() < self._recovered_at:
-            self.pause(_RETRY_SECONDS)
-        return is_recovering
+    @contextlib.contextmanager
+    def fault(self, fault: Fault, aim: Aim, came_about: Callable[[], object] | None = None) -> Iterator[None]:
+        """Has the relay apply a fault, marks the exchanges that it may have touched, and keeps the evidence.
+
+        `came_about` is asked at the end, where it takes more than that the fault has struck some connection.
+        """
+        exchanges = self.runner.transcript.exchanges
+        running, first_new = [each for each in exchanges if each.status is None], len(exchanges)
+        self.runner.transcript.own_acts.add("limit", _NOT_REPLAYED)
+        outage = self.runner.busy.outage() if fault.is_outage else contextlib.nullcontext()
+        try:
+            with outage, self.require_relay().applying(fault):
+                yield
+                self.evidence.saw(aim, came_about() if came_about else fault.has_struck)
+        finally:
+            for exchange in running + exchanges[first_new:] if fault.has_struck or fault.refuses else ():
+                exchange.faults.append(fault.description)
 
     def wait_out(self, command: Command[Any], refusal: Refusal) -> None:
         if (reason := refusal.error.detail("reason")) not in RATE_LIMIT_REASONS:
@@ -138,13 +142,13 @@ class BaseWorld:
         if listing.truncated:
             raise NotSetUp(f"`session list` was cut short at {len(listing.sessions)} sessions")
 
-    def note(self, text: str) -> None:
-        if text not in self.findings.notes:
-            self.findings.notes.append(text)
+    def note(self, text: str, exchange: Exchange | None = None) -> None:
+        """`exchange` shows what the note is about. It is the one that the case looked at last, unless given."""
+        self.findings.notes.setdefault(text, exchange or self.runner.transcript.in_focus)
 
-    def advise(self, rule: str, followed: bool, what_happened: str) -> None:
+    def advise(self, rule: str, followed: bool, what_happened: str, exchange: Exchange | None = None) -> None:
         if not followed:
-            self.note(f"Advice {RULES[rule].id} is not followed: {what_happened}")
+            self.note(f"Advice {RULES[rule].id} is not followed: {what_happened}", exchange)
 
     @contextlib.contextmanager
     def part(self, name: str, *rules: str) -> Iterator[None]:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from conformance.processes.gateway import PAGE_TEXT
 from conformance.processes.transcript import Exchange
 from conformance.world.findings import Failure
 
 SERVER_TEXT = re.compile(
     rb"deadlock (detected|found)|violates \w+ constraint|duplicate (key|entry)|SQLSTATE|could not serialize"
     rb"|ECONN[A-Z]+|EPIPE|connection to server at|server closed the connection|connection terminated|dial tcp"
-    rb"|socket hang up|too many (clients|connections)|syntax error at|Errno \d+",
+    rb"|socket hang up|too many (clients|connections)|syntax error at|Errno \d+|" + PAGE_TEXT,
     re.IGNORECASE,
 )
 """What databases and their drivers say, and adapters do not."""
@@ -31,7 +32,8 @@ _BY_RULE = {
     "4.9.b": "Subscribe before reading the inbox, and read again if woken during a read. Read all that is "
     "unacknowledged and keep no cursor, since rows need not commit in order.",
     "4.10.a": "Catch the driver's connection errors in one place, around the connect, each query and the commit, and "
-    "answer `unavailable`. Try again by yourself only what is safe if the first attempt took effect.",
+    "answer `unavailable`. So too for a reset, an answer that stops part-way, and a gateway's 5xx. Try again by "
+    "yourself only what is safe if the first attempt took effect.",
     "4.10.b": "A command can end between any two round trips. Do all that it does in one transaction, any "
     "notification included.",
     "4.10.e": "Handle the errors of the watch's own connection. After each reconnect, subscribe again and then read "

@@ -1,6 +1,6 @@
 """The refusals that come from how an adapter or its backend is set up, and so break no rule."""
 
-from collections.abc import Set
+from collections.abc import Callable
 from typing import Any
 
 from conformance.obstacles import NotSetUp, ServerLacks
@@ -11,22 +11,30 @@ from conformance.protocol.constants import CAPABILITIES
 from conformance.protocol.verbs import CAPABILITY_OF, WAYS_IN
 from conformance.world.hints import private_variable_hint
 
+BUSY_HINT = "If it is busy, run fewer cases at once, as with -n 1."
 _LACKS = "server_lacks_"
 
 
-def excuse_backend(command: Command[Any], refusal: Refusal, rule: str, served: Set[str]) -> None:
-    """Raises if the backend is down from the start, or lacks what the adapter advertises.
+class StaysUnavailable(NotSetUp):
+    """One request got `unavailable` for as long as the suite would repeat it."""
 
-    `served` are the verbs that have succeeded in this case.
-    """
+    def __init__(self, who: str, verb: str, refusal: Refusal, rule: str, again: Callable[[], bool]) -> None:
+        """`rule` is broken if the backend is not to blame. `again` runs the request, and says if it got the same."""
+        super().__init__(
+            f"the backend stayed unavailable for `{verb}`: {refusal}. Is it running, at the address that "
+            f"--adapter-init or --adapter-env gives the adapter? {BUSY_HINT}"
+        )
+        self.subject, self.verb, self.rule, self.is_refused_again = f"{who}'s `{verb}`", verb, rule, again
+
+
+def excuse_backend(command: Command[Any], refusal: Refusal, rule: str) -> None:
+    """Raises if the backend lacks what the adapter advertises."""
     code, reason = refusal.error.code, str(refusal.error.detail("reason"))
     if code == "config" and reason.startswith(_LACKS):
         named = (name for name in CAPABILITIES if name.rpartition(".")[2] in reason.removeprefix(_LACKS))
         capability = CAPABILITY_OF.get(command.verb) or next(named, "CAPABILITY")
         why = f"the backend lacks what the adapter advertises ({reason}); update it, or pass --bap-without={capability}"
         raise ServerLacks(why, rule)
-    if code == "unavailable" and all(verb.startswith(("describe", "profile")) for verb in served):
-        raise _unavailable(command, refusal)
 
 
 def excuse_newcomer(adapter: Adapter, command: Command[Any], refusal: Refusal, has_worked: bool) -> None:
@@ -37,8 +45,6 @@ def excuse_newcomer(adapter: Adapter, command: Command[Any], refusal: Refusal, h
     code, verb = refusal.error.code, command.verb
     if verb not in WAYS_IN:
         return
-    if code == "unavailable":
-        raise _unavailable(command, refusal)
     is_about_a_file = str(refusal.error.detail("reason")).startswith("secret_file_")
     if code == "config" and not has_worked and not is_about_a_file:
         hint = private_variable_hint(refusal.stdout + refusal.stderr, adapter.env) or (
@@ -56,10 +62,3 @@ def excuse_newcomer(adapter: Adapter, command: Command[Any], refusal: Refusal, h
             f"the backend does not let a new principal run `{verb}` (`{code}`); "
             f"allow that on the backend, or pass {way_round}"
         )
-
-
-def _unavailable(command: Command[Any], refusal: Refusal) -> NotSetUp:
-    return NotSetUp(
-        f"the backend was unavailable for `{command.verb}`: {refusal}. Is it running, at the address that "
-        "--adapter-init or --adapter-env gives the adapter?"
-    )

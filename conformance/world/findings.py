@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 
 from conformance.obstacles import Cause
+from conformance.processes.transcript import Exchange
 
 
 class Failure(Struct, frozen=True):
@@ -37,4 +38,5 @@ class Gap(Struct, frozen=True):
 class Findings:
     failures: list[Failure] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: dict[str, Exchange | None] = field(default_factory=dict)
+    """Each with the exchange that shows it."""

@@ -2,11 +2,14 @@
 
 import contextlib
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from conformance.obstacles import NotSetUp, Unchecked
+from conformance.obstacles import NotSetUp, StartAgain, Unchecked
 from conformance.processes.directories import PrincipalEnv
+from conformance.processes.process import Process
 from conformance.processes.watch import Watch
 from conformance.protocol import commands, shapes
 from conformance.protocol.answers import Refusal, Success, counting_hint, ending
@@ -15,7 +18,8 @@ from conformance.protocol.constants import MAX_RECEIVE_LIMIT
 from conformance.protocol.verbs import WAYS_IN, R_co
 from conformance.protocol.violation import Violation, expect, expect_that, show
 from conformance.world.base import BaseWorld
-from conformance.world.excuses import excuse_backend, excuse_newcomer
+from conformance.world.effects import is_safe_to_repeat
+from conformance.world.excuses import StaysUnavailable, excuse_backend, excuse_newcomer
 
 # A shorter lease could run out in the middle of a case on a slow backend.
 _SAFE_LEASE_SECONDS = 500
@@ -63,28 +67,70 @@ class Principal:
             return
         verb = list(itertools.takewhile(str.isalpha, words[:2]))
         init = commands.bare(" ".join(verb), *words[len(verb) :])
-        while not self._init(init if profile == self._profile_of(None) else init.with_env(BRIGADE_PROFILE=profile)):
+        init = init if profile == self._profile_of(None) else init.with_env(BRIGADE_PROFILE=profile)
+        pauses = self.world.runner.busy.pauses()
+        while not self._init(init, pauses):
             pass
         self._prepared.add(profile)
 
     def attempt(self, command: Command[R_co]) -> Success[R_co] | Refusal:
-        """Runs a command once. Any well-formed answer will do."""
+        """Runs a command, and again while the backend is busy. Any other well-formed answer will do."""
+        return self.past_a_busy_backend(command, self.attempt_once(command))
+
+    def attempt_once(self, command: Command[R_co]) -> Success[R_co] | Refusal:
+        return self.finish(command, self.begin(command))
+
+    def begin(self, command: Command[Any]) -> Process:
         self.prepare(command)
-        answer = self.world.runner.ask(self.environment, command)
+        return self.world.runner.begin(self.environment, command)
+
+    def finish(self, command: Command[R_co], process: Process) -> Success[R_co] | Refusal:
+        runner = self.world.runner
+        answer = runner.judge(runner.finish(process, command), command)
         if isinstance(answer, Success):
             self.world.ids.learn(answer.members)
             self.world.served.add(command.verb)
+            self.world.history.add(self, command, answer)
+            runner.busy.has_served |= not command.verb.startswith(("describe", "profile"))
             if command.verb == "profile reset":
                 self._prepared.discard(self._profile_of(command))
+        elif answer.is_unavailable:
+            runner.busy.count(process.exchange)
         return answer
 
-    def attempt_patiently(self, command: Command[R_co]) -> Success[R_co] | Refusal:
-        """The same, but waits out a rate limit, which may be stricter than advertised, and the end of an outage."""
-        while isinstance(answer := self.attempt(command), Refusal):
-            if answer.is_throttle:
-                self.world.wait_out(command, answer)
-            elif not self.world.lets_recover(answer):
-                break
+    def past_a_busy_backend(
+        self, command: Command[R_co], answer: Success[R_co] | Refusal, repeat_rule: str = ""
+    ) -> Success[R_co] | Refusal:
+        """Repeats a command while its answer is `unavailable`, as a harness would.
+
+        `repeat_rule` is for a case that tests whether the command can be repeated, whatever became of it.
+        """
+        busy, history = self.world.runner.busy, self.world.history
+        pauses = busy.pauses()
+        while isinstance(answer, Refusal) and answer.is_unavailable and command.verb != "describe":
+            if (seconds := next(pauses, None)) is None:
+                again = partial(self._is_unavailable, command)
+                raise StaysUnavailable(self.name, command.verb, answer, repeat_rule or _MUST_SUCCEED, again)
+            busy.pause(seconds)
+            if not (repeat_rule or is_safe_to_repeat(command)):
+                self._rule_out_an_effect(command)
+            answer = self.attempt_once(command)
+            if isinstance(answer, Success) and (first := history.as_if_first(answer)) is not answer:
+                history.add(self, command, answer := first)
+        return answer
+
+    def attempt_patiently(self, command: Command[R_co], repeat_rule: str = "") -> Success[R_co] | Refusal:
+        """Also waits out a rate limit, which may be stricter than advertised."""
+        return self.past_obstacles(command, self.attempt_once(command), repeat_rule)
+
+    def past_obstacles(
+        self, command: Command[R_co], answer: Success[R_co] | Refusal, repeat_rule: str = ""
+    ) -> Success[R_co] | Refusal:
+        while (
+            isinstance(answer := self.past_a_busy_backend(command, answer, repeat_rule), Refusal) and answer.is_throttle
+        ):
+            self.world.wait_out(command, answer)
+            answer = self.attempt_once(command)
         return answer
 
     def accepted(self, command: Command[R_co], rule: str | None = None, hint: str = "") -> Success[R_co]:
@@ -92,7 +138,11 @@ class Principal:
 
         `hint` is for `unauthorized`.
         """
-        answer = self.attempt_patiently(command)
+        return self.succeeded(command, self.attempt_patiently(command), rule, hint)
+
+    def succeeded(
+        self, command: Command[R_co], answer: Success[R_co] | Refusal, rule: str | None = None, hint: str = ""
+    ) -> Success[R_co]:
         if isinstance(answer, Success):
             return answer
         self.excuse(command, answer, rule)
@@ -104,7 +154,7 @@ class Principal:
     def excuse(self, command: Command[Any], refusal: Refusal, rule: str | None = None, is_valid: bool = True) -> None:
         """Raises NotSetUp for an unexpected refusal that breaks no rule. `is_valid` says that success was expected."""
         served = self.world.served
-        excuse_backend(command, refusal, rule or _MUST_SUCCEED, served)
+        excuse_backend(command, refusal, rule or _MUST_SUCCEED)
         is_newcomer = not hasattr(self, "ref") or self._profile_of(command) != self._profile_of(None)
         # Once a verb has let somebody in, a wrong error for a faulty request is just that.
         if is_newcomer and (is_valid or command.verb not in served):
@@ -179,7 +229,15 @@ class Principal:
         return {message.message_id for message in page.messages}
 
     def start_watch(self, command: Command[Any], *, may_answer_with_envelope: bool = False) -> Watch:
-        watch = Watch(self.world.runner, self.world.runner.start(self.environment, command), may_answer_with_envelope)
+        def is_refused_again() -> bool:
+            watch.restart()
+            return not watch.opens() and bool(watch.log.fatal and watch.log.fatal.is_unavailable)
+
+        def give_up(refusal: Refusal) -> Exception:
+            return StaysUnavailable(self.name, command.verb, refusal, _MUST_SUCCEED, is_refused_again)
+
+        runner = self.world.runner
+        watch = Watch(runner, partial(runner.start, self.environment, command), give_up, may_answer_with_envelope)
         self.world.watches.append(watch)
         return watch
 
@@ -189,8 +247,20 @@ class Principal:
         watch.ready()
         return watch
 
-    def _init(self, command: Command[Any]) -> bool:
-        """False once a rate limit has been waited out. The words are the adapter's own, so no answer breaks a rule."""
+    def _is_unavailable(self, command: Command[Any]) -> bool:
+        answer = self.attempt_once(command)
+        return isinstance(answer, Refusal) and answer.is_unavailable
+
+    def _rule_out_an_effect(self, command: Command[Any]) -> None:
+        """Where no read can tell, the case goes on. It is started again if it then fails."""
+        took_effect = self.world.history.took_effect(self, command)
+        if took_effect:
+            raise StartAgain(f"`{command.verb}` answered `unavailable`, and had taken effect")
+        if took_effect is None:
+            self.world.runner.busy.doubt = f"`{command.verb}` answered `unavailable`, and may have taken effect"
+
+    def _init(self, command: Command[Any], pauses: Iterator[float]) -> bool:
+        """False after a wait, for a rate or a busy backend. The words are the adapter's own, and can break no rule."""
         runner = self.world.runner
         try:
             exchange = runner.run(self.environment, command)
@@ -201,6 +271,10 @@ class Principal:
         with contextlib.suppress(Violation):
             if isinstance(answer := runner.judge(exchange, command), Refusal) and answer.is_throttle:
                 self.world.wait_out(command, answer)
+                return False
+            if isinstance(answer, Refusal) and answer.is_unavailable and (seconds := next(pauses, None)):
+                runner.busy.count(exchange)
+                runner.busy.pause(seconds)
                 return False
         output = f"its stdout: {show(exchange.stdout.data)}; its stderr: {show(exchange.stderr.data)}"
         raise NotSetUp(f"--adapter-init failed for {self.name} ({ending(exchange.status or 0)}); {output}")

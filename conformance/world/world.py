@@ -34,6 +34,7 @@ class World(BaseWorld):
             with interrupts.held():
                 self.runner.reactor.shut_down()
                 if orphans.end_orphans(f"{self.dirs.root}/", self._older_processes) - self.runner.reactor.groups:
+                    self.runner.transcript.in_focus = None
                     self.note("The adapter left processes running outside its process group, which the suite ended")
                 self.dirs.remove()
                 if self.relay:
@@ -67,10 +68,11 @@ class World(BaseWorld):
     def conclude(self) -> None:
         """Ends every process, then makes the checks that every case gets."""
         for exchange in self.runner.reactor.shut_down():
-            self.note(f"`{exchange.verb}` left child processes running, which the suite ended")
-        for rule, what_happened in advice.not_followed(
+            self.note(f"`{exchange.verb}` left child processes running, which the suite ended", exchange)
+        for rule, what_happened, shown in advice.not_followed(
             self.runner, self.watches, self.dirs.root, self.secret_files, self.stored_tickets
         ):
+            self.runner.transcript.in_focus = shown
             self.advise(rule, False, what_happened)
         with contextlib.suppress(EnoughSeen):
             for watch in self.watches:

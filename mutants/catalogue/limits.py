@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mutants.catalogue import _tallies, fs, mutant
+from mutants.catalogue import _tallies, fs, mutant, variant
 from mutants.catalogue._messages import deliver_anyway, may_be_at_a_rate
 from mutants.toolkit import Original
 
@@ -54,6 +54,34 @@ def allow_the_session_one_more(original: Original[None], times: list[int], now: 
 )
 def skip_the_principals_minute(times: list[int], now: int) -> None:
     """Has no limit per minute on a principal's sessions together."""
+
+
+@mutant(
+    "new-team-new-minute",
+    replaces="adapter_fs.store.sends:sends_elsewhere",
+    breaks="4.5.12.b",
+    fails={"X-75": "It spends a principal's minute, leaves, and sends from a team that it has just created."},
+)
+def count_in_one_team(team: fs.store.teams.Team, principal_ref: str) -> list[tuple[int, str]]:
+    """Counts only those of a principal's sends that are in its present team."""
+    return []
+
+
+@variant(
+    "a-principal-for-each-team",
+    replaces="adapter_fs.rules.membership:ensure_principal",
+    only="team create",
+    covers="4.5.12.b",
+)
+def sign_up_again(
+    original: Original[str], call: fs.invocation.Call, store: fs.store.transaction.Transaction, profile: fs.aliases.Json
+) -> str:
+    """Makes a new principal for each team that a profile creates, which so has a minute of its own."""
+    if fs.profiles.load_credential(call) is None:
+        return original(call, store, profile)
+    credential = fs.profiles.new_credential({}, store.now)
+    fs.profiles.save_credential(call, store, credential)
+    return str(credential["principal_ref"])
 
 
 @mutant(
@@ -163,18 +191,6 @@ def limit_the_guesses(original: Original[fs.errors.ProtocolError]) -> fs.errors.
     """Answers a profile's third failed join with `rate_limited`, and no `retry_after_ms`."""
     _tallies.add_one("guesses")
     return fs.errors.rate_limited("join_attempts", 0) if _tallies.count("guesses") >= 3 else original()
-
-
-@mutant(
-    "minute-never-reopens",
-    replaces="adapter_fs.rules.throttle:check_session_minute",
-    breaks="4.5.12.a",
-    tier="slow",
-    fails={"X-100": "It spends a session's minute, and sends again when that is over."},
-)
-def count_every_send(original: Original[None], times: list[int], now: int) -> None:
-    """Counts all of a session's sends toward this minute's limit."""
-    original([now] * len(times), now)
 
 
 @mutant(

@@ -191,3 +191,14 @@ def call_the_named_backend(original: Original[fs.aliases.Json], call: fs.invocat
         socket.create_connection(("127.0.0.1", int(port))).close()
         raise fs.errors.ProtocolError("unavailable", "the backend does not answer")
     return document
+
+
+@mutant(
+    "terse-second-leave",
+    replaces="adapter_fs.verbs.team:leave_again",
+    breaks=["4.4.10.f", "4.2.d"],
+    fails={("C-08", "X-29"): "Each leaves twice."},
+)
+def say_only_left(credential: fs.aliases.Json) -> fs.aliases.Json:
+    """Answers a second `team leave` with `left: true` alone, as it has forgotten the team."""
+    return {"left": True}

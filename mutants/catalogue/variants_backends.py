@@ -41,12 +41,6 @@ def note_the_sender(original: Original[fs.aliases.Json], document: fs.aliases.Js
     return request
 
 
-@variant("terse-second-leave", replaces="adapter_fs.verbs.team:leave_again", covers="4.4.10.f")
-def say_only_left(credential: fs.aliases.Json) -> fs.aliases.Json:
-    """Answers a second `team leave` with `left: true` alone, as it has forgotten the team."""
-    return {"left": True}
-
-
 @variant(
     "needs-init",
     replaces="adapter_fs.argv:flags_of",

@@ -161,8 +161,6 @@ def test_a_credential_that_decides_the_team_passes_but_must_decide_it_for_every_
     [
         ("judges-by-the-session", "X-61"),
         ("judges-by-the-session", "X-30"),
-        ("terse-second-leave", "X-29"),
-        ("terse-second-leave", "C-08"),
     ],
 )
 def test_what_the_protocol_allows_passes(tmp_path, variant, case):

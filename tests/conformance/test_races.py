@@ -2,8 +2,8 @@
 
 import shlex
 
-from conformance.checks.writes import WRITES, pairs_of
 from conformance.plugin.progress import Progress
+from conformance.races.writes import WRITES, pairs_of
 from conformance.runner.result import CaseResult, Usage
 from conformance.world.findings import Failure
 from tests.conformance.support import BIN, play, script, suite

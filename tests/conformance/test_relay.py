@@ -1,48 +1,43 @@
-"""`--adapter-backend`: the relay's faults, and the cases that use them, with no database."""
+"""The relay and its faults, between plain sockets."""
 
 import contextlib
 import socket
-import socketserver
-import sys
-import threading
-from pathlib import Path
 
 import pytest
 
-from conformance.processes.adapter import Backend
-from conformance.processes.faults import Cut, Down, Hold, Lockstep, Lost, Stall
+from conformance.checks.cutting import plan
+from conformance.processes.faults import (
+    HALF_AN_ANSWER,
+    LOST_ANSWERS,
+    LOST_REQUESTS,
+    Cut,
+    Down,
+    GatewayDown,
+    Hold,
+    Lost,
+    Stall,
+)
+from conformance.processes.lockstep import Lockstep
 from conformance.processes.relay import Relay
-from conformance.runner.settings import BadOption, parse_settings
-from tests.conformance.support import ALL_ADVERTISED, REFERENCE, broken_rules, play, script, suite
-from tests.conformance.test_repro import replay
+from tests.conformance.backends import echo_server
 
-
-class Echo(socketserver.BaseRequestHandler):
-    def handle(self):
-        while data := self.request.recv(1 << 16):
-            self.server.heard += data
-            self.request.sendall(data)
+POST = b"POST / HTTP/1.1\r\n\r\n"
 
 
 @pytest.fixture
 def backend():
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Echo) as server:
-        server.socket.listen(1024)
-        server.daemon_threads, server.heard = True, b""
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with echo_server() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture
 def relay(backend):
-    relay = Relay([Backend("backend", *backend.server_address)])
-    yield relay
-    relay.close()
+    with contextlib.closing(Relay([backend.backend])) as relay:
+        yield relay
 
 
-def connect(relay):
-    host, _, port = next(iter(relay.addresses.values())).rpartition(":")
+def connect(relay, index=0):
+    host, _, port = list(relay.addresses.values())[index].rpartition(":")
     return socket.create_connection((host, int(port)), timeout=60)
 
 
@@ -51,14 +46,63 @@ def ask(client, data):
     return client.recv(100)
 
 
-@pytest.mark.parametrize(("drops", "heard"), [("request", b"1"), ("answer", b"12")])
-def test_a_cut_loses_one_round_trip_of_a_new_connection(backend, relay, drops, heard):
-    with connect(relay) as old:
-        ask(old, b"0")
-        with relay.applying(cut := Cut(2, drops)), connect(relay) as new:
-            assert (ask(new, b"1"), ask(new, b"2"), cut.has_struck) == (b"1", b"", True)
-            assert backend.heard == b"0" + heard
-            assert ask(old, b"3") == b"3"
+def all_of(client, data):
+    client.sendall(data)
+    return client.makefile("rb").read()
+
+
+@pytest.mark.parametrize(("ending", "heard"), [(LOST_REQUESTS[0], b"01"), (LOST_ANSWERS[0], b"012")])
+def test_a_cut_hits_a_connection_that_was_open_before(backend, relay, ending, heard):
+    with connect(relay) as pooled, connect(relay) as other:
+        ask(pooled, b"0")
+        with relay.applying(cut := Cut(2, ending)):
+            assert (ask(pooled, b"1"), ask(pooled, b"2"), cut.has_struck) == (b"1", b"", True)
+            assert (backend.heard, ask(other, b"3")) == (heard, b"3")
+
+
+@pytest.mark.parametrize("ending", [LOST_REQUESTS[1], LOST_ANSWERS[1]])
+def test_a_cut_may_be_a_reset(relay, ending):
+    with relay.applying(Cut(1, ending)), connect(relay) as client, pytest.raises(ConnectionResetError):
+        ask(client, b"1")
+
+
+@pytest.mark.parametrize(("request_", "half"), [(b"1234", b"12"), (POST, b"Content-Length: 12\r\n\r\n[1, 2,")])
+def test_half_an_answer_of_http_ends_in_its_body(relay, request_, half):
+    with relay.applying(Cut(1, HALF_AN_ANSWER)), connect(relay) as client:
+        assert all_of(client, request_).endswith(half)
+
+
+@pytest.mark.parametrize("ending", [each for each in (*LOST_REQUESTS, *LOST_ANSWERS) if each.status])
+def test_only_http_gets_a_gateways_page_and_only_a_503_keeps_the_request_back(backend, relay, ending):
+    with relay.applying(Cut(1, ending)), connect(relay) as client:
+        assert all_of(client, POST).startswith(b"HTTP/1.1 %d " % ending.status)
+    assert backend.heard == (b"" if ending.status == 503 else POST)
+    with relay.applying(Cut(1, ending)), connect(relay) as client:
+        assert all_of(client, b"1") == b""
+
+
+def test_a_gateway_whose_backend_is_down_answers_every_request(relay):
+    with relay.applying(GatewayDown()):
+        for _ in range(2):
+            with connect(relay) as client:
+                assert all_of(client, POST).startswith(b"HTTP/1.1 503 ")
+
+
+@pytest.mark.parametrize("trips", [[True], [False] * 9, [True, False, True, False]])
+def test_each_round_trip_is_cut_and_each_ending_strikes_without_multiplying(trips):
+    planned = list(plan(trips, LOST_ANSWERS))
+
+    assert {number for number, _ in planned} == set(range(1, len(trips) + 1))
+    assert {ending for _, ending in planned} == {each for each in LOST_ANSWERS if any(trips) or not each.status}
+    assert all(trips[number - 1] for number, ending in planned if ending.status)
+    assert len(planned) < len(trips) + len(LOST_ANSWERS)
+
+
+def test_round_trips_are_counted_over_all_backends(backend):
+    with echo_server("broker") as broker, contextlib.closing(Relay([backend.backend, broker.backend])) as relay:
+        with relay.applying(Cut(2, LOST_ANSWERS[0])), connect(relay) as first, connect(relay, 1) as second:
+            assert (ask(first, b"1"), ask(second, b"2")) == (b"1", b"")
+        assert (backend.heard, broker.heard) == (b"1", b"2")
 
 
 def test_a_backend_that_is_down_refuses_and_comes_back_on_its_port(relay):
@@ -104,110 +148,6 @@ def test_a_held_request_is_overtaken(backend, relay):
 
 
 def test_racers_are_let_go_together(relay):
-    with relay.applying(Lockstep(2)), connect(relay) as first, connect(relay) as second:
+    with relay.applying(Lockstep(lambda: 2, 60, 60)), connect(relay) as first, connect(relay) as second:
         first.sendall(b"1")
         assert (ask(second, b"2"), first.recv(1)) == (b"2", b"1")
-
-
-@pytest.fixture
-def networked(tmp_path, backend):
-    """The arguments of `play` for the stand-in."""
-    command = script(tmp_path / "adapter", f'exec {sys.executable} -P {Path(__file__).with_name("networked.py")} "$@"')
-
-    def options(flaw="", **more):
-        env = {"ADDRESS": "{backend}", "FLAW": flaw}
-        backends = (Backend("backend", *backend.server_address),)
-        return {"command": command, "advertised": ALL_ADVERTISED, "backends": backends, "env": env} | more
-
-    return options
-
-
-@pytest.mark.parametrize("case", ["X-141", "X-142", "X-143", "X-144", "X-145", "X-146", "X-148", "X-149", "X-184"])
-def test_an_adapter_that_meets_outages_rightly_passes(tmp_path, networked, case):
-    result = play(case, tmp_path, **networked())
-
-    assert (result.status, result.unchecked) == ("pass", ()), result.reason
-
-
-@pytest.mark.parametrize("case", ["X-142", "X-143", "X-144", "X-145", "X-146"])
-@pytest.mark.parametrize("flaw", ["internal", "false-success"])
-def test_a_cut_shows_a_flaw_and_stands_in_the_transcript(tmp_path, networked, case, flaw):
-    result = play(case, tmp_path, **networked(flaw))
-
-    assert broken_rules(result) == ["4.10.a"]
-    assert any("was cut in round trip" in each.fault for each in result.transcript)
-
-
-def test_a_repeat_may_be_unavailable_for_a_while(tmp_path, networked):
-    result = play("X-142", tmp_path, **networked("slow-to-recover"))
-
-    assert result.status == "pass", result.reason
-
-
-def test_a_script_goes_straight_to_the_backend_and_says_so(tmp_path, networked):
-    repro = play("X-142", tmp_path, **networked("internal", repro_dir="out")).repro
-
-    assert any("relay" in limit for limit in repro.limits)
-    assert '"status":"accepted"' in replay(repro, ADDRESS="{backend}", FLAW="internal").rpartition("# Rule")[2]
-
-
-def test_an_adapter_that_never_connects_passes_nothing(tmp_path, networked):
-    result = play("C-10", tmp_path, **networked(command=REFERENCE))
-
-    assert (result.skipped_for, "without ever connecting" in result.reason) == ("not_set_up", True)
-
-
-def test_a_backend_that_goes_away_is_not_held_against_the_adapter(tmp_path, networked, backend):
-    backend.shutdown()
-    backend.server_close()
-
-    result = play("C-10", tmp_path, **networked("internal"))
-
-    assert (result.skipped_for, "could not reach the backend" in result.reason) == ("not_set_up", True)
-
-
-def test_a_wrong_address_stops_the_run(tmp_path):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
-        done, report = suite(tmp_path, REFERENCE, f"--adapter-backend={address}", "--adapter-env=A={backend}")
-
-    assert (done.returncode, report, f"nothing answers at {address}" in done.stdout) == (4, None, True)
-
-
-def test_workers_have_relays_of_their_own_and_a_rerun_names_the_backend(tmp_path, networked, backend):
-    address = "{}:{}".format(*backend.server_address)
-    options = [f"--adapter-backend={address}", "--adapter-env=ADDRESS={backend}", "--adapter-env=FLAW=internal"]
-
-    done, report = suite(tmp_path, networked()["command"], *options, "-pxdist", "-n2", "--bap-case=C-10,X-142")
-
-    assert [each["status"] for each in report["results"]] == ["pass", "fail"], done.stdout
-    assert f"--adapter-backend={address}" in done.stdout
-    assert "fault  the connection was cut in round trip 1" in done.stdout
-    assert "Catch the driver's connection errors" in done.stdout
-
-
-def test_without_the_option_the_verdict_names_outages(tmp_path):
-    done, _ = suite(tmp_path, REFERENCE, "--bap-case=C-01,X-141")
-
-    assert done.stdout.endswith("; not checked: outages)\n")
-
-
-@pytest.mark.parametrize(
-    ("options", "complaint"),
-    [
-        (["--adapter-backend=postgres://u:hunter2@db:5432/x"], "takes HOST:PORT"),
-        (["--adapter-backend=db"], "takes HOST:PORT"),
-        (["--adapter-backend=db:70000"], "takes HOST:PORT"),
-        (["--adapter-backend=db:5432"], "needs {backend}"),
-        (["--adapter-backend=a:1", "--adapter-backend=b:2", "--adapter-env=A={backend}"], "two addresses"),
-        (["--adapter-backend=db=a:1", "--adapter-backend=broker=b:2", "--adapter-env=A={db}"], "needs {broker}"),
-        (["--adapter-env=URL=pg://{backend}/x"], "needs --adapter-backend"),
-    ],
-)
-def test_a_bad_option_is_named(options, complaint):
-    with pytest.raises(BadOption) as raised:
-        parse_settings(["--adapter=a", *options], "/")
-
-    assert complaint in str(raised.value)
-    assert "hunter2" not in str(raised.value)

@@ -16,6 +16,7 @@ def received(state: State, call: Call, result: shapes.Received) -> None:
     session = state.sessions[call.flag("--session")]
     limit, count = int(call.flag("--limit") or DEFAULT_RECEIVE_LIMIT), len(result.messages)
     expect_that("4.2.b", f"the number of messages from {call.subject}", count, f"at most {limit}", count <= limit)
+    session.has_worked = True
     pending = {message.id: message.name for message in session.pending}
     for envelope in result.messages:
         judge_envelope(call.subject, session, envelope, pending)

@@ -14,7 +14,7 @@ from conformance.reports.common_faults import common_faults
 from conformance.reports.failure import rerun_line
 from conformance.reports.html.states import case_state, rules_by_section, worst_first
 from conformance.reports.report import Report
-from conformance.reports.summary import headline, scope, usage_text
+from conformance.reports.summary import brief, busy_note, headline, scope, usage_text
 from conformance.runner.settings import Settings
 from conformance.text import printable
 
@@ -30,12 +30,13 @@ def render_page(report: Report, settings: Settings) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(ending=ending, shell=shlex.join, state=case_state, source=_hash_source)
+    templates.filters.update(brief=brief, ending=ending, shell=shlex.join, state=case_state, source=_hash_source)
     templates.globals.update(RULES=RULES, rerun_line=lambda result: rerun_line(result.id, settings, result.exploration))
     return templates.get_template("page.html").render(
         report=report,
         headline=headline(report),
         scope=scope(report),
+        busy=busy_note(report.results),
         usage=usage_text(report.usage),
         binding=len(BINDING),
         common_faults=common_faults(report.results),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mutants.toolkit import Original
 
-from pg_flaws import TRANSLATE, mutant, once_more, pg
+from pg_flaws import TRANSLATE, mutant, once_more, pg, variant
 
 if TYPE_CHECKING:
     import psycopg
@@ -92,12 +92,7 @@ def blame_the_database(original: Original[Failure], field: str, reason: str, **d
     return original(field, reason, **details)
 
 
-@mutant(
-    "bound-before-the-secret-is-kept",
-    replaces="adapter_pg.teams:keep_secret_then_bind",
-    breaks="4.4.10.aa",
-    fails={"X-22": "It tries again after a `--secret-file` that cannot be written."},
-)
+@variant("bound-before-the-secret-is-kept", replaces="adapter_pg.teams:keep_secret_then_bind", covers="4.4.10.aa")
 def bind_first(original: Original[None], name: str, me: Profile, secret: str, path: str) -> None:
     """Binds the profile, and then fails to write the secret."""
     pg.profiles.save(name, me)
@@ -108,7 +103,7 @@ def bind_first(original: Original[None], name: str, me: Profile, secret: str, pa
     "bound-before-the-commit",
     only="team create",
     replaces=TRANSLATE,
-    breaks="4.4.10.aa",
+    breaks="4.10.b",
     fails={"X-145": "It cuts a `team create` before its commit, and tries again."},
 )
 def leave_it_bound(original: Original[Failure], error: psycopg.Error) -> Failure:
@@ -128,3 +123,16 @@ def leave_it_bound(original: Original[Failure], error: psycopg.Error) -> Failure
 def send_again(original: Original[object], call: Call, verb: object, *rest: object) -> object:
     """Runs a send again after a lost connection, even one without a key."""
     return once_more(original, call, verb, *rest)
+
+
+@mutant(
+    "connects-before-it-refuses",
+    replaces="adapter_pg.teams:create",
+    breaks="4.10.k",
+    fails={"X-141": "It runs `team create` on a bound profile while the backend is down."},
+)
+def connect_first(original: Original[Json], call: Call) -> Json:
+    """Connects before it looks at whether the profile is bound."""
+    if (me := pg.profiles.load(call.profile)).team_ref:
+        pg.database.connect(me.url).close()
+    return original(call)

@@ -135,3 +135,14 @@ def write_the_row_back(
         was_closed = pg.sessions.own_session(db, watch.me, watch.session_id)["closed"]
         run(db, "UPDATE sessions SET closed = %s WHERE session_id = %s RETURNING 1", was_closed, watch.session_id)
     return original(watch, db, command)
+
+
+@mutant(
+    "checks-membership-then-writes",
+    replaces="adapter_pg.database:lock_caller",
+    only="session register",
+    breaks="4.9.a",
+    fails={"X-152": "It holds a registration after its check, while the member leaves. The session then stays open."},
+)
+def take_no_lock(db: Connection, me: Profile) -> None:
+    """Checks the membership in one round trip and stores the session in the next, with no lock between."""

@@ -164,8 +164,12 @@ _unsubscribed: list[Connection] = []
     breaks="4.9.b",
     fails={"X-158": "It sends a message between the watch's read and its LISTEN."},
 )
-def connect_only(watch: Watch) -> Connection:
+def read_first(watch: Watch) -> Connection:
     """Reads the inbox first, and listens second."""
+    return connect_only(watch)
+
+
+def connect_only(watch: Watch) -> Connection:
     db = pg.database.connect(watch.me.url)
     with pg.database.guarded(db, pg.watch.STEP_SECONDS):
         pg.sessions.own_session(db, watch.me, watch.session_id)
@@ -173,7 +177,7 @@ def connect_only(watch: Watch) -> Connection:
     return db
 
 
-@connect_only.also(replaces="adapter_pg.watch:pending")
+@read_first.also(replaces="adapter_pg.watch:pending")
 def listen_afterwards(original: Original[list[Json]], watch: Watch, db: Connection) -> list[Json]:
     messages = original(watch, db)
     if db in _unsubscribed:

@@ -189,3 +189,44 @@ def test_a_race_must_fit_some_order(scene, second_id, is_legal):
     with contextlib.nullcontext() if is_legal else breaks("4.5.4.a"):
         judge_race(scene.state, [(call, answer) for answer in answers])
     assert len(scene.state.messages) == 1
+
+
+def list_bobs(scene, record, *flags, **changes):
+    listing = shapes.SessionList("ops", "ops", scene.at(), [msgspec.structs.replace(record, **changes)], True)
+    scene.answer("bob", commands.list_sessions("--include-offline", *flags), listing)
+
+
+def bobs_record(scene):
+    times = {"last_seen_at": scene.at(), "lease_until": scene.at(90), "created_at": scene.at()}
+    return shapes.Session(
+        session_id="b",
+        session_name="main",
+        principal_ref="bob",
+        state="active",
+        activity="busy",
+        inbound="accept",
+        is_self=False,
+        **times,
+    )
+
+
+@pytest.mark.parametrize("reading", ["receive", "list"])
+def test_a_sessions_own_reading_may_renew_its_lease(scene, reading):
+    record, scene.now = bobs_record(scene), 30
+    with breaks("4.4.4.c"):
+        list_bobs(scene, record, lease_until=scene.at(90))
+
+    if reading == "receive":
+        scene.receive([])
+    else:
+        list_bobs(scene, record, "--session", "b", is_self=True)
+    list_bobs(scene, record, lease_until=scene.at(90))
+
+
+def test_the_activity_of_a_session_is_free_once_it_is_closed(scene):
+    record = bobs_record(scene)
+    with breaks("4.4.2.c"):
+        list_bobs(scene, record, activity="idle")
+
+    scene.answer("bob", commands.close("b"), shapes.Closed("b", "offline"))
+    list_bobs(scene, record, activity="idle", state="offline")

@@ -102,6 +102,14 @@ def test_without_its_capability_a_rule_is_not_checked_whatever_the_cases_say(cap
     assert cover([row(rules=(rule,))], (), adapter, [capability]).checked == (rule,)
 
 
+def test_a_report_gives_the_lack_of_a_capability_and_not_the_tier_as_the_reason():
+    report = report_of(*passed_and_put_off("4.4.10.o"), advertised=Advertised(capabilities=("team.move",)))
+
+    assert "4.4.10.o, 4.4.10.p, 4.4.10.q, 4.4.10.r: the adapter does not advertise `team.admin`" in "".join(
+        summary_lines(report)
+    )
+
+
 def test_the_rules_of_capabilities_are_real_and_take_in_every_verbs_own():
     assert set(RULES_OF) <= set(CAPABILITIES)
     assert {rule for _, rule in CAPABILITIES_RULES} <= set(BINDING)

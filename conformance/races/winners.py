@@ -4,8 +4,13 @@ from collections.abc import Sequence
 
 from conformance.obstacles import NotSetUp
 from conformance.protocol.answers import Refusal, Success
+from conformance.protocol.commands import Command
 from conformance.protocol.verbs import R_co
 from conformance.protocol.violation import Violation, expect
+from conformance.world.principal import Principal
+from conformance.world.racing import race
+
+NEEDLESS_REFUSAL = "of sends at once, fewer were accepted than a cap had room for"
 
 
 def winners(rule: str, answers: Sequence[Success[R_co] | Refusal], reason: str = "") -> list[R_co]:
@@ -23,4 +28,18 @@ def winners(rule: str, answers: Sequence[Success[R_co] | Refusal], reason: str =
 def expect_winners(rule: str, answers: Sequence[Success[R_co] | Refusal], count: int, reason: str) -> list[R_co]:
     won = winners(rule, answers, reason)
     expect(rule, f"how many of {len(answers)} commands at once succeed", len(won), count)
+    return won
+
+
+def race_for_places(
+    rule: str, entrants: Sequence[tuple[Principal, Command[R_co]]], room: int, reason: str
+) -> list[R_co]:
+    """No more may win than there is room for. If fewer do, the places that are left must still be free afterwards."""
+    answers = race(entrants)
+    won = winners(rule, answers, reason)
+    losers = [entrant for entrant, answer in zip(entrants, answers, strict=True) if isinstance(answer, Refusal)]
+    left = losers[: max(room - len(won), 0)]
+    won += [principal.do(command, rule) for principal, command in left]
+    entrants[0][0].world.advise("4.9.d", not left, NEEDLESS_REFUSAL)
+    expect(rule, f"how many of {len(answers)} commands at once succeed", len(won), room)
     return won

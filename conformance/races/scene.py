@@ -8,12 +8,15 @@ from typing import Any, Literal
 
 from conformance.checks.modelled import add_member, content
 from conformance.obstacles import NotSetUp, Unchecked
+from conformance.processes import transcript
 from conformance.protocol import commands, shapes
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command
 from conformance.protocol.model.judge import Exchange, judge, judge_race, objection
 from conformance.protocol.model.state import Call, Member, Message, Session, Span, State
 from conformance.protocol.violation import Violation
+from conformance.races.holding import Overtaking
+from conformance.races.winners import NEEDLESS_REFUSAL
 from conformance.text import cut
 from conformance.world.racing import race
 from conformance.world.world import World
@@ -70,23 +73,42 @@ class Scene:
         lease = self.world.lease
         return {"lease_seconds": max(min(lease.max_seconds, _LEASE_SECONDS), lease.min_seconds)}
 
-    def race(self, racers: Sequence[Request], afterwards: Sequence[Request]) -> None:
-        """`afterwards` read the state that the race has left."""
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self._started
+
+    def race(self, racers: Sequence[Request], afterwards: Sequence[Request], how: Overtaking | None = None) -> bool:
+        """`afterwards` read the state that the race has left. False if a rate kept a racer out of it."""
         if self._pace != "at once":
             for request in (*(racers if self._pace == "in order" else racers[::-1]), *afterwards):
                 self._follow(self._ask(request))
-            return
-        transcript, started = self.world.runner.transcript, time.monotonic()
-        answers = race([(self.world.principals[each.actor.name], each.command) for each in racers])
-        span, last = Span(started, time.monotonic()), transcript.exchanges[-1]
+            return True
+        record, started = self.world.runner.transcript, time.monotonic()
+        entrants = [(self.world.principals[each.actor.name], each.command) for each in racers]
+        answers = how.race(entrants) if how else race(entrants)
+        span, last = Span(started, time.monotonic()), next(each for each in reversed(record.exchanges) if each.racers)
         raced = [(self._call(each, span), content(answer)) for each, answer in zip(racers, answers, strict=True)]
         read, before = [self._ask(request) for request in afterwards], self.state.copy()
         try:
-            judge_race(self.state, raced, read)
+            judge_race(self.state, self._without_needless_refusals(raced, read, last), read)
         except Violation:
             self._require_fresh()
-            transcript.in_focus = next((each for each in last.racers if each.status == 1), last)
+            record.in_focus = next((each for each in last.racers if each.status == 1), last)
             raise _NoOrderFits(_misfit(before, racers, raced, read)) from None
+        return not any(isinstance(each, Refusal) and each.is_throttle for each in answers)
+
+    def _without_needless_refusals(
+        self, raced: list[Exchange], read: list[Exchange], shown: transcript.Exchange
+    ) -> list[Exchange]:
+        """Racers may all count each other and all back off. That fits no order, but no cap is passed (4.9.d)."""
+        others = [each for each in raced if not (isinstance(each[1], Refusal) and each[1].error.code == "rate_limited")]
+        if len(others) == len(raced) or self._fits(raced, read) or not self._fits(others, read):
+            return raced
+        self.world.advise("4.9.d", False, NEEDLESS_REFUSAL, shown)
+        return others
+
+    def _fits(self, raced: list[Exchange], read: list[Exchange]) -> bool:
+        return any(not objection(self.state, [*order, *read]) for order in itertools.permutations(raced))
 
     def _prepare(self, request: Request) -> None:
         self._follow(self._ask(request))
@@ -116,7 +138,7 @@ class Scene:
             raise Unchecked("other_fault", why) from None
 
     def _require_fresh(self) -> None:
-        if time.monotonic() - self._started > self.state.horizon:
+        if self.age > self.state.horizon:
             raise NotSetUp("the case took longer than the adapter keeps a session or a message")
 
 

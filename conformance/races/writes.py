@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from conformance.checks.scene import Request, Scene
 from conformance.protocol import commands
 from conformance.protocol.commands import Command, unique
 from conformance.protocol.constants import MAX_RECEIVE_LIMIT
 from conformance.protocol.model.state import Member, Session
+from conformance.races.holding import Overtaking
+from conformance.races.scene import Request, Scene
 
 # A session that serves several races stays clear of its rate and its caps.
 _MOST_TRAFFIC = 10
@@ -28,7 +29,7 @@ class Stage:
             self._sessions[name] = self.scene.session(self.scene.member(name))
         return self._sessions[name]
 
-    def race(self, pair: Sequence["Write"]) -> None:
+    def race(self, pair: Sequence["Write"], how: Overtaking | None) -> bool:
         self.key, starts_closed = unique("key"), any(write.needs_closed for write in pair)
         self._sessions = {
             name: each
@@ -38,7 +39,7 @@ class Stage:
         racers = [Request(*write.build(self), write.does) for write in pair]
         if starts_closed and not self.session("bob").closed:
             self.scene.close(self.session("bob"))
-        self.scene.race(racers, self._readings(racers))
+        return self.scene.race(racers, self._readings(racers), how)
 
     def _is_quiet(self, session: Session) -> bool:
         sent = sum(message.sender is session for message in self.scene.state.messages)
@@ -67,7 +68,7 @@ def reading(inbox: Session) -> Request:
 Build = Callable[[Stage], tuple[Member, Command[Any]]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Write:
     group: str
     does: str

@@ -1,0 +1,87 @@
+"""A watch that meets a long outage, or only grows old."""
+
+from conformance.checks.outages import expect_only_what_is_stored, give_commands, goes_on, goes_on_unharmed
+from conformance.checks.requests import STDIN_COMMANDS
+from conformance.checks.watched import WatchedInbox
+from conformance.processes.faults import Down, Silence
+from conformance.processes.watch import Watch
+from conformance.protocol.commands import unique
+from conformance.protocol.constants import RECOVERY_SECONDS
+from conformance.protocol.violation import expect, expect_that
+from conformance.world.case import case
+from conformance.world.world import World
+
+# A client's retries often run out within 10 s, and a gateway or a token often gives a connection 30 s.
+OUTAGE_SECONDS, OLD_SECONDS = 15, 45
+_LONG_OUTAGE_SECONDS, _SILENCE_SECONDS = 45, 90
+
+
+def _is_back(inbox: WatchedInbox, watch: Watch) -> None:
+    """The second message shows that it has subscribed again, and not only caught up."""
+    if goes_on("4.10.e", watch, inbox.send()):
+        goes_on("4.10.e", watch, inbox.send())
+
+
+@case("X-240", rules=["4.10.e", "4.10.g"])
+def a_watch_outlasts_its_first_retries(world: World) -> None:
+    """A watch recovers, or ends, after an outage of 15 s, and confirms nothing meanwhile that is not stored."""
+    inbox = WatchedInbox(world)
+    watch, message, name = inbox.probed_watch(), inbox.send(), unique("name")
+    commanded = [inbox.quiet_watch(), inbox.quiet_watch()] if world.offers(STDIN_COMMANDS) else []
+
+    with inbox.fault(Down()):
+        give_commands(commanded, message, name)
+        world.runner.reactor.wait(lambda: not any(each.running for each in (watch, *commanded)), OUTAGE_SECONDS)
+        for each in commanded:
+            each.kill()
+
+    expect_only_what_is_stored(inbox.owner, inbox.id, commanded, message, name)
+    _is_back(inbox, watch)
+
+
+@case("X-241", rules=["4.4.9.d", "4.4.9.e", "4.4.9.h"])
+def an_old_watch_still_works(world: World) -> None:
+    """A watch that has been idle for 45 s, as long as a token may last, emits and obeys as a new one does."""
+    inbox = WatchedInbox(world)
+    # One each, since whichever comes first may mend what the other would have found.
+    listening = inbox.quiet_watch()
+    session = inbox.owner.session()
+    obeying = inbox.owner.watch(session) if world.offers(STDIN_COMMANDS) else None
+    before = inbox.relay.dropped_at
+
+    world.runner.transcript.own_acts.add("pause", seconds=OLD_SECONDS)
+    world.runner.reactor.wait(lambda: not listening.running and not (obeying and obeying.running), OLD_SECONDS)
+
+    has_lost = inbox.relay.dropped_at > before
+    if obeying and not _has_ended(obeying, has_lost):
+        obeying.heartbeat(session_name=(name := unique("name")))
+        expect("4.4.9.h", "the name after an old watch's heartbeat", inbox.owner.record(session).session_name, name)
+    if not _has_ended(listening, has_lost):
+        goes_on_unharmed("4.4.9.e", world, listening, inbox.send(), may_have_lost=has_lost)
+        _has_ended(listening, has_lost)
+
+
+def _has_ended(watch: Watch, has_lost: bool) -> bool:
+    """It may end for a lost connection, but not for a credential that it could have renewed."""
+    if not watch.log.fatal:
+        watch.lingers(0)
+        return False
+    code = watch.refusal("4.4.9.d").error.code
+    is_for_a_loss = code == "unavailable" or (has_lost and code == "internal")
+    expect_that("4.4.9.d", "the fatal error of a watch that had only grown old", code, "none", is_for_a_loss)
+    return True
+
+
+@case("X-183", rules=["4.10.e"], waits=_LONG_OUTAGE_SECONDS + RECOVERY_SECONDS)
+def a_watch_outlasts_a_long_outage(world: World) -> None:
+    """A watch recovers, or ends, after an outage of 45 s, and if its connection goes silent for good."""
+    inbox = WatchedInbox(world)
+    watch = inbox.probed_watch()
+    with inbox.fault(Down()):
+        watch.await_end(_LONG_OUTAGE_SECONDS)
+    _is_back(inbox, watch)
+    watch.kill()
+
+    watch = inbox.quiet_watch()
+    with inbox.deafened(watch, Silence("its connection went silent for good")) as message:
+        goes_on("4.10.e", watch, message, seconds=_SILENCE_SECONDS)

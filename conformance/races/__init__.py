@@ -1,0 +1,1 @@
+"""Races of two or more writes, and the model's verdict on each."""
