@@ -23,6 +23,9 @@ def _race_pairs(world: World, group: str) -> None:
     needed = sorted({write.needs for pair in pairs_of(group) for write in pair})
     usable = {capability for capability in needed if can_try(world, capability, "4.9.a")}
 
+    with world.part("a command that is held while the other runs", "4.9.a"):
+        world.require_relay()
+
     def play(pace: Pace) -> None:
         races = PairRaces(world, pace)
         if group == "team":

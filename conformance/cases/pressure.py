@@ -48,7 +48,7 @@ def a_reader_may_stop_for_a_while(world: World, alice: Principal) -> None:
         replying = alice.watch(sender)
     nobodys = [world.unknown_like(first) for _ in range(_REPLY_BYTES // (len(first) + 3))]
 
-    with watch.unread() as waiting, replying.unread(small_pipe=True) as replied:
+    with watch.unread() as waiting, replying.unread(full_pipe=True) as replied:
         before = replied()
         answer = alice.send(inbox, sender)
         sent = _send_large(alice, sender, inbox)

@@ -108,7 +108,7 @@ def a_watch_misses_no_racing_send(world: World, alice: Principal, bob: Principal
         sent = winners("4.9.b", race([(principal, send(sender, inbox)) for principal, sender in senders]))
         watch.delivers(*(each.message_id for each in sent), rule="4.9.b")
 
-    if world.relay:
+    with world.part("a send that another overtakes", "4.9.b"):
         _overtake_at_each_round_trip(alice, bob, inbox, watch)
 
 

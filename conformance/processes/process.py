@@ -105,7 +105,7 @@ class Process:
             return True
         return not self._unwritten and not _waiting_in(self._unread)
 
-    def shrink_stdout(self) -> None:
+    def fill_stdout(self) -> None:
         """Leaves no room in the pipe, whatever its size. The filler is dropped when it is read."""
 
         def fill(pipe: int) -> None:

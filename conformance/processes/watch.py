@@ -185,11 +185,11 @@ class Watch:
         return self.reply(kind, before, rule, asked_at)
 
     @contextlib.contextmanager
-    def unread(self, *, small_pipe: bool = False) -> Iterator[Callable[[], int]]:
+    def unread(self, *, full_pipe: bool = False) -> Iterator[Callable[[], int]]:
         """Leaves stdout unread, as a busy harness does. Gives a function that says how many bytes are waiting."""
         self._runner.transcript.own_acts.add("limit", _SLOW_READER)
-        if small_pipe:
-            self._process.shrink_stdout()
+        if full_pipe:
+            self._process.fill_stdout()
         self._process.reads_stdout = False
         try:
             yield self._process.unread_stdout

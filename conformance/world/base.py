@@ -40,8 +40,6 @@ class EnoughSeen(Exception):
 class BaseWorld:
     def __init__(self, adapter: Adapter, advertised: Advertised, tier: Tier) -> None:
         self.relay = Relay(adapter.backends) if adapter.backends else None
-        self.direct = adapter.through({each: each.address for each in adapter.backends}) if self.relay else adapter
-        """As someone without the suite would run it."""
         self.adapter = adapter = adapter.through(self.relay.addresses) if self.relay else adapter
         self.advertised = advertised
         self.limits = advertised.limits

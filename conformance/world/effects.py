@@ -1,7 +1,7 @@
 """Whether a write that answered `unavailable` took effect all the same, and so whether it can be repeated."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -18,6 +18,7 @@ _SAFE_VERBS = (
     *("session list", "session heartbeat", "session close", "message receive", "message ack"),
     *("team members", "team moved", "team leave"),
 )
+_NAMES = ("session_id", "message_id", "duplicate", "team_ref", "principal_ref")
 
 
 class Actor(Protocol):
@@ -28,7 +29,8 @@ class Actor(Protocol):
 class _Done:
     actor: Actor
     command: Command[Any]
-    answer: Success[Any]
+    members: Mapping[str, Any]
+    """Those of its result that name what it made."""
 
     def read(self, command: Command[R_co]) -> R_co | None:
         return _read(self.actor, self.command, command)
@@ -47,7 +49,7 @@ class History:
         self._done: list[_Done] = []
 
     def add(self, actor: Actor, command: Command[Any], answer: Success[Any]) -> None:
-        self._done.append(_Done(actor, command, answer))
+        self._done.append(_Done(actor, command, {name: answer.members.get(name) for name in _NAMES}))
 
     def as_if_first(self, answer: Success[R_co]) -> Success[R_co]:
         """A repeat is the duplicate of a message that nobody was told of, if the refused send had made it."""
@@ -75,7 +77,7 @@ class History:
 
     def _was_sent(self, command: Command[Any]) -> bool | None:
         inbox = command.document.get("recipient_session_id")
-        owner = next((each for each in self._of("session register") if each.answer.result.session_id == inbox), None)
+        owner = next((each for each in self._of("session register") if each.members["session_id"] == inbox), None)
         if owner is None:
             return False  # Nobody registered that session, so nothing can show a message for it.
         page = owner.read(commands.receive(str(inbox), "--limit", str(MAX_RECEIVE_LIMIT)))
@@ -91,7 +93,7 @@ class History:
         named = [each for each in listing.sessions if each.session_name == command.document.get("session_name")]
         if command.document.get("resume"):
             return any(each.state != "offline" for each in named)
-        known = {each.answer.members.get("session_id") for each in self._of("session register")}
+        known = {each.members.get("session_id") for each in self._of("session register")}
         return any(each.session_id not in known for each in named)
 
     def _has_joined(self, command: Command[Any]) -> bool | None:
@@ -102,14 +104,14 @@ class History:
         roster = next((each for each in rosters if each and each.team_ref == team), None)
         if roster is None:
             return None
-        known = {each.answer.members.get("principal_ref") for each in members}
+        known = {each.members.get("principal_ref") for each in members}
         return any(each.principal_ref not in known for each in roster.members)
 
     def _of(self, *verbs: str) -> Iterator[_Done]:
         return (each for each in list(self._done) if each.command.verb in verbs)
 
     def _first_sent(self) -> set[object]:
-        answers = (each.answer.members for each in self._of("message send"))
+        answers = (each.members for each in self._of("message send"))
         return {each.get("message_id") for each in answers if not each.get("duplicate")}
 
     def _knows(self, team: object) -> bool:
@@ -117,7 +119,7 @@ class History:
 
 
 def _team_of(done: _Done) -> object:
-    return done.answer.members.get("team_ref")
+    return done.members.get("team_ref")
 
 
 def _read(actor: Actor, like: Command[Any], command: Command[R_co]) -> R_co | None:

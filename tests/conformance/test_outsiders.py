@@ -1,5 +1,6 @@
 """Whether an outsider or a revoked member is kept out is tried on any adapter, or the run says that it was not."""
 
+import shlex
 import sys
 
 import msgspec
@@ -191,7 +192,7 @@ def test_the_revoke_hook_shows_a_member_that_is_still_served_and_is_replayed(tmp
     result = play("X-60", tmp_path, patched(tmp_path, lax), MANAGED, repro_dir="out", **hooks)
 
     assert broken_rules(result) == ["4.5.7.b"]
-    log = replay(result.repro)
+    log = replay(result.repro, **{f"ADAPTER_{name.upper()}": shlex.join(argv) for name, argv in hooks.items()})
     assert '"code":"unauthorized"' in log
     assert answer(log)["ok"]
 

@@ -16,6 +16,7 @@ class SetUpSuite(PostgresSuite):
         catalogue="pg_flaws:catalogue",
         main="pg_setups.adapter:main",
         scope_of="mutants.catalogue:verb_of",
+        fork=True,
         preload=["psycopg", "hashlib"],
     )
 
