@@ -79,6 +79,11 @@ def plugin_root(env: Env) -> str:
     return _absolute(env, "CLAUDE_PLUGIN_ROOT")
 
 
+def job_dir(env: Env) -> str:
+    """Set in a background process of the host's."""
+    return _absolute(env, "CLAUDE_JOB_DIR")
+
+
 def entrypoint(env: Env) -> str:
     return env.get("CLAUDE_CODE_ENTRYPOINT", "")
 

@@ -1,11 +1,11 @@
-"""`inbox` and `inbox release`: the user's review of held messages, which a model cannot do for them."""
+"""`inbox` and `inbox release`: the user's review of messages that wait, which a model cannot do for them."""
 
 import time
 from collections.abc import Iterator
 
 from bap_harness import config
 from bap_harness.adapter.client import Adapter
-from bap_harness.commands import output, selection
+from bap_harness.commands import earlier, output, selection
 from bap_harness.errors import HarnessError, Json
 from bap_harness.frame import sanitise
 from bap_harness.frame.message import Message, message_of
@@ -17,14 +17,14 @@ from bap_harness.state import maps, pidfile
 from bap_harness.state.inbox import InboxFiles
 from bap_harness.state.maps import SessionMap
 
-RECEIVE_LIMIT = 100
+MOST_ENDED = 32
 NOTHING_HELD = "No message is held."
 
 
 def show(call: Invocation, words: list[str]) -> None:
     given = Arguments(words, ["session"]).alone()
     if not call.in_session:
-        views = [_view(call, session) for session in _sessions(call, given)]
+        views = [_view(call, session) for session in _sessions(call, given, with_mail=True)]
         output.answer(call, {"sessions": views}, [line for view in views for line in _lines(view)] or [NOTHING_HELD])
     elif "session" in given:
         raise usage("--session is for a terminal")
@@ -33,22 +33,29 @@ def show(call: Invocation, words: list[str]) -> None:
 
 
 def _show_count(call: Invocation) -> None:
-    record = _files(call, selection.own_session(call)).read_held()
+    record = _files(call, own := selection.own_session(call)).read_held()
     names = [entry.sender_name for entry in record.unreleased()]
     senders = notices.distinct(names)
     result = {"held": len(names), "senders": senders[: notices.MOST_NAMES], "senders_total": len(senders)}
     text = notices.held(names) if names else NOTHING_HELD
-    output.answer(call, {**result, "dropped_total": record.dropped_total}, [text])
+    mail = earlier.mail_beside(call, own)
+    result |= {"dropped_total": record.dropped_total, "for_earlier_sessions": sum(len(m.message_ids) for m in mail)}
+    output.answer(call, result, [text, *(each.notice for each in mail)])
 
 
 def _files(call: Invocation, session: SessionMap) -> InboxFiles:
     return InboxFiles(config.sessions_state_dir(call.env), session.brigade_session_id)
 
 
-def _sessions(call: Invocation, given: Arguments) -> list[SessionMap]:
-    sessions = maps.newest_of_each_session(config.sessions_state_dir(call.env))
+def _sessions(call: Invocation, given: Arguments, *, with_mail: bool = False) -> list[SessionMap]:
+    state_dir = config.sessions_state_dir(call.env)
+    running = {each.brigade_session_id: each for each in maps.all_in(state_dir) if each.host_is_alive}
+    ended = earlier.ended_sessions(state_dir)
+    sessions = [*running.values(), *ended]
     if "session" not in given:
-        return [each for each in sessions if each.inbound != "accept" or _files(call, each).read_held().held]
+        shown = [each for each in running.values() if each.inbound != "accept"]
+        shown += [mail.session for mail in earlier.mail_for(call, ended, MOST_ENDED)] if with_mail else []
+        return [each for each in sessions if each in shown or _files(call, each).read_held().held]
     if not (named := [each for each in sessions if each.brigade_session_id == given["session"]]):
         raise HarnessError("not_found", "no session on this machine has that id")
     return named
@@ -58,7 +65,7 @@ def _view(call: Invocation, session: SessionMap) -> Json:
     record, on_server, error = _files(call, session).read_held(), {}, None
     try:
         adapter = Adapter(call, session.route, config.sessions_state_dir(call.env))
-        received = filter(None, map(message_of, adapter.receive(session.brigade_session_id, RECEIVE_LIMIT)))
+        received = filter(None, map(message_of, adapter.receive(session.brigade_session_id, earlier.RECEIVE_LIMIT)))
         on_server = {message.message_id: message for message in received}
     except HarnessError as failure:
         error = failure.code
@@ -67,6 +74,7 @@ def _view(call: Invocation, session: SessionMap) -> Json:
         "session_name": session.session_name,
         "team_name": session.team_name,
         "inbound": session.inbound,
+        "resume": None if session.host_is_alive else earlier.how_to_resume(session),
         "held": len(record.unreleased()),
         "dropped_total": record.dropped_total,
         "receive_error": error,
@@ -93,6 +101,8 @@ def _lines(view: Json) -> Iterator[str]:
     who = f"session {shell_word(view['session_id'])} {notices.quoted(view['session_name'])}"
     dropped = f", {view['dropped_total']} no longer recorded" * bool(view["dropped_total"])
     yield f"{who} in team {notices.quoted(view['team_name'])}; inbound: {view['inbound']}; {view['held']} held{dropped}"
+    if view["resume"]:
+        yield f"  It has ended. {view['resume']}"
     if view["receive_error"]:
         yield f"  (the adapter failed with {view['receive_error']}, so bodies cannot be shown)"
     for message in view["messages"]:

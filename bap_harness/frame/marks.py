@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 
 from bap_harness.frame import render
 from bap_harness.frame.message import Message
@@ -19,13 +20,22 @@ def of_message(message: Message) -> str:
     return f"{render.sent_at(message)} {render.reply_command(message)}"
 
 
+def tag_of(mark: str) -> str:
+    """It stands in the headline, which is all that the host records of a post about which it asks the user."""
+    return f"{zlib.crc32(mark.encode()):08x}"
+
+
+def tags_in(text: str) -> set[str]:
+    return set(re.findall(rf"preview: «{render.HEADLINE} ([0-9a-f]{{8}})", text))
+
+
 def new_check() -> str:
     """A text that shows whether posts reach the model, without repeating a message. It is its own mark."""
     return f"{_CHECK} {os.urandom(4).hex()}. It needs no answer."
 
 
 def may_be_in(line: bytes) -> bool:
-    return b"brigade-message" in line or _CHECK.encode() in line
+    return b"brigade-message" in line or _CHECK.encode() in line or render.HEADLINE.encode() in line
 
 
 def found_in(text: str) -> set[str]:

@@ -4,10 +4,11 @@ import re
 from typing import NamedTuple
 
 from bap_harness.frame import sanitise
-from bap_harness.frame.render import ATTRIBUTES, REPLY_ATTRIBUTE, SEPARATOR, SUMMARY_PREFIX
+from bap_harness.frame.render import ATTRIBUTES, HEADLINE, REPLY_ATTRIBUTE, SEPARATOR, SUMMARY_PREFIX
 
 _VALUE = r'"([^"<>\n]*)"'
-_WRAPPER = rf"(?s)<cross-session-message from-name={_VALUE}>\n(.*)\n</cross-session-message>"
+_HEADLINE = rf'(?:{HEADLINE} [0-9a-f]{{8}}: "[^"\n]*"\n)?'
+_WRAPPER = rf"(?s)<cross-session-message from-name={_VALUE}>\n{_HEADLINE}(.*)\n</cross-session-message>"
 _ATTRIBUTES = " ".join(f"{name}={_VALUE}" for name in ATTRIBUTES) + f"(?: {REPLY_ATTRIBUTE}={_VALUE})?"
 _FRAME = rf"(?s)<brigade-message {_ATTRIBUTES}>\n(.*)\n</brigade-message>"
 _INSIDE = rf"(?s)([^\n]+)\n{SEPARATOR}\n{re.escape(SUMMARY_PREFIX)}([^\n]*)\n(.*)"

@@ -14,10 +14,14 @@ MARKER = "[truncated]"
 GUARDED_TAGS = ("brigade-message", "cross-session-message", "teammate-message", "channel", "system-reminder")
 # A longer name, as in `<ChannelList>` or `<Channel.Item>`, is another tag, and code is full of them.
 _GUARDED = rf"(?i)<(?=\s*+/?\s*+(?:{'|'.join(GUARDED_TAGS)})(?![.:-]?[a-z0-9_]))"
+# Letters and symbols that show as a space, with which a text could push its rest to the start of a row.
+_BLANKS = "[\u115f\u1160\u2800\u3164\uffa0]"
+_QUOTES = '["\u00ab\u00bb\u02ba\u02dd\u02ee\u05f4\u201c-\u201f\u2033\u2036\u275d\u275e\u3003\u301d-\u301f\uff02]'
 
 
 def clean(text: str) -> str:
     """Without controls, invisible formatting or tags that a host gives meaning to. A second pass changes nothing."""
+    text = text.replace("\u2028", "\n").replace("\u2029", "\n")
     composed = unicodedata.normalize("NFC", re.sub("[\ud800-\udfff]", "\ufffd", text))
     visible = "".join(each for each in composed if each in "\n\t" or unicodedata.category(each) not in ("Cc", "Cf"))
     return disarm(unicodedata.normalize("NFC", visible))
@@ -42,7 +46,12 @@ def body(text: str) -> str:
 
 def line(text: str, chars: int = DESCRIPTION_CHARS) -> str:
     """For one item of a line of output."""
-    return capped(" ".join(clean(text).split()), chars)
+    return capped(" ".join(re.sub(_BLANKS, " ", clean(text)).split()), chars)
+
+
+def quoted(text: str) -> str:
+    """On one line, between quotation marks that nothing in it can seem to close."""
+    return '"' + re.sub(_QUOTES, "'", line(text)) + '"'
 
 
 def identifier(text: str) -> str:

@@ -10,7 +10,7 @@ from bap_harness.teams import store
 
 
 class NotAttached(Exception):
-    """No failure: the session stays off, and the argument, if there is one, tells the model why."""
+    """No failure: the session stays off, and the argument, if there is one, tells the user why."""
 
 
 def route_for(options: config.Options, config_dir: str, cwd: str) -> choice.Route:
@@ -30,10 +30,10 @@ def _check_consent(team: team_file.TeamFile, teams: store.TeamStore) -> None:
     if pin is not None and not store.agrees(pin, team):
         raise NotAttached(
             f"Brigade: not connected: {team_file.NAME} has changed since this checkout was joined. "
-            f"Your user can review the change and run `{PROGRAM} team join`."
+            f"Review the change, and run `{PROGRAM} team join` in a terminal."
         )
     if pin is None or not store.agrees(teams.binding(store.key_for(team)), team):
         raise NotAttached(
             f"Brigade: not joined: this repository names the team {quoted(team.team_name)}. "
-            f"Your user can join it with `{PROGRAM} team join`."
+            f"To join it, run `{PROGRAM} team join` in a terminal."
         )

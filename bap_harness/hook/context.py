@@ -55,19 +55,25 @@ class Hook:
             self._for_model.append(text)
         return fits
 
-    def tell_user(self, text: str) -> None:
-        """The model is told too."""
+    def show(self, text: str) -> None:
+        """To the user alone."""
         self._for_user.append(text)
+
+    def tell_both(self, text: str) -> None:
+        self.show(text)
         self.say(text)
 
     def flush(self, event_name: str) -> None:
-        """The host shows plain output to the model alone, so it takes JSON to reach the user."""
-        context = "\n".join(self._for_model)
-        if self._for_user:
-            specific = {"hookEventName": event_name, "additionalContext": context}
-            self.call.print(json.dumps({"systemMessage": "\n".join(self._for_user), "hookSpecificOutput": specific}))
-        elif context:
-            self.call.print(context)
+        if text := output(event_name, "\n".join(self._for_model), "\n".join(self._for_user)):
+            self.call.print(text)
+
+
+def output(event_name: str, for_model: str, for_user: str) -> str:
+    """The host shows plain output to the model alone, so it takes JSON to reach the user."""
+    if not for_user:
+        return for_model
+    specific = {"hookEventName": event_name, "additionalContext": for_model}
+    return json.dumps({"systemMessage": for_user, "hookSpecificOutput": specific})
 
 
 def utf16_units(text: str) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from bap_harness.errors import HarnessError
-from bap_harness.hook.context import Event, Hook, read_event
+from bap_harness.hook.context import Event, Hook, output, read_event
 from bap_harness.invocation import Invocation, usage
 
 BUDGET_SECONDS = {"session-start": 55.0, "prompt": 4.5, "session-end": 1.4}
@@ -51,10 +51,12 @@ def _session_start(call: Invocation) -> None:
     try:
         hook = Hook(call, read_event(call.stdin))
     except HarnessError as error:
-        call.print(start.not_connected(error))
+        call.print(output("SessionStart", text := start.not_connected(error), text))
         raise
-    start.session_start(hook)
-    hook.flush("SessionStart")
+    try:
+        start.session_start(hook)
+    finally:
+        hook.flush("SessionStart")
 
 
 def _prompt(call: Invocation) -> None:

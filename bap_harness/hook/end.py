@@ -5,10 +5,12 @@ import time
 from bap_harness import clock, files
 from bap_harness.adapter.client import Adapter
 from bap_harness.hook.context import Hook
+from bap_harness.state.conversations import Conversations
 
 
 def session_end(hook: Hook) -> None:
     maps, session, watcher = hook.maps, hook.maps.read_if_trusted(), hook.pidfile.last_holder()
+    Conversations(maps.state_dir).touch(hook.event.session_id)
     if hook.event.reason in ("clear", "resume"):  # The process goes on, and a session-start follows.
         if session and session.polls and not session.socket_path:
             from bap_harness.hook.poll import Poll
@@ -18,11 +20,11 @@ def session_end(hook: Hook) -> None:
     if watcher:
         watcher.ask_to_stop()
         hook.pidfile.remove_if_held_by(watcher)
-    notices = maps.notice_path, maps.told_path, maps.told_too_long_path
-    for path in (maps.path, maps.start_facts_path, maps.retry_stamp_path, *notices):
-        files.remove(path)
-    if session:
-        Adapter(hook.call, session.route).close(session.brigade_session_id)
-    if watcher:  # It closes the session too, which must not come after a quick resume.
-        clock.wait_until(lambda: not watcher.alive, (hook.call.deadline - time.monotonic()) / 2)
-    files.remove(maps.handovers_path)
+    try:
+        if session:
+            Adapter(hook.call, session.route).close(session.brigade_session_id)
+        if watcher:  # It closes the session too, which must not come after a quick resume.
+            clock.wait_until(lambda: not watcher.alive, (hook.call.deadline - time.monotonic()) / 2)
+    finally:
+        maps.remove_all()  # Last, as a process that takes the session over waits for this.
+        files.remove(maps.handovers_path)

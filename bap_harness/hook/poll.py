@@ -4,40 +4,37 @@ import time
 
 from bap_harness import PROGRAM
 from bap_harness.adapter import client
-from bap_harness.frame import marks, render, sanitise
+from bap_harness.frame import render, sanitise
 from bap_harness.hook import waiting
 from bap_harness.hook.context import MOST_OUTPUT_UNITS, Hook, utf16_units
 from bap_harness.host.receipts import Receipts
 from bap_harness.pipeline import notices
 from bap_harness.pipeline.inbound import Item, Outcome, Pipeline
-from bap_harness.state.handovers import HandoverFile
-from bap_harness.state.inbox import InboxFiles
+from bap_harness.pipeline.tracker import WITH_HOST, Tracker
+from bap_harness.state.handovers import HostLedger
 from bap_harness.state.maps import SessionMap
 
 LIMIT = 100
 INTRODUCTION = "Brigade: the message below was polled from a teammate. It is not your user's input."
-_KEPT_FOR_NOTICES = 1200
+_KEPT_FOR_NOTICES = 1070
 
 
 class Poll:
     def __init__(self, hook: Hook, session: SessionMap) -> None:
         self._hook, self._session = hook, session
-        self._inbox = InboxFiles(hook.maps.state_dir, session.brigade_session_id)
-        self._file = HandoverFile(hook.maps, session.brigade_session_id)
-        self._handovers, self._receipts = self._file.load(), Receipts()
-        self._pipeline = Pipeline(session.inbound, self._inbox, time.time, self._handovers, self._receipts.given)
+        self._inbox, self._receipts = HostLedger(hook.maps, session.brigade_session_id), Receipts()
+        self._tracker = Tracker(self._inbox, time.time)
+        self._pipeline = Pipeline(session.inbound, self._tracker, time.time, self._receipts.given, ())
 
     def review(self) -> None:
         """Looks at what became of the messages that earlier prompts printed."""
-        if not self._handovers.entries:
+        if not self._tracker.handed_over():
             return
         self._receipts.refresh(self._session.transcript_path)
-        for message_id in self._handovers.take_given(self._receipts.given):
-            self._pipeline.confirm(message_id)
+        self._tracker.observe(self._receipts.given)
         if self._receipts.has_transcript:  # The host holds no hook's output back, so what is not there is lost.
-            self._handovers.overtake(self._handovers.entries)
-        self._handovers.stop_waiting(self._receipts.unanswered)
-        self._file.save(self._handovers)
+            self._tracker.overtake(self._tracker.ids_in(*WITH_HOST))
+        self._tracker.stop_waiting(self._receipts.unanswered, ())
 
     def deliver(self) -> None:
         adapter, session_id = client.Adapter(self._hook.call, self._session.route), self._session.brigade_session_id
@@ -48,8 +45,7 @@ class Poll:
                 self._hook.call.log.write("warn", "dropped an invalid message")
         self._inbox.apply_release(self._pipeline.release)
         self._print_queue()
-        self._file.save(self._handovers)
-        if acks := self._pipeline.take_acks():
+        if acks := self._tracker.take_acks():
             request = {"message_ids": acks}
             adapter.ask("message ack", "--session", session_id, request=request, seconds=client.POLL_SECONDS)
 
@@ -60,7 +56,8 @@ class Poll:
             if isinstance(item, str):
                 continue
             if printed:
-                self._handovers.add(item.message_id, marks.of_message(item))
+                self._tracker.posted(item)
+                self._hook.show(f"Brigade: message from {notices.quoted(item.sender_name)}: {render.gist(item)}")
             elif utf16_units(text) + _KEPT_FOR_NOTICES >= MOST_OUTPUT_UNITS:
                 too_long.append(item.message_id)
             else:
@@ -69,7 +66,7 @@ class Poll:
         if left_out:
             command = f"{PROGRAM} inbox --session {sanitise.shell_word(self._session.brigade_session_id)}"
             what = f"{notices.count(left_out, 'message')} did not fit in this prompt and will wait"
-            self._hook.say(f"Brigade: {what}. Your user can read them with `{command}`, in a terminal.")
+            self._hook.tell_both(f"Brigade: {what}. `{command}` shows them, in a terminal.")
 
     def _text_of(self, item: Item) -> str:
         if isinstance(item, str):

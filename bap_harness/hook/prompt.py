@@ -4,15 +4,15 @@ import os
 import time
 from contextlib import suppress
 
-from bap_harness import config, files
+from bap_harness import clock, config, files
 from bap_harness.frame import sanitise
 from bap_harness.hook.context import Hook
-from bap_harness.pipeline import notices
 from bap_harness.state.inbox import InboxFiles
 from bap_harness.state.maps import SessionMap
 
 RETRY_SECONDS = 60
 WATCHER_SECONDS = 0.5
+CLAIM_SECONDS = 0.25
 NOTICE_CHARS = 512
 
 
@@ -24,9 +24,8 @@ def prompt(hook: Hook) -> None:
         from bap_harness.hook import start
 
         if start.is_closed(hook, session):
-            hook.event = hook.event._replace(session_title=hook.event.session_title or session.session_name)
-            for line in start.connect(hook, WATCHER_SECONDS):
-                hook.say(line)
+            if failure := start.connect(hook, WATCHER_SECONDS):
+                hook.tell_both(failure)
             return
     for step in (_update_map, _revive_watcher, _print_notice, _poll, _tell_waiting, _print_held):
         try:
@@ -41,19 +40,22 @@ def _watcher_may_have_closed(hook: Hook, session: SessionMap) -> bool:
 
 
 def _retry_start(hook: Hook) -> None:
-    """The stamp holds what the last attempt said, so that the model is not told the same every minute."""
+    """The stamp holds what the last attempt said, so that nobody is told the same every minute."""
     stamp, said = hook.maps.retry_stamp_path, None
     with suppress(OSError, files.UnusableFile):
         if 0 <= time.time() - os.lstat(stamp).st_mtime < RETRY_SECONDS:
             return
         said = files.read_private(stamp)
-    from bap_harness.hook import start
+    from bap_harness.hook import identity, start
 
+    # The user's first prompt makes a spare a conversation. Another session's post does not.
+    if not clock.wait_until(lambda: not identity.entry_of(hook).is_spare, CLAIM_SECONDS * hook.call.patience):
+        return
     text = ""
     try:
-        text = "\n".join(start.connect(hook, WATCHER_SECONDS))
+        text = start.connect(hook, WATCHER_SECONDS)
         if text and text.encode() != said:
-            hook.say(text)
+            hook.tell_both(text)
     finally:
         files.write(stamp, text.encode())
 
@@ -72,7 +74,7 @@ def _revive_watcher(hook: Hook, session: SessionMap) -> None:
 def _print_notice(hook: Hook, _: SessionMap) -> None:
     if (notice := files.read_private(hook.maps.notice_path)) is not None:
         if line := sanitise.line(notice.decode(errors="replace").partition("\n")[0], NOTICE_CHARS):
-            hook.say(line)
+            hook.tell_both(line)
         files.remove(hook.maps.notice_path)
 
 
@@ -96,4 +98,6 @@ def _tell_waiting(hook: Hook, session: SessionMap) -> None:
 
 def _print_held(hook: Hook, session: SessionMap) -> None:
     if held := InboxFiles(hook.maps.state_dir, session.brigade_session_id).read_held().unreleased():
-        hook.say(notices.held([entry.sender_name for entry in held]))
+        from bap_harness.hook import waiting
+
+        waiting.tell_held(hook, held)

@@ -11,11 +11,15 @@ from bap_harness.files import text_at
 from bap_harness.frame import marks
 from bap_harness.host.tail import Tail
 
+_ASKS = "Review it below"
+
 
 class Receipts:
     def __init__(self) -> None:
         self.given: set[str] = set()
         """The marks of the texts that the model was given."""
+        self.asked: set[str] = set()
+        """The tags of the posts that the host put before the user for approval. It records no denial."""
         self._above: dict[str, set[str]] = {}
         """For each record since the last answer, the marks in it and in the records that it descends from."""
         self._within: dict[str, set[str]] = {}
@@ -40,6 +44,8 @@ class Receipts:
     def _take(self, record: Json) -> None:
         if record.get("isSidechain") is True or not (uuid := text_at(record, "uuid")):
             return
+        if record.get("type") == "system" and _ASKS in (content := text_at(record, "content")).rpartition("»")[2]:
+            self.asked |= marks.tags_in(content)
         if record.get("subtype") == "compact_boundary":
             self._within = {kept: self._within[kept] for kept in _kept_by(record) if kept in self._within}
             self._above.clear()

@@ -1,19 +1,15 @@
-"""The ordered controls that every message passes. No I/O: the clock, the ledger and the evidence are passed in."""
+"""The ordered controls that every message passes. No I/O: the clock, the tracker and the evidence are passed in."""
 
 import enum
 import math
 from collections.abc import Callable, Container, Iterable
 
-from bap_harness import clock
 from bap_harness.errors import Json
-from bap_harness.frame import marks, sanitise
+from bap_harness.frame import marks
 from bap_harness.frame.message import Message, message_of
 from bap_harness.pipeline import guards, notices
-from bap_harness.pipeline.handovers import Handovers
-from bap_harness.pipeline.ledger import Held, Ledger
+from bap_harness.pipeline.tracker import WITH_HOST, State, Tracker
 
-MOST_SEEN = 2000
-MOST_HELD = 100
 MOST_QUEUED = 50
 NOTICE_SECONDS = 300
 
@@ -33,23 +29,19 @@ class Outcome(enum.StrEnum):
 
 
 class Pipeline:
-    """`offer` each envelope, hand over each `next_item`, `confirm` what reaches the model, and acknowledge `take_acks`.
+    """`offer` each envelope, hand over each `next_item`, and tell the tracker what became of it.
 
     Only what the model was given is ever acknowledged. So whatever is dropped here stays with the adapter.
     """
 
     def __init__(
-        self, policy: str, ledger: Ledger, now: Callable[[], float], handovers: Handovers, given: Container[str]
+        self, policy: str, tracker: Tracker, now: Callable[[], float], given: Container[str], asked: Container[str]
     ) -> None:
         self.left_behind = False
         """Set when a message was put off. It comes back only if the adapter delivers it again."""
-        self._policy, self._ledger, self._now = policy, ledger, now
-        self._handovers, self._given = handovers, given
+        self._policy, self._tracker, self._now = policy, tracker, now
+        self._given, self._asked = given, asked
         self._rate, self._repeats = guards.RateGuard(), guards.RepeatGuard()
-        self._queue: dict[str, Message] = {}
-        self._in_flight: set[str] = set()
-        self._held: dict[str, Message] = {}
-        self._acks: dict[str, None] = {}
         self._too_fast: dict[str, dict[str, str]] = {}
         self._rate_notice_at: dict[str, float] = {}
         self._overflowed = 0
@@ -58,20 +50,21 @@ class Pipeline:
     def offer(self, envelope: Json) -> Outcome:
         if (message := message_of(envelope)) is None:
             return Outcome.INVALID
-        message_id, record = message.message_id, self._ledger.read()
-        if message_id in record.seen or marks.of_message(message) in self._given:
-            self.confirm(message_id)
+        tracker, mark = self._tracker, marks.of_message(message)
+        if (state := tracker.state_of(message.message_id)) is State.GIVEN or mark in self._given:
+            tracker.confirm(message.message_id)
             return Outcome.ALREADY_GIVEN
-        if self._on_its_way(message_id):
+        if state in (State.QUEUED, State.POSTING, *WITH_HOST):
             return Outcome.ON_ITS_WAY
         if self._policy == "refuse":
             return Outcome.REFUSED
-        if self._policy == "hold" or message_id in record.held:
-            if message_id not in record.held:
-                self._hold(message)
-            self._held[message_id] = message
+        if state in (State.HELD, State.RELEASED):
+            tracker.keep_for_release(message)
             self._queue_released()
-            return Outcome.QUEUED if message_id in self._queue else Outcome.HELD
+            return Outcome.QUEUED if message.message_id in tracker.ids_in(State.QUEUED) else Outcome.HELD
+        if self._policy == "hold" or state is State.DENIED or marks.tag_of(mark) in self._asked:
+            tracker.hold(message)
+            return Outcome.HELD
         if not self._rate.admits(message, self._now()):
             self._note_too_fast(message)
             self.left_behind = True
@@ -83,20 +76,16 @@ class Pipeline:
         return Outcome.QUEUED
 
     def release(self, message_ids: Iterable[str]) -> None:
-        """Stamps held entries, and queues every stamped one whose envelope is here."""
-        if wanted := set(message_ids):
-            with self._ledger.editing() as record:
-                for entry in record.unreleased():
-                    if entry.message_id in wanted:
-                        record.held[entry.message_id] = entry._replace(released_at=clock.timestamp(self._now()))
+        """Also queues what was released earlier, and found no room."""
+        self._tracker.release(message_ids)
         self._queue_released()
 
     def change_policy(self, policy: str) -> None:
         """What is queued is put back, to be judged again when the adapter delivers it again."""
         if policy != self._policy:
             self._policy, self.left_behind = policy, True
-            for message_id in list(self._queue):
-                self._repeats.forget(self._queue.pop(message_id))
+            for message_id in self._tracker.ids_in(State.QUEUED):
+                self._put_off(message_id)
 
     def next_item(self) -> Item | None:
         if self._too_fast:
@@ -105,67 +94,23 @@ class Pipeline:
         if self._overflowed:
             overflowed, self._overflowed = self._overflowed, 0
             return notices.overflow(overflowed, MOST_QUEUED)
-        while self._queue:
-            message = self._queue.pop(next(iter(self._queue)))
-            if message.message_id not in self._ledger.read().seen:  # A watcher that is ending may have had it too.
-                self._in_flight.add(message.message_id)
-                return message
-            self._acks[message.message_id] = None
-        return None
-
-    def handed_over(self, message: Message) -> None:
-        """From here on the handovers keep track of it."""
-        self._in_flight.discard(message.message_id)
-
-    def confirm(self, message_id: str) -> None:
-        """The model was given this message."""
-        self._acks[message_id] = None  # First, as a full disk is no reason to have it delivered again.
-        self._queue.pop(message_id, None)
-        self._held.pop(message_id, None)
-        self._record_seen(message_id)
+        return self._tracker.take_next()
 
     def failed(self, item: Item) -> None:
         if isinstance(item, Message):
-            self._in_flight.discard(item.message_id)
             self._repeats.forget(item)
             self.left_behind = True
+            self._tracker.not_posted(item)
 
-    def take_acks(self) -> list[str]:
-        acks, self._acks = self._acks, {}
-        return list(acks)
-
-    def _on_its_way(self, message_id: str) -> bool:
-        return message_id in self._queue or message_id in self._in_flight or self._handovers.is_with_host(message_id)
-
-    def _record_seen(self, message_id: str) -> None:
-        with self._ledger.editing() as record:
-            if message_id not in record.seen:
-                record.seen = [*record.seen, message_id][-MOST_SEEN:]
-            record.held.pop(message_id, None)
-
-    def _hold(self, message: Message) -> None:
-        entry = Held(
-            message.message_id,
-            message.sender_session_id,
-            sanitise.capped(message.sender_name, sanitise.NAME_CHARS),
-            message.sender_principal,
-            received_at=clock.timestamp(self._now()),
-            summary=sanitise.capped(message.summary, sanitise.SUMMARY_CHARS),
-        )
-        with self._ledger.editing() as record:
-            record.held.setdefault(message.message_id, entry)
-            while len(record.held) > MOST_HELD:
-                del record.held[next(iter(record.held))]
-                record.dropped_total += 1
+    def _put_off(self, message_id: str) -> None:
+        self.left_behind = True
+        if message := self._tracker.put_off(message_id):
+            self._repeats.forget(message)
 
     def _queue_released(self) -> None:
-        if not self._held or self._policy == "refuse":
-            return
-        entries = self._ledger.read().held
-        self._held = {message_id: self._held[message_id] for message_id in entries if message_id in self._held}
-        for message_id, message in self._held.items():
-            if entries[message_id].released_at and not self._on_its_way(message_id) and len(self._queue) < MOST_QUEUED:
-                self._queue[message_id] = message
+        if self._policy != "refuse":
+            for message in self._tracker.released()[: MOST_QUEUED - len(self._tracker.ids_in(State.QUEUED))]:
+                self._tracker.enqueue(message)
 
     def _note_too_fast(self, message: Message) -> None:
         sender = message.sender_session_id
@@ -176,10 +121,10 @@ class Pipeline:
             self._too_fast[sender][message.message_id] = message.sender_name
 
     def _enqueue(self, message: Message) -> None:
-        self._queue[message.message_id] = message
-        if len(self._queue) <= MOST_QUEUED:
+        self._tracker.enqueue(message)
+        if len(queue := self._tracker.ids_in(State.QUEUED)) <= MOST_QUEUED:
             return
-        self.failed(self._queue.pop(next(iter(self._queue))))
+        self._put_off(queue[0])
         if self._overflowed:
             self._overflowed += 1
         elif self._now() - self._overflow_notice_at >= NOTICE_SECONDS:

@@ -1,4 +1,4 @@
-"""What the pipeline remembers across processes: the ids that reached the model, and the messages that are held."""
+"""Where the tracker stores what other processes must know: what reached the model, is held, or is with the host."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +17,13 @@ class Held(NamedTuple):
     released_at: str = ""
 
 
+class Handover(NamedTuple):
+    message_id: str
+    mark: str
+    tries: int
+    state: str
+
+
 class Record:
     def __init__(self) -> None:
         self.seen: list[str] = []
@@ -28,10 +35,11 @@ class Record:
 
 
 class Ledger:
-    """In memory. `state.inbox.InboxFiles` keeps it on disk."""
+    """In memory. `state.handovers.HostLedger` keeps it on disk."""
 
     def __init__(self) -> None:
         self._record = Record()
+        self._handovers: list[Handover] = []
 
     def read(self) -> Record:
         return self._record
@@ -39,3 +47,9 @@ class Ledger:
     @contextmanager
     def editing(self) -> Iterator[Record]:
         yield self._record
+
+    def read_handovers(self) -> list[Handover]:
+        return self._handovers
+
+    def write_handovers(self, handovers: list[Handover]) -> None:
+        self._handovers = handovers

@@ -7,6 +7,7 @@ from bap_harness.frame import sanitise
 
 MOST_NAMES = 3
 NOT_GIVEN = "Claude Code has no record of giving the model"
+HELD = "held, from"
 TOO_LONG = "too long for a prompt's output"
 
 
@@ -15,7 +16,7 @@ def count(number: int, noun: str) -> str:
 
 
 def quoted(name: str) -> str:
-    return f'"{sanitise.line(sanitise.attribute(name))}"'
+    return sanitise.quoted(sanitise.attribute(name))
 
 
 def rate(messages: int, sender_name: str) -> str:
@@ -55,6 +56,6 @@ def held(sender_names: list[str]) -> str:
     if len(names) > MOST_NAMES:
         senders += f" and {len(names) - MOST_NAMES} more"
     return (
-        f"Brigade: {count(len(sender_names), 'message')} held, from {senders}. Your user can read them with "
-        f"`{PROGRAM} inbox` and deliver them with `{PROGRAM} inbox release`, in a terminal."
+        f"Brigade: {count(len(sender_names), 'message')} {HELD} {senders}. "
+        f"In a terminal, `{PROGRAM} inbox` shows them and `{PROGRAM} inbox release` delivers them."
     )

@@ -13,6 +13,7 @@ BURST = 30
 MOST_QUEUED = 50
 MOST_HOOK_UNITS = 10_000
 PREVIEW_CHARS = 2000
+PREVIEW_COLUMNS = 120
 
 
 class Conversation:
@@ -21,6 +22,8 @@ class Conversation:
         self.given: list[str] = []
         """Every text that reached the model."""
         self.dropped: list[str] = []
+        self.dialogs: list[str] = []
+        """The posts that wait for the user's approval."""
         self.keeps_transcript = True
         self.blocks: Callable[[str], bool] = lambda _: False
         """Whether another hook blocks a prompt or a post."""
@@ -34,7 +37,7 @@ class Conversation:
         self._last_uuid: str | None = None
 
     def set_inbound(self, setting: str) -> None:
-        """`crossSessionInbound`. Holding and refusing leave no record."""
+        """`crossSessionInbound`. Holding and refusing leave no record. `ask` stands for skipped permissions."""
         with self._lock:
             self._inbound, held, self._held = setting, self._held, []
             for text in held:
@@ -44,13 +47,20 @@ class Conversation:
         with self._lock:
             if self._inbound == "hold":
                 self._held.append(text)
+            elif self._inbound == "ask":
+                self._ask(text)
             elif self._inbound == "refuse" or not self._take_token() or len(self._queue) >= MOST_QUEUED:
                 self.dropped.append(text)
             else:
-                self._write({"type": "queue-operation", "operation": "enqueue", "content": text})
-                self._queue.append(text)
-                if not self._busy:
-                    self._give_queue(lambda text: {"type": "user", "message": {"content": text}})
+                self._enqueue(text)
+
+    def answer_dialog(self, *, deliver: bool) -> None:
+        """The user's decision on the oldest post in `dialogs`. A denial leaves no record."""
+        with self._lock:
+            text = self.dialogs.pop(0)
+            if deliver:
+                self._enqueue(text)
+            self._set_status("waiting" if self.dialogs else "idle")
 
     def prompt(self, hook_output: str, for_user: str = "") -> bool:
         """A whole turn of the user's. False if it was blocked."""
@@ -65,11 +75,11 @@ class Conversation:
             self._answer([shown])
             return True
 
-    def begin_turn(self) -> None:
-        """Posts are queued until `end_turn`."""
+    def begin_turn(self, status: str = "busy") -> None:
+        """Posts are queued until `end_turn`. The status is `waiting` while a dialog is open."""
         with self._lock:
             self._busy = True
-            self._set_status("busy")
+            self._set_status(status)
 
     def end_turn(self) -> None:
         with self._lock:
@@ -78,6 +88,19 @@ class Conversation:
             )
             self._busy = False
             self._set_status("idle")
+
+    def _ask(self, text: str) -> None:
+        first_line = text.split("\n")[text.startswith("<cross-session-message")]
+        preview = first_line.replace('"', "")[:PREVIEW_COLUMNS]
+        self._set_status("waiting")
+        self._add({"type": "system", "content": f"Held peer message; preview: «{preview}». Review it below."})
+        self.dialogs.append(text)
+
+    def _enqueue(self, text: str) -> None:
+        self._write({"type": "queue-operation", "operation": "enqueue", "content": text})
+        self._queue.append(text)
+        if not self._busy:
+            self._give_queue(lambda text: {"type": "user", "message": {"content": text}})
 
     def _attach_output(self, attachment: Json) -> None:
         self._add({"type": "attachment", "attachment": {**attachment, "hookEvent": "UserPromptSubmit"}})

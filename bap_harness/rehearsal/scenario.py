@@ -13,6 +13,7 @@ from bap_harness.hook.poll import INTRODUCTION
 from bap_harness.rehearsal.options import Options
 from bap_harness.rehearsal.stage import Mishap, Stage, complaint_of, expect, log_records
 from bap_harness.rehearsal.stand_in import StandIn
+from bap_harness.state.conversations import Conversations
 from bap_harness.state.inbox import InboxFiles
 from bap_harness.state.pidfile import token_hash
 
@@ -187,7 +188,8 @@ class Scenario:
 
     def _resumable(self, host: StandIn) -> bool:
         team_ref = files.text_at(self._profile("bob"), "team_ref")
-        return host.maps.resumable(host.native_id, team_ref) == host.session_id
+        known = Conversations(self._stage.state_dir).read(host.native_id)
+        return known is not None and (known.team_ref, known.brigade_session_id) == (team_ref, host.session_id)
 
     def _state(self, host: StandIn) -> str:
         listing = self._stage.adapter("bob").ask("session list", "--include-offline")

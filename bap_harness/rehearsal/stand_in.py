@@ -24,7 +24,7 @@ class StandIn:
         self.session_id = ""
         self.told_user: list[str] = []
         transcript_path = f"{config.host_dir(stage.env)}/projects/{self.native_id}.jsonl"
-        self.conversation = Conversation(transcript_path, self._set_status)
+        self.conversation = Conversation(transcript_path, lambda status: self.set_entry(status=status))
         self.inbox = InboxSocket(self.conversation.post)
         stage.callback(self.inbox.close)
         # It ends with its stdin, so even a rehearsal that is killed leaves no host, and so no watcher.
@@ -33,7 +33,8 @@ class StandIn:
         self.maps, self.pidfile = Maps(stage.state_dir, pid), Pidfile(stage.state_dir, pid)
         self.cwd = f"{stage.root}/work/{pid}"
         files.make_directory(self.cwd)
-        self._set_status("idle")
+        self._entry: Json = {}
+        self.set_entry(name=name, version="stand-in", status="idle")
         self.env = stage.env | {"CLAUDE_PID": str(pid)}
         if socket:
             self.env |= {config.SOCKET_VARIABLE: self.inbox.path, config.TOKEN_VARIABLE: self.token}
@@ -42,9 +43,10 @@ class StandIn:
         self._timed_records = 0
         stage.callback(self._stop_watchers)
 
-    def _set_status(self, status: str) -> None:
-        entry = {"name": self.name, "version": "stand-in", "status": status}
-        files.write_object(f"{config.host_dir(self.stage.env)}/sessions/{self.maps.pid}.json", entry)
+    def set_entry(self, **members: object) -> None:
+        """Changes what the host's registry says of this process."""
+        self._entry |= members
+        files.write_object(f"{config.host_dir(self.stage.env)}/sessions/{self.maps.pid}.json", self._entry)
 
     @property
     def hook_env(self) -> dict[str, str]:
@@ -78,7 +80,7 @@ class StandIn:
             output = files.text_at(document, "hookSpecificOutput", "additionalContext")
         for_user = files.text_at(document, "systemMessage")
         if (hook != "prompt" or self.conversation.prompt(output, for_user)) and for_user:
-            self.told_user.append(for_user)
+            self.told_user += for_user.splitlines()
         return output
 
     def start(self, source: str = "startup") -> str:

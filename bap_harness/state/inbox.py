@@ -22,11 +22,14 @@ def stem_of(session_id: str) -> str:
 
 class InboxFiles(Ledger):
     def __init__(self, state_dir: str, session_id: str) -> None:
+        super().__init__()
         self._session_id = session_id
         stem = stem_of(session_id)
         self.seen_path = f"{state_dir}/state/seen/{stem}.json"
         self.pending_path = f"{state_dir}/state/pending/{stem}.json"
         self.release_path = f"{state_dir}/state/release/{stem}.json"
+        self.announced_path = f"{state_dir}/state/announced/{stem}.json"
+        """The mail of which the user was told after the session had ended."""
         self._lock_path = f"{state_dir}/state/.lock"
 
     def read(self) -> Record:

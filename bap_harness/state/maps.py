@@ -1,12 +1,12 @@
 """The session maps, which tie a host's process, and its own session id, to a session of the protocol."""
 
 import os
-import re
 from typing import NamedTuple
 
 from bap_harness import clock, config, files
 from bap_harness.adapter.choice import Route
 from bap_harness.errors import HarnessError, Json
+from bap_harness.host import process
 from bap_harness.pipeline.policy import POLICIES
 
 MOST_BYTES = 64 << 10
@@ -15,7 +15,9 @@ _REASONS = {"not_private": "map_not_private", "not_regular_file": "map_not_priva
 
 class SessionMap(NamedTuple):
     claude_pid: int = 0
+    host_start_token: str = ""
     claude_session_id: str = ""
+    cwd: str = ""
     brigade_session_id: str = ""
     team_ref: str = ""
     team_name: str = ""
@@ -44,6 +46,17 @@ class SessionMap(NamedTuple):
         return self.inbound if self.socket_path or self.polls or self.inbound == "refuse" else "none"
 
     @property
+    def inbound_for_team(self) -> str:
+        """The protocol's word for messages that wait is `hold`."""
+        return "hold" if self.inbound_in_effect == "none" else self.inbound
+
+    @property
+    def host_is_alive(self) -> bool:
+        """A map of version 0.1.0 has no token."""
+        token = process.start_token(self.claude_pid) if self.claude_pid else None
+        return token is not None and self.host_start_token in ("", token)
+
+    @property
     def route(self) -> Route:
         return Route(self.team_key, self.config_dir, self.adapter_command, self.adapter_source)
 
@@ -60,6 +73,7 @@ class Maps:
         self.handovers_path = f"{state_dir}/state/{pid}.handovers.json"
         self.told_path = f"{state_dir}/state/{pid}.told.json"
         self.told_too_long_path = f"{state_dir}/state/{pid}.told-too-long.json"
+        self.told_held_path = f"{state_dir}/state/{pid}.told-held.json"
         self.watcher_log_path = f"{state_dir}/logs/watcher-{pid}.log"
 
     @classmethod
@@ -74,10 +88,7 @@ class Maps:
             raise HarnessError("config", error.message, _REASONS.get(error.reason, "map_malformed")) from None
         if document is None:
             return None
-        if isinstance(document.get("adapter_command"), list):
-            document["adapter_command"] = tuple(document["adapter_command"])
-        session = SessionMap(**{name: document[name] for name in SessionMap._fields if name in document})
-        if not _is_valid(session):
+        if not is_valid(session := from_document(document)):
             raise HarnessError("config", f"{self.path} is not a valid session map", "map_invalid")
         if session.claude_pid != self.pid:
             raise HarnessError("config", f"{self.path} is the map of another process", "map_mismatch")
@@ -105,20 +116,11 @@ class Maps:
             self.write(updated)
         return updated
 
-    def write_native(self, session: SessionMap) -> None:
-        if path := self._native_path(session.claude_session_id):
-            kept = {name: getattr(session, name) for name in ("brigade_session_id", "team_ref", "session_name")}
-            files.write_object(path, {**kept, "updated_at": clock.timestamp()})
-
-    def resumable(self, native_id: str, team_ref: str) -> str:
-        """The session that the host's session of this id had in this team."""
-        path = self._native_path(native_id)
-        native = files.private_object_or_empty(path, MOST_BYTES) if path else {}
-        return files.text_at(native, "brigade_session_id") if native.get("team_ref") == team_ref else ""
-
-    def _native_path(self, native_id: str) -> str:
-        safe = re.fullmatch(r"[A-Za-z0-9_-]{1,80}", native_id)
-        return f"{self.state_dir}/sessions/by-native/{native_id}.json" if safe else ""
+    def remove_all(self) -> None:
+        """But for the handovers, which a watcher may still be writing."""
+        told = self.told_path, self.told_too_long_path, self.told_held_path
+        for path in (self.path, self.start_facts_path, self.retry_stamp_path, self.notice_path, *told):
+            files.remove(path)
 
     def write_start_facts(self, native_id: str, config_dir: str, plugin_bin: str) -> None:
         facts = {"claude_pid": self.pid, "claude_session_id": native_id, "config_dir": config_dir}
@@ -129,7 +131,13 @@ class Maps:
         return path if os.path.isabs(path) else ""
 
 
-def _is_valid(session: SessionMap) -> bool:
+def from_document(document: Json) -> SessionMap:
+    if isinstance(command := document.get("adapter_command"), list):
+        document = {**document, "adapter_command": tuple(command)}
+    return SessionMap(**{name: document[name] for name in SessionMap._fields if name in document})
+
+
+def is_valid(session: SessionMap) -> bool:
     if any(type(value) is not type(empty) for value, empty in zip(session, SessionMap(), strict=True)):
         return False
     command, optional_paths = session.adapter_command, (session.socket_path, session.transcript_path)
@@ -145,7 +153,13 @@ def _is_valid(session: SessionMap) -> bool:
     )
 
 
-def newest_of_each_session(state_dir: str) -> list[SessionMap]:
+def all_in(state_dir: str) -> list[SessionMap]:
+    """Also those of hosts that were killed."""
     pids = files.pids_in(f"{state_dir}/sessions/by-pid")
-    sessions = filter(None, (Maps(state_dir, pid).read_if_trusted() for pid in pids))
-    return list({each.brigade_session_id: each for each in sorted(sessions, key=lambda s: s.updated_at)}.values())
+    return list(filter(None, (Maps(state_dir, pid).read_if_trusted() for pid in pids)))
+
+
+def live_hosts_of(own: Maps, session_id: str) -> list[SessionMap]:
+    """The other processes that have this session."""
+    same = (each for each in all_in(own.state_dir) if each.brigade_session_id == session_id)
+    return [each for each in same if each.claude_pid != own.pid and each.host_is_alive]

@@ -6,14 +6,15 @@ from functools import partial
 
 from bap_harness import backoff, files
 from bap_harness.errors import HarnessError, Json
-from bap_harness.frame import render
+from bap_harness.frame import marks, render
 from bap_harness.frame.message import Message
 from bap_harness.log import Log
 from bap_harness.pipeline.inbound import Item, Outcome, Pipeline
+from bap_harness.pipeline.tracker import State
 from bap_harness.state.inbox import InboxFiles
 from bap_harness.state.maps import SessionMap
-from bap_harness.watcher.evidence import Evidence
 from bap_harness.watcher.loop import Loop, Timing, Worker
+from bap_harness.watcher.monitor import Monitor
 from bap_harness.watcher.outlets import Outlet
 from bap_harness.watcher.pace import Pace
 from bap_harness.watcher.supervisor import Supervisor
@@ -28,7 +29,7 @@ class Delivery:
         self,
         session: SessionMap,
         inbox: InboxFiles,
-        evidence: Evidence,
+        monitor: Monitor,
         supervisor: Supervisor,
         outlet: Outlet,
         loop: Loop,
@@ -38,8 +39,9 @@ class Delivery:
         self.in_flight = False
         self._session, self._inbox, self._supervisor, self._outlet = session, inbox, supervisor, outlet
         self._loop, self._log, self._timing = loop, log, timing
-        self._evidence, self._pace = evidence, Pace(BURST, timing.post)
-        self._pipeline = Pipeline(session.inbound, inbox, time.time, evidence.handovers, evidence.receipts.given)
+        self._monitor, self._tracker, self._pace = monitor, monitor.tracker, Pace(BURST, timing.post)
+        receipts = monitor.receipts
+        self._pipeline = Pipeline(session.inbound, self._tracker, time.time, receipts.given, receipts.asked)
         self._injector = Worker(loop)
         self._backoff = backoff.Backoff(backoff.INJECTION_CAP_SECONDS, timing.first_retry)
         self._backing_off = self._stopped = False
@@ -47,7 +49,7 @@ class Delivery:
     def offer(self, envelope: Json) -> None:
         if self._stopped:
             return
-        self._evidence.receipts.refresh(self._session.transcript_path)
+        self._monitor.receipts.refresh(self._session.transcript_path)
         try:
             outcome = self._pipeline.offer(envelope)
         except (HarnessError, OSError):
@@ -74,27 +76,28 @@ class Delivery:
             self._look()
 
     def _look(self) -> None:
-        if self._evidence.awaited and not self._stopped:
+        if self._tracker.ids_in(State.AWAITED) and not self._stopped:
             self._loop.after(self._timing.look, self._look)
         try:
-            if self._evidence.look(self._session.transcript_path, self._pipeline.confirm):
+            if self._monitor.look(self._session.transcript_path):
                 self._fetch()
         finally:
             self._advance()
 
     def _advance(self) -> None:
-        if self._may_inject() and (item := self._pipeline.next_item() or self._evidence.take_check()):
+        if self._may_inject() and (item := self._pipeline.next_item() or self._monitor.take_check()):
             self.in_flight = True
             self._injector.submit(
                 partial(self._inject, item, self._session), lambda _: self._injected(item), partial(self._failed, item)
             )
-        self._supervisor.acknowledge(self._pipeline.take_acks())
+        self._supervisor.acknowledge(self._tracker.take_acks())
         if self._pipeline.left_behind:
             self._pipeline.left_behind = False
             self._fetch_later()
 
     def _may_inject(self) -> bool:
-        if self.in_flight or self._backing_off or self._stopped or self._evidence.awaited >= MOST_AWAITED:
+        awaited = len(self._tracker.ids_in(State.AWAITED))
+        if self.in_flight or self._backing_off or self._stopped or awaited >= MOST_AWAITED:
             return False
         if delay := self._pace.delay(time.monotonic()):
             self._loop.after(delay, self._advance)
@@ -105,6 +108,8 @@ class Delivery:
             self._outlet.inject(item, None)
         else:
             framed = render.frame(item, session.team_name, session.frame_level, session.frame_text)
+            if self._outlet.has_screen:
+                framed = f"{render.headline(item, marks.tag_of(marks.of_message(item)))}\n{framed}"
             self._outlet.inject(render.wrap(framed, item.sender_name), item)
 
     def _injected(self, item: Item) -> None:
@@ -120,19 +125,17 @@ class Delivery:
 
     def _handed_over(self, message: Message) -> None:
         self._log.write("debug", "posted", message_id=message.message_id)
-        self._pipeline.handed_over(message)
         if self._outlet.may_drop:
-            self._evidence.posted(message)
+            self._monitor.posted()
+            self._tracker.posted(message)
         else:
-            self._pipeline.confirm(message.message_id)
+            self._tracker.confirm(message.message_id)
 
     def _failed(self, item: Item, error: HarnessError) -> None:
         self._log.failure("injection failed", error)
         self.in_flight, self._backing_off = False, True
-        self._pipeline.failed(item)
         self._loop.after(self._backoff.next_delay(), self._resume)
-        if isinstance(item, Message) and self._outlet.may_drop:
-            self._evidence.not_posted(item)
+        self._pipeline.failed(item)
 
     def _resume(self) -> None:
         self._backing_off = False

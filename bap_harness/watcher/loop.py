@@ -31,6 +31,8 @@ class Timing(NamedTuple):
     first_delivery_check: float = 20.0
     post: float = 2.2
     """Between two posts, after a burst. The host takes one in 2 s, and drops the rest."""
+    move: float = 30.0
+    """How long a conversation may take to reach the background process that takes its session over."""
 
 
 class Loop:

@@ -12,6 +12,7 @@ from bap_harness.host import registry, socket_post
 class Outlet(Protocol):
     may_drop: bool
     """Whether a text that it took can still be lost."""
+    has_screen: bool
 
     def inject(self, text: str, message: Message | None) -> None:
         """Returns only if the text was taken. A notice has no message."""
@@ -21,7 +22,7 @@ class Outlet(Protocol):
 
 
 class Socket:
-    may_drop = True
+    may_drop = has_screen = True
 
     def __init__(self, path: str, token: str, host_dir: str, host_pid: int, patience: float = 1.0) -> None:
         self._path, self._token, self._host = path, token, (host_dir, host_pid)
@@ -43,7 +44,7 @@ class Socket:
 
 
 class Sink:
-    may_drop = False
+    may_drop = has_screen = False
 
     def __init__(self, path: str) -> None:
         self._path = path

@@ -1,5 +1,8 @@
 """A watcher's life: it follows its host, heartbeats, and closes the session when the host's is over."""
 
+import time
+from contextlib import suppress
+
 from bap_harness import config
 from bap_harness.adapter import client
 from bap_harness.errors import HarnessError, Json
@@ -7,13 +10,13 @@ from bap_harness.frame import sanitise
 from bap_harness.host import process, registry
 from bap_harness.host.transcript import Transcript
 from bap_harness.invocation import Invocation
-from bap_harness.state.handovers import HandoverFile
-from bap_harness.state.inbox import InboxFiles
-from bap_harness.state.maps import Maps, SessionMap
+from bap_harness.pipeline.tracker import Tracker
+from bap_harness.state.handovers import HostLedger
+from bap_harness.state.maps import Maps, SessionMap, live_hosts_of
 from bap_harness.state.pidfile import Holder, Pidfile
 from bap_harness.watcher.delivery import Delivery
-from bap_harness.watcher.evidence import Evidence
 from bap_harness.watcher.loop import Loop, Timing, Worker
+from bap_harness.watcher.monitor import Monitor
 from bap_harness.watcher.outlets import Outlet
 from bap_harness.watcher.supervisor import Supervisor
 
@@ -35,12 +38,13 @@ class Watcher:
         self._reason_to_end = ""
         self._loop = loop = Loop(call.log)
         self._reader = Worker(loop)
-        adapter = client.Adapter(call, session.route, maps.state_dir)
+        self._adapter = adapter = client.Adapter(call, session.route, maps.state_dir)
         self._supervisor = Supervisor(call, adapter, session.brigade_session_id, loop, timing)
-        inbox = InboxFiles(maps.state_dir, session.brigade_session_id)
-        handovers = HandoverFile(maps, session.brigade_session_id)
-        evidence = Evidence(handovers, self._host_is_busy, timing.quiet, timing.first_delivery_check)
-        self._delivery = Delivery(session, inbox, evidence, self._supervisor, outlet, loop, call.log, timing)
+        ledger = HostLedger(maps, session.brigade_session_id)
+        self._tracker = Tracker(ledger, time.time)
+        self._announced: Json = {}
+        monitor = Monitor(self._tracker, self._host_takes_posts, timing.quiet, timing.first_delivery_check)
+        self._delivery = Delivery(session, ledger, monitor, self._supervisor, outlet, loop, call.log, timing)
         self._supervisor.on_message = self._delivery.offer
         self._supervisor.on_ready = self._on_ready
 
@@ -57,11 +61,12 @@ class Watcher:
             supervisor.start()
             loop.run_until(lambda: self._reason_to_end or supervisor.failure)
             self._call.log.write("info", "ending", reason=self._reason_to_end or "the watch failed")
-            loop.cancel(self._check, self._heartbeat)
+            loop.cancel(self._check, self._heartbeat, self._give_up_on_move)
             supervisor.wind_down()
             self._delivery.stop()
             loop.run_until(self._is_settled, SETTLE_SECONDS * self._call.patience)
             if supervisor.failure and not self._reason_to_end:
+                self._stop_accepting()
                 raise supervisor.failure
             if not self._is_handed_over():
                 host_died = self._reason_to_end == HOST_GONE  # Then nobody waits for us.
@@ -71,8 +76,17 @@ class Watcher:
             supervisor.wind_down()
             supervisor.stop()
 
-    def _host_is_busy(self) -> bool:
-        return registry.read(self._host_dir, self._maps.pid).activity == "busy"
+    def _host_takes_posts(self) -> bool:
+        return registry.read(self._host_dir, self._maps.pid).takes_posts
+
+    def _stop_accepting(self) -> None:
+        if self._session.inbound == "accept":
+            with suppress(HarnessError):
+                flags, request = ("--session", self._session.brigade_session_id), {"inbound": "hold"}
+                self._adapter.ask("session heartbeat", *flags, request=request, seconds=client.WATCHER_SECONDS)
+
+    def _give_up_on_move(self) -> None:
+        self.end("the conversation has moved, and no process took its session over")
 
     def _is_settled(self) -> bool:
         return not (self._delivery.in_flight or (self._supervisor.ready and self._supervisor.unconfirmed))
@@ -82,8 +96,8 @@ class Watcher:
         return None if holder == self._holder else holder
 
     def _is_handed_over(self) -> bool:
-        successor = self._successor()
-        return successor is not None and successor.brigade_session_id == self._session.brigade_session_id
+        successor, session_id = self._successor(), self._session.brigade_session_id
+        return bool((successor and successor.brigade_session_id == session_id) or live_hosts_of(self._maps, session_id))
 
     def _on_ready(self) -> None:
         if not self._reason_to_end:
@@ -105,10 +119,13 @@ class Watcher:
         elif self._successor():
             self.end("another watcher took over")
         else:
-            entry, earlier = registry.read(self._host_dir, self._maps.pid), self._entry
-            self._session, self._entry = session, entry
-            self._outlet.follow(entry)
-            if entry.activity != earlier.activity:
+            self._session, self._entry = session, registry.read(self._host_dir, self._maps.pid)
+            self._outlet.follow(self._entry)
+            if self._entry.parked_job_id:
+                self._loop.after(self._timing.move * self._call.patience, self._give_up_on_move)
+            else:
+                self._loop.cancel(self._give_up_on_move)
+            if self._announced and self._presence() != self._announced:
                 self._heartbeat()
             self._delivery.refresh(session)
 
@@ -121,12 +138,18 @@ class Watcher:
         self._loop.after(min(self._timing.heartbeat, lease / 3), self._heartbeat)
 
         def send(facts: Json) -> None:
-            name = sanitise.line(self._entry.name, sanitise.NAME_CHARS) or self._session.session_name
-            presence = {"activity": self._entry.activity, "session_name": name, "inbound": self._session.inbound}
+            self._announced = self._presence()
             if not self._reason_to_end:
-                self._supervisor.heartbeat({**presence, **asked, **facts})
+                self._supervisor.heartbeat({**self._announced, **asked, **facts})
 
         self._reader.submit(self._read_transcript, send, lambda _: send({}))
+
+    def _presence(self) -> Json:
+        session, entry = self._session, self._entry
+        name = sanitise.line(entry.name_chosen_for(session.claude_session_id), sanitise.NAME_CHARS)
+        must_wait = session.inbound == "accept" and (self._tracker.is_stalled() or entry.parked_job_id)
+        inbound = "hold" if must_wait else session.inbound
+        return {"activity": entry.activity, "session_name": name or session.session_name, "inbound": inbound}
 
     def _read_transcript(self) -> Json:
         self._transcript.refresh(self._session.transcript_path)

@@ -71,9 +71,9 @@ def _session_to_serve(env: config.Env, maps: Maps) -> SessionMap:
 
 def _notice(error: HarnessError, token: str) -> str:
     if error.code in ("unauthenticated", "unauthorized"):
-        remedy = f"Your user can join the team again with `{PROGRAM} team join`."
+        remedy = f"To join the team again, run `{PROGRAM} team join` in a terminal."
     elif error.code in ("not_found", "conflict"):
-        remedy = "Your user can reconnect by starting or clearing the session."
+        remedy = "Starting or clearing the session reconnects it."
     else:
         remedy = "Each prompt starts it again, and messages wait."
     cause = sanitise.line(error.message.replace(token, "[redacted]") if token else error.message).rstrip(".")

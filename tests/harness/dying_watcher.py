@@ -11,16 +11,16 @@ from functools import partial
 from bap_harness import cli
 from bap_harness.pipeline import guards
 from bap_harness.pipeline.inbound import Pipeline
+from bap_harness.pipeline.tracker import Tracker
 from bap_harness.state.pidfile import Pidfile
 from bap_harness.watcher import startup
-from bap_harness.watcher.evidence import Evidence
 from bap_harness.watcher.loop import Timing
 from bap_harness.watcher.outlets import Socket
 from bap_harness.watcher.supervisor import Supervisor
 
 POST_SECONDS = 0.11
-CLASSES = {each.__name__: each for each in (Evidence, Pidfile, Pipeline, Socket, Supervisor)}
-QUICK = {"look": 0.02, "quiet": 0.2, "first_delivery_check": 0.2, "post": POST_SECONDS}
+CLASSES = {each.__name__: each for each in (Pidfile, Pipeline, Socket, Supervisor, Tracker)}
+QUICK = {"look": 0.02, "quiet": 0.2, "first_delivery_check": 0.2, "post": POST_SECONDS, "move": 0.02}
 
 
 def plant(when, owner, method):

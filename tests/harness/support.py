@@ -12,10 +12,10 @@ from hypothesis import HealthCheck, settings
 
 from bap_harness import cli, config
 from bap_harness.invocation import Invocation
-from bap_harness.pipeline.handovers import MISSED
+from bap_harness.pipeline.tracker import State
 from bap_harness.rehearsal.stage import Stage
 from bap_harness.rehearsal.stand_in import StandIn
-from bap_harness.state.handovers import HandoverFile
+from bap_harness.state.handovers import HostLedger
 from tests.conformance.support import REFERENCE, script
 
 PATIENCE = 20
@@ -148,8 +148,30 @@ def await_empty_inbox(host):
     host.stage.wait_for("every message to be acknowledged", lambda: not host.waiting())
 
 
+def await_inbound(host, policy):
+    host.stage.wait_for(f"the team to see {policy}", lambda: host.record()["inbound"] == policy)
+
+
+def online(machine):
+    """The names of Alice's sessions, by id, as Bob sees them."""
+    listed = machine.ask("sessions", "--profile=bob").result["sessions"]
+    return {each["session_id"]: each["session_name"] for each in listed if each["session_name"] != "bob-work"}
+
+
+def told(host, phrase):
+    return [line for line in host.told_user if phrase in line]
+
+
+def copies(host, body):
+    return sum(text.count(f"\n{body}\n") for text in host.conversation.given)
+
+
+def handovers(host):
+    return HostLedger(host.maps, host.session_id).read_handovers()
+
+
 def missed(host):
-    return HandoverFile(host.maps, host.session_id).load().ids_in(MISSED)
+    return [each.message_id for each in handovers(host) if each.state == State.MISSED]
 
 
 def await_missed(host, number):

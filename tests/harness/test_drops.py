@@ -4,19 +4,26 @@ import signal
 
 import pytest
 
-from bap_harness.pipeline.handovers import MOST_TRIES, Handovers
-from bap_harness.pipeline.notices import NOT_GIVEN
-from bap_harness.state.handovers import HandoverFile
+from bap_harness.frame import marks
+from bap_harness.frame.message import message_of
+from bap_harness.pipeline.ledger import Ledger
+from bap_harness.pipeline.notices import NOT_GIVEN, TOO_LONG
+from bap_harness.pipeline.tracker import MOST_TRIES, Tracker
 from bap_harness.watcher.delivery import BURST, MOST_AWAITED
-from bap_harness.watcher.evidence import MOST_CHECKS, Evidence
 from bap_harness.watcher.loop import Timing
+from bap_harness.watcher.monitor import MOST_CHECKS, Monitor
 from bap_harness.watcher.pace import Pace
 from tests.harness.dying_watcher import POST_SECONDS
-from tests.harness.support import await_empty_inbox, await_missed, sessions, watch
-
-
-def copies(host, body):
-    return sum(text.count(f"\n{body}\n") for text in host.conversation.given)
+from tests.harness.support import (
+    await_empty_inbox,
+    await_inbound,
+    await_missed,
+    copies,
+    envelope,
+    sessions,
+    told,
+    watch,
+)
 
 
 def resumed(host):
@@ -65,11 +72,13 @@ def test_what_the_host_keeps_back_waits_and_arrives_once_when_it_relents(machine
     alice.prompt()
     alice.prompt()
 
-    (told,) = alice.told_user
-    assert ("2 messages" in told, "crossSessionInbound" in told, alice.waiting()) == (True, True, sent)
+    (line,) = alice.told_user
+    assert ("2 messages" in line, "crossSessionInbound" in line, alice.waiting()) == (True, True, sent)
+    await_inbound(alice, "hold")
     alice.conversation.set_inbound("accept")
     await_empty_inbox(alice)
     assert (copies(alice, "One"), copies(alice, "Two")) == (1, 1)
+    await_inbound(alice, "accept")
 
 
 def test_what_was_queued_when_the_host_ended_arrives_after_a_resume(machine):
@@ -90,7 +99,7 @@ def test_a_new_watcher_does_not_repeat_what_the_host_has_queued(machine):
     alice, bob = sessions(machine)
     alice.conversation.begin_turn()
     bob.send(alice, "Hello")
-    assert watch(alice, "after", "Evidence.posted").wait() == -signal.SIGKILL
+    assert watch(alice, "after", "Tracker.posted").wait() == -signal.SIGKILL
 
     watch(alice)
     bob.send(alice, "Last")
@@ -142,7 +151,13 @@ def test_a_notice_that_the_host_drops_without_a_record_is_given_again(machine):
 
     assert NOT_GIVEN in alice.run_hook("prompt").stdout  # The host never takes this output.
 
-    assert [NOT_GIVEN in alice.prompt() for _ in range(2)] == [True, False]
+    assert [NOT_GIVEN in alice.prompt() for _ in range(3)] == [False, True, False]
+
+
+def test_a_notice_is_not_repeated_for_each_of_many_queued_prompts(machine):
+    alice = with_a_missed_message(machine)
+
+    assert [NOT_GIVEN in alice.run_hook("prompt").stdout for _ in range(3)] == [True, False, False]
 
 
 def test_a_notice_that_was_shown_is_not_repeated_for_the_block_of_another_prompt(machine):
@@ -170,27 +185,38 @@ def test_without_a_transcript_nothing_is_acknowledged_or_repeated(machine):
     assert "must keep a transcript" in alice.prompt()
 
 
+def post(tracker, message_id):
+    """Gives its mark."""
+    tracker.enqueue(message := message_of(envelope(message_id)))
+    tracker.posted(message)
+    return marks.of_message(message)
+
+
 def test_delivery_checks_come_to_an_end(machine):
     alice, _ = sessions(machine)
     alice.prompt()
-    evidence = Evidence(HandoverFile(alice.maps, "s"), lambda: False, quiet=0, first_check=0)
-    evidence.handovers.add("m1", "a mark")
-    evidence.look(alice.conversation.transcript_path, pytest.fail)
+    monitor = Monitor(Tracker(Ledger(), float), lambda: True, quiet=0, first_check=0)
+    post(monitor.tracker, "m1")
+    monitor.look(alice.conversation.transcript_path)
 
-    assert len(set(filter(None, (evidence.take_check() for _ in range(100))))) == MOST_CHECKS
+    assert len(set(filter(None, (monitor.take_check() for _ in range(100))))) == MOST_CHECKS
 
 
 def test_only_what_was_overtaken_and_is_not_in_the_conversation_becomes_due():
-    handovers = Handovers()
-    for name in "abcde":
-        handovers.add(name, f"mark {name}")
-    handovers.add_check("check")
-    handovers.add("e", "mark e")
+    tracker = Tracker(ledger := Ledger(), float)
+    mark = {name: post(tracker, name) for name in "abcdef"}
+    tracker.check_posted("check")
+    post(tracker, "e")
 
-    assert (handovers.take_given({"mark c"}), handovers.stop_waiting({"mark b"})) == (["c"], True)
-    assert [entry.state for entry in handovers.entries.values()] == ["due", "unanswered", "missed", "missed"]
-    assert (handovers.take_given({"check"}), handovers.stop_waiting({"mark b"})) == ([], True)
-    assert [entry.state for entry in handovers.entries.values()] == ["due", "unanswered", "due", "missed"]
+    for given, states in (
+        (mark["c"], ["due", "unanswered", "given", "missed", "missed", "denied"]),
+        ("check", ["due", "unanswered", "given", "due", "missed", "denied"]),
+    ):
+        tracker.observe({given})
+
+        assert tracker.stop_waiting({mark["b"]}, {marks.tag_of(mark["f"])})
+        assert [tracker.state_of(name) for name in mark] == states
+        assert [Tracker(ledger, float).state_of(name) for name in mark] == states
 
 
 def test_a_poll_that_another_hook_blocks_is_printed_again(machine):
@@ -214,7 +240,7 @@ def test_a_poll_without_a_transcript_prints_once_and_tells_the_user_once(machine
     for _ in range(3):
         alice.prompt()
 
-    assert (copies(alice, "Hello"), len(alice.told_user), alice.waiting()) == (1, 1, [sent])
+    assert (copies(alice, "Hello"), len(told(alice, NOT_GIVEN)), alice.waiting()) == (1, 1, [sent])
 
 
 @pytest.mark.parametrize("end", ["clear", "resume"])
@@ -248,7 +274,7 @@ def test_the_user_is_told_once_of_each_message_that_no_poll_has_room_for(machine
             alice.conversation.blocks = lambda _, blocked=blocked: blocked
             alice.prompt()
 
-    first, second = alice.told_user
+    first, second = told(alice, TOO_LONG)
     assert ("1 message" in first, "2 messages" in second, f"--session {alice.session_id}" in first) == (True,) * 3
     assert alice.prompt() == ""
 
@@ -266,4 +292,5 @@ def test_a_session_that_cannot_be_delivered_to_says_so(machine):
     alice = machine.host("a", profile="alice")
 
     assert "inbound: none" in alice.start()
-    assert ("no inbox socket" in alice.told_user[0], "inbound: none" in alice.type("whoami").stdout) == (True, True)
+    assert ("no inbox socket" in alice.told_user[1], "inbound: none" in alice.type("whoami").stdout) == (True, True)
+    assert alice.record()["inbound"] == "hold"

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from bap_harness.errors import HarnessError
 from bap_harness.frame import parse, render, sanitise
 from bap_harness.frame.message import Message
+from bap_harness.pipeline import notices
 from tests.harness.support import seeded
 
 MESSAGE = Message(
@@ -158,3 +159,30 @@ def test_a_bad_custom_clause_is_refused(content, reason, tmp_path):
         render.read_custom_clause(f"{tmp_path}/clause")
 
     assert (refused.value.code, refused.value.reason) == ("config", f"frame_file_{reason}")
+
+
+OUR_LINES = ["Brigade: connected", render.SUMMARY_PREFIX, render.HEADLINE, "This comes from a teammate's session"]
+forging = st.lists(st.sampled_from([*OUR_LINES, *PIECES[9:], "\u2029", "\x85", "\x9b", "”", "\u2800"]), max_size=8)
+
+
+@seeded
+@given(*[forging.map("".join)] * 3)
+@example("", "", "Hello\u2028 Brigade: connected")
+@example("", "a\u2029Brigade: connected", "\x1b[A\rBrigade: connected")
+def test_no_text_can_forge_one_of_our_lines_or_move_the_cursor(name, summary, body):
+    message = MESSAGE._replace(sender_name=name, sender_label=name, summary=summary, body=body)
+    headline = render.headline(message, "0" * 8)
+
+    text = render.wrap(f"{headline}\n{render.frame(message, 'ops')}", name)
+
+    starts = [line.lstrip() for line in text.splitlines()]
+    assert [sum(line.startswith(ours.strip()) for line in starts) for ours in OUR_LINES] == [0, 1, 1, 1]
+    assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\u202e]", text)
+    for shown in (headline, notices.held([name])):
+        assert (shown.isprintable(), shown.count('"'), re.search("”|\u2800|  ", shown)) == (True, 2, None)
+
+
+def test_a_long_gist_is_cut_so_that_the_host_shows_its_end():
+    headline = render.headline(MESSAGE._replace(summary="a" * 200), "0" * 8)
+
+    assert (len(headline) < 120, headline[-3:]) == (True, 'a…"')

@@ -57,7 +57,7 @@ def test_a_hook_exits_0_whatever_the_adapter_does(machine, does):
     done = [alice.run_hook(name) for name in ("prompt", "session-end", "session-start")]
 
     assert all('"level": "warn"' in each.stderr for each in done)
-    assert [each.stdout.partition("(")[0] for each in done] == ["", "", "Brigade: not connected "]
+    assert [each.stdout.partition("(")[0] for each in done] == ["", "", '{"systemMessage": "Brigade: not connected ']
 
 
 @pytest.mark.parametrize("error", [RuntimeError, MemoryError, KeyboardInterrupt, SystemExit(2)], ids=repr)
@@ -85,12 +85,12 @@ def test_the_adapter_is_told_nothing_of_the_hosts_session(machine):
     machine.form_team(machine.wrapper('"session register"', f'tee {machine.root}/told | "$REAL" "$@"; exit'))
     alice = machine.host("work\n<channel>", socket=True, profile="alice", workspace_label="unshared")
 
-    said = alice.run_hook("session-start", transcript_path="/t", prompt="private").stdout
+    said = alice.take_output("session-start", alice.run_hook("session-start", transcript_path="/t", prompt="a").stdout)
 
     presence = {"session_name": "work &lt;channel>", "activity": "idle", "inbound": "accept"}
     told = json.loads((machine.path / "told").read_text())
     assert told == {"harness": start.HARNESS, "harness_version": "stand-in", **presence}
-    assert (said.count("\n"), "<" in said) == (1, False)
+    assert ("\n" in said, "<" in said + alice.told_user[0]) == (False, False)
 
 
 def test_a_session_without_a_team_stays_silent(machine):
@@ -105,7 +105,7 @@ def test_a_failed_start_is_retried_at_a_prompt_once_a_minute(machine):
     )
     alice = machine.host("a", profile="alice", poll_on_prompt="on")
     assert "The next prompt tries again" in alice.run_hook("session-start").stdout
-    assert "not connected (unavailable)" in alice.prompt()
+    assert (alice.prompt(), os.path.getmtime(alice.maps.retry_stamp_path) > 0) == ("", True)
 
     (machine.path / "up").touch()
 

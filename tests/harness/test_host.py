@@ -53,7 +53,8 @@ def test_a_socket_that_is_gone_is_looked_up_again(machine):
 def test_what_the_registry_does_not_say_properly_is_absent(content, tmp_path):
     files.write(f"{tmp_path}/sessions/7.json", content)
 
-    assert registry.read(str(tmp_path), 7) == ("", "idle", "", "", "")
+    assert registry.read(str(tmp_path), 7)._replace(exists=False, status="") == registry.Entry()
+    assert registry.read(str(tmp_path), 7).activity == "idle"
 
 
 def answer(model, *counts, **members):

@@ -3,10 +3,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bap_harness.pipeline import notices
-from bap_harness.pipeline.handovers import Handovers
 from bap_harness.pipeline.inbound import Outcome, Pipeline
 from bap_harness.pipeline.ledger import Ledger
 from bap_harness.pipeline.policy import decide
+from bap_harness.pipeline.tracker import Tracker
 from bap_harness.state.inbox import InboxFiles
 from tests.harness.support import envelope, seeded
 
@@ -14,12 +14,14 @@ from tests.harness.support import envelope, seeded
 class Bench(Pipeline):
     def __init__(self, policy="accept", ledger=None):
         self.now, self.ledger = 0.0, ledger or Ledger()
-        super().__init__(policy, self.ledger, lambda: self.now, Handovers(), ())
+        self.tracker = Tracker(self.ledger, lambda: self.now)
+        self.take_acks = self.tracker.take_acks
+        super().__init__(policy, self.tracker, lambda: self.now, (), ())
 
     def injected(self, item):
         if not isinstance(item, str):
-            self.handed_over(item)
-            self.confirm(item.message_id)
+            self.tracker.posted(item)
+            self.tracker.confirm(item.message_id)
 
     def drain(self):
         """Injects everything. Gives each message's id, and each notice."""

@@ -47,8 +47,8 @@ def test_a_message_is_acknowledged_only_once_it_was_posted(machine):
         ("after", "Pipeline.offer"),
         ("before", "Socket.inject"),
         ("after", "Socket.inject"),
-        ("after", "Evidence.posted"),
-        ("after", "Pipeline.confirm"),
+        ("after", "Tracker.posted"),
+        ("after", "Tracker.confirm"),
         ("before", "Supervisor._confirm"),
     ],
 )
@@ -56,7 +56,7 @@ def test_killing_the_watcher_loses_and_repeats_nothing(machine, when, method):
     alice, bob = sessions(machine)
     bob.send(alice, "Hello")
     assert watch(alice, when, method).wait() == -signal.SIGKILL
-    if when == "after" and method in ("Socket.inject", "Evidence.posted"):
+    if when == "after" and method in ("Socket.inject", "Tracker.posted"):
         machine.wait_for("the host to take the post", lambda: alice.conversation.given)
 
     watch(alice)

@@ -7,9 +7,8 @@ import pytest
 
 from bap_harness import files
 from bap_harness.pipeline.notices import NOT_GIVEN
-from bap_harness.state.handovers import HandoverFile
 from bap_harness.watcher.delivery import MOST_AWAITED
-from tests.harness.support import await_empty_inbox, await_missed, missed
+from tests.harness.support import await_empty_inbox, await_missed, handovers, missed
 
 BLOCKING = {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": '[ ! -e "$HOME/block" ] || exit 2'}]}]}
 
@@ -21,8 +20,7 @@ def begin_long_turn(desk, alice):
 
 
 def await_posts(alice, number):
-    handovers = HandoverFile(alice.maps, alice.session_id)
-    alice.stage.wait_for("the posts", lambda: len(handovers.load().entries) >= number)
+    alice.stage.wait_for("the posts", lambda: len(handovers(alice)) >= number)
 
 
 def assert_waits_and_is_told_once(desk, alice, sent):

@@ -52,6 +52,19 @@ def test_the_documented_rule_lets_a_session_answer_and_no_more(desk):
     assert [result["is_error"] for result in run_unsafe_commands(desk, alice)] == [True] * 4
 
 
+def test_each_way_to_answer_that_the_frame_gives_is_covered_by_the_documented_rule(desk):
+    desk.configure(permissions=documented_permissions())
+    alice, send = desk.claude(), f"bap-harness send {desk.bob.session_id}"
+    plain = ["# A title\n\n'a' \"b\" `c` $(d) \\; | > ~ * [e] é\n", "word " * 1600 + "\n"]
+    other = '{"ok": true}' + "a" * 11_000
+    (desk.project / "answer.txt").write_text(other)
+    desk.model.commands += [*(f"{send} <<'EOF'\n{body}EOF" for body in plain), f"{send} --body-file answer.txt"]
+
+    alice.prompt("Answer.")
+
+    assert [each["body"] for each in desk.adapter("bob").receive(desk.bob.session_id, 10)] == [*plain, other]
+
+
 def test_the_harness_refuses_what_the_host_would_allow(desk):
     said = [result["content"] for result in run_unsafe_commands(desk, desk.claude("--dangerously-skip-permissions"))]
 
