@@ -56,7 +56,7 @@ def ended_sessions(state_dir: str) -> list[SessionMap]:
 
 
 def _routed(session: SessionMap, routes: dict[str, SessionMap]) -> SessionMap:
-    """Version 0.1.0 kept no route, so that of another session in the team is used."""
+    """An older map has no route, so it gets that of another session in the team."""
     other = routes[session.team_ref]
     return session._replace(
         team_name=other.team_name,

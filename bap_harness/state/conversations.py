@@ -15,7 +15,7 @@ class Conversations:
         self._directory = f"{state_dir}/sessions/by-native"
 
     def read(self, native_id: str) -> SessionMap | None:
-        """One that version 0.1.0 wrote has only the session's id, team and name."""
+        """An older one has only the session's id, team and name."""
         document = files.private_object_or_empty(path, maps.MOST_BYTES) if (path := self._path(native_id)) else {}
         if not maps.is_valid(session := maps.from_document(document)):
             session = SessionMap()._replace(

@@ -52,7 +52,7 @@ class SessionMap(NamedTuple):
 
     @property
     def host_is_alive(self) -> bool:
-        """A map of version 0.1.0 has no token."""
+        """An older map has no token."""
         token = process.start_token(self.claude_pid) if self.claude_pid else None
         return token is not None and self.host_start_token in ("", token)
 

@@ -87,7 +87,7 @@ class Terminal:
     def type(self, text):
         """An Enter that comes with the text is taken for a part of a paste."""
         self.press("-l", text)
-        self.await_text(f"❯ {text}")
+        self.await_text(f"\u276f {text}")
         self.press("Enter")
 
     def prompt(self, text):
