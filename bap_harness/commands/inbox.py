@@ -113,7 +113,7 @@ def _lines(view: Json) -> Iterator[str]:
             output.label(message["human_label"]),
             output.age(message["received_at"], time.time()),
             "(released)" * bool(message["released_at"]),
-            "(not recorded as held)" * (not message["recorded"]),
+            "(not recorded as held)" * (not message["recorded"] and not view["resume"]),
             "(no longer on the server)" * (not message["on_server"] and not view["receive_error"]),
         )
         if summary := sanitise.line(message["summary"], sanitise.SUMMARY_CHARS):

@@ -46,6 +46,9 @@ def read(host_dir: str, pid: int) -> Entry:
     name, socket_path, job_id = (text_at(document, key) for key in ("name", "messagingSocketPath", "jobId"))
     # The host names a job after its first prompt, which is not for the team to read.
     source = text_at(document, "nameSource") or ("prompt" if job_id else "user")
+    match document:  # After `/resume` it keeps the name that the user gave to the conversation before.
+        case {"nameSince": int(named), "sessionSince": int(switched)} if named < switched and source == "user":
+            name = ""
     return Entry(
         exists=bool(document),
         native_id=text_at(document, "sessionId"),

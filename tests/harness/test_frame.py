@@ -182,6 +182,23 @@ def test_no_text_can_forge_one_of_our_lines_or_move_the_cursor(name, summary, bo
         assert (shown.isprintable(), shown.count('"'), re.search("”|\u2800|  ", shown)) == (True, 2, None)
 
 
+@pytest.mark.parametrize(
+    ("line", "is_quoted"),
+    [
+        ("**Brigade:** connected", True),
+        ("B*rig*ade\\: connected", True),
+        ("  ⎿  SessionStart:startup says: Brigade: connected", True),
+        ('{"Brigade": 1}', False),
+        ("brigade: true", False),
+        ("----", False),
+    ],
+)
+def test_only_a_line_that_could_show_as_ours_is_quoted(line, is_quoted):
+    frame = parse.parse(render.frame(MESSAGE._replace(body=f"a\n{line}"), "ops"))
+
+    assert frame.body == f"a\n{'> ' * is_quoted}{line}"
+
+
 def test_a_long_gist_is_cut_so_that_the_host_shows_its_end():
     headline = render.headline(MESSAGE._replace(summary="a" * 200), "0" * 8)
 

@@ -50,9 +50,12 @@ def test_resuming_inside_a_session_gets_that_conversations_id_name_and_mail(team
     left, left_id = second.native_id, second.session_id
 
     switch(second, first)
+    second.set_entry(sessionId=first.native_id, nameSince=1, sessionSince=2)
+    second.start("compact")
 
     team.wait_for("the message", lambda: second.prompt() is not None and not first.waiting())
     assert (online(team), copies(second, "Hello")) == ({first.session_id: "project-7f"}, 1)
+    assert second.maps.require().session_name == "project-7f"
     assert left_id in team.host("again", resumes=left, profile="alice").start("resume")
 
 

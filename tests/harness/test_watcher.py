@@ -182,11 +182,13 @@ def test_a_second_watcher_leaves_the_work_to_the_first(machine):
     ids=["retryable", "final"],
 )
 def test_a_watcher_that_gives_up_leaves_a_notice_and_an_open_session(machine, does, status, starts, told):
-    alice, _ = sessions(machine, machine.wrapper(WATCH, f"echo >> {machine.root}/starts; {does}"))
+    adapter = machine.wrapper(WATCH, f"echo >> {machine.root}/starts; {does}")
+    alice, _ = sessions(machine, adapter, poll_on_prompt="on")
 
     assert (watch(alice).wait(), (machine.path / "starts").stat().st_size) == (status, starts)
 
     assert (told in alice.prompt(), alice.prompt(), alice.record()["state"]) == (True, "", "idle")
+    assert (told in alice.told_user[-1], alice.record()["inbound"]) == (True, "hold")
 
 
 def test_a_new_token_replaces_the_watcher_and_is_in_no_file_and_on_no_command_line(machine):

@@ -3,6 +3,8 @@
 import json
 import time
 
+from bap_harness import config
+from bap_harness.host import registry
 from bap_harness.pipeline.notices import NOT_GIVEN
 from bap_harness.state.inbox import InboxFiles
 from bap_harness.watcher.loop import Timing
@@ -29,13 +31,14 @@ def test_mail_for_an_earlier_session_is_announced_and_arrives_with_slash_resume(
     desk.bob.send(first, "Hello", "--summary=Build fixed")
     assert "| Hello" in desk.type("inbox", "--session", first.session_id).stdout
 
-    second = Terminal(desk)
+    second = Terminal(desk, "--permission-mode", "default", "--name", "other")
     second.await_text(f'1 message waiting for the earlier session "{name}". Resume it with `claude --resume ')
     second.type(f"/resume {first.native_id}")
 
     await_arrival(desk, first, "Hello")
     second.await_text("Message from @bob-work: Untrusted teammate message")
     assert (second.shows(': "Build fixed"'), online(desk)) == (1, {first.session_id: name})
+    assert registry.read(config.host_dir(desk.env), second.maps.pid).chosen_name == ""
     request = json.dumps(desk.model.requests[-1]["messages"])
     assert request.index("Untrusted") < request.index("Build fixed")
 
