@@ -12,7 +12,7 @@ from bap_harness.state.maps import SessionMap
 
 RETRY_SECONDS = 60
 WATCHER_SECONDS = 0.5
-CLAIM_SECONDS = 0.25
+CLAIM_SECONDS = 1.0
 NOTICE_CHARS = 512
 
 

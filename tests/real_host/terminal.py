@@ -81,7 +81,7 @@ class Terminal:
         self._tmux("send-keys", *keys)
 
     def press_until(self, key, what, look):
-        """A dialog ignores keys in its first moments."""
+        """A dialog may be drawn before it takes keys."""
         self.wait_for(what, lambda: look() or self.press(key))
 
     def type(self, text):

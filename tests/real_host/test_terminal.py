@@ -101,7 +101,7 @@ def test_one_denial_is_enough(desk):
     denied = desk.bob.send(alice, "Unwanted")
     alice.await_text("Deliver this message")
 
-    alice.press_until("Escape", "the denial", lambda: not alice.shows("Deliver this message"))
+    alice.press_until("Enter", "the denial", lambda: not alice.shows("Deliver this message"))
 
     assert await_held(desk, alice) == [denied]
     alice.prompt("Anything new?")
