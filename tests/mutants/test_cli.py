@@ -60,15 +60,6 @@ def test_a_bad_command_line_gets_the_usage(arguments):
 def test_run_adds_almost_no_imports_to_the_adapters_own(store):
     def imports(command):
         log = run([*command, "describe"], env=store.env | {"PYTHONVERBOSE": "1"}).stderr
-        return {name.partition(".")[0] for name in re.findall(r"^import '([\w.]+)'", log, re.M)}
+        return {name.partition(".")[0] for name in re.findall(r"^import '([a-z][\w.]*)'", log, re.M)}
 
-    assert imports(NOACK) - imports(REFERENCE) <= {
-        "mutants",
-        "ast",
-        "_ast",
-        "contextlib",
-        "importlib",
-        "typing",
-        "_typing",
-        "warnings",
-    }
+    assert imports(NOACK) - imports(REFERENCE) <= {"mutants", "ast", "contextlib", "importlib", "typing", "warnings"}

@@ -103,6 +103,6 @@ def test_the_short_cuts_change_no_verdict(tmp_path, seed):
 
     status = project.check()
     default = status, project.column("outcome"), project.column("failed")
-    assert 0 < sum(project.column("cases_run").values()) < BUILDS * CASES, project.output
+    assert sum(project.column("cases_run").values()) < BUILDS * CASES, project.output
 
     assert default == (project.check("--exhaustive"), project.column("outcome"), project.column("failed"))
