@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -28,7 +29,7 @@ class Entry(msgspec.Struct):
     job: Job
     record: Record
     added_folders: list[str]
-    """Those that the suite put on `sys.path`."""
+    """Those on `sys.path` that a new interpreter does not have, as from PYTHONPATH or the suite."""
     digest: str
 
 
@@ -39,7 +40,8 @@ class Cache:
         directory.mkdir(parents=True, exist_ok=True)
         self._directory = directory
         self._reports = {report.resolve() for report in reports if report}
-        self._import_path = list(sys.path)
+        ask_for_path = [sys.executable, "-E", "-P", "-c", "import sys; print(*sys.path, sep='\\n')"]
+        self._installed = subprocess.check_output(ask_for_path, text=True).splitlines()
         self._versions = [sys.version, *sorted(f"{each.name} {each.version}" for each in distributions())]
         program = suite.program
         names = [catalogue.subject, catalogue.package, program.catalogue, program.main, program.scope_of]
@@ -67,7 +69,7 @@ class Cache:
     def store(self, job: Job, record: Record) -> None:
         if self._digest(self._places) != self._at_start:
             return  # After an edit, a result may belong to neither the old files nor the new.
-        added = [folder for folder in record.import_path if folder not in self._import_path]
+        added = [folder for folder in record.import_path if folder not in self._installed]
         entry = Entry(job, record, added, self._at_start + self._digest(map(Path, added)))
         with tempfile.NamedTemporaryFile(dir=self._directory, suffix=_SUFFIX, delete=False) as draft:
             draft.write(msgspec.json.encode(entry))

@@ -21,12 +21,13 @@ def rude():
 OPEN = """
         import sys; sys.path.insert(0, str(CASES.parents[1] / "helpers")); import lenience
         sign = """
-# A file, from the suite's folder. All but the last three are elsewhere, so that each must be found in its own way.
+# A file, from the suite's folder.
 SOURCES = {
     "the subject": "../subject/kiosk/cli.py",
     "data in a linked folder of the subject": "../linked/prices.txt",
     "the catalogue": "../flaws/kiosk_builds/builds.py",
     "a helper in a folder that `open` puts on the path": "../helpers/lenience.py",
+    "a helper in a folder that the suite's import puts on the path": "../early/helper.py",
     "one of `sources()`": "../named.txt",
     "the suite": "kiosk_suite.py",
     "a case": "cases/greet",
@@ -47,10 +48,11 @@ def warmed(tmp_path_factory):
     project = Project(root := tmp_path_factory.mktemp("cache"))
     project.report = project.directory / "report.json"
     project.declare(BUILDS)
-    for name in ("../linked/prices.txt", "../helpers/lenience.py", "../named.txt", "../subject/x", "../flaws/x"):
+    for name in ("../linked/prices.txt", "../helpers/lenience.py", "../named.txt", "../early/helper.py"):
         project.write(name, "")
-    shutil.move(project.directory / "kiosk", root / "subject")
-    shutil.move(project.directory / "kiosk_builds", root / "flaws")
+    shutil.move(project.directory / "kiosk", root / "subject/kiosk")
+    shutil.move(project.directory / "kiosk_builds", root / "flaws/kiosk_builds")
+    project.edit("kiosk_suite.py", "\nCASES =", f"import sys; sys.path.append('{root}/early')\nCASES =")
     (root / "subject/kiosk/data").symlink_to(root / "linked")
     (root / "linked/loop").symlink_to(root / "linked")
     project.edit("kiosk_suite.py", "\n        sign = ", OPEN)
