@@ -116,9 +116,16 @@ def a_command_counts_however_it_comes(world: World, alice: Principal) -> None:
     watch.reply(Heartbeat, since=2 + _BURST - 1)
     expect_members("4.4.9.h", "the session after a burst", alice.record(inbox), **changes[0], **changes[1])
 
-    watch.write(acking(before_eof) + b"\n" + encode({"type": "heartbeat", "session_name": "last words"}))
-    watch.stops_at_eof()
-    expect("4.4.9.h", "how many replies came to two commands right before EOF", len(watch.log.replies) - 2 - _BURST, 2)
+    def last_words(watch: Watch) -> int:
+        replies = len(watch.log.replies)
+        watch.write(acking(before_eof) + b"\n" + encode({"type": "heartbeat", "session_name": "last words"}))
+        watch.stops_at_eof()
+        return len(watch.log.replies) - replies
+
+    refusals, replies = watch.log.outages, last_words(watch)
+    if watch.log.outages > refusals:  # A busy backend cost one, which cannot be repeated after EOF.
+        replies = last_words(alice.watch(inbox))
+    expect("4.4.9.h", "how many replies came to two commands right before EOF", replies, 2)
     expect("4.4.9.h", "the name from a heartbeat right before EOF", alice.record(inbox).session_name, "last words")
 
     refusing = alice.watch(inbox)
@@ -130,9 +137,12 @@ def a_command_counts_however_it_comes(world: World, alice: Principal) -> None:
     refusing.awaits("4.4.9.h", answered, lambda: refusing.log.replies[3:] or refusing.log.fatal, world.adapter.timeout)
     refusing.kill()
 
-    closing = alice.watch(inbox)
-    closing.write(b"\n".join([*map(acking, before_close), encode({"type": "close"})]))
-    closing.stops_at_eof()
+    for _ in range(2):
+        closing = alice.watch(inbox)
+        closing.write(b"\n".join([*map(acking, before_close), encode({"type": "close"})]))
+        closing.stops_at_eof()
+        if not closing.log.outages or alice.record(inbox).state == "offline":
+            break
     expect("4.4.9.h", "`state` after a `close` right before EOF", alice.record(inbox).state, "offline")
     expect("4.4.9.h", "the inbox after those acks", alice.inbox(inbox), {kept})
 

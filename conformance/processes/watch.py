@@ -1,6 +1,7 @@
 """A running `message watch`."""
 
 import contextlib
+import io
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from conformance.obstacles import NotSetUp, StartAgain
 from conformance.processes.command_runner import CommandRunner, judge_end
 from conformance.processes.process import Process
 from conformance.processes.transcript import Exchange
+from conformance.processes.unanswered import Unanswered
 from conformance.protocol import shapes
 from conformance.protocol.answers import Refusal, Success, counting_hint, ending
 from conformance.protocol.commands import bare, encode
@@ -20,6 +22,7 @@ from conformance.protocol.violation import Violation, expect, show
 
 ReplyT = TypeVar("ReplyT", shapes.AckedEvent, shapes.Heartbeat)
 
+_LATE_REPLY_SECONDS = 1.0
 _FLUSH_HINT = "Does the adapter flush stdout after each event? A pipe is buffered where a terminal is not."
 _SLOW_READER = "The suite left a watch's output unread for a time. The script reads it at once."
 _WRAPPER_HINT = "Handle SIGTERM before writing `ready`. If the adapter is a shell wrapper, let it `exec` the program."
@@ -49,6 +52,7 @@ class Watch:
         self._broken: Violation | None = None
         self._reported = False
         self._troubled_at = -math.inf
+        self._unanswered = Unanswered()
         self._process.on_stdout = self._feed
 
     @property
@@ -121,7 +125,8 @@ class Watch:
         return set(self.log.emissions)
 
     def write(self, command: dict[str, object] | bytes, end: bytes = b"\n") -> None:
-        self._process.write((command if isinstance(command, bytes) else encode(command)) + end)
+        self._unanswered.given(data := (command if isinstance(command, bytes) else encode(command)) + end)
+        self._process.write(data)
 
     def write_in_two(self, line: bytes, split: int) -> None:
         """The second piece follows once the watch has read the first."""
@@ -130,7 +135,7 @@ class Watch:
 
     def write_and_wait(self, data: bytes) -> None:
         """Returns once the watch has read it."""
-        self._process.write(data)
+        self.write(data, end=b"")
         self._runner.reactor.wait(self._process.has_read_its_input, self._runner.adapter.timeout, poll=True)
 
     def replies_until_probe(self, rule: str, unknown_id: str) -> list[Reply]:
@@ -148,7 +153,7 @@ class Watch:
         self.awaits(rule, "a reply to the next command, or a fatal `error`", came, self._runner.adapter.timeout)
         return [reply for reply in self.log.replies[since:] if not is_probe(reply)]
 
-    def reply(self, kind: type[ReplyT], since: int, rule: str = "4.4.9.h", asked_at: float = 0) -> ReplyT:
+    def reply(self, kind: type[ReplyT], since: int, rule: str = "4.4.9.h") -> ReplyT:
         """The first reply of this kind after the first `since` replies of any kind."""
 
         def found() -> list[ReplyT]:
@@ -157,32 +162,18 @@ class Watch:
         name = "`acked`" if kind is shapes.AckedEvent else "`heartbeat_ok`"
         earlier = sum(isinstance(reply, kind) for reply in self.log.replies[:since])
         self._acts.add("await", name.strip("`"), amount=earlier + 1, seconds=self._runner.adapter.timeout)
-        self.awaits(rule, name, found, self._runner.adapter.timeout, asked_at)
+        self.awaits(rule, name, found, self._runner.adapter.timeout)
         return found()[0]
 
     def ack(self, *message_ids: str, rule: str = "4.4.9.h") -> shapes.AckedEvent:
-        return self._ask({"type": "ack", "message_ids": list(message_ids)}, shapes.AckedEvent, rule)
+        since = len(self.log.replies)
+        self.write({"type": "ack", "message_ids": list(message_ids)})
+        return self.reply(shapes.AckedEvent, since, rule)
 
     def heartbeat(self, rule: str = "4.4.9.h", /, **members: object) -> shapes.Heartbeat:
-        return self._ask({"type": "heartbeat", **members}, shapes.Heartbeat, rule)
-
-    def _ask(self, command: dict[str, object], kind: type[ReplyT], rule: str) -> ReplyT:
-        """Gives the command again if the watch says `unavailable`, and no reply follows."""
-        runner, before, outages = self._runner, len(self.log.replies), 0
-
-        def is_settled() -> bool:
-            return any(isinstance(each, kind) for each in self.log.replies[before:]) or self._is_over()
-
-        def is_refused() -> bool:
-            return self.log.outages > outages
-
-        for pause in runner.busy.pauses():
-            outages, asked_at = self.log.outages, time.monotonic()
-            self.write(command)
-            runner.reactor.wait(lambda: is_settled() or is_refused(), runner.adapter.timeout)
-            if not is_refused() or runner.reactor.wait(is_settled, pause):
-                break
-        return self.reply(kind, before, rule, asked_at)
+        since = len(self.log.replies)
+        self.write({"type": "heartbeat", **members})
+        return self.reply(shapes.Heartbeat, since, rule)
 
     @contextlib.contextmanager
     def unread(self, *, full_pipe: bool = False) -> Iterator[Callable[[], int]]:
@@ -305,7 +296,7 @@ class Watch:
     ) -> None:
         """The seconds count from `since`, or else from now."""
         exchange = self._runner.transcript.in_focus = self._process.exchange
-        self._runner.reactor.wait(lambda: came() or self._is_over(), _left_of(seconds, since))
+        self._await_with_repeats(came, _left_of(seconds, since))
         self._raise_if_broken()
         if came():
             return
@@ -332,27 +323,48 @@ class Watch:
     def _is_over(self) -> bool:
         return bool(self._broken or self.log.fatal or not self.running)
 
+    def _await_with_repeats(self, came: Callable[[], object], seconds: float) -> None:
+        """Gives a command again if the watch said `unavailable`, and no reply follows. The seconds then start anew."""
+        wait, pauses = self._runner.reactor.wait, self._runner.busy.pauses()
+
+        def is_settled() -> object:
+            return came() or self._is_over()
+
+        def can_repeat() -> bool:
+            return self._unanswered.has_repeats and self._process.takes_input
+
+        for pause in pauses:
+            wait(lambda: is_settled() or can_repeat(), seconds)
+            if not can_repeat() or wait(is_settled, max(pause, _LATE_REPLY_SECONDS)):
+                return
+            for line in self._unanswered.take_repeats():
+                self.write(line)
+
     def _feed(self, chunk: bytes) -> None:
         # This runs inside whichever wait is serving the pipes, so the violation is kept for this watch's own next one.
         if self._broken is None and not self._may_answer_with_envelope:
-            before = self._complaints
             try:
-                self.log.feed(chunk)
+                for line in io.BytesIO(chunk):
+                    self._take(line)
             except Violation as violation:
                 self._broken = violation
                 self._process.kill("bad_output", "its output broke a rule")
-            if self._complaints > before:
-                self._note_trouble()
 
-    @property
-    def _complaints(self) -> int:
-        return self.log.outages + bool(self.log.fatal and self.log.fatal.is_unavailable)
-
-    def _note_trouble(self) -> None:
-        busy, self._troubled_at = self._runner.busy, time.monotonic()
-        busy.count(self.exchange)
-        if self.exchange.stdin and not busy.is_recovering:
-            busy.doubt = "a watch said `unavailable` after it was given a command, which it may then have dropped"
+    def _take(self, line: bytes) -> None:
+        log, busy = self.log, self._runner.busy
+        replies, warning, fatal = len(log.replies), log.last_warning, log.fatal
+        log.feed(line)
+        if len(log.replies) > replies and not self._unanswered.answered(log.replies[-1]):
+            log.replies.pop()
+        error = log.fatal.error if log.fatal and not fatal else log.last_warning
+        if error is None or error is warning:
+            return
+        is_busy = error.code == "unavailable" and not busy.is_recovering
+        if self._unanswered.refused(may_succeed_later=is_busy) and is_busy:
+            busy.doubt = "a watch said `unavailable` while it had a command to carry out"
+        if error.code == "unavailable":
+            self._troubled_at = time.monotonic()
+            busy.count(self.exchange)
 
     def _raise_if_broken(self) -> None:
         if self._broken:

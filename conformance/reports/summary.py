@@ -57,7 +57,9 @@ def _notes(results: Sequence[CaseResult]) -> Iterator[str]:
 
 
 def brief(exchange: ExchangeRecord) -> str:
-    said = exchange.stdout.strip().rpartition("\n")[2]
+    """Of a watch, it shows the last error, or else the last event."""
+    lines = exchange.stdout.strip().split("\n")
+    said = next((line for line in reversed(lines) if '"error"' in line), lines[-1])
     return one_line(f"{exchange.principal}$ {cut(' '.join(exchange.argv), 120)} -> {cut(said, 240)}")
 
 

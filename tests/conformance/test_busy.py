@@ -6,7 +6,9 @@ import pytest
 
 from conformance.checks.admission import taker
 from conformance.processes import busy
+from conformance.processes.unanswered import Unanswered
 from conformance.protocol import commands
+from conformance.protocol.shapes import Heartbeat
 from conformance.protocol.violation import expect
 from tests.conformance.support import ALL_ADVERTISED, broken_rules, play, suite, wrapper
 
@@ -119,3 +121,16 @@ def test_a_note_of_advice_comes_with_its_exchange(tmp_path):
     (noted,) = report["results"][0]["noted"]
     assert ("4.1.l" in noted["note"], noted["exchange"]["argv"][:2]) == (True, ["session", "close"])
     assert "in C-15: alice$ session close --session" in done.stdout
+
+
+def test_a_command_that_a_watch_could_not_store_is_given_again_and_answered_once():
+    unanswered = Unanswered()
+    unanswered.given(b'{"type":"heartbeat","n":1}\n{"type":"heartbeat","n":2}\n{"type":"ack"')
+    beat = Heartbeat("session", "active", 0, 0)
+
+    assert (unanswered.refused(may_succeed_later=True), unanswered.answered(beat)) == (True, True)
+    assert not unanswered.has_repeats, "a repeat would land inside the half line"
+    unanswered.given(b"}\n")
+    assert unanswered.take_repeats() == [b'{"type":"heartbeat","n":1}']
+    unanswered.given(b'{"type":"heartbeat","n":1}\n')
+    assert [unanswered.answered(beat), unanswered.answered(beat)] == [True, False]
