@@ -51,6 +51,9 @@ class Controller:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
+        # pytest reads `-k` and `-m` only as it selects, by when a malformed one would leave a verdict and a cache.
+        selector: Any = self._config.pluginmanager.get_plugin("mark")
+        selector.pytest_collection_modifyitems(items=[], config=self._config)
         try:
             self._advertised = self._config.stash[ADVERTISED] = first_describe(self._settings.adapter)
         except (Unusable, BadOption) as problem:

@@ -51,11 +51,17 @@ def test_the_console_script_runs_where_pytest_itself_would_refuse(use):
 
 @pytest.mark.parametrize(
     "command_line",
-    ["bap-conformance --adapter=brigade-adapter-fs --bap-case=C-01 -n1", "bap-schema describe.response"],
+    [
+        "bap-conformance --adapter=brigade-adapter-fs --bap-case=C-01 -n1",
+        "bap-schema describe.response",
+        "bap-mutants run noack describe",
+        "bap-mutants check --case C-18 -n2 noack long-lockout",
+    ],
 )
-def test_the_console_scripts_run_where_pythonpath_leads_to_another_conformance(installed, tmp_path, command_line):
-    (tmp_path / "conformance").mkdir()
-    (tmp_path / "conformance/__init__.py").touch()
+def test_the_console_scripts_run_where_pythonpath_leads_to_packages_named_as_ours(installed, tmp_path, command_line):
+    for package in ("conformance", "mutants"):
+        (tmp_path / package).mkdir()
+        (tmp_path / package / "__init__.py").touch()
     program, *arguments = command_line.split()
 
     done = run([installed / program, *arguments], tmp_path, PYTHONPATH=".")

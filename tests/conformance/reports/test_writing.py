@@ -38,7 +38,7 @@ def contents(directory):
         [f"--adapter={REFERENCE}", "@missing"],
         [f"--adapter={REFERENCE}", "--no-such"],
         [f"--adapter={REFERENCE}", "--collect-only"],
-        [f"--adapter={REFERENCE}", "-pno:cacheprovider", "-k", "("],
+        [f"--adapter={REFERENCE}", "-k", "("],
         ["--adapter=sh adapter.js"],
     ],
     ids=lambda options: " ".join(options)[-14:],
@@ -55,6 +55,15 @@ def test_a_run_that_does_not_start_changes_no_file(tmp_path, options):
     )
 
     assert contents(tmp_path) == before, done.stdout
+
+
+@pytest.mark.parametrize("option", ["-k", "-m"])
+def test_a_malformed_selection_is_a_wrong_option_with_no_verdict(tmp_path, option):
+    done, _ = suite(tmp_path, REFERENCE, option, "a and (")
+
+    assert (done.returncode, contents(tmp_path)) == (pytest.ExitCode.USAGE_ERROR, {})
+    assert f"Wrong expression passed to '{option}'" in done.stdout
+    assert "Verdict" not in done.stdout
 
 
 @pytest.mark.parametrize("path", ["/dev/full", "file/junit.xml"])
