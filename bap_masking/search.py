@@ -47,6 +47,7 @@ class Search:
                 self._short.update(each for each in wholes if SHORTEST_VALUE <= len(each) < SHORTEST_PIECE)
                 for spelling in (form, *(each for whole in wholes for each in _in_base64(whole))):
                     self._pieces.update(spelling[at : at + SHORTEST_PIECE] for at in _piece_starts(spelling))
+        self._pieces = {piece for piece in self._pieces if not piece.isspace()}  # Any text may be indented.
 
     def spans(self, text: str) -> Iterator[Span]:
         yield from self._as_written(text)

@@ -39,11 +39,12 @@ def summary_lines(report: Report) -> Iterator[str]:
 
 def busy_note(results: Sequence[CaseResult]) -> str:
     busy = Busy.total([each.busy for each in results])
-    restarts = f", and started a case again {counted(busy.restarts, 'time')}" * bool(busy.restarts)
-    answers = counted(busy.answers, "answer")
-    return f"The backend was busy: the suite met {answers} of `unavailable`, repeated those commands{restarts}." * bool(
-        busy.answers
-    )
+    if not busy.answers:
+        return ""
+    met = f"The backend was busy: the suite met {counted(busy.answers, 'answer')} of `unavailable`"
+    if busy.restarts:
+        return f"{met}, repeated those commands, and started a case again {counted(busy.restarts, 'time')}."
+    return f"{met}, and repeated those commands."
 
 
 def _notes(results: Sequence[CaseResult]) -> Iterator[str]:
@@ -59,7 +60,7 @@ def _notes(results: Sequence[CaseResult]) -> Iterator[str]:
 def brief(exchange: ExchangeRecord) -> str:
     """Of a watch, it shows the last error, or else the last event."""
     lines = exchange.stdout.strip().split("\n")
-    said = next((line for line in reversed(lines) if '"error"' in line), lines[-1])
+    said = next((line for line in reversed(lines) if '"error"' in line), lines[-1]) or "nothing on stdout"
     return one_line(f"{exchange.principal}$ {cut(' '.join(exchange.argv), 120)} -> {cut(said, 240)}")
 
 

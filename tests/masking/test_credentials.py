@@ -48,6 +48,8 @@ def in_base64(text):
         (["a<b>c/d"], r"a\u003cb\u003ec\/d a&lt;b&gt;c/d a%3Cb%3ec%2Fd", "[secret] [secret] [secret]"),
         (["ab\\'cd%41+e"], r"""ab\&#x27;cd%41+e ab\\'cd%41+e ab%5C%27cd%2541%2Be""", "[secret] [secret] [secret]"),
         (["secret"], "[secret] secrets", "[secret] [secret]s"),
+        ([json.dumps({"a": {"b": "hunter2"}}, indent=4)], "f(hunter2)\n          ^", "f([secret])\n          ^"),
+        (["a" + " " * 20 + "b"], "<a" + " " * 20 + "b>", "<[secret]      [secret]>"),
         (["abcdefgh", "efghijkl"], "<abcdefghijkl>", "<[secret]>"),
         (["hunter2-token"], "Basic " + in_base64("u:hunter2-token"), "Basic dTp[secret]"),
         (["Basic " + in_base64("u:hunter2")], "bad password hunter2", "bad password [secret]"),
