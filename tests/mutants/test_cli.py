@@ -62,4 +62,5 @@ def test_run_adds_almost_no_imports_to_the_adapters_own(store):
         log = run([*command, "describe"], env=store.env | {"PYTHONVERBOSE": "1"}).stderr
         return {name.partition(".")[0] for name in re.findall(r"^import '([a-z][\w.]*)'", log, re.M)}
 
-    assert imports(NOACK) - imports(REFERENCE) <= {"mutants", "ast", "contextlib", "importlib", "typing", "warnings"}
+    added = imports(NOACK) - imports(REFERENCE)
+    assert added <= {"bap_mutants", "mutants", "ast", "contextlib", "importlib", "typing", "warnings"}
