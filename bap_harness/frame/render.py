@@ -1,6 +1,9 @@
 """Writes a frame."""
 
+import html
 import re
+import sys
+import unicodedata
 
 from bap_harness import PROGRAM, clock, config, files
 from bap_harness.errors import HarnessError
@@ -59,7 +62,10 @@ def frame(message: Message, team: str, level: str = config.DEFAULT_FRAME_LEVEL, 
 
 def _set_apart(line: str) -> str:
     """Makes a quotation of a line that could pass for ours, as it is or as the host shows Markdown."""
-    shown = " ".join(re.sub(r"[*_~`\[\]\\]", "", line).split())
+    unescaped = re.sub(r"&#?\w{1,32};", lambda entity: html.unescape(entity[0]), line)  # A huge number would raise.
+    decomposed = unicodedata.normalize("NFKD", unescaped)
+    unmarked = "".join(each for each in decomposed if unicodedata.category(each) not in ("Mn", "Me"))
+    shown = sanitise.line(re.sub(r"[*_~`\[\]\\]", "", unmarked), sys.maxsize)
     return f"> {line}" if any(words in shown for words in _OUR_WORDS) else line
 
 
