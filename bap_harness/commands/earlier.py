@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from bap_harness import config
+from bap_harness import PROGRAM, config
 from bap_harness.adapter.client import POLL_SECONDS, Adapter
 from bap_harness.errors import HarnessError
 from bap_harness.frame import sanitise
@@ -13,7 +13,7 @@ from bap_harness.frame.message import message_of
 from bap_harness.invocation import Invocation
 from bap_harness.pipeline.notices import count, quoted
 from bap_harness.state import maps
-from bap_harness.state.conversations import Conversations
+from bap_harness.state.conversations import REPLACED, Conversations
 from bap_harness.state.inbox import InboxFiles
 from bap_harness.state.maps import SessionMap
 
@@ -34,6 +34,9 @@ class Mail(NamedTuple):
 
 def how_to_resume(session: SessionMap) -> str:
     """A conversation in which nothing was said has no transcript to resume, but its id can be used again."""
+    if session.claude_session_id.startswith(REPLACED):
+        command = f"{PROGRAM} inbox --session {sanitise.shell_word(session.brigade_session_id)}"
+        return f"It cannot be resumed. `{command}` shows what waits, in a terminal."
     is_empty = session.transcript_path and not os.path.exists(session.transcript_path)
     flag = "--session-id" if is_empty else "--resume"
     return f"Resume it with `claude {flag} {sanitise.shell_word(session.claude_session_id)}`."

@@ -4,6 +4,7 @@ from functools import partial
 from itertools import islice
 
 from bap_harness import clock, config, files
+from bap_harness.frame import sanitise
 from bap_harness.hook.context import Hook
 from bap_harness.host import moves, registry
 from bap_harness.state import maps
@@ -20,6 +21,16 @@ def entry_of(hook: Hook, pid: int = 0) -> registry.Entry:
     return registry.read(config.host_dir(hook.call.env), pid or hook.maps.pid)
 
 
+def chosen_name(hook: Hook) -> str:
+    """The name that the user gave this conversation, if any."""
+    names = entry_of(hook).name_chosen_for(hook.event.session_id), registry.if_chosen(hook.event.session_title)
+    return first_name(*names)
+
+
+def first_name(*candidates: str) -> str:
+    return next(filter(None, (sanitise.line(name, sanitise.NAME_CHARS) for name in candidates)), "")
+
+
 def starts_a_conversation(hook: Hook) -> bool:
     """Only the registry tells a background job from a spare, and the host writes it while the hook starts."""
     if config.job_dir(hook.call.env):
@@ -30,7 +41,9 @@ def starts_a_conversation(hook: Hook) -> bool:
 
 def own_session(hook: Hook, earlier: SessionMap | None) -> SessionMap | None:
     """The session that this process goes on with: after `/clear`, but not after `/resume`."""
-    same = earlier and earlier.claude_session_id == hook.event.session_id
+    if not (earlier and earlier.host_is_alive):  # A process that was killed may have had this pid.
+        return None
+    same = earlier.claude_session_id == hook.event.session_id
     return earlier if same or hook.event.source not in ("startup", "resume") else None
 
 

@@ -16,6 +16,7 @@ from bap_harness.host import process
 from bap_harness.pipeline import policy
 from bap_harness.pipeline.notices import quoted
 from bap_harness.state import maps, pidfile
+from bap_harness.state.conversations import Conversations
 from bap_harness.state.inbox import InboxFiles
 from bap_harness.state.maps import SessionMap
 
@@ -37,7 +38,8 @@ def session_start(hook: Hook) -> None:
     elif session := hook.maps.read():
         if held := InboxFiles(hook.maps.state_dir, session.brigade_session_id).read_held().unreleased():
             waiting.tell_held(hook, held)
-        if hook.event.source == "startup" and not session.non_interactive:
+        is_on_screen = not (session.non_interactive or config.job_dir(hook.call.env))
+        if hook.event.source in ("startup", "resume") and is_on_screen:
             _show_earlier_mail(hook, session)
 
 
@@ -89,8 +91,7 @@ def not_connected(error: HarnessError) -> str:
 def _refresh(hook: Hook) -> None:
     """The summary that replaces the conversation may have lost the context line."""
     if session := hook.maps.read():
-        event = hook.event
-        name = _first_name(identity.entry_of(hook).name_chosen_for(event.session_id), event.session_title)
+        event, name = hook.event, identity.chosen_name(hook)
         session = hook.maps.update(
             session, session_name=name, permission_mode=event.permission_mode, transcript_path=event.transcript_path
         )
@@ -103,10 +104,6 @@ def _detach(hook: Hook) -> None:
         files.remove(hook.maps.path)
     if watcher := hook.pidfile.live_holder():
         watcher.stop(pidfile.STOP_SECONDS * hook.call.patience)
-
-
-def _first_name(*candidates: str) -> str:
-    return next(filter(None, (sanitise.line(name, sanitise.NAME_CHARS) for name in candidates)), "")
 
 
 class _Start:
@@ -137,6 +134,8 @@ class _Start:
         else:
             _detach(hook)
             session = self._register(session, known)
+            if known and known.brigade_session_id != session.brigade_session_id:
+                Conversations(hook.maps.state_dir).write_replaced(known)
         hook.maps.write(session)
         identity.remember(hook, session)
         if session.socket_path and not spawn.ensure_watcher(hook, session, watcher_seconds):
@@ -168,9 +167,12 @@ class _Start:
                 client.Adapter(self.hook.call, earlier.route).close(earlier.brigade_session_id)
 
     def _name(self, known: SessionMap | None) -> str:
-        chosen = self.entry.name_chosen_for(self.hook.event.session_id), self.hook.event.session_title
         automatic = self.entry.derived_name, os.path.basename(self.hook.cwd), HARNESS
-        return _first_name(*chosen, known.session_name if known else "", *automatic)
+        return identity.first_name(identity.chosen_name(self.hook), known.session_name if known else "", *automatic)
+
+    def _earlier_transcript(self, known: SessionMap | None) -> str:
+        paths = (known.transcript_path, known.earlier_transcript_path) if known else ()
+        return next((path for path in paths if path != self.hook.event.transcript_path), "")
 
     def _unregistered(self, known: SessionMap | None) -> SessionMap:
         event, env, route, frame_file = self.hook.event, self.hook.call.env, self.adapter.route, self.options.frame_file
@@ -188,12 +190,13 @@ class _Start:
             socket_path=config.socket_path(env),
             polls=self.options.poll_on_prompt,
             transcript_path=event.transcript_path,
+            earlier_transcript_path=self._earlier_transcript(known),
             team_key=route.profile,
             config_dir=route.config_dir,
             adapter_command=route.command,
             adapter_source=route.source,
             plugin_bin=self.plugin_bin,
-            harness_version=_first_name(self.entry.version, "unknown"),
+            harness_version=identity.first_name(self.entry.version, "unknown"),
         )
 
     def _is_open(self, session_id: str, session: SessionMap, *, if_unknown: bool = False) -> bool:

@@ -15,7 +15,8 @@ _ASKS = "Review it below"
 
 
 class Receipts:
-    def __init__(self) -> None:
+    def __init__(self, earlier_path: str = "") -> None:
+        """The transcript at `earlier_path` is read first."""
         self.given: set[str] = set()
         """The marks of the texts that the model was given."""
         self.asked: set[str] = set()
@@ -24,7 +25,7 @@ class Receipts:
         """For each record since the last answer, the marks in it and in the records that it descends from."""
         self._within: dict[str, set[str]] = {}
         """For each of them, the marks in that record alone."""
-        self._tail = Tail(self._forget)
+        self._tail = Tail(self._forget, earlier_path)
 
     @property
     def has_transcript(self) -> bool:

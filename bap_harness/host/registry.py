@@ -1,6 +1,7 @@
 """The host's note on one of its processes. Its neighbours hold keys, so the directory is never listed."""
 
 import os
+import re
 from typing import NamedTuple
 
 from bap_harness.files import foreign_object_or_empty, text_at
@@ -41,6 +42,11 @@ class Entry(NamedTuple):
         return self.chosen_name if self.native_id in ("", native_id) else ""
 
 
+def if_chosen(name: str) -> str:
+    """`/branch` names a conversation after its first prompt, and records that as the user's choice."""
+    return "" if re.search(r"\(Branch( \d+)?\)$", name) else name
+
+
 def read(host_dir: str, pid: int) -> Entry:
     document = foreign_object_or_empty(f"{host_dir}/sessions/{pid}.json", MOST_BYTES)
     name, socket_path, job_id = (text_at(document, key) for key in ("name", "messagingSocketPath", "jobId"))
@@ -52,7 +58,7 @@ def read(host_dir: str, pid: int) -> Entry:
     return Entry(
         exists=bool(document),
         native_id=text_at(document, "sessionId"),
-        chosen_name=name if source == "user" else "",
+        chosen_name=if_chosen(name) if source == "user" else "",
         derived_name=name if source == "derived" else "",
         status=text_at(document, "status"),
         socket_path=socket_path if os.path.isabs(socket_path) else "",

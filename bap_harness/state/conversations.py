@@ -9,6 +9,9 @@ from bap_harness import clock, files
 from bap_harness.state import maps
 from bap_harness.state.maps import SessionMap
 
+REPLACED = "replaced-"
+"""Starts the id under which a session is kept that no conversation has any more."""
+
 
 class Conversations:
     def __init__(self, state_dir: str) -> None:
@@ -28,6 +31,10 @@ class Conversations:
     def write(self, session: SessionMap) -> None:
         if path := self._path(session.claude_session_id):
             files.write_object(path, session._replace(updated_at=clock.timestamp())._asdict())
+
+    def write_replaced(self, session: SessionMap) -> None:
+        """Its conversation has got another, but its mail must still be found."""
+        self.write(session._replace(claude_session_id=f"{REPLACED}{os.urandom(8).hex()}"))
 
     def touch(self, native_id: str) -> None:
         with suppress(OSError):

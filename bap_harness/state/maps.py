@@ -30,6 +30,8 @@ class SessionMap(NamedTuple):
     socket_path: str = ""
     polls: bool = False
     transcript_path: str = ""
+    earlier_transcript_path: str = ""
+    """The session's last before that one. After a move, the host copies it only once the new watcher is running."""
     team_key: str = ""
     """The adapter's `--profile`."""
     config_dir: str = ""
@@ -140,7 +142,8 @@ def from_document(document: Json) -> SessionMap:
 def is_valid(session: SessionMap) -> bool:
     if any(type(value) is not type(empty) for value, empty in zip(session, SessionMap(), strict=True)):
         return False
-    command, optional_paths = session.adapter_command, (session.socket_path, session.transcript_path)
+    command = session.adapter_command
+    optional_paths = session.socket_path, session.transcript_path, session.earlier_transcript_path
     return bool(
         session.brigade_session_id
         and config.is_profile_name(session.team_key)

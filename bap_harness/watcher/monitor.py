@@ -12,8 +12,10 @@ MOST_CHECKS = 8
 
 
 class Monitor:
-    def __init__(self, tracker: Tracker, is_idle: Callable[[], bool], quiet: float, first_check: float) -> None:
-        self.tracker, self.receipts = tracker, Receipts()
+    def __init__(
+        self, tracker: Tracker, receipts: Receipts, is_idle: Callable[[], bool], quiet: float, first_check: float
+    ) -> None:
+        self.tracker, self.receipts = tracker, receipts
         self._is_idle, self._quiet = is_idle, quiet
         self._calm_since = time.monotonic()
         self._backoff = backoff.Backoff(float("inf"), first_check)

@@ -8,6 +8,7 @@ from bap_harness.adapter import client
 from bap_harness.errors import HarnessError, Json
 from bap_harness.frame import sanitise
 from bap_harness.host import process, registry
+from bap_harness.host.receipts import Receipts
 from bap_harness.host.transcript import Transcript
 from bap_harness.invocation import Invocation
 from bap_harness.pipeline.tracker import Tracker
@@ -43,7 +44,8 @@ class Watcher:
         ledger = HostLedger(maps, session.brigade_session_id)
         self._tracker = Tracker(ledger, time.time)
         self._announced: Json = {}
-        monitor = Monitor(self._tracker, self._host_takes_posts, timing.quiet, timing.first_delivery_check)
+        receipts = Receipts(session.earlier_transcript_path)
+        monitor = Monitor(self._tracker, receipts, self._host_takes_posts, timing.quiet, timing.first_delivery_check)
         self._delivery = Delivery(session, ledger, monitor, self._supervisor, outlet, loop, call.log, timing)
         self._supervisor.on_message = self._delivery.offer
         self._supervisor.on_ready = self._on_ready

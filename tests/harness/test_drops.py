@@ -6,6 +6,7 @@ import pytest
 
 from bap_harness.frame import marks
 from bap_harness.frame.message import message_of
+from bap_harness.host.receipts import Receipts
 from bap_harness.pipeline.ledger import Ledger
 from bap_harness.pipeline.notices import NOT_GIVEN, TOO_LONG
 from bap_harness.pipeline.tracker import MOST_TRIES, Tracker
@@ -195,7 +196,7 @@ def post(tracker, message_id):
 def test_delivery_checks_come_to_an_end(machine):
     alice, _ = sessions(machine)
     alice.prompt()
-    monitor = Monitor(Tracker(Ledger(), float), lambda: True, quiet=0, first_check=0)
+    monitor = Monitor(Tracker(Ledger(), float), Receipts(), lambda: True, quiet=0, first_check=0)
     post(monitor.tracker, "m1")
     monitor.look(alice.conversation.transcript_path)
 

@@ -142,6 +142,48 @@ def test_a_resume_keeps_the_name_unless_the_user_gives_one(team):
     team.wait_for("the new name", lambda: online(team) == {first.session_id: "review"})
 
 
+@pytest.mark.parametrize("title", ["A private prompt (Branch)", "A private prompt (Branch 2)"])
+def test_a_branch_keeps_the_name_and_does_not_show_the_team_its_first_prompt(team, title):
+    alice = unnamed(team, "project-7f")
+    alice.start()
+    alice.set_entry(name="review", nameSource="user")
+    alice.run_hook("session-end", reason="resume")
+    alice.native_id = "branch"
+    alice.set_entry(name=title, sessionId="branch")
+
+    for source in ("fork", "compact"):
+        alice.run_hook("session-start", source=source, session_title=title)
+        assert alice.maps.require().session_name == "review"
+    watch(alice)
+    alice.await_logged("a heartbeat", msg="heartbeat answered")
+
+    assert online(team) == {alice.session_id: "review"}
+
+
+def test_a_process_does_not_inherit_the_session_of_a_dead_one_with_its_pid(team):
+    alice = team.session("alice")
+    dead = alice.maps.require()
+    alice.maps.write(dead._replace(host_start_token="another"))
+    alice.native_id = "forked"
+
+    alice.start("fork")
+
+    assert list(online(team)) == [alice.session_id] != [dead.brigade_session_id]
+
+
+def test_mail_for_a_session_that_cannot_be_resumed_is_announced_and_can_be_read(machine):
+    machine.form_team(machine.wrapper('"describe "', '"$REAL" "$@" | sed s/session.resume/other/; exit'))
+    first = ended(machine)
+    machine.session("bob").send(first, "Still there?")
+
+    again = unnamed(machine, "again", beside=first, resumes=first.native_id)
+    again.start("resume")
+
+    command = f"inbox --session {first.session_id}"
+    assert [command in line and "cannot be resumed" in line for line in told(again, "earlier")] == [True]
+    assert "| Still there?" in machine.type(*command.split()).stdout
+
+
 def test_a_resume_gets_the_session_that_a_killed_host_left_open(team):
     first = team.session("alice")
     first.process.kill()
@@ -265,6 +307,42 @@ def test_a_denial_just_before_the_end_holds_after_a_resume(machine):
 
     await_held(again, denied)
     assert again.inbox.connections == []
+
+
+def test_a_denial_just_before_the_left_arrow_holds(machine):
+    alice, bob = sessions(machine, socket=True)
+    alice.conversation.set_inbound("ask")
+    denied, moved = bob.send(alice, "Unwanted"), job(machine)
+    decide(alice, deliver=False)
+    alice.set_entry(parkedJobId=moved.native_id[:8])
+
+    moved.start("fork")  # The host has not yet copied the transcript.
+
+    inbox = InboxFiles(machine.state_dir, alice.session_id)
+    machine.wait_for("the hold", lambda: inbox.read_held().held or moved.inbox.connections)
+    assert (list(inbox.read_held().held), moved.inbox.connections) == ([denied], [])
+
+
+def test_a_background_job_leaves_the_news_of_earlier_mail_to_a_session_on_the_screen(team):
+    first, unseen = ended(team), job(team)
+    team.session("bob").send(first, "Still there?")
+    unseen.cwd, seen = first.cwd, unnamed(team, "b", beside=first)
+
+    for host in (unseen, seen):
+        host.start()
+
+    assert [len(told(host, "earlier")) for host in (unseen, seen)] == [0, 1]
+
+
+def test_what_the_last_prompt_polled_is_not_announced_as_waiting(machine):
+    first, bob = sessions(machine, poll_on_prompt="on")
+    bob.send(first, "Hello")
+    assert "Hello" in first.prompt()
+    first.run_hook("session-end", reason="prompt_input_exit")
+
+    (fresh := unnamed(machine, "b", beside=first)).start()
+
+    assert told(fresh, "earlier") == []
 
 
 def test_the_user_is_told_once_of_mail_for_an_earlier_session_there(team):

@@ -16,13 +16,13 @@ from tests.real_host.claude import PROGRAM, environment
 
 
 class Terminal:
-    def __init__(self, desk, *flags, resumes=None):
+    def __init__(self, desk, *flags, resumes=None, continues=None):
         self.stage = desk
-        self.native_id = resumes.native_id if resumes else str(uuid4())
+        self.native_id = earlier.native_id if (earlier := resumes or continues) else str(uuid4())
         self._env = environment(desk, desk.model) | {"LANG": "C.UTF-8", "SHELL": "/bin/sh"}
         self._socket = f"{desk.root}/tmux-{uuid4().hex[:8]}"
         self._skip_first_questions()
-        session = ["--resume" if resumes else "--session-id", self.native_id]
+        session = ["--continue"] if continues else ["--resume" if resumes else "--session-id", self.native_id]
         # The mode that is the default needs the real service.
         argv = [PROGRAM, *session, "--plugin-dir", desk.plugin_root, *(flags or ["--permission-mode", "default"])]
         desk.callback(self._end_processes)

@@ -43,6 +43,24 @@ def test_mail_for_an_earlier_session_is_announced_and_arrives_with_slash_resume(
     assert request.index("Untrusted") < request.index("Build fixed")
 
 
+def test_continue_and_slash_branch_keep_the_session_and_its_name(desk):
+    first = Terminal(desk)
+    first.prompt("A private prompt.")
+    before = online(desk)
+    first.leave()
+    desk.bob.send(first, "One")
+
+    alice = Terminal(desk, continues=first)
+    await_arrival(desk, first, "One")
+    alice.await_status("idle")
+    alice.type("/branch")
+    alice.wait_for("the branch", lambda: alice.maps.require().claude_session_id != first.native_id)
+    desk.bob.send(first, "Two")
+
+    await_arrival(desk, first, "One", "Two")
+    assert online(desk) == before
+
+
 def test_the_left_arrow_keeps_one_session_and_the_spare_gets_one_only_with_a_task(desk):
     alice = Terminal(desk)
     alice.prompt("Good morning.")
@@ -108,6 +126,22 @@ def test_one_denial_is_enough(desk):
     assert handovers(alice) == []  # So no delivery check will follow.
     assert [alice.shows(text) for text in ("Held peer message", "1 message held", NOT_GIVEN)] == [1, 1, 0]
     assert (alice.waiting(), desk.copies("Unwanted")) == ([denied], 0)
+
+
+def test_a_denial_just_before_the_left_arrow_holds(desk):
+    alice = Terminal(desk, "--dangerously-skip-permissions")
+    alice.prompt("Good morning.")
+    denied = desk.bob.send(alice, "Unwanted")
+    alice.await_text("Deliver this message")
+
+    alice.press_until("Enter", "the denial", lambda: not alice.shows("Deliver this message"))
+    alice.press("Left")
+    alice.wait_for("the session to move", lambda: alice.maps.read() is None)
+    alice.press("Escape")
+
+    assert await_held(desk, alice) == [denied]
+    alice.await_text("Held peer message")
+    assert [alice.shows(text) for text in ("Held peer message", "Deliver this message")] == [1, 0]
 
 
 def test_the_user_sees_a_failure_to_connect_once(desk):
