@@ -3,7 +3,7 @@
 from conformance.checks.outages import expect_only_what_is_stored, give_commands, goes_on, goes_on_unharmed
 from conformance.checks.requests import STDIN_COMMANDS
 from conformance.checks.watched import WatchedInbox
-from conformance.processes.faults import Down, Silence
+from conformance.processes.faults import Down, Lost, Silence
 from conformance.processes.watch import Watch
 from conformance.protocol.commands import unique
 from conformance.protocol.constants import RECOVERY_SECONDS
@@ -16,9 +16,9 @@ OUTAGE_SECONDS, OLD_SECONDS = 15, 45
 _LONG_OUTAGE_SECONDS, _SILENCE_SECONDS = 45, 90
 
 
-def _is_back(inbox: WatchedInbox, watch: Watch) -> None:
+def _is_back(inbox: WatchedInbox, watch: Watch, missed: str) -> None:
     """The second message shows that it has subscribed again, and not only caught up."""
-    if goes_on("4.10.e", watch, inbox.send()):
+    if goes_on("4.10.e", watch, missed):
         goes_on("4.10.e", watch, inbox.send())
 
 
@@ -29,14 +29,14 @@ def a_watch_outlasts_its_first_retries(world: World) -> None:
     watch, message, name = inbox.probed_watch(), inbox.send(), unique("name")
     commanded = [inbox.quiet_watch(), inbox.quiet_watch()] if world.offers(STDIN_COMMANDS) else []
 
-    with inbox.fault(Down()):
+    with inbox.deafened(watch, Lost()) as missed, inbox.fault(Down()):
         give_commands(commanded, message, name)
         world.runner.reactor.wait(lambda: not any(each.running for each in (watch, *commanded)), OUTAGE_SECONDS)
         for each in commanded:
             each.kill()
 
     expect_only_what_is_stored(inbox.owner, inbox.id, commanded, message, name)
-    _is_back(inbox, watch)
+    _is_back(inbox, watch, missed)
 
 
 @case("X-241", rules=["4.4.9.d", "4.4.9.e", "4.4.9.h"])
@@ -77,9 +77,9 @@ def a_watch_outlasts_a_long_outage(world: World) -> None:
     """A watch recovers, or ends, after an outage of 45 s, and if its connection goes silent for good."""
     inbox = WatchedInbox(world)
     watch = inbox.probed_watch()
-    with inbox.fault(Down()):
+    with inbox.deafened(watch, Lost()) as missed, inbox.fault(Down()):
         watch.await_end(_LONG_OUTAGE_SECONDS)
-    _is_back(inbox, watch)
+    _is_back(inbox, watch, missed)
     watch.kill()
 
     watch = inbox.quiet_watch()

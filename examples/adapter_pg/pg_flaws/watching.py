@@ -49,7 +49,7 @@ def stamp_with_now(original: Original[Json], db: Connection, me: Profile, reques
     "watch-crashes-with-its-connection",
     replaces=RECOVER,
     breaks="4.10.e",
-    fails={("X-147", "X-156", "X-159"): "It cuts the connection of a running watch."},
+    fails={("X-147", "X-156", "X-158", "X-159", "X-240"): "It cuts the connection of a running watch."},
 )
 def crash(watch: Watch, failure: Failure) -> None:
     """Has no handler for a lost connection: the watch exits with 1, and gives no `error` event."""
@@ -61,7 +61,7 @@ def crash(watch: Watch, failure: Failure) -> None:
     replaces=RECOVER,
     breaks="4.10.e",
     fails={
-        "X-147": "It sends a message once the watch has caught up.",
+        ("X-147", "X-240"): "It sends a message once the watch has caught up.",
         ("X-158", "X-159"): "It sends a message after the watch's reconnect has read the inbox.",
     },
 )
@@ -79,7 +79,7 @@ def reconnect_without_listening(
     replaces=RECOVER,
     breaks="4.10.e",
     fails={
-        "X-147": "It sends a message while the watch has no connection.",
+        ("X-147", "X-240"): "It sends a message while the watch has no connection.",
         ("X-158", "X-159"): "It sends a message that only the reconnect's own read can find.",
     },
 )
@@ -115,7 +115,7 @@ def doubt_the_member(original: Original[Connection], watch: Watch) -> Connection
     "acked-while-down",
     replaces=RECOVER,
     breaks="4.10.g",
-    fails={"X-149": "It acknowledges through a watch while the backend is down."},
+    fails={("X-149", "X-240"): "It acknowledges through a watch while the backend is down."},
 )
 def confirm_from_memory(original: Original[Connection | None], watch: Watch, failure: Failure) -> Connection | None:
     """Confirms an `ack` during an outage, meaning to store it later."""
