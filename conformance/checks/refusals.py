@@ -30,7 +30,7 @@ def judge_refusals(world: World, stuck: StaysUnavailable) -> Violation:
             if not succeeds():
                 raise stuck
             if not stuck.is_refused_again():
-                raise StartAgain(f"`{stuck.verb}` was `unavailable` for a long time")
+                raise StartAgain(f"`{stuck.verb}` was `unavailable`, and the case could not go on")
             offender = world.runner.transcript.in_focus
         if not succeeds():
             raise stuck

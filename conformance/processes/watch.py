@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from conformance.obstacles import NotSetUp, StartAgain
+from conformance.obstacles import NotSetUp
 from conformance.processes.command_runner import CommandRunner, judge_end
 from conformance.processes.process import Process
 from conformance.processes.transcript import Exchange
@@ -36,16 +36,16 @@ class Watch:
         give_up: Callable[[Refusal], Exception],
         may_answer_with_envelope: bool = False,
     ) -> None:
-        """`give_up` makes what is raised if the watch stays `unavailable` however often it is started."""
+        """`give_up` makes what is raised if the watch ends with `unavailable`, and to start it again is no help."""
         self.slowest_delivery = 0.0
         """The longest wait for a new message, in seconds."""
         self._may_answer_with_envelope = may_answer_with_envelope
         self._runner = runner
         self._start = start
         self._give_up = give_up
-        self.restart()
+        self._restart()
 
-    def restart(self) -> None:
+    def _restart(self) -> None:
         self.log = EventLog()
         self._process = self._start()
         self._acts = self._process.exchange.acts
@@ -83,13 +83,26 @@ class Watch:
             runner.reactor.wait(lambda: came() or self._is_over(), runner.adapter.timeout)
             if self._broken or not (fatal := self.log.fatal) or not fatal.is_unavailable:
                 return since
-            if self.exchange.stdin or not self._process.takes_input:
-                raise _ended_by_the_backend(fatal)
             if (seconds := next(pauses, None)) is None:
                 raise self._give_up(fatal)
             runner.busy.pause(seconds)
-            self.kill()
-            self.restart()
+            self._run_again()
+
+    def is_unavailable_again(self) -> bool:
+        """Whether a new process, given the same input, ends with `unavailable` too."""
+        self._run_again()
+        self.opens()
+        self._runner.reactor.wait(self._is_over, _LATE_REPLY_SECONDS)
+        return bool(self.log.fatal and self.log.fatal.is_unavailable)
+
+    def _run_again(self) -> None:
+        given, was_closed = self.exchange.stdin, not self._process.takes_input
+        self.kill()
+        self._restart()
+        if given:
+            self.write(given, end=b"")
+        if was_closed:
+            self.close_stdin()
 
     def await_ready_or_end(self) -> None:
         """For a watch whose stdin has ended from the start, and which need not say `ready`."""
@@ -212,7 +225,7 @@ class Watch:
             raise NotSetUp(f"the watch was refused by a rate limit: {refusal}")
         if codes and refusal.error.code not in codes:
             if refusal.is_unavailable:
-                raise _ended_by_the_backend(refusal)
+                raise self._give_up(refusal)
             raise Violation(rule, "the watch's error", expected=wanted, actual=str(refusal))
         status = self.await_exit("4.4.9.f", "its fatal error", EXIT_AFTER_ERROR_SECONDS)
         expect(
@@ -269,7 +282,7 @@ class Watch:
         if or_gives_up and fatal and status in (0, EXIT_STATUS[fatal.error.code]):
             return
         if fatal and fatal.is_unavailable and status == EXIT_STATUS["unavailable"]:
-            raise _ended_by_the_backend(fatal)
+            raise self._give_up(fatal)
         if status != 0 or fatal:
             actual = ending(status) + (f" after {fatal}" if fatal else "")
             raise Violation(rule, f"the watch, after {cause}", expected="exit status 0", actual=actual, hint=hint)
@@ -305,7 +318,7 @@ class Watch:
             if self.log.fatal.is_throttle:
                 raise NotSetUp(f"the watch was refused by a rate limit: {self.log.fatal}")
             if self.log.fatal.is_unavailable:
-                raise _ended_by_the_backend(self.log.fatal)
+                raise self._give_up(self.log.fatal)
             actual = f"the fatal error {self.log.fatal}"
         elif exchange.status is not None:
             judge_end("the watch", exchange)
@@ -359,7 +372,7 @@ class Watch:
         error = log.fatal.error if log.fatal and not fatal else log.last_warning
         if error is None or error is warning:
             return
-        is_busy = error.code == "unavailable" and not busy.is_recovering
+        is_busy = error.code == "unavailable" and error.retryable and not busy.is_recovering
         if self._unanswered.refused(may_succeed_later=is_busy) and is_busy:
             busy.doubt = "a watch said `unavailable` while it had a command to carry out"
         if error.code == "unavailable":
@@ -375,7 +388,3 @@ class Watch:
 
 def _left_of(seconds: float, since: float) -> float:
     return max(since + seconds - time.monotonic(), 0) if since else seconds
-
-
-def _ended_by_the_backend(fatal: Refusal) -> StartAgain:
-    return StartAgain(f"a running watch ended with {fatal}")

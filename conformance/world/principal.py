@@ -229,12 +229,8 @@ class Principal:
         return {message.message_id for message in page.messages}
 
     def start_watch(self, command: Command[Any], *, may_answer_with_envelope: bool = False) -> Watch:
-        def is_refused_again() -> bool:
-            watch.restart()
-            return not watch.opens() and bool(watch.log.fatal and watch.log.fatal.is_unavailable)
-
         def give_up(refusal: Refusal) -> Exception:
-            return StaysUnavailable(self.name, command.verb, refusal, _MUST_SUCCEED, is_refused_again)
+            return StaysUnavailable(self.name, command.verb, refusal, _MUST_SUCCEED, watch.is_unavailable_again)
 
         runner = self.world.runner
         watch = Watch(runner, partial(runner.start, self.environment, command), give_up, may_answer_with_envelope)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import zlib
 
 from mutants.catalogue import fs, mutant, variant
 from mutants.catalogue.races import START, arrived_meanwhile, note_the_start
@@ -18,7 +17,7 @@ def is_refused(store: fs.store.transaction.Transaction, one_in: int) -> bool:
         return False
     with open(os.path.join(folder, "writes.tally"), "ab") as tally:
         tally.write(b"|")
-        return (tally.tell() + zlib.crc32(os.fsencode(folder))) % one_in == 0
+        return (tally.tell() + sum(os.fsencode(folder))) % one_in == 0
 
 
 def busy() -> Exception:

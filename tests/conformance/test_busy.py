@@ -92,6 +92,20 @@ def test_a_watch_that_is_refused_at_its_start_is_started_again(tmp_path):
     assert (result.status, result.busy.answers, result.busy.restarts) == ("pass", 1, 0), result.reason
 
 
+@pytest.mark.parametrize(("within", "rules", "restarts"), [("{}", [], 1), ("$TMPDIR/$$", ["4.1.m"], 0)])
+def test_a_watch_that_ends_over_a_command_is_blamed_only_if_it_always_does(tmp_path, within, rules, restarts):
+    def beat(alice):
+        alice.watch(alice.session()).heartbeat()
+
+    ready = json.dumps({"event": "ready", "protocol_version": "1", "session_id": "s", "mode": "polling"})
+    fails = f"if mkdir -p {within.format(tmp_path)} && mkdir {within.format(tmp_path)}/met 2>/dev/null"
+    adapter = wrapper(tmp_path, '"message watch"', f"{fails}; then echo '{ready}'; read line; {END_THE_WATCH}; fi")
+
+    result = play(beat, tmp_path, adapter)
+
+    assert (broken_rules(result), result.busy.restarts, result.skipped_for) == (rules, restarts, None)
+
+
 def test_a_backend_that_stays_busy_breaks_no_rule(tmp_path):
     result = play(converse, tmp_path, wrapper(tmp_path, '"message send"', REFUSE))
 
