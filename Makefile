@@ -14,7 +14,7 @@ CLAUDE := build/host/.installed-$(CLAUDE_VERSION)
 ISOLATED := $(BIN)/python -m tests.real_host.isolate
 PARTS := suite adapter harness matrix
 
-.PHONY: conformance test lint matrix slow soak soundness cardstore postgres host bench docs clean
+.PHONY: conformance test lint matrix slow soak soundness cardstore postgres postgres-setups host bench docs clean
 
 # Not echoed, as ARGS may hold a credential.
 conformance: $(READY)
@@ -28,7 +28,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy $(CARDSTORE)/cardstore $(CARDSTORE)/*.py
-	$(BIN)/mypy $(ADAPTER_PG)/adapter_pg $(ADAPTER_PG)/pg_flaws $(ADAPTER_PG)/*.py
+	$(BIN)/mypy $(ADAPTER_PG)/adapter_pg $(ADAPTER_PG)/pg_flaws $(ADAPTER_PG)/pg_setups $(ADAPTER_PG)/*.py
 	$(BIN)/lint-imports
 	if command -v actionlint >/dev/null; then actionlint; else echo "actionlint is not on PATH: workflows not checked"; fi
 
@@ -51,14 +51,22 @@ cardstore: $(READY)
 
 # Each line gets a throwaway server, whose address only the inner shell knows. The adapter takes its Python from PATH.
 # The rehearsal has tight deadlines, so it comes before CI loads the machine. The mutants mostly wait, so many run at once.
-postgres: WITH_SERVER = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(ADAPTER_PG)/server.py
+postgres postgres-setups: WITH_SERVER = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(ADAPTER_PG)/server.py
 postgres: SUITE = $(if $(FORK),env PYTHONPATH="$(abspath $(ADAPTER_PG))" bap-conformance -p pg_forked,bap-conformance)
 postgres: $(READY)
 	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-init="profile init --url $$BAP_PG_URL"' sh bap-harness rehearse \
 		--adapter=$(ADAPTER_PG)/adapter-pg
 	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-backend=$$BAP_PG_ADDRESS' sh $(SUITE) $(ARGS) \
-		--adapter=$(ADAPTER_PG)/adapter-pg --adapter-init='profile init --url postgresql://bap@{backend}/bap?sslmode=disable'
-	$(WITH_SERVER) python $(ADAPTER_PG)/matrix.py -n 8 $(ARGS:--bap-case=%=--case=%)
+		--adapter=$(ADAPTER_PG)/adapter-pg --adapter-init='profile init --url postgresql://bap@{backend}/bap?sslmode=disable&gssencmode=disable'
+	$(WITH_SERVER) python $(ADAPTER_PG)/matrix.py -n 16 $(ARGS:--bap-case=%=--case=%)
+
+# The example's own tests, and its mutants in the set-ups that could hide them.
+postgres-setups: SETUP = PYTHONPATH="$(abspath $(ADAPTER_PG))" $(WITH_SERVER) python -m pg_setups
+postgres-setups: $(READY)
+	$(WITH_SERVER) pytest $(ADAPTER_PG)/tests
+	$(SETUP) pool --case X-142 --case X-147 --case X-184 notify-after-commit send-is-retried-blindly deaf-after-reconnect
+	$(SETUP) broker --case X-147 deaf-after-reconnect
+	$(SETUP) far --case X-158 reads-then-listens
 
 # The harness under the real Claude Code, against a mock model. The first line refuses before anything is downloaded.
 host: $(READY)

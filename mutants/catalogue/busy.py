@@ -51,7 +51,7 @@ def lose_some_answers(original: Original[None], store: fs.store.transaction.Tran
     replaces="adapter_fs.verbs.send:accept",
     when=lambda caller, sender, recipient, request: len(request["body"].encode()) > 16000,
     breaks="4.1.m",
-    fails={"C-27": "It sends a body at the cap."},
+    fails={("C-27", "X-38", "X-73", "X-105", "X-160", "X-161", "X-165"): "It sends a body at the cap."},
 )
 def drop_large_requests(
     caller: fs.rules.access.Caller, sender: fs.aliases.Json, recipient: fs.aliases.Json, request: fs.aliases.Json

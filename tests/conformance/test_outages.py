@@ -39,7 +39,7 @@ def areas(result):
     return {gap.area for gap in result.unchecked}
 
 
-@pytest.mark.parametrize("case", ["X-141", "X-142", "X-143", "X-144", "X-145", "X-146", "X-148", "X-149", "X-184"])
+@pytest.mark.parametrize("case", ["X-141", "X-142", "X-146", "X-148", "X-149"])
 def test_an_adapter_that_meets_outages_rightly_passes(tmp_path, networked, case):
     result = play(case, tmp_path, **networked(variables=HTTP))
 

@@ -19,7 +19,7 @@ def main() -> None:
             from pg_setups.pool import address_of_pool
 
             url = url.replace(address, address_of_pool(address))
-        if setup.endswith("broker") and sys.argv[1:3] == ["message", "watch"]:
+        if setup == "broker" and sys.argv[1:3] == ["message", "watch"]:
             url = url.replace(address, os.environ["BROKER"])
         return connect(url)
 
