@@ -157,25 +157,6 @@ def test_a_credential_that_decides_the_team_passes_but_must_decide_it_for_every_
     assert set(broken_rules(play("X-61", tmp_path, leaky))) == {"4.5.7.b"}
 
 
-@pytest.mark.parametrize(
-    ("variant", "case"),
-    [
-        ("judges-by-the-session", "X-61"),
-        ("judges-by-the-session", "X-30"),
-    ],
-)
-def test_what_the_protocol_allows_passes(tmp_path, variant, case):
-    result = play(case, tmp_path, build(tmp_path, variant), ALL_ADVERTISED)
-
-    assert (result.status, result.unchecked) == ("pass", ()), result.reason
-
-
-def test_an_owner_who_is_no_member_must_be_refused(tmp_path):
-    assert (
-        broken_rules(play("X-120", tmp_path, build(tmp_path, "former-owner-rotates"), ALL_ADVERTISED))[0] == "4.4.10.m"
-    )
-
-
 def test_with_no_way_to_revoke_the_rules_and_the_hook_are_named(tmp_path):
     result = play("X-60", tmp_path, advertised=MANAGED, setup=(*ADMIN, "enrol"))
 

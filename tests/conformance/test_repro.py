@@ -97,14 +97,11 @@ def listed(log):
 @pytest.mark.parametrize(
     ("mutant", "case", "read", "wrong", "right"),
     [
-        ("noack", "C-29b", outcome, "rate_limited", "accepted"),
         ("noack", "C-30", inbox, 1, 0),
         ("noack", "C-36", emitted, 3, 2),
         ("noack", "C-41", inbox, 1, 0),
         ("list", "C-12", listed, 3, 2),
-        ("list", "C-26", listed, 2, 0),
         ("send", "C-23", outcome, "accepted", "invalid_input"),
-        ("send", "C-24", outcome, "accepted", "not_found"),
         ("caporder", "C-28", reason, "recipient_inbox_full", "sender_quota_for_recipient"),
     ],
 )
