@@ -184,15 +184,41 @@ def _reads(principal: Principal, command: Command[Any], *wanted: str) -> Iterato
     return itertools.repeat(Trial(principal, command, check))
 
 
+def _receives(alice: Principal, inbox: str) -> Iterator[Trial]:
+    """The inbox changes before each, so that no earlier answer is true any more."""
+
+    def check(wanted: set[str], rule: str, page: shapes.Received) -> None:
+        expect(
+            rule,
+            "the messages of a receive, cut and then accepted",
+            {each.message_id for each in page.messages},
+            wanted,
+        )
+
+    messages: list[str] = []
+    for sender in senders(alice):
+        messages.append(alice.send(sender, inbox))
+        if len(messages) > _ITEMS:
+            alice.do(commands.ack(inbox, messages.pop(0)))
+        if len(messages) == _ITEMS:
+            yield Trial(alice, commands.receive(inbox), partial(check, set(messages)))
+
+
+def _lists(alice: Principal, bob: Principal) -> Iterator[Trial]:
+    """One session has a new name before each."""
+    sessions = [alice.session() for _ in range(_ITEMS)]
+    while True:
+        alice.do(commands.heartbeat(sessions[0], session_name=(name := unique("name"))))
+        yield next(_reads(bob, commands.list_sessions("--include-offline"), name, *sessions))
+
+
 @case("X-144", rules=_RULES)
 def cut_reads_and_acks_hide_nothing(world: World) -> None:
-    """An ack, a receive, a list or a roster that is cut at any round trip is `unavailable` or true, and never short."""
+    """An ack, a receive, a list or a roster, cut at any round trip, is `unavailable` or true: never short or stale."""
     world.require_relay()
     alice, bob = world.member("alice"), world.member("bob")
-    inbox, *others = [alice.session() for _ in range(_ITEMS)]
-    messages = [alice.send(others[0], inbox) for _ in range(_ITEMS)]
-    cut_everywhere(world, _reads(alice, commands.receive(inbox), *messages), FOR_A_READ)
-    cut_everywhere(world, _reads(bob, commands.list_sessions(), inbox, *others), FOR_A_READ)
+    cut_everywhere(world, _receives(alice, inbox := alice.session()), FOR_A_READ)
+    cut_everywhere(world, _lists(alice, bob), FOR_A_READ)
     if can_try(world, "team.roster", *_RULES):
         cut_everywhere(world, _reads(bob, commands.roster(), alice.ref, bob.ref), FOR_A_READ)
     cut_everywhere(world, _acks(alice, bob, inbox))

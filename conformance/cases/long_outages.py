@@ -1,10 +1,12 @@
 """A watch that meets a long outage, or only grows old."""
 
+from conformance.checks.cutting import Trial, cut_and_repeat
 from conformance.checks.outages import expect_only_what_is_stored, give_commands, goes_on, goes_on_unharmed
 from conformance.checks.requests import STDIN_COMMANDS
 from conformance.checks.watched import WatchedInbox
-from conformance.processes.faults import Down, Lost, Silence
+from conformance.processes.faults import LOST_ANSWERS, Cut, Down, Lost, Silence
 from conformance.processes.watch import Watch
+from conformance.protocol import commands
 from conformance.protocol.commands import unique
 from conformance.protocol.constants import RECOVERY_SECONDS
 from conformance.protocol.violation import expect, expect_that
@@ -14,6 +16,7 @@ from conformance.world.world import World
 # A client's retries often run out within 10 s, and a gateway or a token often gives a connection 30 s.
 OUTAGE_SECONDS, OLD_SECONDS = 15, 45
 _LONG_OUTAGE_SECONDS, _SILENCE_SECONDS = 45, 90
+_IDLERS = 3
 
 
 def _is_back(inbox: WatchedInbox, watch: Watch, missed: str) -> None:
@@ -39,26 +42,46 @@ def a_watch_outlasts_its_first_retries(world: World) -> None:
     _is_back(inbox, watch, missed)
 
 
-@case("X-241", rules=["4.4.9.d", "4.4.9.e", "4.4.9.h"])
-def an_old_watch_still_works(world: World) -> None:
-    """A watch that has been idle for 45 s, as long as a token may last, emits and obeys as a new one does."""
+def _reconnected(inbox: WatchedInbox) -> Watch:
+    """What is left of its first connection has all of the wait in which to be cleared away."""
+    watch = inbox.quiet_watch()
+    with inbox.deafened(watch, Lost()) as missed:
+        pass
+    return watch if goes_on("4.10.e", watch, missed) else inbox.quiet_watch()
+
+
+@case("X-241", rules=["4.4.9.d", "4.4.9.e", "4.4.9.h", "4.10.b", "4.10.e", "4.5.8.c"])
+def nothing_wears_off(world: World) -> None:
+    """After 45 idle seconds a watch emits and obeys as a new one does, a close holds, and a command bears a cut."""
+    # A watch for each check, since whichever comes first may mend what another would have found.
     inbox = WatchedInbox(world)
-    # One each, since whichever comes first may mend what the other would have found.
-    listening = inbox.quiet_watch()
-    session = inbox.owner.session()
-    obeying = inbox.owner.watch(session) if world.offers(STDIN_COMMANDS) else None
+    alice, other = inbox.owner, WatchedInbox(world, beside=inbox)
+    listening = {other: _reconnected(other), inbox: inbox.quiet_watch()}
+    session, closed = alice.session(), alice.session()
+    obeying = alice.watch(session) if world.offers(STDIN_COMMANDS) else None
+    if obeying:
+        obeying.heartbeat()
+    alice.do(commands.heartbeat(closed, activity="idle"))
+    alice.do(commands.close(closed))
+    idlers = [world.member(unique("idler")) for _ in range(_IDLERS)]
     before = inbox.relay.dropped_at
 
-    world.runner.transcript.own_acts.add("pause", seconds=OLD_SECONDS)
-    world.runner.reactor.wait(lambda: not listening.running and not (obeying and obeying.running), OLD_SECONDS)
+    world.pause(OLD_SECONDS)
 
     has_lost = inbox.relay.dropped_at > before
     if obeying and not _has_ended(obeying, has_lost):
         obeying.heartbeat(session_name=(name := unique("name")))
-        expect("4.4.9.h", "the name after an old watch's heartbeat", inbox.owner.record(session).session_name, name)
-    if not _has_ended(listening, has_lost):
-        goes_on_unharmed("4.4.9.e", world, listening, inbox.send(), may_have_lost=has_lost)
-        _has_ended(listening, has_lost)
+        expect("4.4.9.h", "the name after an old watch's heartbeat", alice.record(session).session_name, name)
+    for each, watch in listening.items():
+        if not _has_ended(watch, has_lost):
+            goes_on_unharmed("4.4.9.e", world, watch, each.send(), may_have_lost=has_lost)
+            _has_ended(watch, has_lost)
+    alice.refused("4.5.8.c", commands.heartbeat(closed), "conflict", "not_found")
+    for watch in world.watches:
+        watch.kill()
+    # Their first round trips may renew a token, whose answer can be lost as any other can.
+    for number, idler in enumerate(idlers, 1):
+        cut_and_repeat(Trial(idler, commands.list_sessions(), lambda *_: None), Cut(number, LOST_ANSWERS[0]))
 
 
 def _has_ended(watch: Watch, has_lost: bool) -> bool:

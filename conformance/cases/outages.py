@@ -9,6 +9,7 @@ from conformance.checks.outages import expect_only_what_is_stored, expect_unavai
 from conformance.checks.requests import STDIN_COMMANDS, WATCH, core_requests
 from conformance.checks.secret_files import new_path, planted_ticket
 from conformance.checks.watched import PUSH, WatchedInbox
+from conformance.obstacles import Unchecked
 from conformance.processes.faults import Down, Fault, Lost, Stall
 from conformance.processes.watch import Watch
 from conformance.protocol import administration, commands
@@ -27,6 +28,7 @@ _OUTAGE_SECONDS = 1.2
 _ADVISED_STALL_SECONDS = 25
 # A watch that gives each a deadline of its own then takes too long in all.
 _QUEUED_COMMANDS = 5
+_LOSSES, _LOSSES_SECONDS = 9, 90
 
 
 def _team_requests(world: World, alice: Principal) -> list[tuple[Principal, Command[Any]]]:
@@ -124,30 +126,68 @@ def _await_notice(world: World, *watches: Watch) -> None:
     world.runner.reactor.wait(lambda: not any(watch.running for watch in watches), seconds)
 
 
-@case("X-147", rules=["4.10.e"])
+def _is_back(inbox: WatchedInbox, watch: Watch, missed: str) -> Watch:
+    """The same watch unless it has ended, as a handler may be set on the first connection alone.
+
+    The second message shows that it has subscribed again, and not only caught up.
+    """
+    if not (goes_on("4.10.e", watch, missed) and goes_on("4.10.e", watch, inbox.send())):
+        return inbox.quiet_watch()
+    inbox.world.pace.await_quiet()
+    return watch
+
+
+def _lose_an_acked_message(inbox: WatchedInbox, watch: Watch) -> Watch:
+    """What is sent and acknowledged while a watch is away must not come with what it has missed."""
+    with inbox.deafened(watch, lost := Lost()) as acked:
+        inbox.past(lost, inbox.owner, commands.ack(inbox.id, acked))
+        request = inbox.request()
+        missed = inbox.past(lost, inbox.sender, request).message_id
+        is_unheard = inbox.is_reached and not lost.has_given_way and acked not in watch.emitted()
+    back = _is_back(inbox, watch, missed)
+    if is_unheard:
+        expect(
+            "4.5.3.b", "whether a watch emits what was acknowledged while it was away", acked in watch.emitted(), False
+        )
+    return back
+
+
+@case("X-147", rules=["4.10.e", "4.5.3.b", "4.4.4.b"])
 def a_watch_outlives_its_connection(world: World) -> None:
-    """A watch that loses its connection emits what came meanwhile and what comes later, or ends with an `error`."""
+    """A watch that loses its connection, however often, emits what it missed or ends, and leaves its session alone."""
     inbox = WatchedInbox(world)
+    watch, name = inbox.probed_watch(), unique("name")
+    if world.offers(STDIN_COMMANDS):
+        watch.heartbeat(session_name=unique("older"))
+    inbox.owner.do(commands.heartbeat(inbox.id, session_name=name))
 
-    def after(watch: Watch, *missed: str) -> Watch:
-        """The same watch if it is back, as a handler may be set on the first connection alone.
-
-        The last send shows that it has subscribed again, and not only caught up.
-        """
-        if not (goes_on("4.10.e", watch, *missed) and goes_on("4.10.e", watch, inbox.send())):
-            return inbox.quiet_watch()
-        world.pace.await_quiet()
-        return watch
-
-    watch = inbox.probed_watch()
-    for lost in (Lost(), Lost(resets=True)):
-        with inbox.deafened(watch, lost) as missed:
-            pass
-        watch = after(watch, missed)
+    with inbox.deafened(watch, Lost(resets=True)) as missed:
+        pass
+    watch = _lose_an_acked_message(inbox, _is_back(inbox, watch, missed))
     for outage in outages(world):
         with inbox.fault(outage):
             _await_notice(world, watch)
-        watch = after(watch, inbox.send())
+        watch = _is_back(inbox, watch, inbox.send())
+
+    inbox.owner.do(commands.heartbeat(inbox.id), "4.10.e")
+    expect(
+        "4.4.4.b", "the session's name after its watch's reconnects", inbox.owner.record(inbox.id).session_name, name
+    )
+    with world.part("many losses", "4.10.e"):
+        _lose_again_and_again(inbox, watch)
+
+
+def _lose_again_and_again(inbox: WatchedInbox, watch: Watch) -> None:
+    """A watch may have a budget of retries that nothing fills up again."""
+    deadline = time.monotonic() + _LOSSES_SECONDS
+    for _ in range(_LOSSES):
+        if time.monotonic() > deadline:
+            raise Unchecked("too_slow", f"the watch takes over {_LOSSES_SECONDS} s for {_LOSSES} reconnects")
+        with inbox.deafened(watch, Lost()) as missed:
+            pass
+        if not goes_on("4.10.e", watch, missed):
+            return
+        inbox.world.pace.await_quiet()
 
 
 @case("X-148", rules=["4.10.f"])

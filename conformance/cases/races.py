@@ -22,6 +22,7 @@ from conformance.protocol.commands import (
     heartbeat,
     join_team,
     leave_team,
+    list_sessions,
     receive,
     register,
     resume,
@@ -96,6 +97,22 @@ def racing_session_commands_each_take_effect_once(world: World, alice: Principal
             "4.5.8.g", race([(alice, resume(session, **lease)) for _ in range(_RACERS)]), 1, "session_live"
         )
         expect("4.5.8.g", "the name after resumes at once", alice.record(session).session_name, winner.session_name)
+
+
+@case("X-244", rules=["4.5.7.a", "4.5.6.a"])
+def racing_reads_keep_to_their_own(alice: Principal, bob: Principal, carol: Principal) -> None:
+    """Receives and lists at once, of several sessions, principals and teams, each get their own answer."""
+    owners = [alice, alice, bob, carol]
+    inboxes, sender = [each.session() for each in owners], bob.session()
+    sent = [*(bob.send(sender, inbox) for inbox in inboxes[:-1]), carol.send(carol.session(), inboxes[-1])]
+
+    pages = winners("4.5.7.a", race([(owner, receive(inbox)) for owner, inbox in zip(owners, inboxes, strict=True)]))
+    got = [sorted({message.message_id for message in page.messages}) for page in pages]
+    expect("4.5.7.a", "the messages of four receives at once", got, [[each] for each in sent])
+    lists = winners("4.5.6.a", race([(each, list_sessions()) for each in (alice, carol)]))
+    expect(
+        "4.5.6.a", "the teams of two lists at once", [each.team_ref for each in lists], [alice.team.ref, carol.team.ref]
+    )
 
 
 @case("X-155", rules=["4.9.b"])

@@ -136,10 +136,16 @@ def _cut_its_reading(inbox: WatchedInbox) -> None:
     meet(counter := RoundTrips())
     for number, ending in plan(counter.seen[:_MOST_CONNECTIONS], (*LOST_ANSWERS, HALF_AN_ANSWER, LOST_REQUESTS[-1])):
         meet(Cut(number, ending))
+
+
+def _tear_a_push(inbox: WatchedInbox) -> None:
+    """The inbox holds nothing else, so the missed message is the one that a leftover half would spoil."""
     watch = inbox.quiet_watch()
-    with inbox.deafened(watch, Torn()) as missed:
+    inbox.owner.do(commands.ack(inbox.id, *watch.emitted()))
+    inbox.world.pace.await_quiet()
+    with inbox.deafened(watch, Torn()) as inbox.marker:
         pass
-    _recovers(inbox, watch, missed)
+    _recovers(inbox, watch, inbox.marker)
 
 
 @case("X-159", rules=["4.10.e", "4.5.7.b"])
@@ -147,6 +153,7 @@ def a_watch_notices_any_loss(world: World) -> None:
     """A watch recovers, or ends, if its reading is cut or one connection alone, and a revocation meanwhile ends it."""
     inbox = WatchedInbox(world)
     _cut_its_reading(inbox)
+    _tear_a_push(inbox)
 
     for index in range(_MOST_CONNECTIONS):
         watch = inbox.quiet_watch()

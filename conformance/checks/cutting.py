@@ -44,7 +44,7 @@ class Trial:
 
 def cut_everywhere(world: BaseWorld, trials: Iterator[Trial], passes: Sequence[Sequence[Ending]] = FOR_A_WRITE) -> None:
     """Each pass goes once over the round trips, with its endings in rotation."""
-    trips = _round_trips(trials)
+    trips = round_trips(trials)
     if len(trips) > MOST_ROUND_TRIPS:
         why = f"a command makes more than {MOST_ROUND_TRIPS} round trips"
         leave_out(world, "the later round trips", "too_slow", why, *_RULES)
@@ -54,7 +54,7 @@ def cut_everywhere(world: BaseWorld, trials: Iterator[Trial], passes: Sequence[S
         for number, ending in plan(trips[:MOST_ROUND_TRIPS], endings):
             # A busy backend may end the command before it gets that far.
             for _ in range(_TRIES):
-                if _cut_and_repeat(next(trials), Cut(number, ending)):
+                if cut_and_repeat(next(trials), Cut(number, ending)):
                     break
 
 
@@ -74,7 +74,7 @@ def _aim(fault: RoundTrips, trial: Trial) -> None:
     fault.spared = trial.spared
 
 
-def _round_trips(trials: Iterator[Trial]) -> list[bool]:
+def round_trips(trials: Iterator[Trial]) -> list[bool]:
     """Those of a command that nothing cuts. It also shows that the command works, so no later refusal is excused."""
     for _ in range(_TRIES):
         trial, counter = next(trials), RoundTrips()
@@ -91,7 +91,7 @@ def _round_trips(trials: Iterator[Trial]) -> list[bool]:
     return []
 
 
-def _cut_and_repeat(trial: Trial, cut: Cut) -> bool:
+def cut_and_repeat(trial: Trial, cut: Cut) -> bool:
     """False if the command was refused before the cut could strike."""
     principal, command, world = trial.principal, trial.command, trial.principal.world
     principal.prepare(command)

@@ -1,6 +1,7 @@
 """Parts of a case that some runs leave out, recorded with the rules that they would have checked."""
 
 from conformance.obstacles import Cause, Unchecked
+from conformance.protocol.capabilities import capabilities_for
 from conformance.world.base import BaseWorld
 from conformance.world.principal import Team
 
@@ -11,9 +12,14 @@ def leave_out(world: BaseWorld, part: str, cause: Cause, why: str, *rules: str) 
 
 
 def can_try(world: BaseWorld, capability: str, *rules: str) -> bool:
-    """Whether a part that needs the capability can run. If not, it is recorded as left out, with its rules."""
-    with world.part(f"what needs `{capability}`", *rules):
-        world.require(capability)
+    """Whether a part that needs the capability can run. If not, it is recorded as left out, with its rules.
+
+    What an adapter does not advertise takes nothing from a rule that binds without it, so that makes no gap.
+    """
+    missed = [rule for rule in rules if world.advertises(capability) or capabilities_for(rule)]
+    if missed or world.advertises(capability):
+        with world.part(f"what needs `{capability}`", *missed):
+            world.require(capability)
     return world.offers(capability)
 
 

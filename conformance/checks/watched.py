@@ -11,7 +11,9 @@ from conformance.processes.watch import Watch
 from conformance.protocol import commands
 from conformance.protocol.commands import Command, unique
 from conformance.protocol.shapes import Sent
+from conformance.protocol.verbs import R_co
 from conformance.world.evidence import AT_THE_WATCH
+from conformance.world.principal import Principal
 from conformance.world.world import World
 
 PUSH = "message.watch.push"
@@ -21,10 +23,12 @@ _TRIES = 3
 class WatchedInbox:
     """Alice's, with watches of her own and sends from a teammate."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, beside: "WatchedInbox | None" = None) -> None:
+        """`beside` is another inbox, whose principals this one has too."""
         self.relay = world.require_relay()
         self.world = world
-        self.owner, self.sender = world.member("alice"), world.member("bob")
+        self.owner: Principal = beside.owner if beside else world.member("alice")
+        self.sender: Principal = beside.sender if beside else world.member("bob")
         self.id = self.owner.session()
         self.is_reached = False
         """What tells a watch of a message has been seen to pass the relay, so a fault there is one of the watch's."""
@@ -34,16 +38,16 @@ class WatchedInbox:
         self.marker = self.send()
         """It is never acknowledged, so a watch that has emitted it has read the inbox."""
 
-    def request(self) -> Command[Sent]:
+    def request(self, **members: object) -> Command[Sent]:
         """For `sender` to run. That is somebody new before a principal's rate could get in the way."""
         self._sends += 1
         if self._sends % max(2 * self.world.limits.principal_send_rate.per_minute // 3, 2) == 0:
             self.sender = self.world.member(unique("sender"))
             self._senders = senders(self.sender)
-        return commands.send(next(self._senders), self.id, idempotency_key=unique("key"))
+        return commands.send(next(self._senders), self.id, idempotency_key=unique("key"), **members)
 
-    def send(self) -> str:
-        request = self.request()
+    def send(self, **members: object) -> str:
+        request = self.request(**members)
         return self.sender.do(request).message_id
 
     def acknowledge(self, *message_ids: str) -> None:
@@ -65,12 +69,12 @@ class WatchedInbox:
             if self.is_reached:
                 return watch
             with self.deafened(watch, silence := Silence()) as message:
-                pass
-            if not silence.has_given_way:
+                is_spoilt = silence.has_given_way or (silence.has_lost_a_link and not self.is_reached)
+            if not is_spoilt:
                 watch.delivers(message)
                 self.world.pace.await_quiet()
                 return watch
-            watch.kill()  # The connection that was cut for the send's sake may have been its own.
+            watch.kill()  # It replaced its connection meanwhile, or may have lost it for the send's sake.
         return self.quiet_watch()
 
     def done_with(self, watch: Watch) -> None:
@@ -89,17 +93,22 @@ class WatchedInbox:
                 silence.takes_new = silence.takes_all
                 wait(lambda: silence.holds_request or not watch.running, seconds, poll=True)
                 silence.takes_new = False
-            holds_a_poll, process = silence.holds_request, meanwhile(self.sender, request)
-            wait(lambda: not process.running or silence.holds_request, world.adapter.timeout, poll=True)
-            if process.running:
-                self.relay.call(silence.give_way)
-            message = outcome(self.sender, request, process).result.message_id
+            holds_a_poll = silence.holds_request
+            message = self.past(silence, self.sender, request).message_id
             if is_push:
                 wait(lambda: silence.has_struck or message in watch.emitted(), seconds, poll=True)
                 world.pace.await_quiet(unless=lambda: silence.holds_answer)
             is_deaf = (silence.holds_answer if is_push else holds_a_poll) and message not in watch.emitted()
             self.is_reached |= is_deaf
             yield message
+
+    def past(self, silence: Silence, principal: Principal, command: Command[R_co]) -> R_co:
+        """Runs a bystander's command during a silence. If a pool lends it a silent connection, it is repeated."""
+        process, wait = meanwhile(principal, command), self.world.runner.reactor.wait
+        wait(lambda: not process.running or silence.holds_request, self.world.adapter.timeout, poll=True)
+        if process.running:
+            self.relay.call(silence.give_way)
+        return outcome(principal, command, process).result
 
     def fault(self, fault: Fault) -> contextlib.AbstractContextManager[None]:
         """One that may touch any connection, and so a watch's, if those pass the relay at all."""

@@ -6,6 +6,8 @@ target speak while it is being aimed.
 
 import asyncio
 import contextlib
+import itertools
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
@@ -45,6 +47,25 @@ class Fault:
 
     async def before_answer(self, link: Link, data: bytes) -> None:
         pass
+
+    def pieces_of(self, answer: bytes) -> list[bytes]:
+        """The relay pauses between two."""
+        return [answer]
+
+
+class Trickle(Fault):
+    """Splits what the backend says, as a network may: inside a character if there is one, and before the last byte."""
+
+    is_outage = False
+
+    def __init__(self) -> None:
+        super().__init__("the backend's answers arrived in pieces")
+
+    def pieces_of(self, answer: bytes) -> list[bytes]:
+        self.has_struck = True
+        inside = re.search(rb"(?<=[\xe0-\xef])[\x80-\xbf]{2}", answer)
+        places = sorted({0, inside.start() if inside else len(answer) // 2, len(answer) - 1, len(answer)})
+        return [answer[start:end] for start, end in itertools.pairwise(places)]
 
 
 class Down(Fault):
@@ -87,6 +108,10 @@ class Silence(Fault):
 
     def begin(self, open_links: Collection[Link]) -> None:
         self._links = {self._only} if self._only else set(open_links)
+
+    @property
+    def has_lost_a_link(self) -> bool:
+        return not all(link.is_open for link in list(self._links))
 
     def give_way(self) -> None:
         """Cuts each silent connection on which the adapter speaks, as a pool may have lent it to a bystander."""

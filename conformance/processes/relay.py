@@ -16,6 +16,7 @@ from conformance.processes.links import Link, Severed
 from conformance.processes.ports import Port
 
 _CHUNK = 1 << 16
+_PIECE_SECONDS = 0.05
 _NO_LINGER = struct.pack("ii", 1, 0)
 
 
@@ -174,8 +175,11 @@ class Relay:
                     self.answer_seconds.append(self.heard_at - link.asked_at)
                 await self._fault.before_answer(link, data)
                 link.is_answered, self.heard_at = True, time.monotonic()
-                sink.write(data)
-                await sink.drain()
+                for index, piece in enumerate(self._fault.pieces_of(data)):
+                    if index:
+                        await asyncio.sleep(_PIECE_SECONDS)
+                    sink.write(piece)
+                    await sink.drain()
         finally:
             if link.is_open:
                 self.dropped_at = time.monotonic()

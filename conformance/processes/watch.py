@@ -327,7 +327,7 @@ class Watch:
         else:
             self._runner.reactor.kill(self._process, "deadline", f"the awaited event did not come within {seconds:g} s")
             self.log.judge_end()
-            actual, hint = f"none within {seconds:g} s, so the suite sent SIGKILL", _FLUSH_HINT
+            actual, hint = f"none within {seconds:g} s, so the suite sent SIGKILL", _FLUSH_HINT * (not self.log.replies)
             if self.log.last_warning:
                 actual += f"; its last error was {show(self.log.last_warning)}"
                 hint = counting_hint(self.log.last_warning)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from conformance.cases.late_answers import LATE_SECONDS
 from conformance.cases.long_outages import OLD_SECONDS, OUTAGE_SECONDS
 from conformance.checks.leases import ALWAYS_AWAITED_SECONDS
 from conformance.processes.adapter import Tier
@@ -33,6 +34,7 @@ _WITH_A_RELAY = {
     "X-152": 2200,
     "X-142": 80,
     "X-143": 250,
+    "X-147": 400,
     "X-144": 110,
     "X-145": 260,
     "X-146": 300,
@@ -45,7 +47,7 @@ _WITH_A_RELAY = {
     "X-185": 150,
 }
 # With a backend, these wait for so many seconds in any tier.
-_SLEEP_WITH_A_RELAY = {"X-240": OUTAGE_SECONDS, "X-241": OLD_SECONDS}
+_SLEEP_WITH_A_RELAY = {"X-240": OUTAGE_SECONDS, "X-241": OLD_SECONDS, "X-242": 2 * LATE_SECONDS}
 USUAL_COMMANDS = 16
 OUTLIVES_A_LEASE_IN_ANY_TIER = "C-14"
 OUTLIVE_A_LEASE = frozenset({OUTLIVES_A_LEASE_IN_ANY_TIER, "C-19b", "X-53", "X-168"})

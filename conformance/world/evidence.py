@@ -26,7 +26,8 @@ def at_command(verb: str, *rules: str) -> Aim:
 
 AT_THE_WATCH = Aim(
     "outages of the watch",
-    f"no fault reached the connection on which the watch hears of messages. {_OTHER_ADDRESS}",
+    f"no fault reached the connection on which the watch hears of messages, or the watch never kept one for as long "
+    f"as a send takes. {_OTHER_ADDRESS}",
     "outages of the watch",
 )
 IN_STEP = Aim("racers kept in step", f"they did not use the relay. {_OTHER_ADDRESS}", "some races", ("4.9.a",))

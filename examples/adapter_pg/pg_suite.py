@@ -10,7 +10,7 @@ from mutants.toolkit.matrix import CaseInfo, Launcher, Program, Session
 from server import Server
 
 # The cases about what a database brings with it. `make postgres` runs the others once, on the adapter as it is.
-_TOPICS = ("cuts", "generated_races", "long_outages", "outages", "races", "watch_gaps")
+_TOPICS = ("cuts", "generated_races", "late_answers", "long_outages", "outages", "races", "watch_gaps")
 _OTHERS = ("X-13", "X-22", "X-161")
 
 

@@ -167,3 +167,23 @@ def remove_the_profile(original: Original[Exception]) -> Exception:
     if _calls:
         os.unlink(fs.profiles.profile_path(_calls[0]))
     return original()
+
+
+@mutant(
+    "receives-at-once-are-merged",
+    replaces="adapter_fs.verbs.inbox:next_batch",
+    only="message receive",
+    when=lambda box, limit: len(fs.store.teams.team_refs(box.store)) > 1,
+    breaks="4.5.7.a",
+    fails={"X-244": "It has members of two teams receive at once."},
+)
+def wait_for_the_one_in_flight(
+    original: Original[list[fs.aliases.Json]], box: fs.store.mailbox.Mailbox, limit: int
+) -> list[fs.aliases.Json]:
+    """On a store of several teams, merges a receive into any other that is under way, and so gives it nothing."""
+    if os.path.exists(path := f"{box.store.root}/receiving"):
+        return []
+    os.mkdir(path)
+    let_others_in(box.store)
+    os.rmdir(path)
+    return original(box, limit)

@@ -36,13 +36,13 @@ def test_what_a_withheld_capability_leaves_unchecked(case, capability, rules, tm
 
 
 @pytest.mark.parametrize("capability", CAPABILITIES)
-def test_a_part_that_needs_what_the_adapter_lacks_is_recorded(capability, tmp_path):
+def test_a_part_that_needs_what_the_adapter_lacks_is_recorded_unless_its_rule_binds_without_it(capability, tmp_path):
     def body(world):
-        assert not can_try(world, capability, "4.1.e")
+        assert not can_try(world, capability, "4.1.e", "4.4.10.v")
 
     result = play(body, tmp_path, advertised=ALL_ADVERTISED.less({capability}))
 
-    assert [(gap.rules, gap.cause) for gap in result.unchecked] == [(("4.1.e",), "capability")]
+    assert [(gap.rules, gap.cause) for gap in result.unchecked] == [(("4.4.10.v",), "capability")]
     assert capability in result.unchecked[0].why
 
 

@@ -16,6 +16,7 @@ from conformance.processes.faults import (
     Hold,
     Lost,
     Stall,
+    Trickle,
 )
 from conformance.processes.lockstep import Lockstep
 from conformance.processes.relay import Relay
@@ -79,6 +80,15 @@ def test_only_http_gets_a_gateways_page_and_only_a_503_keeps_the_request_back(ba
     assert backend.heard == (b"" if ending.status == 503 else POST)
     with relay.applying(Cut(1, ending)), connect(relay) as client:
         assert all_of(client, b"1") == b""
+
+
+def test_a_trickle_splits_inside_a_character_and_loses_nothing(relay):
+    answer = "a\u20acb\n".encode()
+
+    assert Trickle().pieces_of(answer) == [b"a\xe2", b"\x82\xacb", b"\n"]
+    with relay.applying(Trickle()), connect(relay) as client:
+        client.sendall(answer)
+        assert client.makefile("rb").readline() == answer
 
 
 def test_a_gateway_whose_backend_is_down_answers_every_request(relay):

@@ -53,7 +53,7 @@ def put_off(original: Original[None], db: Connection, principal_ref: str) -> Non
     fails={
         ("X-141", "X-142", "X-143", "X-144", "X-145", "X-146"): "It cuts or refuses a command's connection.",
         "X-148": "Its watch must end with `unavailable`.",
-        "X-184": "It cuts a send's connection.",
+        ("X-184", "X-241"): "It cuts a command's connection.",
     },
 )
 def blame_itself(error: psycopg.Error) -> Failure:
@@ -118,7 +118,7 @@ def leave_it_bound(original: Original[Failure], error: psycopg.Error) -> Failure
     only="message send",
     replaces="adapter_pg.cli:as_member",
     breaks="4.10.a",
-    fails={"X-184": "It loses the answer to the commit of a send without a key."},
+    fails={("X-184", "X-242"): "It loses, or delays, the answer to the commit of a send without a key."},
 )
 def send_again(original: Original[object], call: Call, verb: object, *rest: object) -> object:
     """Runs a send again after a lost connection, even one without a key."""

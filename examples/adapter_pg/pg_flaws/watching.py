@@ -49,7 +49,10 @@ def stamp_with_now(original: Original[Json], db: Connection, me: Profile, reques
     "watch-crashes-with-its-connection",
     replaces=RECOVER,
     breaks="4.10.e",
-    fails={("X-147", "X-156", "X-158", "X-159", "X-240"): "It cuts the connection of a running watch."},
+    fails={
+        ("X-147", "X-156", "X-158", "X-159", "X-240", "X-241"): "It cuts the connection of a running watch.",
+        "X-242": "It keeps a watch waiting until that gives its connection up.",
+    },
 )
 def crash(watch: Watch, failure: Failure) -> None:
     """Has no handler for a lost connection: the watch exits with 1, and gives no `error` event."""
@@ -61,7 +64,7 @@ def crash(watch: Watch, failure: Failure) -> None:
     replaces=RECOVER,
     breaks="4.10.e",
     fails={
-        ("X-147", "X-240"): "It sends a message once the watch has caught up.",
+        ("X-147", "X-240", "X-241"): "It sends a message once the watch has caught up.",
         ("X-158", "X-159"): "It sends a message after the watch's reconnect has read the inbox.",
     },
 )
@@ -79,7 +82,7 @@ def reconnect_without_listening(
     replaces=RECOVER,
     breaks="4.10.e",
     fails={
-        ("X-147", "X-240"): "It sends a message while the watch has no connection.",
+        ("X-147", "X-240", "X-241"): "It sends a message while the watch has no connection.",
         ("X-158", "X-159"): "It sends a message that only the reconnect's own read can find.",
     },
 )
@@ -209,4 +212,34 @@ def stop_trying(original: Original[Connection | None], watch: Watch, failure: Fa
     started = time.monotonic()
     if (db := original(watch, failure)) and time.monotonic() - started > 20:
         time.sleep(3600)
+    return db
+
+
+@mutant(
+    "decodes-each-read-alone",
+    replaces="adapter_pg.watch:pending",
+    breaks="4.4.5.b",
+    fails={"X-243": "It watches for a large body of characters of three bytes."},
+)
+def spoil_split_characters(original: Original[list[Json]], watch: Watch, db: Connection) -> list[Json]:
+    """Decodes every 8 KiB of a body by itself, which spoils a character that lies across two reads."""
+    messages = original(watch, db)
+    for message in messages:
+        data = message["body"].encode()
+        if len(data) > 8192 and not data.isascii():
+            message["body"] = data[:8192].decode(errors="ignore") + data[8192:].decode(errors="ignore")
+    return messages
+
+
+@mutant(
+    "reconnect-closes-the-session",
+    replaces=RECOVER,
+    breaks="4.10.e",
+    fails={"X-147": "It gives the session a heartbeat after its watch has reconnected."},
+)
+def leave_a_last_will(original: Original[Connection | None], watch: Watch, failure: Failure) -> Connection | None:
+    """Takes a lost connection for the session's end, as a broker's last will does."""
+    if db := original(watch, failure):
+        with pg.database.guarded(db, pg.watch.STEP_SECONDS):
+            pg.sessions.close(db, watch.me, watch.session_id)
     return db
