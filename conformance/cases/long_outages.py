@@ -64,6 +64,8 @@ def nothing_wears_off(world: World) -> None:
     alice.do(commands.heartbeat(closed, activity="idle"))
     alice.do(commands.close(closed))
     idlers = [world.member(unique("idler")) for _ in range(_IDLERS)]
+    for idler in idlers:
+        idler.sessions()
     before = inbox.relay.dropped_at
 
     world.pause(OLD_SECONDS)
