@@ -1,5 +1,8 @@
 """Mutants as import-time feature flags, for any Python package.
 
+A seam is a function of the subject, a twin is a function that takes its place, and a build is a named set of twins.
+`matrix` runs a suite on each build, and `matrix.checker.ShortCuts` lists the ways in which it saves work.
+
 A mutant starts once for every command of its subject. So this package does without `dataclasses` and `inspect`,
 which are slow to import.
 """

@@ -27,16 +27,16 @@ def record_blind_spots(flag: Flag) -> None:
                 TRACE.add(COPIED, module)
         elif event == "object.__getattr__" and arguments[1] == "__code__":
             seam = flag.seams.get(arguments[0], "")
-            if seam in flag.replaced and _reader_wants_more_than_the_kind():
+            if seam in flag.replaced and _reader_could_tell():
                 why = f"the subject reads the `__code__` of {seam}, and gets that of its replacement"
                 TRACE.add(NOTICED, f"{why}. Choose a seam that this function calls")
-            if seam in flag.watched and _reader_wants_more_than_the_kind():
+            if seam in flag.watched and _reader_could_tell():
                 TRACE.add(CALLED, seam)  # So that its builds run this case.
 
     sys.addaudithook(note)
 
 
-def _reader_wants_more_than_the_kind() -> bool:
+def _reader_could_tell() -> bool:
     """The standard library asks whether a function is async or a generator, in which a stand-in is like its seam."""
     import inspect
 

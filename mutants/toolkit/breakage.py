@@ -5,7 +5,6 @@ So a broken twin ends the process there and then, with a signal that no subject 
 """
 
 import os
-from types import TracebackType
 from typing import NoReturn
 
 from mutants.toolkit.builds import Twin
@@ -44,20 +43,20 @@ class Guard(Headroom):
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         ran_out_of_stack = self.levels_added and isinstance(error, RecursionError)  # In whose frame is chance.
         super().__exit__(kind, error, trace)
-        if not isinstance(error, Exception) or isinstance(error, self._expected) or ran_out_of_stack:
-            return
-        if is_within(type(error).__module__, self._subject) or self._raised_by_subject(error.__traceback__):
-            return
-        exit_as_broken(f"the twin of {self._twin.seam} raised {type(error).__name__}", error)
+        if not ran_out_of_stack and is_twins_bug(error, self._subject, self._twin, self._expected):
+            exit_as_broken(f"the twin of {self._twin.seam} raised {type(error).__name__}", error)
 
-    def _raised_by_subject(self, trace: TracebackType | None) -> bool:
-        """An error from a library belongs to whichever of the two was the last to have control."""
-        by_subject = False
-        while trace is not None:
-            module = trace.tb_frame.f_globals.get("__name__", "")
-            if is_within(module, self._subject):
-                by_subject = True
-            elif is_within(module, self._twin.function.__module__.partition(".")[0]):
-                by_subject = False
-            trace = trace.tb_next
-        return by_subject
+
+def is_twins_bug(error: BaseException | None, subject: str, twin: Twin, expected: tuple[type[Exception], ...]) -> bool:
+    if not isinstance(error, Exception) or isinstance(error, expected) or is_within(type(error).__module__, subject):
+        return False
+    # An error from a library belongs to whichever of the two was the last to have control.
+    by_twin, trace = True, error.__traceback__
+    while trace is not None:
+        module = trace.tb_frame.f_globals.get("__name__", "")
+        if is_within(module, subject):
+            by_twin = False
+        elif is_within(module, twin.function.__module__.partition(".")[0]):
+            by_twin = True
+        trace = trace.tb_next
+    return by_twin

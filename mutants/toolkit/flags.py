@@ -54,7 +54,7 @@ class Flag:
         if self._tried:
             from mutants.toolkit.pure_and_when import with_trials  # Only a baseline pays for it.
 
-            function = with_trials(seam, function, decorator, self._tried, lambda: self.scope)
+            function = with_trials(self.subject, seam, function, decorator, self._tried, lambda: self.scope)
         self.seams[function] = seam
         return function
 

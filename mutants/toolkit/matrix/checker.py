@@ -23,11 +23,14 @@ class BaselineFails(Exception):
     """The suite does not pass on the subject as it is, so a failure on a mutant would mean nothing."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ShortCuts:
-    forks: bool
     skips_unreached_cases: bool
+    """See `selection`. It holds if each case stands alone, and calls the same seams every time."""
     trusts_pure_and_when: bool
+    """See `pure_and_when`. Whoever declares a build vouches for it."""
+    forks: bool
+    """See `Program`. Whoever writes `fork=True` vouches for it."""
 
 
 @dataclass

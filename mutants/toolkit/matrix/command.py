@@ -108,8 +108,11 @@ def _check(suite: Suite, options: argparse.Namespace, report: Report, started: f
     progress = Progress(titles, len(builds), is_whole=only_cases is None)
     cache = Cache(options.cache, suite, catalogue, (options.json, options.html)) if options.cache else None
     report.forked = suite.program.fork and not options.exhaustive
-    is_trusting = not (options.exhaustive or options.ignore_pure_and_when)
-    short_cuts = ShortCuts(report.forked, not options.exhaustive, is_trusting)
+    short_cuts = ShortCuts(
+        skips_unreached_cases=not options.exhaustive,
+        trusts_pure_and_when=not (options.exhaustive or options.ignore_pure_and_when),
+        forks=report.forked,
+    )
     try:
         Checker(suite, catalogue, pool, progress, cache, short_cuts, options.timeout, only_cases).check(builds)
     except BaselineFails as failure:

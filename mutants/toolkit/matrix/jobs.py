@@ -83,12 +83,17 @@ def perform(suite: Suite, job: Job, threads: int) -> Record:
             opener = launcher.for_a_case(scratch / "opening.trace")
             try:
                 with _open_in_time(suite, opener, options, job) as session:
-                    record.opening, record.opening_events = session.opening, _events(OPENING, opener)
+                    record.opening = session.opening
+                    _events(OPENING, opener)  # A build that is already broken runs no case.
+                    commands = len(opener.started)
                     _run_cases(suite, job, session, launcher, scratch, threads, record)
+                    if len(opener.started) > commands:  # Its calls would count for no case.
+                        raise CatalogueError("a case used the launcher of `open`, and not the one that it is given")
                     record.import_path = list(map(str, sys.path))
             except Refused as refusal:
                 record.refusal = str(refusal) or "no reason given"
-            _events(OPENING, opener)
+            # Only now, as a server that the opening started may call a seam during the cases.
+            record.opening_events = _events(OPENING, opener)
     except Overdue as overdue:
         record.overdue = str(overdue)
     except (BrokenBuild, CatalogueError) as error:

@@ -44,11 +44,12 @@ def may_differ(build: Build, baseline: Record) -> list[str]:
     # A suite that does not say what it keeps from its opening may keep anything, such as files that every case reads.
     if runs_unseen(build) or (at_opening and not baseline.opening):
         return [OPENING, *baseline.cases]
-    return [OPENING] * at_opening + [
+    cases = [
         case
         for case, run in baseline.cases.items()
         if is_reached(build, run.events) and (build.name not in baseline.tried or build.name in run.events[DIFFERED])
     ]
+    return [OPENING, *cases] if at_opening else cases
 
 
 def spared(build: Build, baseline: Record) -> set[str]:

@@ -90,7 +90,10 @@ def judge(
         declared = declared_cases(build, baseline or Record(), is_whole) if build else ()
         _require_unnoticed(record)
         if build and baseline:
-            _require_turned_on(build, declared, record, baseline, is_whole)
+            # Otherwise the flaw may have reached a case without a call of its own.
+            if not record.refusal and record.opening == baseline.opening and not runs_unseen(build):
+                _require_flaw_is_why(build, record)
+                _require_turned_on(build, declared, record, baseline, is_whole)
             _require_rightly_spared(build, record, baseline)
             verdict.cases_spared = 0 if record.refusal else len(spared(build, baseline) - record.cases.keys())
     except CatalogueError as error:
@@ -124,19 +127,23 @@ def _require_rightly_spared(build: Build, record: Record, baseline: Record) -> N
             )
 
 
+def _require_flaw_is_why(build: Build, record: Record) -> None:
+    """A case that called no twin cannot have failed because of one, unless the opening called it."""
+    for case, run in sorted(record.cases.items()) if not is_reached(build, record.opening_events) else ():
+        if run.result.status == "fail" and not is_reached(build, run.events):
+            deed = "failed without calling a twin" if run.has_commands else _NO_COMMAND
+            raise CatalogueError(f"{case} {deed}, so the flaw is not why it failed: {run.result.reason}")
+
+
 def _require_turned_on(
     build: Build, declared: Collection[str], record: Record, baseline: Record, is_whole: bool
 ) -> None:
-    """A case that called no twin says nothing about the flaw, whether it failed or passed."""
-    if record.refusal or record.opening != baseline.opening or runs_unseen(build):
-        return
-    without = [case for case, run in sorted(record.cases.items()) if not is_reached(build, run.events)]
-    never_called = len(without) == len(record.cases) and not is_reached(build, record.opening_events)
-    for case in without:
-        if (result := record.cases[case].result).status == "fail" and not is_reached(build, record.opening_events):
-            deed = "failed without calling a twin" if record.cases[case].has_commands else _NO_COMMAND
-            raise CatalogueError(f"{case} {deed}, so the flaw is not why it failed: {result.reason}")
-    in_doubt = baseline.cases if never_called and is_whole and not declared else set(without).intersection(declared)
+    """A case that called no twin may have run the seam where the build is not on, so its pass proves nothing."""
+    in_doubt = {case for case, run in record.cases.items() if case in declared and not is_reached(build, run.events)}
+    runs = (*record.cases.values(), *baseline.cases.values())
+    is_called = is_reached(build, record.opening_events) or any(is_reached(build, run.events) for run in runs)
+    if is_whole and not declared and not is_called:
+        in_doubt = set(baseline.cases)
     for case in sorted(in_doubt):
         doubt = f"{case} never called a twin. Either it does not reach the seam, and must be strengthened, or it does"
         events = baseline.cases[case].events

@@ -74,7 +74,8 @@ def test_it_says_how_many_results_it_reused(project):
     for name in (".venv/pyvenv.cfg", ".git/HEAD", ".mypy_cache/CACHEDIR.TAG"):
         project.write(name, "")
 
-    assert check(project, f"--compare={project.report}") == 5 + 2 + 1
+    assert check(project, f"--compare={project.report}", "--html=page.html") == 5 + 2 + 1
+    assert "reused from the cache: 8." in (project.directory / "page.html").read_text()
     assert project.output.endswith("with 8 results reused from the cache\n")
     assert project.column("failed") == {"free": ["buy", "sell"], "rude": ["greet"]}
 

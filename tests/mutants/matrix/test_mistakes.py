@@ -79,13 +79,15 @@ def test_a_case_that_gives_no_proper_result_is_named(project, result, message):
     assert message in project.output
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [("def run(case, launcher)", "def run(case, _)"), ("actual = ask(", "actual = expected or ask(")],
-    ids=["the opening's launcher", "no launcher"],
-)
-def test_a_case_that_does_not_use_its_launcher_is_told_so(project, old, new):
-    project.edit(SUITE, old, new)
+def test_a_case_that_uses_the_launcher_of_the_opening_is_told_so(project):
+    project.edit(SUITE, "def run(case, launcher)", "def run(case, _)")
+
+    assert project.check("a") == 2, project.output
+    assert "a case used the launcher of `open`" in project.output
+
+
+def test_a_case_that_uses_no_launcher_is_told_so(project):
+    project.edit(SUITE, "actual = ask(", "actual = expected or ask(")
 
     assert project.check("a") == 1, project.output
     assert "no command through the launcher that it is given" in project.output

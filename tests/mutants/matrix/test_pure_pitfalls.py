@@ -72,6 +72,32 @@ UNLIKE = {
         """,
         "return list(x.pop())",
     ),
+    "an argument that is told by its identity": (
+        """
+        def seam(x): return x is PRICES
+        def answer(verb): return PRICES[verb] * seam(PRICES)
+        """,
+        "return x is not cli.PRICES",
+    ),
+    "an argument that is also read by another name": (
+        """
+        KEPT = []
+        def seam(x): x.append(1); return len(KEPT)
+        def answer(verb): return PRICES[verb] * seam(KEPT) * len(KEPT)
+        """,
+        "before = len(cli.KEPT); x.append(1); return before",
+    ),
+    "a dict that its caller is going through": (
+        """
+        def seam(x): x[0][x[1]] += 1
+        def answer(verb):
+            counts = dict.fromkeys("abc", 0)
+            del counts["a"]
+            for key in counts: seam((counts, key))
+            return PRICES[verb] * counts["c"]
+        """,
+        "x[0][x[1]] += 2",
+    ),
     "a field that equality leaves out": (
         """
         @dataclasses.dataclass
@@ -172,6 +198,42 @@ def test_equal_lists_that_are_both_new_spare_the_case(project):
     write(project, subject, "return [list(each) for each in original(x)]")
 
     assert (project.check(), project.column("cases_spared")) == (0, {"tried": 2}), project.output
+
+
+def test_a_twin_that_is_broken_is_not_spared_for_raising_what_its_seam_does(project):
+    subject = """
+        def seam(x): return {}[x]
+        def answer(verb):
+            try: return seam(verb)
+            except KeyError: return PRICES[verb]
+        """
+    write(project, subject, "return {}[x]")
+
+    assert (project.check(), project.column("outcome")) == (1, {"tried": "crashed"}), project.output
+
+
+def test_a_list_that_another_thread_could_change_spares_nothing(project):
+    subject = """
+        import threading
+        def seam(x): return x[0]
+        def answer(verb):
+            threading.Thread(target=threading.Event().wait, daemon=True).start()
+            return seam([PRICES[verb]])
+        """
+    write(project, subject, "return original(x)")
+
+    assert (project.check(), project.column("cases_spared")) == (0, {"tried": 0}), project.output
+
+
+def test_a_build_that_is_spared_every_case_is_not_taken_for_one_that_was_never_on(project):
+    subject = """
+        import os
+        def seam(x): return PRICES[x]
+        def answer(verb): return os.system(":") + seam(verb)
+        """
+    write(project, subject, "return original(x)")
+
+    assert (project.check(), project.column("outcome")) == (0, {"tried": "clean"}), project.output
 
 
 SAVING = """

@@ -195,6 +195,25 @@ def test_a_variant_runs_a_case_that_only_looks_at_its_seams_code(app):
     assert project.column("outcome") == {"same": "crashed"}, project.output
 
 
+SERVED = """
+        (asked, ask), (hear, told) = os.pipe(), os.pipe()
+        launcher.start([], (asked, told, 2), env={}, cwd="/")
+        def run(case, _):
+            os.write(ask, b"?")
+            return Result("pass" if os.read(hear, 5) == b"right" else "fail", "", ("words",))
+        yield Session(run)
+"""
+
+
+def test_a_server_that_the_opening_starts_may_call_the_seam_during_a_case(app):
+    project = app("import os; os.read(0, 1); os.write(1, rules.word().encode())", WORD)
+    project.edit("check.py", "        yield Session(run)", "        import os" + SERVED)
+    project.edit("flaws.py", "return original()", "return 'other'")
+    project.check("wrong", "same")
+
+    assert project.column("outcome") == {"wrong": "exact", "same": "failed an extra case"}, project.output
+
+
 RECURSIVE = """
 def word(n): return word(n - 1) if n else 'right'
 def too_deep():

@@ -29,6 +29,7 @@ def render_page(
     return templates.get_template("page.html").render(
         ok=ok,
         totals=[f"{counts[outcome]} {outcome.value}" for outcome in Outcome if counts[outcome]],
+        reused=sum(verdict.cases_cached for verdict in (*baselines, *builds)),
         bad_baselines=[verdict for verdict in baselines if verdict.outcome.is_bad],
         bad_builds=[verdict for verdict in builds if verdict.outcome.is_bad],
         grid=build_grid(builds, cases, catalogue),
