@@ -33,7 +33,7 @@ def _sends(inbox: WatchedInbox, watch: Watch | None) -> Iterator[Trial]:
 
     def note_a_loss(cut: Cut, has_given_up: bool) -> None:
         nonlocal may_have_lost
-        may_have_lost = not has_given_up or cut.link in inbox.links_of_the_watch
+        may_have_lost = not has_given_up or cut.link in inbox.links_of_the_watch or not inbox.relay.open_links
 
     def check(body: str, rule: str, sent: shapes.Sent) -> None:
         nonlocal watch, may_have_lost

@@ -13,23 +13,31 @@ from conformance.protocol.constants import RECOVERY_SECONDS
 from conformance.protocol.shapes import AckedEvent
 from conformance.protocol.violation import expect, expect_that
 from conformance.world.case import case
-from conformance.world.evidence import AT_THE_WATCH, at_command
+from conformance.world.evidence import AT_THE_WATCH, Aim, at_command
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
 # Past most clients' deadlines, and within the 20 s of a command.
 LATE_SECONDS = 14
+_A_LATE_ANSWER = Aim("a late answer to a send", "no hold kept the send waiting", "some outages", ("4.10.a",))
 
 
 def _delay_a_send(alice: Principal) -> None:
-    """The last answer is the one that says that the message is stored."""
-    world, sender, spare, inbox = alice.world, alice.session(), alice.session(), alice.session()
+    """The last answer that the command waits for is the one that says that the message is stored."""
+    sender, spare = alice.session(), alice.session()
     trips = round_trips(Trial(alice, commands.send(sender, spare), lambda *_: None) for _ in itertools.count())
-    command, hold = commands.send(sender, inbox), Hold(len(trips), "answer")
-    hold.is_outage = True
-    with world.fault(hold, at_command(command.verb, "4.10.a")):
+    for number in range(len(trips), 0, -1):
+        if _is_kept_waiting(alice, Hold(number, "answer")):
+            return
+
+
+def _is_kept_waiting(alice: Principal, hold: Hold) -> bool:
+    world, inbox = alice.world, alice.session()
+    command, wait, hold.is_outage = commands.send(alice.session(), inbox), world.runner.reactor.wait, True
+    with world.fault(hold, _A_LATE_ANSWER, lambda: has_waited):
         process = begin_until_held(alice, command, hold)
-        world.runner.reactor.wait(lambda: not process.running, LATE_SECONDS)
+        has_waited = not wait(lambda: not process.running, world.pace.silence) or len(hold.seen) > hold.number
+        wait(lambda: not process.running, LATE_SECONDS)
     answer = alice.finish(command, process)
     world.pace.await_quiet()
     stored, subject = alice.inbox(inbox), "the messages of one send without a key, whose answer was late"
@@ -38,6 +46,7 @@ def _delay_a_send(alice: Principal) -> None:
     elif not answer.is_throttle:
         world.advise("4.10.d", answer.is_unavailable, f"a late answer gave `{answer.error.code}`")
         expect_that("4.10.a", subject, stored, "one at most", len(stored) <= 1)
+    return has_waited
 
 
 def _delay_an_ack(inbox: WatchedInbox) -> None:

@@ -91,7 +91,8 @@ def an_expired_session_is_only_offline(world: World, alice: Principal, bob: Prin
 
     outlive(alice, expiring.lease_until)
 
-    after = bob.do(send(sender, session), "4.5.8.d").message_id
+    # With a key, so that a repeat needs no look at the inbox first.
+    after = bob.do(send(sender, session, idempotency_key="after"), "4.5.8.d").message_id
     # Before any command of its own, which may renew its lease (4.5.8.h).
     expect_offline(bob, session, "is idle and past its lease")
     expect("4.5.9.a", "the inbox of an expired session", alice.inbox(session), {before, after})

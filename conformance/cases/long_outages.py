@@ -1,5 +1,7 @@
 """A watch that meets a long outage, or only grows old."""
 
+import time
+
 from conformance.checks.cutting import Trial, cut_and_repeat
 from conformance.checks.outages import expect_only_what_is_stored, give_commands, goes_on, goes_on_unharmed
 from conformance.checks.requests import STDIN_COMMANDS
@@ -46,8 +48,12 @@ def _reconnected(inbox: WatchedInbox) -> Watch:
     """What is left of its first connection has all of the wait in which to be cleared away."""
     watch = inbox.quiet_watch()
     with inbox.deafened(watch, Lost()) as missed:
-        pass
-    return watch if goes_on("4.10.e", watch, missed) else inbox.quiet_watch()
+        lost_at = time.monotonic()
+    if not goes_on("4.10.e", watch, missed):
+        return inbox.quiet_watch()
+    inbox.world.pace.await_quiet()
+    inbox.links_of_the_watch = inbox.relay.spoken_on_since(lost_at)
+    return watch
 
 
 @case("X-241", rules=["4.4.9.d", "4.4.9.e", "4.4.9.h", "4.10.b", "4.10.e", "4.5.8.c"])
@@ -58,23 +64,23 @@ def nothing_wears_off(world: World) -> None:
     alice, other = inbox.owner, WatchedInbox(world, beside=inbox)
     listening = {other: _reconnected(other), inbox: inbox.quiet_watch()}
     session, closed = alice.session(), alice.session()
-    obeying = alice.watch(session) if world.offers(STDIN_COMMANDS) else None
+    started, obeying = time.monotonic(), alice.watch(session) if world.offers(STDIN_COMMANDS) else None
     if obeying:
         obeying.heartbeat()
+    its_links = inbox.relay.spoken_on_since(started)
     alice.do(commands.heartbeat(closed, activity="idle"))
     alice.do(commands.close(closed))
     idlers = [world.member(unique("idler")) for _ in range(_IDLERS)]
     for idler in idlers:
         idler.sessions()
-    before = inbox.relay.dropped_at
 
     world.pause(OLD_SECONDS)
 
-    has_lost = inbox.relay.dropped_at > before
-    if obeying and not _has_ended(obeying, has_lost):
+    if obeying and not _has_ended(obeying, any(link.was_dropped for link in its_links)):
         obeying.heartbeat(session_name=(name := unique("name")))
         expect("4.4.9.h", "the name after an old watch's heartbeat", alice.record(session).session_name, name)
     for each, watch in listening.items():
+        has_lost = any(link.was_dropped for link in each.links_of_the_watch)
         if not _has_ended(watch, has_lost):
             goes_on_unharmed("4.4.9.e", world, watch, each.send(), may_have_lost=has_lost)
             _has_ended(watch, has_lost)

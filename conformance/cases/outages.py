@@ -80,6 +80,7 @@ def a_backend_that_is_down_is_unavailable(world: World) -> None:
     for principal, command in table:
         principal.prepare(command)
 
+    world.pace.await_quiet()  # A pool may still be filling up.
     before = relay.connections
     alice.do(commands.describe_profile(), "4.2.a")
     expect("4.2.a", "how many connections `describe` opened", relay.connections - before, 0)
@@ -104,7 +105,7 @@ def a_backend_that_is_down_is_unavailable(world: World) -> None:
     for process, answer, (principal, command) in zip(running, answers, table, strict=True):
         with world.part(f"`{command.verb}`", "4.10.a"):
             # A success may be true, if the verb goes to an address that the suite was not given.
-            if isinstance(answer, Success) and not (has_one_way and _would_use_the_relay(principal, command)):
+            if isinstance(answer, Success) and not (has_one_way and _would_use_the_relay(alice, command)):
                 world.evidence.saw(at_command(command.verb, "4.10.a"), False)
                 continue
             world.runner.transcript.in_focus = process.exchange
@@ -112,9 +113,11 @@ def a_backend_that_is_down_is_unavailable(world: World) -> None:
     alice.do(commands.list_sessions(), "4.10.a")
 
 
-def _would_use_the_relay(principal: Principal, command: Command[Any]) -> bool:
-    """A `team` verb that has succeeded once may be answered from the profile, so a second run shows nothing."""
-    return command.verb.startswith("team") or _uses_the_relay(principal, command)
+def _would_use_the_relay(alice: Principal, command: Command[Any]) -> bool:
+    """A change of membership may be answered from the profile the second time, so a roster stands in for it."""
+    if command.verb.startswith("team"):
+        return not alice.world.offers("team.roster") or _uses_the_relay(alice, commands.roster())
+    return _uses_the_relay(alice, command)
 
 
 def _await_notice(world: World, *watches: Watch) -> None:

@@ -135,7 +135,7 @@ def _overtake_at_each_round_trip(alice: Principal, bob: Principal, inbox: str, w
     world.pace.await_quiet()
     if not is_push:  # Its polls would take the holds that are meant for the send, so their connections are found first.
         world.runner.reactor.wait(lambda: relay.heard_at > since, world.adapter.delivery_seconds, poll=True)
-    polls = [link for link in relay.open_links if link.asked_at > since and not is_push]
+    polls = [] if is_push else relay.spoken_on_since(since)
 
     def overtake(hold: Hold) -> None:
         alice.do(ack(inbox, *watch.emitted()))

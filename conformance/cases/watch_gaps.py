@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from conformance.checks.cutting import plan
-from conformance.checks.gaps import leave_out
-from conformance.checks.outages import MOST_ROUND_TRIPS, goes_on, goes_on_unharmed, meanwhile, outcome
+from conformance.checks.outages import at_each_round_trip, goes_on, goes_on_unharmed, meanwhile, outcome
 from conformance.checks.requests import STDIN_COMMANDS
 from conformance.checks.revocation import require_a_way_to_revoke, revoke
 from conformance.checks.watched import WatchedInbox
@@ -26,12 +25,13 @@ from conformance.processes.watch import Watch
 from conformance.protocol import commands
 from conformance.protocol.constants import RECOVERY_SECONDS
 from conformance.world.case import case
-from conformance.world.evidence import AT_THE_WATCH, in_the_gap
+from conformance.world.evidence import AT_THE_WATCH, Aim, in_the_gap
 from conformance.world.world import World
 
 # A watch that polls never runs out of round trips, and its later ones are like those before.
 _LATE_ROUND_TRIPS = 3
 _MOST_CONNECTIONS = 12
+_A_CUT_READING = Aim("a watch whose reading is cut", "no cut struck it", AT_THE_WATCH.area, ("4.10.e",))
 
 Phase = Callable[[WatchedInbox, Fault], contextlib.AbstractContextManager[tuple[Watch, str]]]
 """Applies a fault as a watch sets about something. Gives the watch, and the message that it emits in the end."""
@@ -77,12 +77,12 @@ def _has_emitted(watch: Watch, message: str) -> Callable[[], bool]:
 
 def _at_each_round_trip(world: World, hold_up: Callable[[Hold], bool]) -> None:
     """`hold_up` says whether the round trip was a late one."""
-    late = 0
-    for number in range(1, MOST_ROUND_TRIPS + 1):
-        late += hold_up(hold := Hold(number, "answer"))
-        if hold.link is None or late >= _LATE_ROUND_TRIPS:
+    late = set[int]()
+    for hold in at_each_round_trip(world, "answer"):
+        if hold_up(hold):
+            late.add(hold.number)
+        if len(late) >= _LATE_ROUND_TRIPS:
             return
-    leave_out(world, "the later round trips", "too_slow", f"a watch makes more than {MOST_ROUND_TRIPS} round trips")
 
 
 def _send_into_each_gap(inbox: WatchedInbox, phase: Phase, doing: str) -> None:
@@ -97,7 +97,7 @@ def _send_into_each_gap(inbox: WatchedInbox, phase: Phase, doing: str) -> None:
                 inbox.done_with(watch)
                 return is_late
             process = meanwhile(sender, request)
-            world.evidence.saw(in_the_gap(f"a message {doing}", "gaps in a watch"), not process.running)
+            world.evidence.saw(in_the_gap(f"a message {doing}", "gaps in a watch"), process.exchange.status == 0)
             has_given_up = not (hold.link and hold.link.is_open)
         message = outcome(sender, request, process).result.message_id
         if watch.opens() or watch.log.fatal:
@@ -134,8 +134,9 @@ def _cut_its_reading(inbox: WatchedInbox) -> None:
         _recovers(inbox, watch, message)
 
     meet(counter := RoundTrips())
-    for number, ending in plan(counter.seen[:_MOST_CONNECTIONS], (*LOST_ANSWERS, HALF_AN_ANSWER, LOST_REQUESTS[-1])):
-        meet(Cut(number, ending))
+    for number, ending in plan(counter.seen[:_MOST_CONNECTIONS], (*LOST_ANSWERS, HALF_AN_ANSWER, *LOST_REQUESTS[1:])):
+        meet(cut := Cut(number, ending))
+        inbox.world.evidence.saw(_A_CUT_READING, cut.has_struck)
 
 
 def _tear_a_push(inbox: WatchedInbox) -> None:

@@ -13,7 +13,7 @@ from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
 from conformance.protocol.violation import Violation
 from conformance.world.base import BaseWorld
-from conformance.world.evidence import SERVER_ERRORS, at_command
+from conformance.world.evidence import SERVER_ERRORS, Aim, at_command
 from conformance.world.principal import Principal
 
 _RULES = ("4.10.a", "4.10.b")
@@ -51,11 +51,32 @@ def cut_everywhere(world: BaseWorld, trials: Iterator[Trial], passes: Sequence[S
     if trips:
         world.evidence.saw(SERVER_ERRORS, any(trips))
     for endings in passes:
-        for number, ending in plan(trips[:MOST_ROUND_TRIPS], endings):
-            # A busy backend may end the command before it gets that far.
-            for _ in range(_TRIES):
-                if cut_and_repeat(next(trials), Cut(number, ending)):
-                    break
+        needed = _without_a_goodbye(trials, trips[:MOST_ROUND_TRIPS], endings[0])
+        for number, ending in plan(needed, endings):
+            if (number, ending) != (len(needed), endings[0]):
+                _strike(trials, number, ending)
+
+
+def _without_a_goodbye(trials: Iterator[Trial], trips: list[bool], ending: Ending) -> list[bool]:
+    """Cuts from the end, until a cut makes a difference. A client may not care what becomes of its last words."""
+    for number in range(len(trips), 1, -1):
+        cut, has_succeeded = _strike(trials, number, ending, may_miss=True)
+        if cut.has_struck and (not has_succeeded or len(cut.seen) > number):
+            return trips[:number]
+    if trips:
+        _strike(trials, 1, ending)
+    return trips[:1]
+
+
+def _strike(trials: Iterator[Trial], number: int, ending: Ending, *, may_miss: bool = False) -> tuple[Cut, bool]:
+    """Tries again if the cut misses, as when a busy backend ends the command first. Says if the command succeeded."""
+    for _ in range(_TRIES):
+        has_succeeded = cut_and_repeat(trial := next(trials), cut := Cut(number, ending))
+        aim = Aim(f"a `{trial.command.verb}` that is {ending.words}", "that cut never struck", "some outages", _RULES)
+        trial.principal.world.evidence.saw(aim, cut.has_struck)
+        if cut.has_struck or (may_miss and has_succeeded):
+            break
+    return cut, has_succeeded
 
 
 def plan(trips: Sequence[bool], endings: Sequence[Ending]) -> Iterator[tuple[int, Ending]]:
@@ -92,11 +113,11 @@ def round_trips(trials: Iterator[Trial]) -> list[bool]:
 
 
 def cut_and_repeat(trial: Trial, cut: Cut) -> bool:
-    """False if the command was refused before the cut could strike."""
+    """Says whether the command succeeded at its first try."""
     principal, command, world = trial.principal, trial.command, trial.principal.world
     principal.prepare(command)
     _aim(cut, trial)
-    with world.fault(cut, at_command(command.verb, *_RULES)):
+    with world.fault(cut, at_command(command.verb, *_RULES), cut.seen.copy):
         answer = principal.attempt_once(command)
     if cut.has_struck:
         trial.on_cut(cut, isinstance(answer, Refusal))
@@ -111,7 +132,7 @@ def cut_and_repeat(trial: Trial, cut: Cut) -> bool:
         expect_unavailable(principal, command, answer, "whose connection was cut")
     if trial.may_repeat:
         _repeat(trial)
-    return cut.has_struck
+    return False
 
 
 def _repeat(trial: Trial) -> None:

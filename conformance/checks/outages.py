@@ -10,7 +10,7 @@ from conformance.processes.process import Process
 from conformance.processes.watch import Watch
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
-from conformance.protocol.constants import RECOVERY_SECONDS
+from conformance.protocol.constants import EXIT_STATUS, RECOVERY_SECONDS, RETRYABLE_CODES
 from conformance.protocol.shapes import AckedEvent, Heartbeat
 from conformance.protocol.verbs import R_co
 from conformance.protocol.violation import Violation, expect, show
@@ -20,6 +20,7 @@ from conformance.world.principal import Principal
 # With more, the repeats of a send would run into its principal's rate.
 MOST_ROUND_TRIPS = 28
 SENDS_A_SESSION = 10
+_TRIES = 3
 
 
 def outages(world: BaseWorld) -> list[Down]:
@@ -40,13 +41,23 @@ def senders(principal: Principal) -> Iterator[str]:
 
 
 def at_each_round_trip(world: BaseWorld, at: Half, *rules: str) -> Iterator[Hold]:
-    """A hold for the first round trip, then for the second, until the command is over before its hold strikes."""
+    """A hold for each round trip in turn, until there are no more. One that a refusal spoils comes again."""
     for number in range(1, MOST_ROUND_TRIPS + 1):
-        yield (hold := Hold(number, at))
-        if not hold.has_struck:
+        for _ in range(_TRIES):
+            first = len(world.runner.transcript.exchanges)
+            yield (hold := Hold(number, at))
+            if not was_refused_since(world, first):
+                break
+        if hold.link is None:
             return
     why = f"a command makes more than {MOST_ROUND_TRIPS} round trips"
     leave_out(world, "the later round trips", "too_slow", why, *rules)
+
+
+def was_refused_since(world: BaseWorld, first: int) -> bool:
+    """Whether a process from this exchange on was told to try again, and so did not do what it was meant to."""
+    statuses = {EXIT_STATUS[code] for code in RETRYABLE_CODES}
+    return any(each.status in statuses for each in world.runner.transcript.exchanges[first:])
 
 
 def begin_until_held(principal: Principal, command: Command[Any], hold: Hold) -> Process:

@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 
-from conformance.checks.outages import meanwhile, outcome, senders
+from conformance.checks.outages import goes_on_unharmed, meanwhile, outcome, senders
 from conformance.processes.faults import Fault, Silence
 from conformance.processes.links import Link
 from conformance.processes.watch import Watch
@@ -59,7 +59,7 @@ class WatchedInbox:
         started, watch = time.monotonic(), self.owner.watch(self.id)
         watch.delivers(self.marker, rule="4.4.9.d")
         self.world.pace.await_quiet()
-        self.links_of_the_watch = [link for link in self.relay.open_links if link.asked_at > started]
+        self.links_of_the_watch = self.relay.spoken_on_since(started)
         return watch
 
     def probed_watch(self) -> Watch:
@@ -70,11 +70,11 @@ class WatchedInbox:
                 return watch
             with self.deafened(watch, silence := Silence()) as message:
                 is_spoilt = silence.has_given_way or (silence.has_lost_a_link and not self.is_reached)
-            if not is_spoilt:
-                watch.delivers(message)
+            has_waited = silence.holds_request  # It may have given that request up.
+            if not is_spoilt and goes_on_unharmed("4.4.9.e", self.world, watch, message, may_have_lost=has_waited):
                 self.world.pace.await_quiet()
                 return watch
-            watch.kill()  # It replaced its connection meanwhile, or may have lost it for the send's sake.
+            watch.kill()  # It has ended or replaced its connection, or may have lost that for the send's sake.
         return self.quiet_watch()
 
     def done_with(self, watch: Watch) -> None:
@@ -93,12 +93,12 @@ class WatchedInbox:
                 silence.takes_new = silence.takes_all
                 wait(lambda: silence.holds_request or not watch.running, seconds, poll=True)
                 silence.takes_new = False
-            holds_a_poll = silence.holds_request
+            holds_a_poll = silence.holds_request and not is_push
             message = self.past(silence, self.sender, request).message_id
             if is_push:
                 wait(lambda: silence.has_struck or message in watch.emitted(), seconds, poll=True)
                 world.pace.await_quiet(unless=lambda: silence.holds_answer)
-            is_deaf = (silence.holds_answer if is_push else holds_a_poll) and message not in watch.emitted()
+            is_deaf = (holds_a_poll or silence.holds_answer) and message not in watch.emitted()
             self.is_reached |= is_deaf
             yield message
 

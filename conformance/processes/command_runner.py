@@ -40,7 +40,7 @@ class CommandRunner:
         self.adapter = adapter
         self.reactor = Reactor()
         self.transcript = Transcript()
-        self.busy = Busy(self.reactor, self.transcript)
+        self.busy = Busy(self.reactor, self.transcript, (adapter.argv[0], adapter.cwd))
         self.secrets = SecretFinder()
         self._dirs = dirs
         self._kept_bytes = 0

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 @dataclass(eq=False)
 class Link:
     is_open: bool = True
+    was_dropped: bool = False
+    """The backend ended it, and not the adapter."""
     is_answered: bool = True
     """The backend spoke last, so the adapter's next bytes start a round trip."""
     is_http: bool = False

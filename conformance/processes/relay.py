@@ -26,8 +26,8 @@ class Relay:
         self.backend_error = ""
         """Why a real backend could not be reached, if that happened."""
         self.has_seen_http = False
-        self.heard_at = self.dropped_at = 0.0
-        """When bytes last came from either side, and when a backend last ended a connection."""
+        self.heard_at = 0.0
+        """When bytes last came from either side."""
         self.answer_seconds: list[float] = []
         """How long each round trip took."""
         self._fault = Fault()
@@ -42,6 +42,9 @@ class Relay:
     @property
     def open_links(self) -> list[Link]:
         return [link for link in list(self._links) if link.is_open]
+
+    def spoken_on_since(self, moment: float) -> list[Link]:
+        return [link for link in self.open_links if link.asked_at > moment]
 
     @contextlib.contextmanager
     def applying(self, fault: Fault) -> Iterator[None]:
@@ -181,8 +184,7 @@ class Relay:
                     sink.write(piece)
                     await sink.drain()
         finally:
-            if link.is_open:
-                self.dropped_at = time.monotonic()
+            link.was_dropped = link.is_open
         link.is_open = False
         sink.write_eof()
 

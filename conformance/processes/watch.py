@@ -372,7 +372,7 @@ class Watch:
         error = log.fatal.error if log.fatal and not fatal else log.last_warning
         if error is None or error is warning:
             return
-        is_busy = error.code == "unavailable" and error.retryable and not busy.is_recovering
+        is_busy = error.code == "unavailable" and error.retryable and not busy.is_in_an_outage
         if self._unanswered.refused(may_succeed_later=is_busy) and is_busy:
             busy.doubt = "a watch said `unavailable` while it had a command to carry out"
         if error.code == "unavailable":

@@ -23,6 +23,7 @@ class Overtaking:
     """Before which of its round trips. Afterwards, the next one that this race did not cover."""
     was_blocked: bool = False
     """The other could not run whole, as the held one kept a lock from one round trip to the next."""
+    was_unavailable: bool = False
     is_past_the_end: bool = False
     round_trips: int | None = None
     """How many the held one takes to succeed, if it had too few to be held."""
@@ -43,6 +44,7 @@ class Overtaking:
         for process in processes:
             process.exchange.racers = [each.exchange for each in processes]
         answers = [who.finish(command, process) for (who, command), process in zip(entrants, processes, strict=True)]
+        self.was_unavailable = any(isinstance(each, Refusal) and each.is_unavailable for each in answers)
         return [settled(*entrant, answer) for entrant, answer in zip(entrants, answers, strict=True)]
 
     def _overtake(self, world: BaseWorld, hold: Hold, first: Process, who: Principal, command: Command[Any]) -> Process:

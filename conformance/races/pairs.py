@@ -40,6 +40,8 @@ class PairRaces:
                 leave_out(self._world, "the later round trips", "too_slow", why, "4.9.a")
                 break
             self._play(pair, overtaking := Overtaking(held, number))
+            if overtaking.was_unavailable:  # A busy backend kept a racer out of it.
+                self._play(pair, overtaking := Overtaking(held, number))
             number, was_blocked = overtaking.number, was_blocked or overtaking.was_blocked
             if overtaking.round_trips is not None:
                 self._round_trips[write] = overtaking.round_trips

@@ -89,8 +89,8 @@ def _attempt(case: Case, adapter: Adapter, advertised: Advertised, tier: Tier) -
         unreachable = world.relay.backend_error if world.relay else ""
         is_blamed = failures or (left_out and left_out.cause == "other_fault")
         if is_blamed and (doubt := unreachable or world.runner.busy.doubt):
-            failures.clear()
-            spoilt_by = doubt
+            del failures[0 if unreachable else world.findings.beyond_doubt :]
+            spoilt_by = "" if failures else doubt
         if spoilt_by:
             why = f"{spoilt_by}. No attempt of {_MOST_RESTARTS + 1} got through. {BUSY_HINT}"
             left_out = Gap("", case.rules, "not_set_up", why)

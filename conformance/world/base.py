@@ -172,3 +172,5 @@ class BaseWorld:
         index = transcript.exchanges.index(transcript.in_focus) if transcript.in_focus else None
         texts = (violation.subject, violation.expected, violation.actual, violation.hint)
         self.findings.failures.append(Failure(violation.rule.id, part, *texts, index))
+        if not self.runner.busy.doubt:
+            self.findings.beyond_doubt = len(self.findings.failures)

@@ -37,6 +37,8 @@ class Gap(Struct, frozen=True):
 @dataclass
 class Findings:
     failures: list[Failure] = field(default_factory=list)
+    beyond_doubt: int = 0
+    """How many of them came before anything that a busy backend left in doubt."""
     gaps: list[Gap] = field(default_factory=list)
     notes: dict[str, Exchange | None] = field(default_factory=dict)
     """Each with the exchange that shows it."""

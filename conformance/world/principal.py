@@ -91,7 +91,8 @@ class Principal:
             self.world.ids.learn(answer.members)
             self.world.served.add(command.verb)
             self.world.history.add(self, command, answer)
-            runner.busy.has_served |= not command.verb.startswith(("describe", "profile"))
+            if not command.verb.startswith(("describe", "profile")):
+                runner.busy.note_a_success()
             if command.verb == "profile reset":
                 self._prepared.discard(self._profile_of(command))
         elif answer.is_unavailable:

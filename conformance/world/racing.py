@@ -26,7 +26,11 @@ def race(entrants: Sequence[tuple[Principal, Command[R_co]]]) -> list[Success[R_
 
 def settled(principal: Principal, command: Command[R_co], answer: Success[R_co] | Refusal) -> Success[R_co] | Refusal:
     """A racer that is told to retry does so once the race is over, as a harness would."""
-    answer = principal.past_a_busy_backend(command, answer)
+    first, answer = answer, principal.past_a_busy_backend(command, answer)
+    if answer is not first and isinstance(answer, Refusal):
+        principal.world.runner.busy.doubt = (
+            f"`{command.verb}` answered `unavailable` in a race, and may have come first"
+        )
     if isinstance(answer, Refusal) and answer.is_throttle and command.verb in WAYS_IN:
         principal.world.wait_out(command, answer)
         answer = principal.attempt_patiently(command)

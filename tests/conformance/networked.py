@@ -1,6 +1,7 @@
 """The reference adapter with a pretend backend: each use of its store is wrapped in round trips to a server.
 
 ADDRESS is the server's, which echoes, or speaks HTTP if HTTP is set. With WATCH_ADDRESS, watches go there instead.
+With GOODBYE it says so before it closes, and waits for no answer.
 FLAW names the one way in which this stand-in is wrong or odd, if any.
 """
 
@@ -45,7 +46,8 @@ def round_trip(store, connect=False):
     except OSError as error:
         if FLAW in ("slow-to-recover", "never-recovers", "cannot-repeat"):
             lock().touch()
-        is_wrong = FLAW == "internal" or (FLAW == "reset-is-internal" and isinstance(error, ConnectionResetError))
+        minds_a_reset = FLAW == "reset-is-internal" or (FLAW == "commit-reset-is-internal" and not connect)
+        is_wrong = FLAW == "internal" or (minds_a_reset and isinstance(error, ConnectionResetError))
         raise errors.ProtocolError("internal" if is_wrong else "unavailable", "no backend") from error
 
 
@@ -75,6 +77,8 @@ def commit(store, failure, *rest):
     else:
         leave(store, failure, *rest)
     finally:
+        with contextlib.suppress(OSError):
+            store.backend.sendall(b"goodbye" * ("GOODBYE" in os.environ))
         store.backend.close()
 
 

@@ -86,6 +86,17 @@ def test_any_other_failure_stands_at_once(tmp_path):
     assert (broken_rules(result), result.busy.answers, result.busy.restarts) == (["4.4.3.c"], 1, 0)
 
 
+def test_a_failure_from_before_the_doubt_stands(tmp_path):
+    def fail_and_go_on(world):
+        with world.part("first"):
+            expect("4.4.3.c", "the sessions", 1, 2)
+        taker(world, "owner")
+
+    result = play(fail_and_go_on, tmp_path, once(tmp_path, "team take-in", f"{COMMIT}; {REFUSE}"), ALL_ADVERTISED)
+
+    assert (broken_rules(result), result.busy.restarts) == (["4.4.3.c"], 0)
+
+
 def test_a_watch_that_is_refused_at_its_start_is_started_again(tmp_path):
     result = play("C-33", tmp_path, once(tmp_path, "message watch", END_THE_WATCH))
 

@@ -72,6 +72,13 @@ def test_a_cut_shows_a_flaw_and_stands_in_the_transcript(tmp_path, networked, ca
     assert ("was cut in round trip" in last, how in last) == (True, True)
 
 
+def test_a_goodbye_does_not_take_the_cuts_that_are_meant_for_the_commit(tmp_path, networked):
+    result = play("X-184", tmp_path, **networked("commit-reset-is-internal", {"GOODBYE": "1"}))
+
+    assert broken_rules(result) == ["4.10.a"]
+    assert "round trip 2: reset after its request arrived" in result.transcript[-1].fault
+
+
 def test_a_way_in_that_worked_uncut_is_not_excused_after_a_cut(tmp_path, networked):
     assert broken_rules(play("X-145", tmp_path, **networked("cannot-repeat"))) == ["4.10.b"]
 
