@@ -142,7 +142,7 @@ def test_workers_have_relays_of_their_own_and_a_rerun_names_the_backend(tmp_path
 
     assert [each["status"] for each in report["results"]] == ["pass", "fail"], done.stdout
     assert f"--adapter-backend={address}" in done.stdout
-    assert "fault  the connection was cut in round trip 1" in done.stdout
+    assert "fault  the connection was cut in round trip 2" in done.stdout
     assert "Catch the driver's connection errors" in done.stdout
 
 
