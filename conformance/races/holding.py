@@ -35,11 +35,11 @@ class Overtaking:
             principal.prepare(command)
         with world.fault(hold, IN_STEP, hold.seen.copy):
             first = begin_until_held(*slow, hold)
-            if hold.has_struck:
-                second = self._overtake(world, hold, first, *quick)
-        if not hold.has_struck:
+            # Asked once: a goodbye may still reach the relay when its command has ended.
+            second = self._overtake(world, hold, first, *quick) if first.running and hold.has_struck else None
+        if second is None:
             self.is_past_the_end, second = True, quick[0].begin(quick[1])
-            self.round_trips = len(hold.seen) if first.exchange.status == 0 else None
+            self.round_trips = min(len(hold.seen), hold.number - 1) if first.exchange.status == 0 else None
         processes = (first, second) if self.held == 0 else (second, first)
         for process in processes:
             process.exchange.racers = [each.exchange for each in processes]
