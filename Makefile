@@ -53,12 +53,20 @@ cardstore: $(READY)
 # The rehearsal has tight deadlines, so it comes before CI loads the machine. The mutants mostly wait, so many run at once.
 postgres postgres-setups: WITH_SERVER = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(ADAPTER_PG)/server.py
 postgres: SUITE = $(if $(FORK),env PYTHONPATH="$(abspath $(ADAPTER_PG))" bap-conformance -p pg_forked,bap-conformance)
+postgres: PG_MATRIX = $(WITH_SERVER) python $(ADAPTER_PG)/matrix.py -n 16 --timeout 1200
 postgres: $(READY)
 	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-init="profile init --url $$BAP_PG_URL"' sh bap-harness rehearse \
 		--adapter=$(ADAPTER_PG)/adapter-pg
 	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-backend=$$BAP_PG_ADDRESS' sh $(SUITE) $(ARGS) \
 		--adapter=$(ADAPTER_PG)/adapter-pg --adapter-init='profile init --url postgresql://bap@{backend}/bap?sslmode=disable&gssencmode=disable'
-	$(WITH_SERVER) python $(ADAPTER_PG)/matrix.py -n 16 $(ARGS:--bap-case=%=--case=%)
+ifndef QUICK
+	$(PG_MATRIX) $(ARGS:--bap-case=%=--case=%)
+else  # X-150 to X-152 cost as much as all the other cases, so each meets only the mutants that must fail it.
+	$(PG_MATRIX) --case 'X-??' --case 'X-1[!5]?' --case 'X-15[3-9]' --case 'X-2??'
+	$(PG_MATRIX) --case X-150 crossed-sends-deadlock sender-not-locked
+	$(PG_MATRIX) --case X-151 heartbeat-writes-back-the-row
+	$(PG_MATRIX) --case X-152 sessions-closed-before-the-lock checks-membership-then-writes
+endif
 
 # The example's own tests, and its mutants in the set-ups that could hide them.
 postgres-setups: SETUP = PYTHONPATH="$(abspath $(ADAPTER_PG))" $(WITH_SERVER) python -m pg_setups
