@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from mutants.toolkit import Original
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
     from adapter_pg.arguments import Call
     from adapter_pg.database import Connection
-    from adapter_pg.inputs import Heartbeat, Send
+    from adapter_pg.inputs import Heartbeat, Registration, Send
     from adapter_pg.profiles import Profile
     from adapter_pg.protocol import Failure, Json
     from adapter_pg.watch import Watch
@@ -137,12 +138,21 @@ def write_the_row_back(
     return original(watch, db, command)
 
 
+_is_new: list[bool] = []
+
+
 @mutant(
     "checks-membership-then-writes",
-    replaces="adapter_pg.database:lock_caller",
-    only="session register",
+    replaces="adapter_pg.sessions:register",
     breaks="4.9.a",
     fails={"X-152": "It holds a registration after its check, while the member leaves. The session then stays open."},
 )
-def take_no_lock(db: Connection, me: Profile) -> None:
-    """Checks the membership in one round trip and stores the session in the next, with no lock between."""
+def register_in_steps(original: Original[Json], db: Connection, me: Profile, request: Registration) -> Json:
+    """Checks the membership in one request and stores a new session in the next, with no transaction round the two."""
+    _is_new.append(request.resume_id is None)
+    return original(db, me, request)
+
+
+@register_in_steps.also(replaces="adapter_pg.database:transaction", only="session register")
+def commit_each_statement(original: Original[AbstractContextManager[None]], db: Connection) -> object:
+    return nullcontext() if any(_is_new) else original(db)
