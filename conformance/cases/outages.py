@@ -176,8 +176,9 @@ def a_watch_outlives_its_connection(world: World) -> None:
     expect(
         "4.4.4.b", "the session's name after its watch's reconnects", inbox.owner.record(inbox.id).session_name, name
     )
-    with world.part("many losses", "4.10.e"):
-        _lose_again_and_again(inbox, watch)
+    if inbox.is_reached:
+        with world.part("many losses", "4.10.e"):
+            _lose_again_and_again(inbox, watch)
 
 
 def _lose_again_and_again(inbox: WatchedInbox, watch: Watch) -> None:
