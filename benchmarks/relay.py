@@ -1,4 +1,4 @@
-"""What the relay adds when it causes no fault, and a whole run through it. Run it under examples/adapter_pg/server.py."""
+"""What the relay adds when it causes no fault, and a whole run through it. Run it under the example's server.py."""
 
 import os
 import sys
