@@ -14,7 +14,8 @@ import msgspec
 
 from benchmarks.probe import DIRECTORY_VARIABLE, FORKED_VARIABLE, Spent
 from conformance.plugin.workers import usable_cores
-from conformance.runner.durations import MANY_COMMANDS, USUAL_COMMANDS
+from conformance.runner.catalogue import all_cases
+from conformance.world.case import USUAL_COMMANDS
 
 MOST_RUNNER_SHARE = 0.07
 MOST_FIXED_SLEEP_SECONDS = 1.0
@@ -22,7 +23,6 @@ MOST_FLOORS = 1.3
 MOST_COMMANDS, MOST_PRINCIPALS = 4200, 450
 
 _C_CASES = "--bap-case=C-[0-3]*,C-4[0-4]"  # The 46 of the protocol's first revision.
-_LONG_CASE_COMMANDS = 3 * USUAL_COMMANDS
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,10 @@ def main() -> int:
     print(f"Lease waits in them: {c_cases.spent.lease_waits:.1f} s.")
     print(f"They take {c_cases.wall:.1f} s, or {forked.wall:.1f} s with each command forked.")
     for id_, commands in whole.commands_by_case.items():
-        if commands > _LONG_CASE_COMMANDS and id_ not in MANY_COMMANDS:
-            print(f"{id_} takes {commands} commands: add it to MANY_COMMANDS in conformance/runner/durations.py.")
+        declared = all_cases()[id_].cost.commands
+        # A case that was skipped says nothing of its cost.
+        if commands and abs(commands - declared) > max(2 * USUAL_COMMANDS, declared / 2):
+            print(f"{id_} takes {commands} commands, and not {declared}: give it `cost=Cost(commands={commands})`.")
     return int(not all(met))
 
 

@@ -20,7 +20,7 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect, expect_members
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -63,7 +63,7 @@ def _expect_caps(principal: Principal, command: Command[Any], caps: list[Cap]) -
                 cap.expect_details(principal.refused("4.5.11.a", too_long, "invalid_input", field=cap.member))
 
 
-@case("X-35", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.d", "4.3.e", "4.4.2.h"])
+@case("X-35", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g", "4.3.d", "4.3.e", "4.4.2.h"], cost=Cost(commands=58))
 def every_cap_holds_at_registration(world: World, alice: Principal) -> None:
     """Each text of a registration is stored whole at its cap and refused beyond, in characters of any width."""
     # A label goes to the membership and not to the session, so X-90 tries that one.

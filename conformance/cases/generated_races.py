@@ -10,7 +10,7 @@ from conformance.protocol.model.state import Session
 from conformance.races.pairs import PairRaces
 from conformance.races.scene import Pace, Request, Scene, expect_some_order
 from conformance.races.writes import pairs_of, reading
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import known_secret
 from conformance.world.world import World
 
@@ -37,19 +37,19 @@ def _race_pairs(world: World, group: str) -> None:
     expect_some_order(world, play)
 
 
-@case("X-150", rules=["4.9.a"])
+@case("X-150", rules=["4.9.a"], cost=Cost(commands=53, relay_commands=1400))
 def sends_and_acks_race(world: World) -> None:
     """Any two sends or acks at once fit some order: crossed sends, one inbox, and one key for two requests."""
     _race_pairs(world, "message")
 
 
-@case("X-151", rules=["4.9.a"])
+@case("X-151", rules=["4.9.a"], cost=Cost(commands=83, relay_commands=2000))
 def session_commands_race(world: World) -> None:
     """A heartbeat, a close, a resume or a registration fits some order with any write that touches the same session."""
     _race_pairs(world, "session")
 
 
-@case("X-152", rules=["4.9.a"], needs=["team.join"])
+@case("X-152", rules=["4.9.a"], needs=["team.join"], cost=Cost(commands=79, relay_commands=2200))
 def team_commands_race(world: World) -> None:
     """A join or a leave fits some order with another, and with any write that touches the same member."""
     _race_pairs(world, "team")
@@ -93,7 +93,7 @@ def one_sessions_last_places_go_once(world: World) -> None:
     _race_for_last_places(world, play)
 
 
-@case("X-154", rules=["4.9.a", "4.5.12.b", "4.5.12.d"])
+@case("X-154", rules=["4.9.a", "4.5.12.b", "4.5.12.d"], cost=Cost(commands=79))
 def shared_last_places_go_once(world: World) -> None:
     """Of sends from several sessions at once, one gets the last of the principal's minute, and one of a full inbox."""
     limits = world.limits

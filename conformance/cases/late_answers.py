@@ -12,7 +12,7 @@ from conformance.protocol.answers import Success
 from conformance.protocol.constants import RECOVERY_SECONDS
 from conformance.protocol.shapes import AckedEvent
 from conformance.protocol.violation import expect, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.evidence import AT_THE_WATCH, Aim, at_command
 from conformance.world.principal import Principal
 from conformance.world.world import World
@@ -72,7 +72,7 @@ def _delay_an_ack(inbox: WatchedInbox) -> None:
     watch.awaits("4.4.9.h", "`acked` for the next ack's own message, or an `error`", is_answered, RECOVERY_SECONDS)
 
 
-@case("X-242", rules=["4.10.a", "4.4.9.h", "4.10.d"])
+@case("X-242", rules=["4.10.a", "4.4.9.h", "4.10.d"], cost=Cost(relay_sleep=2 * LATE_SECONDS))
 def a_late_answer_misleads_nobody(world: World) -> None:
     """An answer that is 14 s late doubles no send, and is not taken for that of a watch's next command."""
     inbox = WatchedInbox(world)

@@ -12,7 +12,7 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect, expect_members
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -43,7 +43,7 @@ def only_its_owner_renews_a_session(world: World, alice: Principal, bob: Princip
         expect("4.4.4.a", "the description after an empty one", alice.record(session).session_description or "", "")
 
 
-@case("C-14", rules=["4.5.8.a", "4.4.2.b", "4.4.3.c"])
+@case("C-14", rules=["4.5.8.a", "4.4.2.b", "4.4.3.c"], cost=Cost(outlives_lease="in_any_tier"))
 def a_lease_runs_out(alice: Principal) -> None:
     """A session whose lease has run out is offline."""
     session = short_lived(alice, in_any_tier=True)
@@ -80,7 +80,11 @@ def a_closed_session_receives_but_does_not_send(world: World, alice: Principal, 
         expect("4.5.8.f", "the inbox after resuming", bob.inbox(inbox), {message})
 
 
-@case("X-53", rules=["4.5.8.a", "4.5.8.d", "4.5.9.a", "4.4.4.c", "4.5.8.b", "4.5.8.c"])
+@case(
+    "X-53",
+    rules=["4.5.8.a", "4.5.8.d", "4.5.9.a", "4.4.4.c", "4.5.8.b", "4.5.8.c"],
+    cost=Cost(outlives_lease="if_the_tier_allows"),
+)
 def an_expired_session_is_only_offline(world: World, alice: Principal, bob: Principal) -> None:
     """A session past its lease still does all that a live one does, and one renewed in time never goes offline."""
     kept_alive = short_lived(alice).session_id

@@ -21,12 +21,16 @@ from conformance.protocol.constants import INBOX_CAP, PAIR_CAP
 from conformance.protocol.shapes import Sent
 from conformance.protocol.violation import Violation, expect, expect_that
 from conformance.races.winners import race_for_places
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal, Team
 from conformance.world.world import World
 
 
-@case("C-28", rules=["4.5.12.e", "4.5.12.a", "4.5.12.b", "4.5.12.c", "4.5.12.d", "4.5.12.f", "4.6.c", "4.6.d"])
+@case(
+    "C-28",
+    rules=["4.5.12.e", "4.5.12.a", "4.5.12.b", "4.5.12.c", "4.5.12.d", "4.5.12.f", "4.6.c", "4.6.d"],
+    cost=Cost(commands=142),
+)
 def four_limits_hold_in_their_order(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
     """Both caps and both minute rates hold, and the pair's cap is the one reported when both caps are reached."""
     insist_that_caps_are_reachable(world)
@@ -88,7 +92,7 @@ def the_pair_cap_counts_unacknowledged_messages(world: World, alice: Principal, 
         expect_capped("4.5.12.c", alice, sender, inbox, PAIR_CAP)
 
 
-@case("X-75", rules=["4.5.12.d", "4.5.12.f", "4.5.12.b", "4.5.4.a"])
+@case("X-75", rules=["4.5.12.d", "4.5.12.f", "4.5.12.b", "4.5.4.a"], cost=Cost(commands=105))
 def a_full_inbox_and_a_spent_minute_stay_so(world: World, alice: Principal, bob: Principal) -> None:
     """Only an ack makes room in a full inbox, also in a race, and nothing gives a principal its minute back."""
     insist_that_caps_are_reachable(world)

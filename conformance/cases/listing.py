@@ -11,7 +11,7 @@ from conformance.protocol.commands import (
     list_sessions,
 )
 from conformance.protocol.violation import Violation, expect, expect_members, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -81,7 +81,7 @@ def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: P
             raise Violation("4.5.6.b", subject, expected=f"as for an unknown id: {answers[1]}", actual=str(answers[0]))
 
 
-@case("X-46", rules=["4.4.3.c", "4.4.10.f", "4.4.10.h"])
+@case("X-46", rules=["4.4.3.c", "4.4.10.f", "4.4.10.h"], cost=Cost(commands=105))
 def a_long_list_is_whole_or_says_so(world: World, alice: Principal, bob: Principal) -> None:
     """A list of many sessions has them all, or has `truncated: true`. A roster counts them, and a leave closes them."""
     # Just over the page sizes that people pick: 100, or in a longer run 200.

@@ -12,7 +12,7 @@ from conformance.protocol import commands
 from conformance.protocol.commands import unique
 from conformance.protocol.constants import RECOVERY_SECONDS
 from conformance.protocol.violation import expect, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.world import World
 
 # A client's retries often run out within 10 s, and a gateway or a token often gives a connection 30 s.
@@ -27,7 +27,7 @@ def _is_back(inbox: WatchedInbox, watch: Watch, missed: str) -> None:
         goes_on("4.10.e", watch, inbox.send())
 
 
-@case("X-240", rules=["4.10.e", "4.10.g"])
+@case("X-240", rules=["4.10.e", "4.10.g"], cost=Cost(relay_sleep=OUTAGE_SECONDS))
 def a_watch_outlasts_its_first_retries(world: World) -> None:
     """A watch recovers, or ends, after an outage of 15 s, and confirms nothing meanwhile that is not stored."""
     inbox = WatchedInbox(world)
@@ -56,7 +56,9 @@ def _reconnected(inbox: WatchedInbox) -> Watch:
     return watch
 
 
-@case("X-241", rules=["4.4.9.d", "4.4.9.e", "4.4.9.h", "4.10.b", "4.10.e", "4.5.8.c"])
+@case(
+    "X-241", rules=["4.4.9.d", "4.4.9.e", "4.4.9.h", "4.10.b", "4.10.e", "4.5.8.c"], cost=Cost(relay_sleep=OLD_SECONDS)
+)
 def nothing_wears_off(world: World) -> None:
     """After 45 idle seconds a watch emits and obeys as a new one does, a close holds, and a command bears a cut."""
     # A watch for each check, since whichever comes first may mend what another would have found.

@@ -7,14 +7,14 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
 _ACK_EVERY = 10
 
 
-@case("C-29", rules=["4.5.12.g", "4.5.12.i"])
+@case("C-29", rules=["4.5.12.g", "4.5.12.i"], cost=Cost(commands=73))
 def explicit_replies_count_hops(world: World, alice: Principal, bob: Principal) -> None:
     """Each `reply_to` adds a hop, up to the cap, and must name a message that the sender received."""
     owners = (alice, bob)
@@ -40,7 +40,7 @@ def explicit_replies_count_hops(world: World, alice: Principal, bob: Principal) 
     expect_distinct("4.5.12.g", to_none, looped)
 
 
-@case("C-29b", rules=["4.5.12.h", "4.5.12.i", "4.5.3.b"])
+@case("C-29b", rules=["4.5.12.h", "4.5.12.i", "4.5.3.b"], cost=Cost(commands=53))
 def answers_count_hops_without_reply_to(world: World, alice: Principal, bob: Principal) -> None:
     """Two sessions that take turns count hops without `reply_to`, up to the cap."""
     sides = [(alice, alice.session()), (bob, bob.session())]

@@ -18,7 +18,7 @@ from conformance.protocol.commands import Command, unique
 from conformance.protocol.constants import EXIT_AFTER_ERROR_SECONDS
 from conformance.protocol.join_secrets import made_up
 from conformance.protocol.violation import Violation, expect, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.evidence import AT_THE_WATCH, at_command
 from conformance.world.principal import Principal
 from conformance.world.world import World
@@ -155,7 +155,7 @@ def _lose_an_acked_message(inbox: WatchedInbox, watch: Watch) -> Watch:
     return back
 
 
-@case("X-147", rules=["4.10.e", "4.5.3.b", "4.4.4.b"])
+@case("X-147", rules=["4.10.e", "4.5.3.b", "4.4.4.b"], cost=Cost(relay_commands=400))
 def a_watch_outlives_its_connection(world: World) -> None:
     """A watch that loses its connection, however often, emits what it missed or ends, and leaves its session alone."""
     inbox = WatchedInbox(world)
@@ -235,7 +235,7 @@ def a_watch_confirms_only_what_is_stored(world: World) -> None:
         command_during(outage)
 
 
-@case("X-156", rules=["4.10.h"])
+@case("X-156", rules=["4.10.h"], cost=Cost(relay_commands=60))
 def a_watch_stops_during_an_outage(world: World) -> None:
     """EOF and SIGTERM end a watch whose backend is down or does not answer, and so does `close` when it is down."""
     relay = world.require_relay()

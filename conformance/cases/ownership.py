@@ -28,7 +28,7 @@ from conformance.protocol.shapes import Roster, SessionList
 from conformance.protocol.violation import Violation, expect, expect_members, show
 from conformance.text import cut
 from conformance.world.base import BaseWorld
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal, known_secret
 from conformance.world.rebinding import pointed_at, rebound
 from conformance.world.world import World
@@ -206,7 +206,7 @@ def _on_its_own(outsider: Principal, command: Command[Any], pending: str, *codes
     return answer
 
 
-@case("X-61", rules=["4.5.7.b"])
+@case("X-61", rules=["4.5.7.b"], cost=Cost(commands=51))
 def editing_a_profile_opens_no_verb(world: World, alice: Principal, carol: Principal) -> None:
     """A profile that is pointed at a team it never joined neither reads nor changes it, and is answered as in none."""
     theirs, own, sibling, spare = alice.session(), carol.session(), carol.session(), carol.session()

@@ -32,7 +32,7 @@ from conformance.protocol.commands import (
 from conformance.protocol.constants import PAIR_CAP
 from conformance.protocol.violation import expect, expect_that, show
 from conformance.races.winners import expect_winners, race_for_places, winners
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.evidence import at_command
 from conformance.world.principal import Principal
 from conformance.world.racing import race
@@ -115,7 +115,7 @@ def racing_reads_keep_to_their_own(alice: Principal, bob: Principal, carol: Prin
     )
 
 
-@case("X-155", rules=["4.9.b"])
+@case("X-155", rules=["4.9.b"], cost=Cost(relay_commands=500))
 def a_watch_misses_no_racing_send(world: World, alice: Principal, bob: Principal) -> None:
     """A running watch emits each of several sends at once, and one that another overtakes at any round trip."""
     inbox = alice.session()
@@ -169,7 +169,7 @@ def _join_during_a_leave(alice: Principal, bob: Principal) -> None:
         bob.do(join)
 
 
-@case("X-185", rules=["4.9.a", "4.9.c"], needs=["team.create"])
+@case("X-185", rules=["4.9.a", "4.9.c"], needs=["team.create"], cost=Cost(relay_commands=150))
 def commands_that_change_one_profile_race(world: World) -> None:
     """Two `team create` commands at once on one profile leave it bound to a team that one of them made."""
     if not can_join_without_hook(world, "a new profile", "4.9.a"):

@@ -14,7 +14,7 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect, expect_members, expect_that, show
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -38,7 +38,7 @@ def a_closed_session_resumes_with_its_mail(world: World, alice: Principal, bob: 
     expect_distinct("4.5.8.g", nobodys, alice.refused("4.5.8.g", resume(session), "conflict"))
 
 
-@case("C-19b", rules=["4.5.8.g", "4.5.8.f"], needs=["session.resume"])
+@case("C-19b", rules=["4.5.8.g", "4.5.8.f"], needs=["session.resume"], cost=Cost(outlives_lease="if_the_tier_allows"))
 def a_live_session_cannot_be_resumed(world: World, alice: Principal) -> None:
     """Resuming a live session is `conflict` and changes nothing; once closed or expired, it resumes."""
     registered = alice.register()

@@ -19,7 +19,7 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect, expect_members
-from conformance.world.case import DEFAULT_LOG_LEVEL, case
+from conformance.world.case import DEFAULT_LOG_LEVEL, Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -79,6 +79,7 @@ def a_member_leaves_and_rejoins_again(world: World) -> None:
     rules=["4.4.10.o", "4.4.10.p", "4.4.10.r", "4.4.10.s", "4.4.10.t", "4.4.10.x"],
     needs=OWN_TEAM,
     env=DEFAULT_LOG_LEVEL,
+    cost=Cost(commands=49),
 )
 def an_owner_undoes_and_does_again(world: World) -> None:
     """A ban, a sweep, a transfer, a move and a ticket each work as before once they have been undone."""
@@ -199,7 +200,13 @@ def each_owners_command_spares_the_rest(world: World) -> None:
         expect("4.4.10.t", "`moved` after all that", owner.do(administration.moved()).moved, True)
 
 
-@case("X-187", rules=["4.5.2.a", "4.5.12.g", "4.4.10.h", "4.4.10.p", "4.4.10.v"], needs=OWN_TEAM, env=DEFAULT_LOG_LEVEL)
+@case(
+    "X-187",
+    rules=["4.5.2.a", "4.5.12.g", "4.4.10.h", "4.4.10.p", "4.4.10.v"],
+    needs=OWN_TEAM,
+    env=DEFAULT_LOG_LEVEL,
+    cost=Cost(commands=49),
+)
 def what_others_hold_outlasts_a_membership(world: World) -> None:
     """However a membership ends, the member's messages stay and can be answered, and nobody inherits a team."""
     owner, member = own_team(world)

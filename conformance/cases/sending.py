@@ -6,7 +6,7 @@ from conformance.protocol.answers import Success
 from conformance.protocol.commands import ack, heartbeat, receive, send, unique
 from conformance.protocol.constants import DEFAULT_RECEIVE_LIMIT, FORBIDDEN_IN_SEND, MAX_RECEIVE_LIMIT
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -188,7 +188,7 @@ def a_receive_gives_all_of_one_inbox_every_time(alice: Principal, bob: Principal
     expect("4.5.2.a", "the inbox of a session that has only sent", alice.inbox(senders[0][1]), set())
 
 
-@case("X-66", rules=["4.2.b", "4.1.b", "4.5.2.a"])
+@case("X-66", rules=["4.2.b", "4.1.b", "4.5.2.a"], cost=Cost(commands=66))
 def a_receive_is_one_page(world: World, alice: Principal, bob: Principal) -> None:
     """A receive gives `--limit` messages, or 50 without the flag, and acknowledged ones take no place on the page."""
     insist_that_caps_are_reachable(world)

@@ -15,7 +15,7 @@ from conformance.protocol import commands
 from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, resume, send
 from conformance.protocol.violation import expect
 from conformance.races.winners import winners
-from conformance.world.case import DEFAULT_LOG_LEVEL, case
+from conformance.world.case import DEFAULT_LOG_LEVEL, Cost, case
 from conformance.world.principal import Principal
 from conformance.world.racing import race
 from conformance.world.world import World
@@ -41,7 +41,9 @@ def watches_of_one_session_come_and_go(alice: Principal) -> None:
         survivor.delivers(alice.send(sender, inbox))
 
 
-@case("X-165", rules=["4.4.9.d", "4.4.9.e", "4.4.4.b", "4.5.3.b", "4.9.b"], env=DEFAULT_LOG_LEVEL)
+@case(
+    "X-165", rules=["4.4.9.d", "4.4.9.e", "4.4.4.b", "4.5.3.b", "4.9.b"], env=DEFAULT_LOG_LEVEL, cost=Cost(commands=140)
+)
 def a_watch_outlasts_what_others_do(world: World, alice: Principal, bob: Principal) -> None:
     """A watch goes on whatever other processes do to its session, its siblings and its team, and undoes none of it."""
     sender, inbox, sibling = alice.session(), alice.session(), alice.session()
@@ -165,7 +167,13 @@ def a_watch_acts_on_what_is_stored(world: World, alice: Principal) -> None:
         expect("4.4.9.h", "`state` after `close` on a session that was resumed", alice.record(inbox).state, "offline")
 
 
-@case("X-168", rules=["4.4.9.h", "4.5.8.c"], needs=[STDIN_COMMANDS], env=DEFAULT_LOG_LEVEL)
+@case(
+    "X-168",
+    rules=["4.4.9.h", "4.5.8.c"],
+    needs=[STDIN_COMMANDS],
+    env=DEFAULT_LOG_LEVEL,
+    cost=Cost(outlives_lease="if_the_tier_allows"),
+)
 def a_watch_serves_an_expired_session(alice: Principal) -> None:
     """Once a lease has run out, a watch still acknowledges, heartbeats, and closes the session for good."""
     first, last = short_lived(alice), short_lived(alice)

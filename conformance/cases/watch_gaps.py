@@ -24,7 +24,7 @@ from conformance.processes.faults import (
 from conformance.processes.watch import Watch
 from conformance.protocol import commands
 from conformance.protocol.constants import RECOVERY_SECONDS
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.evidence import AT_THE_WATCH, Aim, in_the_gap
 from conformance.world.world import World
 
@@ -110,7 +110,7 @@ def _send_into_each_gap(inbox: WatchedInbox, phase: Phase, doing: str) -> None:
     _at_each_round_trip(world, hold_up)
 
 
-@case("X-158", rules=["4.9.b", "4.10.e"])
+@case("X-158", rules=["4.9.b", "4.10.e"], cost=Cost(relay_commands=200))
 def a_watch_has_no_gap(world: World) -> None:
     """A watch emits a message that is sent after any round trip of its start, its reconnect or its reading."""
     inbox = WatchedInbox(world)
@@ -149,7 +149,7 @@ def _tear_a_push(inbox: WatchedInbox) -> None:
     _recovers(inbox, watch, inbox.marker)
 
 
-@case("X-159", rules=["4.10.e", "4.5.7.b"])
+@case("X-159", rules=["4.10.e", "4.5.7.b"], cost=Cost(relay_commands=120))
 def a_watch_notices_any_loss(world: World) -> None:
     """A watch recovers, or ends, if its reading is cut or one connection alone, and a revocation meanwhile ends it."""
     inbox = WatchedInbox(world)
@@ -174,7 +174,7 @@ def a_watch_notices_any_loss(world: World) -> None:
         watch.awaits("4.5.7.b", "a fatal `error`", lambda: watch.log.fatal, RECOVERY_SECONDS)
 
 
-@case("X-182", rules=["4.9.a"], needs=[STDIN_COMMANDS])
+@case("X-182", rules=["4.9.a"], needs=[STDIN_COMMANDS], cost=Cost(relay_commands=80))
 def a_watchs_heartbeat_reopens_nothing(world: World) -> None:
     """A session stays closed if its close comes after any round trip of a heartbeat through its watch."""
     world.require_relay()

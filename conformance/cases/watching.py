@@ -12,7 +12,7 @@ from conformance.protocol.commands import (
 )
 from conformance.protocol.constants import UPSTREAM_FAILS
 from conformance.protocol.violation import expect
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -105,7 +105,7 @@ def an_awkward_body_stays_on_one_line(alice: Principal, bob: Principal) -> None:
         expect("4.4.5.b", "`body`", message.body, AWKWARD_BODY)
 
 
-@case("C-40", rules=["4.4.9.d", "4.5.2.a"])
+@case("C-40", rules=["4.4.9.d", "4.5.2.a"], cost=Cost(commands=68))
 def a_watch_emits_more_than_a_page(world: World, alice: Principal, bob: Principal) -> None:
     """A watch emits all of a full inbox, which is more than one page of `message receive`."""
     insist_that_caps_are_reachable(world)

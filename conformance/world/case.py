@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from conformance.protocol.constants import CAPABILITIES
 from conformance.protocol.rules import RULES
@@ -11,6 +12,24 @@ Body = Callable[..., None]
 
 DEFAULT_LOG_LEVEL = {"BRIGADE_LOG_LEVEL": None}
 """For `env`. The usual `debug` can hide a fault, as when writing a log line also flushes stdout."""
+
+USUAL_COMMANDS = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """What a case is likely to take. It decides when the case starts and what time is said to be left, and no more."""
+
+    commands: int = USUAL_COMMANDS
+    """`make bench` names each case that is far off."""
+    relay_commands: int | None = None
+    """With `--adapter-backend`, if that is another number."""
+    relay_sleep: float = 0
+    """With `--adapter-backend`, the seconds that it lets pass in any tier."""
+    outlives_lease: Literal["no", "if_the_tier_allows", "in_any_tier"] = "no"
+
+
+_USUAL_COST = Cost()
 
 
 @dataclass(frozen=True)
@@ -21,6 +40,7 @@ class Case:
     waits: float
     body: Body
     env: Mapping[str, str | None] = field(default_factory=dict)
+    cost: Cost = _USUAL_COST
 
     @property
     def title(self) -> str:
@@ -32,17 +52,23 @@ class Case:
 
 
 def case(
-    id_: str, *, rules: Sequence[str], needs: Sequence[str] = (), waits: float = 0, env: Mapping[str, str | None] = {}
+    id_: str,
+    *,
+    rules: Sequence[str],
+    needs: Sequence[str] = (),
+    waits: float = 0,
+    env: Mapping[str, str | None] = {},
+    cost: Cost = _USUAL_COST,
 ) -> Callable[[Body], Case]:
     """Declares a case. The first line of its docstring is its title.
 
     `needs` are capabilities. `waits` is how many seconds it must let pass, or spends on very many
-    commands, which decides its tier. `env` changes
-    the variables of all its commands, where None removes one.
+    commands, which decides its tier. `env` changes the variables of all its commands, where None removes one.
+    `cost` is for a case that takes far longer than the usual one.
     Its parameters are filled by name: see `conformance.runner.run.FIXTURES`.
     """
     if unknown := [rule for rule in rules if rule not in RULES]:
         raise ValueError(f"{id_} names rules that do not exist: {', '.join(unknown)}")
     if unknown := [name for name in needs if name not in CAPABILITIES]:
         raise ValueError(f"{id_} needs capabilities that do not exist: {', '.join(unknown)}")
-    return lambda body: Case(id_, tuple(rules), tuple(needs), waits, body, env)
+    return lambda body: Case(id_, tuple(rules), tuple(needs), waits, body, env, cost)

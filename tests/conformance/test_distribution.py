@@ -10,8 +10,10 @@ import sys
 import pytest
 
 from conformance.processes.adapter import Tier
+from conformance.protocol.advertised import Advertised
 from conformance.runner import durations
-from conformance.runner.catalogue import all_cases, select
+from conformance.runner.catalogue import select
+from conformance.world.case import Cost, case
 from tests.conformance.lifeline import STUBBORN_CHILD
 from tests.conformance.support import BIN, wrapper
 
@@ -71,8 +73,21 @@ def test_a_few_short_cases_get_no_more_workers_than_pay(patterns, workers):
     assert durations.workers_for(select(patterns), Tier.DEFAULT, cores=2) == workers
 
 
-def test_the_estimates_name_cases_that_exist():
-    assert {*durations.MANY_COMMANDS, *durations.OUTLIVE_A_LEASE} <= all_cases().keys()
+@pytest.mark.parametrize(
+    ("cost", "tier", "has_relay", "commands", "sleep"),
+    [
+        (Cost(commands=50, relay_commands=900, relay_sleep=40), Tier.DEFAULT, False, 50, 0),
+        (Cost(commands=50, relay_commands=900, relay_sleep=40), Tier.DEFAULT, True, 900, 40),
+        (Cost(commands=50, outlives_lease="if_the_tier_allows"), Tier.DEFAULT, True, 50, 0),
+        (Cost(commands=50, outlives_lease="if_the_tier_allows"), Tier.SLOW, False, 50, 31),
+        (Cost(commands=50, outlives_lease="in_any_tier"), Tier.DEFAULT, False, 50, 31),
+    ],
+)
+def test_a_case_is_estimated_by_the_cost_that_it_declares(cost, tier, has_relay, commands, sleep):
+    declared = case("T-01", rules=["4.2.d"], cost=cost)(lambda: None)
+
+    assert durations.likely_commands(declared, has_relay) == commands
+    assert durations.likely_sleep(declared, Advertised(), tier, has_relay) == sleep
 
 
 def test_one_run_is_spread_over_two_socket_workers(tmp_path, start):
