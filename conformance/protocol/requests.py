@@ -29,8 +29,9 @@ class Member:
     cap: int | str = 0
     """The largest size of a text, or the member of `limits` that gives it."""
     unit: str = "codepoints"
+    least: int = 0
     most: int = 0
-    """The largest integer, where the range starts at 0. Without it, the range is the adapter's `lease`."""
+    """The range of an integer. Without `most`, it is the adapter's `lease`."""
     pattern: str = ""
     """Every valid text matches it. The rule may ask for more."""
     inner: "Request | None" = None
@@ -49,7 +50,7 @@ class Member:
         return len(text.encode()) if self.unit == "bytes" else len(text)
 
     def bounds(self, lease: Lease) -> tuple[int, int]:
-        return (0, self.most) if self.most else (lease.min_seconds, lease.max_seconds)
+        return (self.least, self.most) if self.most else (lease.min_seconds, lease.max_seconds)
 
 
 @dataclass(frozen=True)

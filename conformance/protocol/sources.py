@@ -9,6 +9,8 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True):
     conventions: tuple[int, ...] = ()
     sections: tuple[str, ...] = ()
     """These two are parts of its docs/protocol-v1.md."""
+    contract: tuple[str, ...] = ()
+    """Sections of its docs/backend-rest-v1.md."""
     cases: tuple[str, ...] = ()
     """Cases of its suite."""
     guide: str = ""
@@ -23,6 +25,7 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True):
         theirs = [
             _named("JSON convention", self.conventions),
             _named("section", self.sections),
+            _named("REST contract's section", self.contract),
             _named("case", self.cases),
             self.guide and f'guide for adapter authors, under "{self.guide}"',
             self.harness and f"harness, which {self.harness}",

@@ -11,7 +11,7 @@ from string import ascii_lowercase
 import pytest
 
 from conformance.protocol.manual import render
-from conformance.protocol.rules import BINDING, RULES, SECTIONS, load
+from conformance.protocol.rules import BINDING, RULES, SECTIONS, binding_for, load, rules_for
 from conformance.runner.catalogue import all_cases
 
 ROOT = Path(__file__).parents[2]
@@ -36,7 +36,7 @@ def test_each_section_letters_its_rules_from_a_without_gaps():
 
 
 def test_the_page_has_each_rule_once_and_in_order():
-    assert re.findall(r"^- \*\*(\S+)\*\*", PAGE, re.MULTILINE) == list(RULES)
+    assert re.findall(r"^- \*\*(\S+)\*\*", PAGE, re.MULTILINE) == list(rules_for("adapter"))
     assert "{{" not in PAGE
 
 
@@ -95,4 +95,15 @@ def test_the_page_is_not_made_while_a_binding_rule_has_no_source(tmp_path):
 )
 def test_a_source_that_is_none(source, complaint):
     with pytest.raises(ValueError, match=f"1.b: .*{complaint}"):
-        load({"1": {"1.a": {"advice": "should"}, "1.b": {"binding": "must", "source": source}}})
+        load({"1": {"binds": "both", "1.a": {"advice": "should"}, "1.b": {"binding": "must", "source": source}}})
+
+
+def test_a_rule_binds_whom_its_section_does_unless_it_says_otherwise():
+    assert [RULES[id_].binds for id_ in ("4.1.a", "4.1.m", "4.5.4.a", "R.1.a")] == ["adapter", "both", "both", "server"]
+    assert set(binding_for("server")) & {"4.1.a", "4.1.m", "R.1.a", "R.1.j"} == {"4.1.m", "R.1.a"}
+
+
+@pytest.mark.parametrize("section", [{}, {"binds": "harness"}], ids=["nobody", "unknown"])
+def test_a_rule_must_say_whom_it_binds(section):
+    with pytest.raises(ValueError, match=r"rule 1\.a: "):
+        load({"1": {**section, "1.a": {"advice": "should"}}})

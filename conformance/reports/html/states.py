@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from conformance.protocol.rules import RULES, SECTIONS, Rule
+from conformance.protocol.rules import SECTIONS, Rule, rules_for
 from conformance.reports.report import Report
 from conformance.runner.result import CaseResult
 
@@ -38,7 +38,7 @@ def rules_by_section(report: Report) -> dict[str, list[RuleRow]]:
         | dict.fromkeys(coverage.broken, "broken")
     )
     sections: dict[str, list[RuleRow]] = {}
-    for rule in RULES.values():
+    for rule in rules_for("adapter").values():
         cases = [result for result in report.results if rule.id in _rules_of(result)]
         row = RuleRow(rule, states.get(rule.id, rule.kind.value), why_unchecked.get(rule.id, ""), cases)
         sections.setdefault(f"{rule.section} {SECTIONS[rule.section]}", []).append(row)

@@ -26,7 +26,7 @@ def _type_of(member: Member) -> Any:
     if member.choices:
         return Literal[member.choices]
     if member.kind is int and member.most:
-        return Annotated[int, Meta(ge=0, le=member.most)]
+        return Annotated[int, Meta(ge=member.least, le=member.most)]
     if member.kind is int:
         return Annotated[Positive, Meta(description="Within the `lease` range of `describe`.")]
     if member.pattern:

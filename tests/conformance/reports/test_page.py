@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from conformance.protocol.rules import RULES, SECTIONS
+from conformance.protocol.rules import RULES, SECTIONS, rules_for
 from conformance.reports.html import render_page
 from conformance.reports.report import Report
 from conformance.runner.settings import parse_settings
@@ -38,8 +38,8 @@ def test_every_rule_is_under_its_section_with_its_text_and_state(page, mixed):
     states = dict(page.shown(".rule", STATE_BY_ID))
     rules = mixed.report["rules"]
 
-    assert list(states) == list(RULES)
-    assert page.shown("section > h3") == [f"{number} {title}" for number, title in SECTIONS.items()]
+    assert list(states) == list(rules_for("adapter"))
+    assert page.shown("section > h3") == [f"{number} {title}" for number, title in SECTIONS.items() if number[0] != "R"]
     assert [rule for rule in states if states[rule] == "broken"] == rules["broken"] == ["J.a"]
     assert [rule for rule in states if states[rule] == "not checked"] == [each["rule"] for each in rules["unchecked"]]
     assert (states["4.4.1.a"], states["J.h"], states["J.i"]) == ("partly checked", "advice", "free")
