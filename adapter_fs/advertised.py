@@ -8,6 +8,9 @@ if TYPE_CHECKING:
 
 MAX_TOKENS = 2**53 - 1
 
+# Short, so that a test need not wait long for a lapse. A program that is held to another range sets its own.
+shortest_lease = 1
+
 
 def protocol_version() -> str:
     return "1"
@@ -75,7 +78,7 @@ def unpublished_limits() -> dict[str, int]:
 
 
 def lease() -> dict[str, int]:
-    return {"default_seconds": 90, "min_seconds": 1, "max_seconds": 600}
+    return {"default_seconds": 90, "min_seconds": shortest_lease, "max_seconds": 600}
 
 
 def retention() -> dict[str, int]:

@@ -91,11 +91,14 @@ def bind(call: Call, store: Transaction, profile: Json, team_record: Json, membe
 
 def withdraw(call: Call, store: Transaction, profile: Json, principal_ref: str) -> None:
     """Needs no active membership: a revoked member must still be able to unbind its profile."""
-    team = teams.Team(store, profile["team_ref"])
+    depart(teams.Team(store, profile["team_ref"]), principal_ref)
+    unbind(call, store, profile)
+
+
+def depart(team: Team, principal_ref: str) -> None:
     if team.record():
         revoke(team, principal_ref)
         close_sessions(team, principal_ref)
-    unbind(call, store, profile)
 
 
 def revoke(team: Team, principal_ref: str) -> None:

@@ -30,8 +30,7 @@ def recent_sends(team: Team, principal_ref: str) -> list[Send]:
 
 def sends_elsewhere(team: Team, principal_ref: str) -> list[Send]:
     """A principal keeps its ref from team to team, and its rates are over all its sessions (4.5.12.b)."""
-    every_team = (teams.Team(team.store, ref) for ref in teams.team_refs(team.store))
-    others = [each for each in every_team if each.directory != team.directory and each.member(principal_ref)]
+    others = [each for each in teams.teams_of(team.store, principal_ref) if each.directory != team.directory]
     return [send for other in others for send in recent_sends(other, principal_ref)]
 
 

@@ -36,6 +36,11 @@ def team_refs(store: Transaction) -> list[str]:
     return [name for name in store.names(f"{store.root}/teams") if ids.is_path_safe(name)]
 
 
+def teams_of(store: Transaction, principal_ref: str) -> list[Team]:
+    """Those that the principal is or was a member of."""
+    return [team for ref in team_refs(store) if (team := Team(store, ref)).member(principal_ref)]
+
+
 def path_component(identifier: str) -> str:
     """The file or directory name of an id that `ids.is_path_safe` has passed."""
     return identifier

@@ -17,10 +17,16 @@ def rotate_secret(call: Call) -> Json:
     path = secret_files.required_path(call, "secret-file")
     secret_files.check_writable("secret-file", path)
     with ownership.Owner(call, profiles.require_identity(call)) as owner:
-        secret = join_secrets.issue(call, owner.team.ref)
-        record = owner.update_team(**rotation(owner.team_record, secret))
+        result, secret = rotate(owner)
         secret_files.write(owner.store, path, secret)
-    return render_team.rotation_result(record, owner.now, path)
+    return {**result, "secret_file": path}
+
+
+def rotate(owner: Owner) -> tuple[Json, str]:
+    """The result, and the new secret."""
+    secret = join_secrets.issue(owner.call, owner.team.ref)
+    record = owner.update_team(**rotation(owner.team_record, secret))
+    return render_team.rotation_result(record, owner.now), secret
 
 
 def rotation(team_record: Json, secret: str) -> Json:
@@ -34,9 +40,13 @@ def revoke_member(call: Call) -> Json:
     identity = profiles.require_identity(call)
     request = team_requests.revoke_request(flagged or streams.read_document())
     with ownership.Owner(call, identity) as owner:
-        if "joined_secret_version_lte" in request:
-            return revoke_by_version(owner, request["joined_secret_version_lte"])
-        return revoke_one(owner, request["principal_ref"], "banned" if request["ban"] else "revoked")
+        return revoke(owner, request)
+
+
+def revoke(owner: Owner, request: Json) -> Json:
+    if "joined_secret_version_lte" in request:
+        return revoke_by_version(owner, request["joined_secret_version_lte"])
+    return revoke_one(owner, request["principal_ref"], "banned" if request["ban"] else "revoked")
 
 
 def revocation_from_flags(call: Call) -> Json | None:
@@ -95,8 +105,12 @@ def transfer(call: Call) -> Json:
     document = target_from_flag(call) if "principal" in call.flags else streams.read_document()
     principal_ref = requests.required_text(document, "principal_ref")
     with ownership.Owner(call, identity) as owner:
-        check_heir(owner, principal_ref)
-        owner.update_team(owner=principal_ref)
+        return hand_over(owner, principal_ref)
+
+
+def hand_over(owner: Owner, principal_ref: str) -> Json:
+    check_heir(owner, principal_ref)
+    owner.update_team(owner=principal_ref)
     return render_team.transfer_result(owner.team.ref, principal_ref)
 
 

@@ -18,13 +18,17 @@ def send(call: Call) -> Json:
     identity = profiles.require_identity(call)
     request = requests.send_request(streams.read_document())
     with access.Caller(call, identity) as caller:
-        sender = find_sender(caller, request["sender_session_id"])
-        check_sender_open(sender)
-        # Before the recipient, who may have left since: a repeat is a duplicate all the same (4.5.4.a).
-        if first := find_replay(caller, sender, request):
-            return render.send_result(first, duplicate=True)
-        recipient = find_recipient(caller, request["recipient_session_id"])
-        return render.send_result(accept(caller, sender, recipient, request), duplicate=False)
+        return submit(caller, request)
+
+
+def submit(caller: Caller, request: Json) -> Json:
+    sender = find_sender(caller, request["sender_session_id"])
+    check_sender_open(sender)
+    # Before the recipient, who may have left since: a repeat is a duplicate all the same (4.5.4.a).
+    if first := find_replay(caller, sender, request):
+        return render.send_result(first, duplicate=True)
+    recipient = find_recipient(caller, request["recipient_session_id"])
+    return render.send_result(accept(caller, sender, recipient, request), duplicate=False)
 
 
 def find_sender(caller: Caller, session_id: str) -> Json:

@@ -22,14 +22,18 @@ _LIST_BYTES = (4 << 20) - 4096
 def register(call: Call) -> Json:
     identity = profiles.require_identity(call)
     request = requests.register_request(streams.read_document())
+    with access.Caller(call, identity) as caller:
+        return open_session(caller, request)
+
+
+def open_session(caller: Caller, request: Json) -> Json:
     resumed_id = request.pop("resume", None)
     label = request.pop("human_label", None)
-    with access.Caller(call, identity) as caller:
-        if label and takes_label(caller.member):
-            set_label(caller, label)
-        session = new_session(caller, request) if resumed_id is None else resume(caller, resumed_id, request)
-        leases.renew(session, caller.now)
-        caller.team.save_session(session)
+    if label and takes_label(caller.member):
+        set_label(caller, label)
+    session = new_session(caller, request) if resumed_id is None else resume(caller, resumed_id, request)
+    leases.renew(session, caller.now)
+    caller.team.save_session(session)
     record = render.session_record(session, caller.member, leases.state_of(session, caller.now), is_self=False)
     return render.register_result(record, resumed_id is not None, session["lease_seconds"], caller.now)
 
@@ -92,12 +96,15 @@ def apply_heartbeat(session: Json, request: Json) -> None:
 
 def list_sessions(call: Call) -> Json:
     with access.Caller(call, profiles.require_identity(call)) as caller:
-        listable = listable_sessions(caller.team)
+        return listing(caller, call.switch("include-offline"), call.flags.get("session"))
+
+
+def listing(caller: Caller, include_offline: bool, own_id: str | None) -> Json:
     records = []
-    for session, owner in listable:
+    for session, owner in listable_sessions(caller.team):
         state = leases.state_of(session, caller.now)
-        if is_listed(call, state):
-            records.append(render.session_record(session, owner, state, is_self(call, session)))
+        if include_offline or state != "offline":
+            records.append(render.session_record(session, owner, state, is_self(caller, session, own_id)))
     return within_output_cap(render.list_result(caller.team_record, records, caller.now))
 
 
@@ -119,12 +126,8 @@ def listable_sessions(team: Team) -> list[tuple[Json, Json]]:
     return [(session, owner) for session in team.sessions() if (owner := owners.get(session["principal_ref"]))]
 
 
-def is_listed(call: Call, state: str) -> bool:
-    return state != "offline" or call.switch("include-offline")
-
-
-def is_self(call: Call, session: Json) -> bool:
-    return bool(session["session_id"] == call.flags.get("session"))
+def is_self(caller: Caller, session: Json, own_id: str | None) -> bool:
+    return bool(session["session_id"] == own_id)
 
 
 def close(call: Call) -> Json:

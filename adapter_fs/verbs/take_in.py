@@ -13,9 +13,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from adapter_fs.aliases import Json
     from adapter_fs.invocation import Call
+    from adapter_fs.rules.ownership import Owner
     from adapter_fs.store.teams import Team
 
 DAY = 86400 * clock.SECOND
+DEFAULT_TICKET_DAYS, MAX_TICKET_DAYS = 30, 365
 
 
 def take_in(call: Call) -> Json:
@@ -24,21 +26,31 @@ def take_in(call: Call) -> Json:
     team_ref = join_secrets.team_ref_of(secret)
     call.log.hide(secret)
     membership.check_may_join(profiles.load_profile(call), team_ref)
-    if not ids.is_path_safe(team_ref):
-        raise errors.invalid("join_secret", "invalid_value", "names a team whose ref this store cannot hold")
+    check_storable(team_ref)
     with profiles.locked(call), access.Store(call) as store:
         profile = profiles.load_profile(call) or profiles.new_profile(store.now)
         membership.check_may_join(profile, team_ref)
-        team = teams.Team(store, team_ref)
         principal_ref = membership.ensure_principal(call, store, profile)
-        is_new = is_unknown(team)
-        if is_new:
-            record = membership.found(team, request["team_name"], secret, principal_ref)
-        else:
-            record = held_team(team, request, principal_ref)
-        member = membership.admit(team, principal_ref, request.get("human_label"), team.member(principal_ref))
+        result, record, member = arrive(teams.Team(store, team_ref), principal_ref, request)
         membership.bind(call, store, profile, record, member)
-    return render_team.take_in_result(record, principal_ref, is_new, ownership.owner_of(record) == principal_ref)
+    return result
+
+
+def check_storable(team_ref: str) -> None:
+    if not ids.is_path_safe(team_ref):
+        raise errors.invalid("join_secret", "invalid_value", "names a team whose ref this store cannot hold")
+
+
+def arrive(team: Team, principal_ref: str, request: Json) -> tuple[Json, Json, Json]:
+    """The result, the team's record, and the membership."""
+    is_new = is_unknown(team)
+    if is_new:
+        record = membership.found(team, request["team_name"], request["join_secret"], principal_ref)
+    else:
+        record = held_team(team, request, principal_ref)
+    member = membership.admit(team, principal_ref, request.get("human_label"), team.member(principal_ref))
+    is_owner = ownership.owner_of(record) == principal_ref
+    return render_team.take_in_result(record, principal_ref, is_new, is_owner), record, member
 
 
 def take_in_document(call: Call) -> Json:
@@ -73,15 +85,24 @@ def open_move(call: Call) -> Json:
     days = ticket_days(call)
     secret_files.check_writable("ticket-file", path)
     with ownership.Owner(call, profiles.require_identity(call)) as owner:
-        replaced = admission.has_move(owner.team_record)
-        ticket = join_secrets.issue(call, owner.team.ref)
-        record = owner.update_team(**opening(ticket, owner.now + days * DAY))
+        result, ticket = begin_move(owner, ticket_end(owner.now, days))
         secret_files.write(owner.store, path, ticket)
-    return render_team.open_move_result(record, replaced, path)
+    return {**result, "ticket_file": path}
+
+
+def begin_move(owner: Owner, ends_at: int) -> tuple[Json, str]:
+    """The result, and the ticket."""
+    replaced = admission.has_move(owner.team_record)
+    ticket = join_secrets.issue(owner.call, owner.team.ref)
+    return render_team.open_move_result(owner.update_team(**opening(ticket, ends_at)), replaced), ticket
 
 
 def ticket_days(call: Call) -> int:
-    return call.number("ticket-days", 1, 365) if "ticket-days" in call.flags else 30
+    return call.number("ticket-days", 1, MAX_TICKET_DAYS) if "ticket-days" in call.flags else DEFAULT_TICKET_DAYS
+
+
+def ticket_end(now: int, days: int) -> int:
+    return now + days * DAY
 
 
 def opening(ticket: str, ends_at: int) -> Json:
@@ -91,7 +112,11 @@ def opening(ticket: str, ends_at: int) -> Json:
 
 def close_move(call: Call) -> Json:
     with ownership.Owner(call, profiles.require_identity(call)) as owner:
-        closed = admission.has_move(owner.team_record)
-        if closed:
-            owner.update_team(**admission.no_move())
+        return end_move(owner)
+
+
+def end_move(owner: Owner) -> Json:
+    closed = admission.has_move(owner.team_record)
+    if closed:
+        owner.update_team(**admission.no_move())
     return render_team.close_move_result(owner.team_record, closed)

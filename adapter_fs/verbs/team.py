@@ -11,7 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from adapter_fs.aliases import Json
     from adapter_fs.invocation import Call
+    from adapter_fs.rules.access import Caller
     from adapter_fs.store.teams import Team
+    from adapter_fs.store.transaction import Transaction
 
 
 def create(call: Call) -> Json:
@@ -24,15 +26,20 @@ def create(call: Call) -> Json:
         profile = profiles.load_profile(call) or profiles.new_profile(store.now)
         membership.check_unbound(profile)  # Again: another command may have bound it while stdin was read.
         principal_ref = membership.ensure_principal(call, store, profile)
-        team = teams.Team(store, ids.new_team_ref())
-        secret = join_secrets.issue(call, team.ref)
-        record = membership.found(team, request["team_name"], secret, principal_ref)
-        member = membership.admit(team, principal_ref, request.get("human_label"), earlier=None)
+        record, member, secret = found_team(call, store, principal_ref, request)
         membership.bind(call, store, profile, record, member)
         if secret_file:
             secret_files.write(store, secret_file, secret)
     warn_shown_once(call)
     return render.create_result(record, principal_ref, shown_secret(secret, secret_file))
+
+
+def found_team(call: Call, store: Transaction, principal_ref: str, request: Json) -> tuple[Json, Json, str]:
+    """The new team's record, its first member, and its secret."""
+    team = teams.Team(store, ids.new_team_ref())
+    secret = join_secrets.issue(call, team.ref)
+    record = membership.found(team, request["team_name"], secret, principal_ref)
+    return record, membership.admit(team, principal_ref, request.get("human_label"), earlier=None), secret
 
 
 def create_document(call: Call) -> Json:
@@ -83,12 +90,17 @@ def join(call: Call) -> Json:
         team = teams.Team(store, team_ref)
         record = verify_secret(team, secret)
         principal_ref = membership.ensure_principal(call, store, profile)
-        earlier = team.member(principal_ref)
-        if earlier:
-            check_not_banned(earlier)
-        member = membership.admit(team, principal_ref, request.get("human_label"), earlier)
+        member, rejoined = enter(team, principal_ref, request)
         membership.bind(call, store, profile, record, member)
-    return render.join_result(record, principal_ref, rejoined=earlier is not None)
+    return render.join_result(record, principal_ref, rejoined=rejoined)
+
+
+def enter(team: Team, principal_ref: str, request: Json) -> tuple[Json, bool]:
+    """The membership, and whether the principal had one before."""
+    earlier = team.member(principal_ref)
+    if earlier:
+        check_not_banned(earlier)
+    return membership.admit(team, principal_ref, request.get("human_label"), earlier), earlier is not None
 
 
 def join_document(call: Call) -> Json:
@@ -133,11 +145,15 @@ def leave_again(credential: Json) -> Json:
 
 def members(call: Call) -> Json:
     with access.Caller(call, profiles.require_identity(call)) as caller:
-        roster = roster_members(caller.team)
-        owned: dict[str, list[Json]] = {}
-        for session in caller.team.sessions():
-            owned.setdefault(session["principal_ref"], []).append(session)
-    records = [roster_record(member, owned.get(member["principal_ref"], []), caller.now) for member in roster]
+        return roster(caller)
+
+
+def roster(caller: Caller) -> Json:
+    listed = roster_members(caller.team)
+    owned: dict[str, list[Json]] = {}
+    for session in caller.team.sessions():
+        owned.setdefault(session["principal_ref"], []).append(session)
+    records = [roster_record(member, owned.get(member["principal_ref"], []), caller.now) for member in listed]
     return render.members_result(caller.team_record, records, caller.now)
 
 

@@ -13,9 +13,9 @@ def named(team: Json) -> Json:
     return render.pick(team, "team_ref", "team_name")
 
 
-def rotation_result(team: Json, now: int, path: str) -> Json:
+def rotation_result(team: Json, now: int) -> Json:
     version = team["secret_version"]
-    return {**named(team), "secret_version": version, "rotated_at": render.timestamp(now), "secret_file": path}
+    return {**named(team), "secret_version": version, "rotated_at": render.timestamp(now)}
 
 
 def revocation_result(team_ref: str, principal_ref: str, status: str, changed: bool, closed: int) -> Json:
@@ -47,9 +47,9 @@ def take_in_result(team: Json, principal_ref: str, taken_in: bool, is_owner: boo
     return {**named(team), "principal_ref": principal_ref, "taken_in": taken_in, "owner": is_owner}
 
 
-def open_move_result(team: Json, replaced: bool, path: str) -> Json:
+def open_move_result(team: Json, replaced: bool) -> Json:
     ends_at = render.stored_time(team["ticket_ends_at"])
-    return {**named(team), "ends_at": ends_at, "replaced": replaced, "ticket_file": path}
+    return {**named(team), "ends_at": ends_at, "replaced": replaced}
 
 
 def close_move_result(team: Json, closed: bool) -> Json:

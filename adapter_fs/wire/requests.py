@@ -99,6 +99,13 @@ def optional_integer(document: Json, name: str) -> int | None:
     raise wrong_type(name, "an integer")
 
 
+def switch(document: Json, name: str) -> bool:
+    value = member(document, name)
+    if value is None or isinstance(value, bool):
+        return bool(value)
+    raise wrong_type(name, "a boolean")
+
+
 def check_range(field: str, value: int, lowest: int, highest: int) -> None:
     if not lowest <= value <= highest:
         raise errors.invalid(field, "out_of_range", "is out of range", min=str(lowest), max=str(highest))

@@ -13,10 +13,7 @@ MAX_SECRET_VERSION = 2**31 - 1
 
 
 def ban(document: Json) -> bool:
-    value = requests.member(document, "ban")
-    if value is None or isinstance(value, bool):
-        return bool(value)
-    raise requests.wrong_type("ban", "a boolean")
+    return requests.switch(document, "ban")
 
 
 def revoke_request(document: Json) -> Json:

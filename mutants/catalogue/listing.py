@@ -29,24 +29,24 @@ def omit_a_false(
     fails={"X-45": "It lists with `--session` while the caller has other live sessions."},
     pure=True,
 )
-def mark_all_of_ones_own(call: fs.invocation.Call, session: fs.aliases.Json) -> bool:
+def mark_all_of_ones_own(caller: fs.rules.access.Caller, session: fs.aliases.Json, own_id: str | None) -> bool:
     """With `--session`, marks every session of the caller as `is_self`."""
-    return "session" in call.flags and session["principal_ref"] == fs.profiles.require_identity(call).principal_ref
+    return own_id is not None and session["principal_ref"] == caller.principal_ref
 
 
 @mutant(
     "lapsed-stay-listed",
-    replaces="adapter_fs.verbs.session:list_sessions",
+    replaces="adapter_fs.verbs.session:listing",
     breaks="4.4.3.c",
     fails={("C-14", "X-53"): "It lets a lease run out, and objects to that session in a plain list."},
-    when=lambda call: not call.switch("include-offline"),
+    when=lambda caller, include_offline, own_id: not include_offline,
 )
-def hide_only_the_closed(original: Original[fs.aliases.Json], call: fs.invocation.Call) -> fs.aliases.Json:
+def hide_only_the_closed(
+    original: Original[fs.aliases.Json], caller: fs.rules.access.Caller, include_offline: bool, own_id: str | None
+) -> fs.aliases.Json:
     """Hides closed sessions from a plain list, but not those whose lease has run out."""
-    with fs.rules.access.Caller(call, fs.profiles.require_identity(call)) as caller:
-        closed = {each["session_id"] for each in caller.team.sessions() if fs.rules.access.is_closed(each)}
-    call.flags["include-offline"] = "true"
-    result = original(call)
+    closed = {each["session_id"] for each in caller.team.sessions() if fs.rules.access.is_closed(each)}
+    result = original(caller, True, own_id)
     return {**result, "sessions": [each for each in result["sessions"] if each["session_id"] not in closed]}
 
 

@@ -152,14 +152,13 @@ def name_the_creator(team_record: fs.aliases.Json) -> str | None:
 
 @mutant(
     "ticket-days-ignored",
-    replaces="adapter_fs.verbs.take_in:ticket_days",
+    replaces="adapter_fs.verbs.take_in:ticket_end",
     breaks="4.4.10.w",
     fails={("C-54", "X-98"): "Each asks for another length than 30 days, and reads `ends_at`."},
 )
-def always_thirty(original: Original[int], call: fs.invocation.Call) -> int:
+def always_thirty(original: Original[int], now: int, days: int) -> int:
     """Checks `--ticket-days`, and gives every ticket 30 days."""
-    original(call)
-    return 30
+    return original(now, 30)
 
 
 @mutant(
