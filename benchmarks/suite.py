@@ -15,12 +15,14 @@ import msgspec
 from benchmarks.probe import DIRECTORY_VARIABLE, FORKED_VARIABLE, Spent
 from conformance.plugin.workers import usable_cores
 from conformance.runner.catalogue import all_cases
+from conformance.runner.quota import likely_principals
 from conformance.world.case import USUAL_COMMANDS
 
 MOST_RUNNER_SHARE = 0.07
 MOST_FIXED_SLEEP_SECONDS = 1.0
 MOST_FLOORS = 1.3
 MOST_COMMANDS, MOST_PRINCIPALS = 4200, 450
+MOST_PRINCIPALS_OFF = 0.1
 
 _C_CASES = "--bap-case=C-[0-3]*,C-4[0-4]"  # The 46 of the protocol's first revision.
 
@@ -81,6 +83,11 @@ def main() -> int:
     met = [
         within(MOST_COMMANDS, whole.commands, "A default run's commands"),
         within(MOST_PRINCIPALS, whole.principals, "Its principals"),
+        within(
+            MOST_PRINCIPALS_OFF,
+            abs(likely_principals() / whole.principals - 1),
+            "The share by which conformance/runner/quota.py misses them",
+        ),
         within(MOST_FLOORS, whole.wall / floor, "Its wall time, divided by that floor"),
         within(
             MOST_RUNNER_SHARE,

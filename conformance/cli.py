@@ -22,6 +22,7 @@ _REMOTE = ("--dist=load", "--max-worker-restart=0")
 _OF_PYTEST: dict[str, dict[str, Any]] = {
     "-n": {"metavar": "N", "help": "the number of workers; 0 runs one case at a time"},
     "-x": {"action": "store_true", "help": "stop at the first failure"},
+    "--lf": {"action": "store_true", "help": "run only the cases that last failed here, or were not set up"},
     "-v": {"action": "store_true", "help": "name each case as it runs"},
     "-k": {"metavar": "RULE", "help": "run only the cases of this rule, as 4.5.3.b"},
     "--collect-only": {"action": "store_true", "help": "list the cases, and run none"},

@@ -22,6 +22,19 @@ class Unchecked(Exception):
 class NotSetUp(Exception):
     """The case should have run and could not. It leaves the verdict incomplete."""
 
+    def __init__(self, why: str, particulars: str = "") -> None:
+        """`why` is the same for all the cases that one cause stops. Names, ids, times and output are `particulars`."""
+        super().__init__(in_full(why, particulars))
+        self.why = why
+        self.particulars = particulars
+
+
+class SignUpQuota(NotSetUp):
+    """The backend signs no new principal up for longer than a case may wait, so no other case would get further."""
+
+    def __init__(self, particulars: str) -> None:
+        super().__init__("the backend's quota on sign-ups is spent", particulars)
+
 
 class StartAgain(NotSetUp):
     """A busy backend has spoilt this attempt at the case. Another, in a new world, may get through."""
@@ -37,3 +50,7 @@ class ServerLacks(NotSetUp):
 
 class Unusable(Exception):
     """The adapter cannot start or gives no readable `describe`, so there is no run."""
+
+
+def in_full(why: str, particulars: str) -> str:
+    return f"{why} ({particulars})" if particulars else why

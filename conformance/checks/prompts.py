@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from conformance.obstacles import Unchecked
-from conformance.protocol.answers import Refusal
+from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
 from conformance.protocol.verbs import R_co
 from conformance.protocol.violation import Violation
@@ -25,6 +25,22 @@ def expect_prompt_refused_on_a_pipe(principal: Principal, command: Command[Any])
 
 def answer_prompt(principal: Principal, command: Command[R_co], line: str, *, is_secret: bool) -> tuple[R_co, bytes]:
     """Types one line at the command's first question. Returns its result and all that the terminal showed."""
+    answer, shown = _type(principal, command, line, is_secret)
+    while isinstance(answer, Refusal) and answer.is_throttle:
+        principal.world.wait_out(command, answer)
+        answer, shown = _type(principal, command, line, is_secret)
+    if not isinstance(answer, Refusal):
+        return answer.result, shown
+    principal.excuse(command, answer, "4.4.10.c")
+    code, field = answer.error.code, answer.error.detail("field")
+    if code in ("usage", "internal", "unauthorized") or field in ("stdin", "join_secret", "team_name"):
+        raise Violation("4.4.10.c", f"`{command.verb} --prompt` on a terminal", expected="success", actual=str(answer))
+    raise Unchecked("option", f"the adapter's questions are not those that the suite can answer: {answer}")
+
+
+def _type(
+    principal: Principal, command: Command[R_co], line: str, is_secret: bool
+) -> tuple[Success[R_co] | Refusal, bytes]:
     runner = principal.world.runner
     principal.prepare(command)
     process = runner.start(principal.environment, command, on_terminal=True)
@@ -42,12 +58,4 @@ def answer_prompt(principal: Principal, command: Command[R_co], line: str, *, is
         if await_(lambda: False, _NEXT_QUESTION_SECONDS):
             break
         process.write(b"\r")
-
-    answer = runner.judge(runner.finish(process, command), command)
-    if not isinstance(answer, Refusal):
-        return answer.result, process.terminal_output
-    principal.excuse(command, answer, "4.4.10.c")
-    code, field = answer.error.code, answer.error.detail("field")
-    if code in ("usage", "internal", "unauthorized") or field in ("stdin", "join_secret", "team_name"):
-        raise Violation("4.4.10.c", f"`{command.verb} --prompt` on a terminal", expected="success", actual=str(answer))
-    raise Unchecked("option", f"the adapter's questions are not those that the suite can answer: {answer}")
+    return principal.finish(command, process), process.terminal_output

@@ -24,7 +24,7 @@ def exhaust_session_rate(traffic: Traffic) -> tuple[str, Refusal]:
             subject = "a session's refusal, while another session of its principal may still send"
             raise Violation("4.5.12.a", subject, expected="the reason `send_per_minute`", actual=str(refusal))
         else:
-            raise NotSetUp(f"a stricter rate, which is legal, tripped before the session's own: {refusal}")
+            raise NotSetUp("a stricter rate, which is legal, tripped before the session's own", str(refusal))
     raise _too_loose("4.5.12.a", "one session", allowed, "send_per_minute")
 
 

@@ -70,10 +70,10 @@ def _run_hook(member: Principal) -> None:
     if (state := member.profile().state) != "joined":
         if is_untouched:
             raise _asks_the_backend(state)
-        raise NotSetUp(f"after --adapter-revoke, {member.name} is {state}; the hook must leave the profile as it is")
+        raise NotSetUp(f"after --adapter-revoke, the member is {state}; the hook must leave the profile as it is")
     answer = member.attempt(roster()) if world.offers("team.roster") else None
     if isinstance(answer, Success) and any(row.principal_ref == member.ref for row in answer.result.members):
-        raise NotSetUp(f"after --adapter-revoke, `team members` still lists {member.name}")
+        raise NotSetUp("after --adapter-revoke, `team members` still lists the member", member.name)
 
 
 def _cannot_revoke(why: str) -> Unchecked:

@@ -1,7 +1,6 @@
 """What happens once a run: the first `describe`, gathering the results, and the verdict."""
 
 import contextlib
-import functools
 import time
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
@@ -11,14 +10,12 @@ import pytest
 
 from conformance.obstacles import Unusable
 from conformance.plugin.outputs import Outputs
-from conformance.plugin.progress import Progress
 from conformance.plugin.screen import Screen
-from conformance.plugin.state import ADVERTISED, ADVERTISED_INPUT, RESULT_ATTRIBUTE
+from conformance.plugin.state import ADVERTISED, ADVERTISED_INPUT, result_in
 from conformance.reports.common_faults import common_faults
 from conformance.reports.report import Report, build_report
 from conformance.reports.summary import summary_lines, verdict_line
 from conformance.runner.catalogue import all_cases
-from conformance.runner.durations import likely_seconds_by_id
 from conformance.runner.first_describe import first_describe
 from conformance.runner.result import CaseResult
 from conformance.runner.settings import BadOption, Settings
@@ -82,21 +79,12 @@ class Controller:
         self._has_begun = True
         self._errors.strays = None
 
-    @functools.cached_property
-    def _progress(self) -> Progress:
-        seconds = likely_seconds_by_id(self._settings, self._advertised)
-        return Progress({id_: seconds[id_] for id_ in self._selected})
-
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if encoded := getattr(report, RESULT_ATTRIBUTE, None):
-            result = msgspec.json.decode(encoded, type=CaseResult)
+        if result := result_in(report):
             result = self._outputs.save_script(result)
             # A case that is repeated keeps its worst result.
             self._results[result.id] = max(self._results.get(result.id, result), result, key=_severity)
-            if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
-                for line in self._progress.after(result, time.monotonic() - self._started):
-                    terminal.write(f"\n{line}\n")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str) -> None:

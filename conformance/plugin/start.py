@@ -13,6 +13,8 @@ import pytest
 
 from bap_masking import Credentials
 from conformance.plugin.controller import Controller
+from conformance.plugin.not_set_up import NotSetUpCases
+from conformance.plugin.progress import Reporter
 from conformance.plugin.screen import Screen
 from conformance.plugin.state import SUITE
 from conformance.plugin.workers import Dispatcher
@@ -35,7 +37,7 @@ def run_suite(typed: Sequence[str], defaults: Callable[[set[str]], Sequence[str]
                 err.strays = _strays(for_pytest)
                 controller = Controller(settings, err)
                 first = defaults({arg.partition("=")[0] for arg in for_pytest})
-                plugins = [controller, Dispatcher(options, settings)]
+                plugins = [controller, Dispatcher(options, settings), Reporter(), NotSetUpCases()]
                 status = pytest.main([*first, *_under_our_configuration(for_pytest)], plugins)
                 return controller.status or status
             except BadOption as error:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from conformance.protocol.advertised import Advertised
@@ -21,3 +22,12 @@ RESULT_ATTRIBUTE = "bap_result"
 
 def is_worker(config: pytest.Config) -> bool:
     return hasattr(config, "workerinput")
+
+
+def case_id(node_id: str) -> str:
+    return node_id.rpartition("::")[2]
+
+
+def result_in(report: pytest.TestReport) -> CaseResult | None:
+    encoded = getattr(report, RESULT_ATTRIBUTE, None)
+    return msgspec.json.decode(encoded, type=CaseResult) if encoded else None

@@ -19,7 +19,7 @@ import pytest
 from conformance.plugin.state import ADVERTISED, SETTINGS
 from conformance.processes.directories import remove_tree
 from conformance.processes.orphans import end_orphans
-from conformance.runner.durations import likely_seconds_by_id, workers_for
+from conformance.runner.durations import estimates, workers_for
 from conformance.runner.settings import Settings, read_settings
 
 _SETTINGS, _LIFELINE = "bap_settings", "bap_lifeline"
@@ -76,7 +76,8 @@ class Dispatcher:
         # Only here, since a serial run needs no xdist.
         from conformance.plugin.scheduler import LongestFirst
 
-        return LongestFirst(self._config, likely_seconds_by_id(self._settings, self._config.stash[ADVERTISED]))
+        likely = estimates(self._settings, self._config.stash[ADVERTISED])
+        return LongestFirst(self._config, {id_: each.seconds() for id_, each in likely.items()})
 
     def _sweep(self) -> None:
         """A worker that was killed could not end its adapter's processes or remove its world."""

@@ -18,7 +18,7 @@ def winners(rule: str, answers: Sequence[Success[R_co] | Refusal], reason: str =
     for answer in answers:
         if isinstance(answer, Refusal) and (not reason or answer.error.detail("reason") != reason):
             if answer.is_throttle:
-                raise NotSetUp(f"a stricter rate, which is legal, tripped during a race: {answer}")
+                raise NotSetUp("a stricter rate, which is legal, tripped during a race", str(answer))
             expected = f"success, or a refusal with the reason `{reason}`" if reason else "success"
             rule = "4.9.a" if answer.error.code == "internal" else rule
             raise Violation(rule, f"one of {len(answers)} commands at once", expected=expected, actual=str(answer))

@@ -21,7 +21,7 @@ def summary_lines(report: Report) -> Iterator[str]:
     yield from _notes(results)
     skips = [result for result in results if result.status == "skip"]
     yield from _grouped("Skipped", ((each.reason, each.id) for each in skips if each.skipped_for != "not_set_up"))
-    yield from _grouped("Not set up", ((each.reason, each.id) for each in skips if each.skipped_for == "not_set_up"))
+    yield from _not_set_up(results)
     yield from _grouped("Broken rules", _broken_rules(report))
     yield from _grouped("Known failures", (("failed, as expected", each.id) for each in results if each.known))
     yield from _grouped("Known failures that pass", ((_STALE, id_) for id_ in report.known_failures.passed))
@@ -35,6 +35,23 @@ def summary_lines(report: Report) -> Iterator[str]:
     partly = f", and {len(report.rules.partly_checked)} more in part" if report.rules.partly_checked else ""
     yield f"Checked {len(report.rules.checked)} of {len(BINDING)} binding rules{partly}."
     yield f"Used {usage_text(report.usage)}."
+    if stop := stop_note(results):
+        yield textwrap.fill(one_line(stop), _WIDTH, break_on_hyphens=False)
+
+
+def stop_note(results: Sequence[CaseResult]) -> str:
+    return next((each.stops_run for each in results if each.stops_run), "")
+
+
+def _not_set_up(results: Sequence[CaseResult]) -> Iterator[str]:
+    """Each cause once, and under it the particulars of its first case."""
+    stuck = [
+        (each.id, each.unchecked[-1]) for each in results if each.skipped_for == "not_set_up" and not each.stops_run
+    ]
+    first = {
+        gap.why: f"in {id_}: {one_line(cut(gap.particulars, 400))}" for id_, gap in reversed(stuck) if gap.particulars
+    }
+    yield from _grouped("Not set up", ((gap.why, id_) for id_, gap in stuck), first)
 
 
 def busy_note(results: Sequence[CaseResult]) -> str:
@@ -88,7 +105,9 @@ def headline(report: Report) -> str:
 def scope(report: Report) -> str:
     selection, counts = report.selection, report.summary
     tier = f"{selection.tier} tier" + "".join(f", without {one_line(name)}" for name in selection.without)
-    cases = [f"{counts['pass']} passed", f"{counts['fail']} failed", f"{counts['skip']} skipped"]
+    not_set_up = sum(result.skipped_for == "not_set_up" for result in report.results)
+    cases = [f"{counts['pass']} passed", f"{counts['fail']} failed", f"{counts['skip'] - not_set_up} skipped"]
+    cases += [f"{not_set_up} not set up"] * bool(not_set_up)
     cases += [f"{len(selection.left_out)} not selected"] * bool(selection.left_out)
     cases += [f"{len(selection.unfinished)} not reached"] * bool(selection.unfinished)
     areas = sorted({gap.area for result in report.results for gap in result.unchecked if gap.area})

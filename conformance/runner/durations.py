@@ -1,6 +1,7 @@
 """How long each case is likely to take. It decides when a case starts, and never what it checks."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from conformance.checks.leases import ALWAYS_AWAITED_SECONDS
 from conformance.processes.adapter import Tier
@@ -8,8 +9,8 @@ from conformance.protocol.advertised import Advertised
 from conformance.runner.settings import EXPLORE_ID, Settings
 from conformance.world.case import USUAL_COMMANDS, Case
 
-_COMMAND_SECONDS = 0.04
-USUAL_SECONDS = USUAL_COMMANDS * _COMMAND_SECONDS
+COMMAND_SECONDS = 0.04
+USUAL_SECONDS = USUAL_COMMANDS * COMMAND_SECONDS
 # A worker costs about 12 commands to start, so it needs several times that to do.
 _COMMANDS_PER_WORKER = 64
 # They use the cores while other workers wait for a watch, for a disk, or for the one lease of a default run.
@@ -17,26 +18,30 @@ _COMMANDS_PER_WORKER = 64
 _SPARE_WORKERS = 2
 
 
-def likely_commands(case: Case, has_relay: bool) -> int:
-    return (has_relay and case.cost.relay_commands) or case.cost.commands
-
-
-def likely_sleep(case: Case, advertised: Advertised, tier: Tier, has_relay: bool) -> float:
+@dataclass(frozen=True)
+class Estimate:
+    commands: int
+    sleep: float = 0
     """The seconds that pass however quick the adapter is."""
+
+    def seconds(self, of_a_command: float = COMMAND_SECONDS) -> float:
+        return self.commands * of_a_command + self.sleep
+
+
+def estimate(case: Case, advertised: Advertised, tier: Tier, has_relay: bool) -> Estimate:
+    if case.waits > tier or not set(case.needs).issubset(advertised.capabilities):
+        return Estimate(0)
     cost = case.cost
     waits = case.waits if cost.outlives_lease == "no" else advertised.lease.min_seconds + 1
     longest = max(tier, ALWAYS_AWAITED_SECONDS + 1) if cost.outlives_lease == "in_any_tier" else tier
-    return (waits if waits <= longest else 0) + (cost.relay_sleep if has_relay else 0)
+    sleep = (waits if waits <= longest else 0) + (cost.relay_sleep if has_relay else 0)
+    return Estimate((has_relay and cost.relay_commands) or cost.commands, sleep)
 
 
-def likely_seconds_by_id(settings: Settings, advertised: Advertised) -> dict[str, float]:
-    has_relay = bool(settings.adapter.backends)
-    seconds = {
-        case.id: likely_commands(case, has_relay) * _COMMAND_SECONDS
-        + likely_sleep(case, advertised, settings.tier, has_relay)
-        for case in settings.cases
-    }
-    return seconds | ({EXPLORE_ID: settings.explore.seconds} if settings.explore else {})
+def estimates(settings: Settings, advertised: Advertised) -> dict[str, Estimate]:
+    offered, has_relay = advertised.less(settings.adapter.without), bool(settings.adapter.backends)
+    by_id = {case.id: estimate(case, offered, settings.tier, has_relay) for case in settings.cases}
+    return by_id | ({EXPLORE_ID: Estimate(0, settings.explore.seconds)} if settings.explore else {})
 
 
 def workers_for(cases: Sequence[Case], tier: Tier, cores: int, has_relay: bool = False) -> int:

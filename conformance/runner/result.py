@@ -95,6 +95,8 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     unchecked: tuple[Gap, ...] = ()
     suite_error: str = ""
     """A traceback, if the suite itself broke. That is never held against the adapter."""
+    stops_run: str = ""
+    """Why no further case is run: this one met a quota on sign-ups."""
     verbs: tuple[str, ...] = ()
     usage: Usage = Usage()
     transcript: tuple[ExchangeRecord, ...] = ()

@@ -8,12 +8,13 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from conformance.checks.refusals import judge_refusals
-from conformance.obstacles import NotSetUp, StartAgain, Unchecked
+from conformance.obstacles import NotSetUp, SignUpQuota, StartAgain, Unchecked, in_full
 from conformance.processes.adapter import Adapter, Tier
 from conformance.processes.transcript import Exchange, verb_in
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.verbs import CAPABILITY_OF
 from conformance.protocol.violation import Violation
+from conformance.runner.quota import quota_message
 from conformance.runner.result import Busy, CaseResult, ExchangeRecord, Noted, Status, Usage
 from conformance.text import cut
 from conformance.world.base import EnoughSeen
@@ -70,37 +71,66 @@ def run_case(
 
 
 def _attempt(case: Case, adapter: Adapter, advertised: Advertised, tier: Tier) -> tuple[CaseResult, World, bool]:
+    """Also says whether a busy backend has spoilt it."""
     started = time.monotonic()
-    left_out, suite_error, spoilt_by = None, "", ""
     with World(adapter, advertised, tier) as world:
         failures = world.findings.failures
-        try:
-            _play(case, world)
-        except Unchecked as obstacle:
-            left_out = Gap("", case.rules, obstacle.cause, str(obstacle), obstacle.area)
-        except NotSetUp as obstacle:
-            left_out = Gap("", case.rules, "not_set_up", str(obstacle))
-            spoilt_by = str(obstacle) if isinstance(obstacle, StartAgain) and not failures else ""
-        except Exception as error:
-            # After a broken rule, the rest of a case may find less than it was promised.
-            if not failures:
-                suite_error = traceback.format_exc()
-                left_out = Gap("", case.rules, "not_set_up", f"the suite itself failed: {error!r}")
-        unreachable = world.relay.backend_error if world.relay else ""
-        is_blamed = failures or (left_out and left_out.cause == "other_fault")
-        if is_blamed and (doubt := unreachable or world.runner.busy.doubt):
-            del failures[0 if unreachable else world.findings.beyond_doubt :]
-            spoilt_by = "" if failures else doubt
-        if spoilt_by:
-            why = f"{spoilt_by}. No attempt of {_MOST_RESTARTS + 1} got through. {BUSY_HINT}"
-            left_out = Gap("", case.rules, "not_set_up", why)
-        elif unreachable and left_out and left_out.cause == "not_set_up":
-            left_out = replace(left_out, why=unreachable)
-        left_out = _never_connected(case, world) or _outlasted(case, world, time.monotonic() - started) or left_out
+        stop = _past_doubt(world, _stopped_by(case, world))
+        left_out = _never_connected(case, world) or _outlasted(case, world, time.monotonic() - started)
+        left_out = left_out or (_gap(case, stop) if stop else None)
         if not left_out and not failures:
             left_out = _missed_conditions(case, world)
         world.conclude()
-    return _result(case, world, left_out, suite_error), world, bool(spoilt_by) and not failures
+    result = _result(case, world, left_out, stop.trace if isinstance(stop, _SuiteError) else "")
+    if isinstance(stop, SignUpQuota):
+        result = replace(result, stops_run=quota_message(cut(_masked(str(stop), world), _LONGEST_VALUE), adapter))
+    return result, world, isinstance(stop, _Spoilt) and not failures
+
+
+class _SuiteError(NotSetUp):
+    def __init__(self, error: Exception) -> None:
+        super().__init__(f"the suite itself failed: {error!r}")
+        self.trace = "".join(traceback.format_exception(error))
+
+
+class _Spoilt(NotSetUp):
+    def __init__(self, why: str, particulars: str = "") -> None:
+        """The text is shown only for the last attempt."""
+        super().__init__(f"{why}. No attempt of {_MOST_RESTARTS + 1} got through. {BUSY_HINT}", particulars)
+
+
+def _stopped_by(case: Case, world: World) -> Unchecked | NotSetUp | None:
+    """Plays the case, and returns what kept it from its end."""
+    try:
+        _play(case, world)
+    except (Unchecked, NotSetUp) as obstacle:
+        return obstacle
+    except Exception as error:
+        # After a broken rule, the rest of a case may find less than it was promised.
+        return None if world.findings.failures else _SuiteError(error)
+    return None
+
+
+def _past_doubt(world: World, stop: Unchecked | NotSetUp | None) -> Unchecked | NotSetUp | None:
+    """Withdraws the failures that a busy or an unreachable backend may have caused. Returns what stopped the case."""
+    failures = world.findings.failures
+    if isinstance(stop, StartAgain) and not failures:
+        return _Spoilt(stop.why, stop.particulars)
+    unreachable = world.relay.backend_error if world.relay else ""
+    is_blamed = failures or (isinstance(stop, Unchecked) and stop.cause == "other_fault")
+    if is_blamed and (doubt := unreachable or world.runner.busy.doubt):
+        del failures[0 if unreachable else world.findings.beyond_doubt :]
+        if not failures and not isinstance(stop, SignUpQuota):
+            return _Spoilt(doubt)
+    if unreachable and isinstance(stop, NotSetUp) and not isinstance(stop, _SuiteError | SignUpQuota):
+        return NotSetUp(unreachable)
+    return stop
+
+
+def _gap(case: Case, stop: Unchecked | NotSetUp) -> Gap:
+    if isinstance(stop, Unchecked):
+        return Gap("", case.rules, stop.cause, str(stop), stop.area)
+    return Gap("", case.rules, "not_set_up", stop.why, particulars=stop.particulars)
 
 
 def _play(case: Case, world: World) -> None:
@@ -158,7 +188,7 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str) ->
     failures = tuple(replace(each, **{name: mask(getattr(each, name)) for name in _TEXTS}) for each in hinted)
     is_stuck = left_out is not None and left_out.cause == "not_set_up"
     unmasked = [*findings.gaps, left_out] if left_out and (not failures or is_stuck) else findings.gaps
-    gaps = tuple(replace(gap, why=mask(gap.why)) for gap in unmasked)
+    gaps = tuple(replace(gap, why=mask(gap.why), particulars=mask(gap.particulars)) for gap in unmasked)
     status: Status = "fail" if failures else "skip" if left_out else "pass"
     skipped_for = gaps[-1].cause if status == "skip" else None
     keeps_transcript = bool(failures) or skipped_for in ("not_set_up", "other_fault")
@@ -170,7 +200,7 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str) ->
         rule=case.rules[0],
         rules=case.rules,
         status=status,
-        reason=gaps[-1].why if skipped_for else "; ".join(map(str, failures)),
+        reason=in_full(gaps[-1].why, gaps[-1].particulars) if skipped_for else "; ".join(map(str, failures)),
         notes=(
             *map(mask, findings.notes),
             *(f"Not checked: {gap.part or 'the rest'}: {gap.why}" for gap in gaps if gap.part or failures),

@@ -1,11 +1,11 @@
 """The part of a world that its principals share: the adapter's processes, what it advertises, and the findings."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
-from conformance.obstacles import NotSetUp, ServerLacks, Unchecked
+from conformance.obstacles import NotSetUp, ServerLacks, SignUpQuota, Unchecked
 from conformance.processes.adapter import Adapter, Tier
 from conformance.processes.command_runner import CommandRunner
 from conformance.processes.directories import CaseDirs
@@ -25,6 +25,7 @@ from conformance.world.evidence import Aim, Evidence
 from conformance.world.findings import Failure, Findings, Gap
 from conformance.world.ids import IdBook
 from conformance.world.pace import Pace
+from conformance.world.sign_ups import Limit, SignUps
 
 _NOT_REPLAYED = "The suite's relay made the backend fail or wait. The script goes straight to the backend."
 # The most that one case spends, in a default run, on waiting out rate limits: for sends, and for setting up.
@@ -51,6 +52,7 @@ class BaseWorld:
         self.findings = Findings()
         self.evidence = Evidence()
         self.history = History(self.offers("team.roster"))
+        self.sign_ups = SignUps(max(_SETUP_PATIENCE, tier))
         self.watches: list[Watch] = []
         self.secret_files: list[Path] = []
         """The files that the case asked the adapter to put a secret in."""
@@ -123,22 +125,36 @@ class BaseWorld:
                 exchange.faults.append(fault.description)
 
     def wait_out(self, command: Command[Any], refusal: Refusal) -> None:
-        if (reason := refusal.error.detail("reason")) not in RATE_LIMIT_REASONS:
-            self.note(f"A sign-up was rate-limited for a reason that 4.6.c does not list: {reason}")
-        seconds = max(refusal.error.retry_after_ms or 1000, 50) / 1000
-        patience = max(_SEND_PATIENCE if command.verb == "message send" else _SETUP_PATIENCE, self.tier)
-        if self._waited_out + seconds > patience:
+        patience = _SEND_PATIENCE if command.verb == "message send" else _SETUP_PATIENCE
+        self._wait_out(f"`{command.verb}`", Limit.of(refusal), patience)
+
+    def wait_out_hook(self, profile: Hashable, option: str, exchange: Exchange, pauses: Iterator[float]) -> None:
+        """For a command of the user's that exits as `rate_limited` does. If it names no wait, it gets the `pauses`."""
+        limit = Limit.printed_in(exchange)
+        if limit.retry_after_ms is not None:
+            self.sign_ups.heed_hook(profile, option, limit)
+            self._wait_out(option, limit, _SETUP_PATIENCE)
+        elif seconds := next(pauses, None):
+            self.pause(seconds)
+        else:
+            raise SignUpQuota(f"{option} keeps exiting with {exchange.status}, the status of `rate_limited`")
+
+    def _wait_out(self, what: str, limit: Limit, patience: float) -> None:
+        if limit.reason and limit.reason not in RATE_LIMIT_REASONS:
+            self.note(f"A sign-up was rate-limited for a reason that 4.6.c does not list: {limit.reason}")
+        patience = max(patience, self.tier)
+        if self._waited_out + limit.seconds > patience:
             raise NotSetUp(
-                f"`{command.verb}` is rate-limited ({reason}) sooner than this case needs, "
-                f"which is legal; waiting {seconds:g} s more would pass this run's patience of {patience:g} s"
+                f"{what} is rate-limited ({limit.reason or 'no reason'}) sooner than the case needs, which is legal",
+                f"waiting {limit.seconds:g} s more would pass this run's patience of {patience:g} s",
             )
-        self._waited_out += seconds
-        self.pause(seconds)
+        self._waited_out += limit.seconds
+        self.pause(limit.seconds)
 
     def require_whole(self, listing: SessionList) -> None:
         """A list may be cut short, and then proves nothing about a session that is not in it."""
         if listing.truncated:
-            raise NotSetUp(f"`session list` was cut short at {len(listing.sessions)} sessions")
+            raise NotSetUp("`session list` was cut short", f"at {len(listing.sessions)} sessions")
 
     def note(self, text: str, exchange: Exchange | None = None) -> None:
         """`exchange` shows what the note is about. It is the one that the case looked at last, unless given."""

@@ -21,8 +21,9 @@ class StaysUnavailable(NotSetUp):
     def __init__(self, who: str, verb: str, refusal: Refusal, rule: str, again: Callable[[], bool]) -> None:
         """`rule` is broken if the backend is not to blame. `again` runs the request, and says if it got the same."""
         super().__init__(
-            f"the backend stayed unavailable for `{verb}`: {refusal}. Is it running, at the address that "
-            f"--adapter-init or --adapter-env gives the adapter? {BUSY_HINT}"
+            f"the backend stayed unavailable for `{verb}`. Is it running, at the address that "
+            f"--adapter-init or --adapter-env gives the adapter? {BUSY_HINT}",
+            str(refusal),
         )
         self.subject, self.verb, self.rule, self.is_refused_again = f"{who}'s `{verb}`", verb, rule, again
 
@@ -52,7 +53,7 @@ def excuse_newcomer(adapter: Adapter, command: Command[Any], refusal: Refusal, h
             if adapter.init
             else "If it needs its backend's address, pass --adapter-init='profile init --url URL', or --adapter-env."
         )
-        raise NotSetUp(f"a blank profile answers `{verb}` with {refusal}. {hint}")
+        raise NotSetUp(f"a blank profile answers `{verb}` with `config`. {hint}", str(refusal))
     without = f"--bap-without={CAPABILITY_OF[verb]}"
     way_round = without if adapter.setup or verb == "team take-in" else f"--adapter-setup with {without}"
     if code == "unauthenticated":

@@ -32,6 +32,8 @@ class Gap(Struct, frozen=True):
     why: str
     area: str = ""
     """What the verdict's line calls it, as `revocation`. Most gaps are too small to be named there."""
+    particulars: str = ""
+    """What is special to this case, where `why` is the same for all that one cause stops."""
 
 
 @dataclass

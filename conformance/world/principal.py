@@ -14,7 +14,7 @@ from conformance.processes.watch import Watch
 from conformance.protocol import commands, shapes
 from conformance.protocol.answers import Refusal, Success, counting_hint, ending
 from conformance.protocol.commands import Command
-from conformance.protocol.constants import MAX_RECEIVE_LIMIT
+from conformance.protocol.constants import EXIT_STATUS, MAX_RECEIVE_LIMIT
 from conformance.protocol.verbs import WAYS_IN, R_co
 from conformance.protocol.violation import Violation, expect, expect_that, show
 from conformance.world.base import BaseWorld
@@ -95,9 +95,16 @@ class Principal:
                 runner.busy.note_a_success()
             if command.verb == "profile reset":
                 self._prepared.discard(self._profile_of(command))
+                self.world.sign_ups.forget(self.profile_key(command))
         elif answer.is_unavailable:
             runner.busy.count(process.exchange)
+        if command.verb in WAYS_IN:
+            self.world.sign_ups.heed(self.profile_key(command), command.verb, answer)
         return answer
+
+    def profile_key(self, command: Command[Any] | None = None) -> tuple[str, str]:
+        """Tells the profile that a command uses from all others in the world."""
+        return self.name, self._profile_of(command)
 
     def past_a_busy_backend(
         self, command: Command[R_co], answer: Success[R_co] | Refusal, repeat_rule: str = ""
@@ -262,19 +269,20 @@ class Principal:
         try:
             exchange = runner.run(self.environment, command)
         except Violation as violation:
-            raise NotSetUp(f"--adapter-init failed for {self.name}: {violation.actual}") from None
+            raise NotSetUp("--adapter-init failed", f"for {self.name}: {violation.actual}") from None
         if exchange.status == 0:
             return True
+        if exchange.status == EXIT_STATUS["rate_limited"]:
+            self.world.wait_out_hook(self.profile_key(command), "--adapter-init", exchange, pauses)
+            return False
         with contextlib.suppress(Violation):
-            if isinstance(answer := runner.judge(exchange, command), Refusal) and answer.is_throttle:
-                self.world.wait_out(command, answer)
-                return False
+            answer = runner.judge(exchange, command)
             if isinstance(answer, Refusal) and answer.is_unavailable and (seconds := next(pauses, None)):
                 runner.busy.count(exchange)
                 runner.busy.pause(seconds)
                 return False
         output = f"its stdout: {show(exchange.stdout.data)}; its stderr: {show(exchange.stderr.data)}"
-        raise NotSetUp(f"--adapter-init failed for {self.name} ({ending(exchange.status or 0)}); {output}")
+        raise NotSetUp(f"--adapter-init failed with {ending(exchange.status or 0)}", f"for {self.name}; {output}")
 
     def _profile_of(self, command: Command[Any] | None) -> str:
         words = [part for word in command.words for part in word.split("=", 1)] if command else []

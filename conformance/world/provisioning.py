@@ -6,6 +6,7 @@ from collections.abc import Set
 
 from conformance.obstacles import NotSetUp
 from conformance.protocol import commands
+from conformance.protocol.constants import EXIT_STATUS
 from conformance.world.principal import Principal, Team
 
 _BACKEND_HINT = (
@@ -61,24 +62,42 @@ def _label_for(principal: Principal) -> str:
 
 def _insist_on(principal: Principal, capability: str) -> None:
     if not principal.world.offers(capability):
-        raise NotSetUp(f"no way to make {principal.name} a member: without `{capability}`, pass --adapter-setup")
+        raise NotSetUp(f"no way to make a member: without `{capability}`, pass --adapter-setup")
+
+
+def _setup_past_a_rate_limit(principal: Principal, team: Team) -> bytes:
+    world, option = principal.world, "--adapter-setup"
+    pauses = world.runner.busy.pauses()
+    while True:
+        try:
+            return world.runner.run_hook(
+                option, world.adapter.setup, principal.environment, hook_document(principal, team)
+            )
+        except NotSetUp:
+            if (exchange := world.runner.transcript.exchanges[-1]).status != EXIT_STATUS["rate_limited"]:
+                raise
+        world.wait_out_hook(principal.profile_key(), option, exchange, pauses)
 
 
 def _run_setup(principal: Principal, team: Team, team_refs: Set[str], principal_refs: Set[str]) -> None:
     world = principal.world
     principal.prepare()
-    stdout = world.runner.run_hook(
-        "--adapter-setup", world.adapter.setup, principal.environment, hook_document(principal, team)
-    )
+    stdout = _setup_past_a_rate_limit(principal, team)
+    world.sign_ups.let_in(principal.profile_key())
     profile = principal.profile()
     if not (profile.team_ref and profile.team_name and profile.principal_ref):
-        raise NotSetUp(f"after --adapter-setup, `describe` says that {principal.name} is {profile.state}, not joined")
+        raise NotSetUp(f"after --adapter-setup, `describe` says {profile.state}, not joined", f"for {principal.name}")
     if team.ref and profile.team_ref != team.ref:
-        raise NotSetUp(f"--adapter-setup was asked to put {principal.name} in {team.ref}, not in {profile.team_ref}")
+        asked = f"it was asked to put {principal.name} in {team.ref}, not in {profile.team_ref}"
+        raise NotSetUp("--adapter-setup chose the wrong team", asked)
     if not team.ref and profile.team_ref in team_refs:
-        raise NotSetUp(f"--adapter-setup was asked for a new team for {principal.name}, and reused {profile.team_ref}")
+        raise NotSetUp(
+            "--adapter-setup was asked for a new team, and reused one", f"{profile.team_ref}, for {principal.name}"
+        )
     if profile.principal_ref in principal_refs:
-        raise NotSetUp(f"--adapter-setup gave {principal.name} the `principal_ref` of another principal")
+        raise NotSetUp(
+            "--adapter-setup gave a profile the `principal_ref` of another principal", f"for {principal.name}"
+        )
 
     team.ref, team.name = profile.team_ref, profile.team_name
     principal.team, principal.ref, principal.label = team, profile.principal_ref, profile.human_label or None

@@ -112,7 +112,9 @@ def _by_hook(principal: Principal, team_ref: str) -> Iterator[None]:
         _run_rebind(principal, team_ref)
         answer = principal.attempt(commands.describe_profile())
         if not (isinstance(answer, Success) and answer.result.profile.team_ref == team_ref):
-            raise NotSetUp(f"after --adapter-rebind, `describe` does not show {principal.name} in {team_ref}")
+            raise NotSetUp(
+                "after --adapter-rebind, `describe` does not show the team", f"{team_ref}, for {principal.name}"
+            )
         yield
     except BaseException:
         # A failure to undo must not take the place of what the case found.

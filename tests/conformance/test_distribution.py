@@ -86,8 +86,14 @@ def test_a_few_short_cases_get_no_more_workers_than_pay(patterns, workers):
 def test_a_case_is_estimated_by_the_cost_that_it_declares(cost, tier, has_relay, commands, sleep):
     declared = case("T-01", rules=["4.2.d"], cost=cost)(lambda: None)
 
-    assert durations.likely_commands(declared, has_relay) == commands
-    assert durations.likely_sleep(declared, Advertised(), tier, has_relay) == sleep
+    assert durations.estimate(declared, Advertised(), tier, has_relay) == durations.Estimate(commands, sleep)
+
+
+@pytest.mark.parametrize("declared", [{"waits": 60}, {"needs": ["team.admin"]}])
+def test_a_case_that_will_be_skipped_takes_no_time(declared):
+    skipped = case("T-01", rules=["4.2.d"], cost=Cost(commands=50), **declared)(lambda: None)
+
+    assert durations.estimate(skipped, Advertised(), Tier.DEFAULT, has_relay=False).seconds() == 0
 
 
 def test_one_run_is_spread_over_two_socket_workers(tmp_path, start):

@@ -87,7 +87,7 @@ def test_setup_and_teardown_are_told_who_and_which_team(tmp_path):
     [
         (("./refuses",), "failed for alice (exit status 3); its stderr: no quota"),
         (("./missing",), '--adapter-setup cannot start as ["./missing"]'),
-        (("true",), "alice is unconfigured, not joined"),
+        (("true",), "says unconfigured, not joined (for alice)"),
     ],
 )
 def test_a_failed_setup_says_why_and_is_still_torn_down(tmp_path, setup, reason):

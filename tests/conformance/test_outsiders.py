@@ -180,7 +180,11 @@ def test_the_revoke_hook_shows_a_member_that_is_still_served_and_is_replayed(tmp
 
 @pytest.mark.parametrize(
     ("hook", "reason"),
-    [("exit 3", "--adapter-revoke failed"), (":", "still lists bob"), ('"$REAL" team leave', "leave the profile")],
+    [
+        ("exit 3", "--adapter-revoke failed"),
+        (":", "still lists the member (bob)"),
+        ('"$REAL" team leave', "leave the profile"),
+    ],
 )
 def test_a_faulty_revoke_hook_is_not_held_against_the_adapter(tmp_path, hook, reason):
     result = play("X-60", tmp_path, revoke=(script(tmp_path / "revoke", hook),))

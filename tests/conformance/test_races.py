@@ -2,10 +2,7 @@
 
 import shlex
 
-from conformance.plugin.progress import Progress
 from conformance.races.writes import WRITES, pairs_of
-from conformance.runner.result import CaseResult, Usage
-from conformance.world.findings import Failure
 from tests.conformance.support import BIN, play, script, suite
 from tests.conformance.test_repro import replay, shown
 
@@ -41,18 +38,3 @@ def test_a_fault_that_needs_no_race_is_left_to_its_own_case_and_never_passes(tmp
 
     assert (alone.returncode, report["verdict"], excused.returncode) == (1, "incomplete", 0)
     assert "rule 4.5.3.b is broken without one" in report["results"][0]["reason"]
-
-
-def test_a_long_run_tells_its_failures_and_the_time_left():
-    def result(id_, *failures):
-        return CaseResult(id=id_, title="", rule="", rules=(), status="pass", failures=failures, usage=Usage(1, 1, 1))
-
-    progress = Progress({"A": 1, "B": 1, "C": 1, "D": 9})
-    failure = Failure("4.9.a", "", "it\x1b", "this", "that", "", None)
-
-    assert list(progress.after(result("A", failure), elapsed=5)) == []
-    assert list(progress.after(result("B"), elapsed=24)) == [
-        "A failed: rule 4.9.a, in it\\x1b",
-        "2 of 4 cases are done; about 2 minutes to go.",
-    ]
-    assert [line[:8] for line in progress.after(result("C", failure), elapsed=25)] == ["C failed"]

@@ -55,7 +55,7 @@ def test_a_failed_init_is_not_set_up_and_shows_its_output(tmp_path):
     result = play("C-03", tmp_path, adapter, init=INIT)
 
     assert result.skipped_for == "not_set_up"
-    assert "(exit status 70); its stdout: no route; its stderr: is it up" in result.reason
+    assert "exit status 70 (for stranger; its stdout: no route; its stderr: is it up" in result.reason
 
 
 def test_a_script_replays_init_as_its_reader_gives_it(tmp_path, needs_init):

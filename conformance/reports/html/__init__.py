@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import shlex
+from datetime import datetime, timedelta
 from importlib.resources import files
 
 import jinja2
@@ -14,7 +15,7 @@ from conformance.reports.common_faults import common_faults
 from conformance.reports.failure import rerun_line
 from conformance.reports.html.states import case_state, rules_by_section, worst_first
 from conformance.reports.report import Report
-from conformance.reports.summary import brief, busy_note, headline, scope, usage_text
+from conformance.reports.summary import brief, busy_note, headline, scope, stop_note, usage_text
 from conformance.runner.settings import Settings
 from conformance.text import printable
 
@@ -37,6 +38,9 @@ def render_page(report: Report, settings: Settings) -> str:
         headline=headline(report),
         scope=scope(report),
         busy=busy_note(report.results),
+        stop=stop_note(report.results),
+        started=datetime.now().astimezone() - timedelta(milliseconds=report.duration_ms),
+        backends=[each.option for each in settings.adapter.backends],
         usage=usage_text(report.usage),
         binding=len(BINDING),
         common_faults=common_faults(report.results),

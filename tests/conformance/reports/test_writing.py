@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
 import resource
+import socket
 import stat
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
 
@@ -152,3 +155,15 @@ def test_a_command_that_is_not_utf_8_is_reported_with_escapes(tmp_path):
     done, report = suite(tmp_path, drops_a_word + os.fsdecode(b" \xff"), "--bap-case=C-18")
 
     assert (done.returncode, report["adapter"]["argv"][1]) == (0, r"\xff"), done.stdout
+
+
+def test_the_pages_header_has_the_date_and_the_backend(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as backend:
+        address = f"db=127.0.0.1:{backend.getsockname()[1]}"
+        options = [f"--adapter-backend={address}", "--adapter-env=DB={db}", "--bap-case=C-01", "--bap-html=page.html"]
+        before = datetime.now(UTC).replace(microsecond=0)
+        suite(tmp_path, REFERENCE, *options)
+
+    header = (tmp_path / "page.html").read_text().partition("</header>")[0]
+    assert f"{address}</pre>" in header
+    assert before <= datetime.fromisoformat(re.search('<time datetime="(.*?)"', header)[1]) <= datetime.now(UTC)
