@@ -1,7 +1,8 @@
 """The pytest entry point of bap-conformance.
 
 pytest loads this module in every run, so without one of its options on the command line it does nothing at all. With
-`--adapter` it starts pytest again on the packaged cases, under their own configuration and not the directory's.
+`--adapter` or `--bap-server` it starts pytest again on the packaged cases, under their own configuration and not the
+directory's.
 """
 
 import argparse
@@ -31,7 +32,7 @@ def pytest_load_initial_conftests(
     if early_config.inipath == _SUITE / "pytest.ini":
         _prefer_our_packages()
         early_config.pluginmanager.import_plugin("conformance.plugin.hooks")
-    elif "--adapter" in names and not wants_help:
+    elif names & {"--adapter", "--bap-server"} and not wants_help:
         configured = _our_options_in(_with_files_read(early_config.getini("addopts")))
         early_config.stash[_SUITE_ARGS] = [*configured, *map(str, early_config.invocation_params.args)]
         early_config.known_args_namespace.noconftest = True
@@ -45,7 +46,7 @@ def pytest_load_initial_conftests(
                 group.addoption(name, **settings)
             if not wants_help:
                 stray = min(names.intersection(_OPTIONS))
-                raise pytest.UsageError(f"{stray} needs --adapter=CMD, the adapter to run the BAP/1 suite on")
+                raise pytest.UsageError(f"{stray} needs --adapter=CMD or --bap-server=URL, to run the BAP/1 suite on")
         return
     yield
 

@@ -2,6 +2,7 @@
 
 from conformance.obstacles import Unusable as Unusable
 from conformance.processes.adapter import Adapter as Adapter
+from conformance.processes.adapter import Server as Server
 from conformance.processes.adapter import Tier as Tier
 from conformance.processes.launch import Child as Child
 from conformance.processes.launch import Launch as Launch

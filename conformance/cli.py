@@ -48,10 +48,12 @@ def _help() -> argparse.ArgumentParser:
     """pytest's own has our options somewhere among 500 lines."""
     parser = argparse.ArgumentParser(
         prog="bap-conformance",
-        usage="%(prog)s --adapter=CMD [OPTION ...]",
-        description="Checks an adapter against the Brigade Adapter Protocol (BAP/1), and ends with a verdict.",
+        usage="%(prog)s (--adapter=CMD | --bap-server=URL) [OPTION ...]",
+        description="Checks an adapter against the Brigade Adapter Protocol (BAP/1), or a server against its REST "
+        "contract, and ends with a verdict.",
         epilog="Exit status: 0 conformant, partial, or only known failures; 1 not conformant, or incomplete; "
-        "2 interrupted; 3 the adapter gave no readable `describe`; 4 a wrong option; 5 no case ran.",
+        "2 interrupted; 3 the adapter gave no readable `describe`, or no server answers; 4 a wrong option; "
+        "5 no case ran.",
     )
     parser.add_argument("--version", action="store_true", help="show the suite's version and exit")
     for title, options in {"the suite": OPTIONS, "from pytest, whose other options work too": _OF_PYTEST}.items():

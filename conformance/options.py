@@ -4,6 +4,8 @@ from typing import Any
 
 OPTIONS: dict[str, dict[str, Any]] = {
     "--adapter": {"metavar": "CMD", "help": "run the BAP/1 suite on this command: shell words, or a JSON array"},
+    "--bap-server": {"metavar": "URL", "help": "in place of --adapter: run the suite on this REST server directly"},
+    "--bap-server-token": {"metavar": "NAME", "help": "send your variable of this name as Brigade-Create-Token"},
     "--adapter-env": {
         "metavar": "NAME[=VALUE]",
         "action": "append",
@@ -31,7 +33,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "CMD",
         "help": "removes a principal from its team, where that is managed elsewhere",
     },
-    "--adapter-timeout": {"metavar": "S", "help": "the deadline for one command, in seconds (default 20)"},
+    "--adapter-timeout": {"metavar": "S", "help": "the deadline for one command or request, in seconds (default 20)"},
     "--adapter-poll-interval": {"metavar": "S", "help": "how often a polling watch polls, if less than every 2.5 s"},
     "--bap-case": {"metavar": "IDS", "action": "append", "help": "run only these cases: ids or globs, as C-12,C-2*"},
     "--bap-without": {

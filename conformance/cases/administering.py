@@ -6,7 +6,7 @@ from msgspec import UNSET
 
 from conformance.checks import revocation
 from conformance.checks.admission import OWN_TEAM, expect_join_refused, own_team
-from conformance.checks.secret_files import expect_no_file, new_path, planted_ticket, refused_bad_outputs, secret_in
+from conformance.checks.secret_files import expect_no_file, new_path, planted_ticket, refused_bad_paths, secret_in
 from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.administration import (
     as_flags,
@@ -30,7 +30,10 @@ from conformance.world.world import World
 
 @case("C-48", rules=["4.4.10.n", "4.4.10.k", "4.4.10.l", "4.4.10.m", "4.5.7.c"], needs=["team.admin", *OWN_TEAM])
 def rotating_retires_the_old_secret(world: World, stranger: Principal) -> None:
-    """The owner's rotation puts a new secret in a private file; the old one stops admitting, and members stay."""
+    """The owner's rotation puts a new secret in a private file; the old one stops admitting, and members stay.
+
+    On a server: the owner's rotation gives a new secret; the old one stops admitting, and members stay.
+    """
     owner, member = own_team(world)
     team, secrets = owner.team, [owner.team.secret]
 
@@ -43,14 +46,15 @@ def rotating_retires_the_old_secret(world: World, stranger: Principal) -> None:
         expect_that("4.4.10.n", "the file's secret", secret, "a new one", secret not in secrets)
         secrets.append(secret)
 
-    owner.refused("4.4.10.k", rotate(None), "usage")
-    usage = refused_bad_outputs(owner, rotate, "secret_file_unwritable")
+    usage = refused_bad_paths(owner, rotate, "secret_file_unwritable")
     member.refused("4.4.10.m", rotate(path := new_path(world)), "unauthorized")
     expect_no_file("4.4.10.m", path, "a member's rotation")
 
     rotate_to(2)
     member.do(list_sessions(), "4.4.10.n")
-    expect_distinct("4.5.7.c", expect_join_refused("4.4.10.n", stranger, team, secrets[0], "the old secret"), usage)
+    retired = expect_join_refused("4.4.10.n", stranger, team, secrets[0], "the old secret")
+    if usage:
+        expect_distinct("4.5.7.c", retired, usage)
     joined = stranger.do(join_team(secrets[1]), "4.4.10.n")
     expect_members("4.4.10.n", "a join with the new secret", joined, team_ref=team.ref, rejoined=False)
     rotate_to(3)

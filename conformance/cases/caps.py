@@ -121,21 +121,26 @@ def every_cap_holds_in_a_send(alice: Principal) -> None:
 
     _expect_caps(alice, send(sender, inbox), caps)
 
-    sent, live = {}, alice.watch(inbox)
+    sent, live = {}, alice.any_watch(inbox)
     # On the wire the last of these is six times as long as the text that the cap is about.
     for char in (NARROW, WIDE, ASTRAL, "\x01"):
         at_caps = {cap.member: cap.at(char if cap.unit == "bytes" or char.isprintable() else '"') for cap in caps}
         sent[alice.do(send(sender, inbox, **at_caps), "4.4.1.e").message_id] = at_caps
     received = alice.receive(inbox)
     expect("4.5.11.a", "the ids received", set(received), set(sent))
-    for message in (*received.values(), *live.delivers(*sent), *alice.watch(inbox).delivers(*sent, rule="4.4.9.d")):
+    emitted = [message for watch in live for message in watch.delivers(*sent)]
+    emitted += [message for watch in alice.any_watch(inbox) for message in watch.delivers(*sent, rule="4.4.9.d")]
+    for message in (*received.values(), *emitted):
         at_caps = sent[message.message_id]
         expect_members("4.4.1.e", "a message at its caps", message, body=at_caps["body"], summary=at_caps["summary"])
 
 
 @case("X-39", rules=["4.5.11.a", "4.4.1.e", "J.f", "4.3.g"], needs=["team.create"])
 def every_cap_holds_in_the_team_verbs(world: World, stranger: Principal) -> None:
-    """A team's name and a label are accepted at their caps and refused beyond, in a document and as flags."""
+    """A team's name and a label are accepted at their caps and refused beyond, in a document and as flags.
+
+    On a server: a team's name and a label are accepted at their caps and refused beyond.
+    """
     name, label = caps_of(stranger, requests.CREATE)
     by_flags, long_label = create_team().without_input(), ["--label", label.at(NARROW) + NARROW]
 

@@ -54,7 +54,7 @@ def _sends(inbox: WatchedInbox, watch: Watch | None) -> Iterator[Trial]:
         yield Trial(inbox.sender, request, partial(check, request.document["body"]), spared=polls, on_cut=note_a_loss)
 
 
-@case("X-142", rules=[*_RULES, "4.5.4.a"], cost=Cost(relay_commands=80))
+@case("X-142", rules=[*_RULES, "4.5.4.a"], cost=Cost(relay_commands=80), only="adapter")
 def a_cut_send_arrives_once(world: World) -> None:
     """A keyed send that is cut at any round trip, and repeated, makes one message, which a running watch emits."""
     inbox = WatchedInbox(world)
@@ -103,7 +103,7 @@ def _counts_cut_sends(host: Principal, principal: Principal) -> bool:
     return False
 
 
-@case("X-184", rules=[*_RULES, "4.5.12.a", "4.5.12.h"], cost=Cost(relay_commands=120))
+@case("X-184", rules=[*_RULES, "4.5.12.a", "4.5.12.h"], cost=Cost(relay_commands=120), only="adapter")
 def a_cut_send_counts_once(world: World) -> None:
     """A send whose answer is lost counts towards the hops and the rate. One without a key is never doubled."""
     world.require_relay()
@@ -153,7 +153,7 @@ def _resumes(alice: Principal, session: str) -> Iterator[Trial]:
         yield Trial(alice, commands.resume(session, session_name=name), check, if_done="session_live")
 
 
-@case("X-143", rules=_RULES, cost=Cost(relay_commands=250))
+@case("X-143", rules=_RULES, cost=Cost(relay_commands=250), only="adapter")
 def cut_session_commands_can_be_repeated(world: World) -> None:
     """A registration, a heartbeat, a close or a resume that is cut at any round trip is `unavailable` or true."""
     world.require_relay()
@@ -212,7 +212,7 @@ def _lists(alice: Principal, bob: Principal) -> Iterator[Trial]:
         yield next(_reads(bob, commands.list_sessions("--include-offline"), name, *sessions))
 
 
-@case("X-144", rules=_RULES, cost=Cost(relay_commands=110))
+@case("X-144", rules=_RULES, cost=Cost(relay_commands=110), only="adapter")
 def cut_reads_and_acks_hide_nothing(world: World) -> None:
     """An ack, a receive, a list or a roster, cut at any round trip, is `unavailable` or true: never short or stale."""
     world.require_relay()
@@ -247,7 +247,7 @@ def _leaves(alice: Principal, bob: Principal) -> Iterator[Trial]:
         yield Trial(bob, commands.leave_team(), partial(check, session))
 
 
-@case("X-145", rules=_RULES, cost=Cost(relay_commands=260))
+@case("X-145", rules=_RULES, cost=Cost(relay_commands=260), only="adapter")
 def a_cut_way_in_can_be_tried_again(world: World) -> None:
     """A `team create`, `join` or `take-in` that is cut at any round trip leaves a profile that can try again."""
     world.require_any("team.create", "team.join", "team.take_in")
@@ -284,7 +284,7 @@ def _revocations(owner: Principal, member: Principal) -> Iterator[Trial]:
     return itertools.repeat(Trial(owner, administration.revoke(member.ref), check))
 
 
-@case("X-146", rules=_RULES, needs=["team.create", "team.join"], cost=Cost(relay_commands=300))
+@case("X-146", rules=_RULES, needs=["team.create", "team.join"], cost=Cost(relay_commands=300), only="adapter")
 def cut_team_commands_can_be_repeated(world: World) -> None:
     """A leave or an owner's command that is cut at any round trip is `unavailable` or true, and can be repeated."""
     world.require_relay()

@@ -16,7 +16,7 @@ from conformance.world.world import World
 _EDITED = "The suite wrote to files itself in this case, which the script does not."
 
 
-@case("C-01", rules=["4.2.a", "4.4.1.a", "4.4.1.c", "4.4.1.d", "4.1.e"])
+@case("C-01", rules=["4.2.a", "4.4.1.a", "4.4.1.c", "4.4.1.d", "4.1.e"], only="adapter")
 def describe_needs_no_profile(world: World, stranger: Principal) -> None:
     """`describe` answers without a profile, reads no stdin and creates nothing."""
     offline = describe().with_env(BRIGADE_TEST_OFFLINE="1")
@@ -27,7 +27,7 @@ def describe_needs_no_profile(world: World, stranger: Principal) -> None:
     expect("4.2.a", "what the run's first `describe` created", world.advertised.created_by_describe, ())
 
 
-@case("C-07", rules=["4.4.1.c", "4.4.1.d", "4.4.10.f", "4.4.10.g"])
+@case("C-07", rules=["4.4.1.c", "4.4.1.d", "4.4.10.f", "4.4.10.g"], only="adapter")
 def profile_state_follows_membership(world: World, stranger: Principal) -> None:
     """A profile goes from `unconfigured` to `joined`, to `not_member` on leaving, and back."""
     expect("4.4.1.c", "the state of no profile", stranger.profile().state, "unconfigured")
@@ -46,7 +46,7 @@ def profile_state_follows_membership(world: World, stranger: Principal) -> None:
         expect_members("4.4.1.c", "the profile after rejoining", owner.profile(), **joined)
 
 
-@case("C-18", rules=["4.4.1.b", "4.4.1.a"])
+@case("C-18", rules=["4.4.1.b", "4.4.1.a"], only="adapter")
 def describe_is_complete(world: World, stranger: Principal) -> None:
     """`describe` gives every limit, lease and retention figure, and the required capability."""
     # The shape of the result, which the driver checks, demands all 23 numbers and `message.receive`.
@@ -56,7 +56,7 @@ def describe_is_complete(world: World, stranger: Principal) -> None:
     expect_that("4.4.1.a", "the run's first `capabilities`", first, "`message.receive`", "message.receive" in first)
 
 
-@case("X-01", rules=["4.4.1.e"])
+@case("X-01", rules=["4.4.1.e"], only="adapter")
 def the_limits_are_those_of_version_1(stranger: Principal) -> None:
     """Every advertised limit has the value that version 1 fixes."""
     limits = stranger.do(describe()).limits
@@ -66,7 +66,7 @@ def the_limits_are_those_of_version_1(stranger: Principal) -> None:
     )
 
 
-@case("X-02", rules=["4.2.a", "4.4.1.c", "4.4.1.d"])
+@case("X-02", rules=["4.2.a", "4.4.1.c", "4.4.1.d"], only="adapter")
 def describe_is_local_in_every_state(world: World, stranger: Principal, alice: Principal) -> None:
     """In each state of a profile, `describe` creates nothing and makes no network call."""
     absent = world.dirs.root / "absent"
@@ -82,7 +82,7 @@ def describe_is_local_in_every_state(world: World, stranger: Principal, alice: P
         expect_local_describe(alice, "not_member")
 
 
-@case("X-03", rules=["4.2.a"])
+@case("X-03", rules=["4.2.a"], only="adapter")
 def describe_survives_bad_local_input(alice: Principal) -> None:
     """With a bad profile name, a bad log level or a damaged profile, `describe` succeeds or says `config`."""
 

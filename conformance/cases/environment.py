@@ -32,7 +32,7 @@ def _is_refused(principal: Principal, command: Command[Any], what: str) -> bool:
     return is_refused
 
 
-@case("X-180", rules=["4.1.g", "4.1.m", *_PROMISES, "4.1.o"], needs=["team.create"], env=_ONLY_HOME)
+@case("X-180", rules=["4.1.g", "4.1.m", *_PROMISES, "4.1.o"], needs=["team.create"], env=_ONLY_HOME, only="adapter")
 def home_is_enough(world: World, stranger: Principal) -> None:
     """With no variable but HOME and PATH, an adapter answers `config`, or works and keeps its promises about files."""
     what = "an environment with only HOME"
@@ -77,7 +77,7 @@ def _handle_secrets(owner: Principal, home: Home, team: TeamCreated) -> None:
         secret_in(path, team.team_ref)
 
 
-@case("X-181", rules=["4.1.b", "4.1.j", "4.1.o"], needs=["team.join"], env=DEFAULT_LOG_LEVEL)
+@case("X-181", rules=["4.1.b", "4.1.j", "4.1.o"], needs=["team.join"], env=DEFAULT_LOG_LEVEL, only="adapter")
 def similar_profiles_stay_apart(world: World) -> None:
     """Profiles in one directory are each a principal of their own, however alike or odd their names."""
     owner = world.founder("owner")
@@ -97,7 +97,7 @@ def similar_profiles_stay_apart(world: World) -> None:
         expect_members("4.1.b", f"the profile `{name}`", profile, name=name, state="joined", principal_ref=ref)
 
 
-@case("X-186", rules=["4.1.d", "4.1.e", "4.4.9.g"], env=DEFAULT_LOG_LEVEL)
+@case("X-186", rules=["4.1.d", "4.1.e", "4.4.9.g"], env=DEFAULT_LOG_LEVEL, only="adapter")
 def stdin_need_not_be_a_pipe(world: World, alice: Principal) -> None:
     """A document may come from a file, and a command without one may have /dev/null, at which a watch ends."""
     for command in core_requests(alice.session(), alice.session()):

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from conformance.checks.gaps import can_try
 from conformance.checks.traffic import insist_that_caps_are_reachable
 from conformance.obstacles import Unchecked
-from conformance.protocol.commands import send
+from conformance.protocol.commands import join_team, send
 from conformance.protocol.model.state import Session
 from conformance.races.pairs import PairRaces
 from conformance.races.scene import Pace, Request, Scene, expect_some_order
-from conformance.races.writes import pairs_of, reading
+from conformance.races.writes import REJOIN, pairs_of, reading
 from conformance.world.case import Cost, case
-from conformance.world.principal import known_secret
+from conformance.world.principal import Principal, known_secret
 from conformance.world.world import World
 
 _RACERS = 3
@@ -19,19 +19,25 @@ _RACERS = 3
 _TRIES = 3
 
 
+def _keeps_its_credential(member: Principal) -> bool:
+    """A server may replace it at a join, and then rightly turns away a racer that has the old one."""
+    joining = join_team(known_secret(member.team), human_label=member.label)
+    return not member.world.is_server or "credential" not in member.accepted(joining).members
+
+
 def _race_pairs(world: World, group: str) -> None:
     needed = sorted({write.needs for pair in pairs_of(group) for write in pair})
     usable = {capability for capability in needed if can_try(world, capability, "4.9.a")}
 
-    with world.part("a command that is held while the other runs", "4.9.a"):
-        world.require_relay()
+    if not world.is_server:
+        with world.part("a command that is held while the other runs", "4.9.a"):
+            world.require_relay()
 
     def play(pace: Pace) -> None:
         races = PairRaces(world, pace)
-        if group == "team":
-            known_secret(world.principals["alice"].team)
+        rejoins = group == "team" and _keeps_its_credential(world.principals["alice"])
         for pair in pairs_of(group):
-            if {write.needs for write in pair} <= usable:
+            if {write.needs for write in pair} <= usable and (rejoins or REJOIN not in pair):
                 races.race(pair)
 
     expect_some_order(world, play)

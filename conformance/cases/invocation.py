@@ -6,7 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from conformance.checks.gaps import can_join, can_join_without_hook, can_try
-from conformance.checks.requests import accepted, core_requests, refused, refused_for_argv
+from conformance.checks.requests import (
+    accepted,
+    carried,
+    core_requests,
+    refused,
+    refused_for_argv,
+    refused_without_a_team,
+)
 from conformance.protocol.commands import (
     Command,
     bare,
@@ -43,28 +50,36 @@ _STACK_TRACE = re.compile(
 
 @case("C-02", rules=["4.1.a", "4.1.d", "4.3.a", "4.3.b", "4.3.c", "4.6.a", "4.1.l"])
 def bad_argv_and_bad_stdin_are_refused(stranger: Principal, alice: Principal) -> None:
-    """An unknown verb or flag is `usage`; malformed, oversize or empty input is `invalid_input`."""
-    stranger.refused("4.1.a", bare("session frobnicate"), "usage")
-    stranger.refused("4.1.a", describe().with_flags("--no-such-flag"), "usage")
+    """An unknown verb or flag is `usage`; malformed, oversize or empty input is `invalid_input`.
+
+    On a server: a malformed, oversize or empty body is `invalid_input`.
+    """
+    if not alice.world.is_server:
+        stranger.refused("4.1.a", bare("session frobnicate"), "usage")
+        stranger.refused("4.1.a", describe().with_flags("--no-such-flag"), "usage")
 
     reason = alice.refused("4.1.d", register().with_stdin(b"{"), "invalid_input").error.detail("reason")
     expect_that("4.3.h", "`details.reason` for a lone brace", reason, "a reason", bool(reason))
-    alice.refused("4.1.d", register().with_stdin(padded(register().document, MAX_INPUT_BYTES + 1)), "invalid_input")
+    oversize = register().with_stdin(padded(register().document, MAX_INPUT_BYTES + 1))
+    alice.refused("R.1.g" if alice.world.is_server else "4.1.d", oversize, "invalid_input")
     alice.refused("4.1.d", register().with_stdin(b""), "invalid_input")
 
 
-@case("C-06", rules=["4.6.b"])
+@case("C-06", rules=["4.6.b", "R.3.e"])
 def commands_need_a_profile(world: World, stranger: Principal) -> None:
-    """Without a profile, a session or message command is `unauthenticated` or `config`, with no stack trace."""
+    """Without a profile, a session or message command is `unauthenticated` or `config`, with no stack trace.
+
+    On a server: without a credential, a session or message request is `unauthenticated`.
+    """
     one, other = uuid.uuid4().hex, uuid.uuid4().hex
 
     for command in (list_sessions(), register(), receive(one), send(one, other)):
         with world.part(command.verb):
-            stderr = stranger.refused("4.6.b", command, "unauthenticated", "config").stderr
+            stderr = refused_without_a_team(stranger, command, "unauthenticated", "config").stderr
             expect_that("4.6.b", "stderr", stderr, "no stack trace", not _STACK_TRACE.search(stderr))
 
 
-@case("X-04", rules=["4.1.a"])
+@case("X-04", rules=["4.1.a"], only="adapter")
 def unknown_words_are_usage(alice: Principal) -> None:
     """An unknown or missing group or verb is `usage`."""
     unknown = ["frobnicate", "frobnicate list", "message frobnicate", "team frobnicate", "profile frobnicate"]
@@ -75,7 +90,7 @@ def unknown_words_are_usage(alice: Principal) -> None:
             alice.refused("4.1.a", bare(words), "usage")
 
 
-@case("X-05", rules=["4.1.a"])
+@case("X-05", rules=["4.1.a"], only="adapter")
 def each_verb_takes_only_its_own_flags(world: World, alice: Principal) -> None:
     """A flag that a core command is not given is `usage`, as is a missing `--session`; neither has any effect."""
     own, other = alice.session(), alice.session()
@@ -103,7 +118,7 @@ def each_verb_takes_only_its_own_flags(world: World, alice: Principal) -> None:
     expect("4.1.a", "the inbox afterwards", alice.inbox(other), set())
 
 
-@case("X-06", rules=["4.1.b", "4.1.f", "4.1.g"])
+@case("X-06", rules=["4.1.b", "4.1.f", "4.1.g"], only="adapter")
 def every_command_takes_the_common_flags(world: World, alice: Principal) -> None:
     """Every command takes `--profile`, over `BRIGADE_PROFILE`, and `--log-level`, which leaves stdout alone."""
     own, other, profile = alice.session(), alice.session(), alice.environment.variables["BRIGADE_PROFILE"]
@@ -124,7 +139,7 @@ def every_command_takes_the_common_flags(world: World, alice: Principal) -> None
             accepted("4.1.b", alice, flagged.with_env(BRIGADE_PROFILE="elsewhere"))
 
 
-@case("X-07", rules=["4.1.b", "4.4.1.a"])
+@case("X-07", rules=["4.1.b", "4.4.1.a"], only="adapter")
 def profiles_in_one_directory_are_apart(world: World, alice: Principal) -> None:
     """The profile is `--profile`, else `BRIGADE_PROFILE`, else `default`, and each has its own state."""
     name = alice.environment.variables["BRIGADE_PROFILE"]
@@ -152,7 +167,7 @@ def profiles_in_one_directory_are_apart(world: World, alice: Principal) -> None:
     expect_profile(describe_profile(), team_ref=alice.team.ref, principal_ref=alice.ref)
 
 
-@case("X-08", rules=["4.1.e"])
+@case("X-08", rules=["4.1.e"], only="adapter")
 def a_command_without_input_leaves_stdin_alone(world: World, alice: Principal) -> None:
     """Every command that takes no input answers while stdin is held open."""
     session = alice.session()
@@ -164,25 +179,30 @@ def a_command_without_input_leaves_stdin_alone(world: World, alice: Principal) -
         alice.do(command.holding_stdin(), "4.1.e")
 
 
-@case("X-09", rules=["4.6.b", "4.4.9.b", "4.4.9.f"])
+@case("X-09", rules=["4.6.b", "4.4.9.b", "4.4.9.f", "R.3.e", "R.3.f"])
 def every_verb_needs_a_bound_profile(world: World, stranger: Principal, alice: Principal) -> None:
-    """Every session and message verb is refused without a profile, and is `config` after `team leave`."""
+    """Every session and message verb is refused without a profile, and is `config` after `team leave`.
+
+    On a server: every session and message request needs a credential, and is `unauthorized` after a leave.
+    """
     own, other = alice.session(), alice.session()
 
     def expect_refusals(state: str, principal: Principal, *codes: str) -> None:
-        for command in core_requests(own, other):
+        for command in carried(world, core_requests(own, other)):
             with world.part(f"`{command.verb}` {state}"):
-                stderr = refused("4.6.b", principal, command, *codes).stderr
+                stderr = refused_without_a_team(principal, command, *codes).stderr
                 expect_that("4.6.b", "stderr", stderr, "no stack trace", not _STACK_TRACE.search(stderr))
 
-    expect_refusals("without a profile", stranger, "unauthenticated", "config")
+    expect_refusals(
+        f"without a {'credential' if world.is_server else 'profile'}", stranger, "unauthenticated", "config"
+    )
     with world.part("after `team leave`", "4.6.b", "4.4.9.b", "4.4.9.f"):
         world.require("team.join")
         alice.do(leave_team())
         expect_refusals("after `team leave`", alice, "config")
 
 
-@case("X-130", rules=["4.1.j"])
+@case("X-130", rules=["4.1.j"], only="adapter")
 def the_profile_flag_can_come_first(world: World, alice: Principal) -> None:
     """`--profile NAME` selects the profile from ahead of the group too, where a harness puts it."""
 
@@ -208,7 +228,7 @@ def the_profile_flag_can_come_first(world: World, alice: Principal) -> None:
             )
 
 
-@case("X-131", rules=["4.1.k"])
+@case("X-131", rules=["4.1.k"], only="adapter")
 def an_empty_variable_is_unset(world: World, alice: Principal) -> None:
     """An empty `BRIGADE_LOG_LEVEL` or `BRIGADE_PROFILE` counts as unset."""
     for command in (describe_profile(), register(), watch(alice.session())):

@@ -1,5 +1,6 @@
 """Sessions are their owners', and teams cannot see each other."""
 
+from conformance.checks.requests import refused_as_foreign
 from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import bare, list_sessions, receive, register, send, watch
 from conformance.protocol.violation import expect, expect_that
@@ -37,7 +38,10 @@ def no_message_crosses_teams(world: World, bob: Principal, carol: Principal) -> 
 
 @case("C-26", rules=["4.5.6.a", "4.5.7.b"])
 def teams_cannot_see_each_other(world: World, alice: Principal, bob: Principal, carol: Principal) -> None:
-    """Another team's sessions are neither listed nor readable, and editing one's profile does not get one in."""
+    """Another team's sessions are neither listed nor readable, and editing one's profile does not get one in.
+
+    On a server: another team's sessions are neither listed nor readable, and naming that team does not get one in.
+    """
     theirs = {alice.ref: alice.session(), bob.ref: bob.session()}
 
     listing = carol.sessions("--include-offline")
@@ -45,7 +49,7 @@ def teams_cannot_see_each_other(world: World, alice: Principal, bob: Principal, 
     for record in listing.sessions:
         foreign = record.principal_ref in theirs or record.session_id in theirs.values()
         expect_that("4.5.6.a", "carol's `session list`", record, "no session of another team", not foreign)
-    not_found = carol.refused("4.5.6.a", receive(theirs[bob.ref]), "not_found")
+    not_found = refused_as_foreign("4.5.6.a", carol, receive(theirs[bob.ref]))
 
     with world.part("a profile that is bound to a team it never joined", "4.5.7.b", "4.4.1.c"):
         registrations, lists = [], []
@@ -55,11 +59,12 @@ def teams_cannot_see_each_other(world: World, alice: Principal, bob: Principal, 
                 lists.append(carol.refused("4.5.7.b", list_sessions(), "unauthorized"))
         expect_identical("4.5.7.b", "registering in another's team and in no team", *registrations)
         expect_identical("4.5.7.b", "the lists of another's team and of no team", *lists)
-        expect_distinct("4.5.7.b", lists[0], not_found)
+        if not_found:
+            expect_distinct("4.5.7.b", lists[0], not_found)
         expect("4.4.1.c", "the state once the profile is as before", carol.profile().state, "joined")
 
 
-@case("C-37", rules=["4.5.7.a", "4.5.6.a", "4.5.6.b", "4.4.9.b", "4.4.9.f"])
+@case("C-37", rules=["4.5.7.a", "4.5.6.a", "4.5.6.b", "4.4.9.b", "4.4.9.f"], only="adapter")
 def a_watch_needs_a_session_of_ones_own(world: World, bob: Principal, carol: Principal) -> None:
     """Watching another team's session fails exactly as watching none does, with an `error` event."""
     session = bob.session()

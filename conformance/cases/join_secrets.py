@@ -41,11 +41,23 @@ from conformance.world.world import World
 
 @case("C-05", rules=["4.5.14.a", "4.5.14.b", "4.1.c", "4.5.14.c"], env={"BRIGADE_LOG_LEVEL": "debug"})
 def secrets_stay_off_argv_and_output(world: World) -> None:
-    """`--join-secret` is `usage` and is not echoed, and no stream or file holds a secret."""
+    """`--join-secret` is `usage` and is not echoed, and no stream or file holds a secret.
+
+    On a server: no result of a join, a list or a roster holds the join secret.
+    """
     started = time.time()
     alice = world.member("alice")
     if has_join := can_try(world, "team.join", "4.5.14.a", "4.5.14.b", "4.1.c"):
         world.member("bob")
+    if world.is_server:
+        reads: list[Command[Any]] = [
+            list_sessions("--session", alice.session()),
+            roster(),
+            join_team(alice.team.secret),
+        ]
+        for command in reads:
+            alice.do(command)
+        return
     value = f"{PREFIX}team.{unique('s')}"
     requests: list[tuple[Principal, Command[Any]]] = [(alice, list_sessions())]
     if has_join:
@@ -69,7 +81,7 @@ def secrets_stay_off_argv_and_output(world: World) -> None:
         search_files(beside_the_caller, world.runner.secrets, written_since=started)
 
 
-@case("X-21", rules=["4.1.c", "4.5.14.a"])
+@case("X-21", rules=["4.1.c", "4.5.14.a"], only="adapter")
 def no_command_takes_a_secret_on_argv(world: World, alice: Principal, stranger: Principal) -> None:
     """`--join-secret` is `usage` on every command, in both spellings, and its value is not echoed."""
     own, other = alice.session(), alice.session()
@@ -101,7 +113,7 @@ def no_command_takes_a_secret_on_argv(world: World, alice: Principal, stranger: 
                 )
 
 
-@case("X-22", rules=["4.4.10.b", "4.5.14.b", "4.4.10.aa"], needs=["team.create"])
+@case("X-22", rules=["4.4.10.b", "4.5.14.b", "4.4.10.aa"], needs=["team.create"], only="adapter")
 def the_secret_can_go_to_a_file(world: World, stranger: Principal) -> None:
     """`--secret-file` gets the secret, with mode 0600, and stdout does not. A bad path is refused."""
     fresh, existing = new_path(world), stale_file(world)

@@ -163,7 +163,10 @@ def a_repeated_member_has_one_value(world: World, alice: Principal) -> None:
 
 @case("X-20", rules=["J.g", "4.5.5.a"])
 def all_timestamps_come_from_one_clock(world: World, alice: Principal) -> None:
-    """Whatever its offset, each timestamp is the adapter's present at the time that it stands for."""
+    """Whatever its offset, each timestamp is the adapter's present at the time that it stands for.
+
+    On a server: whatever its offset, each timestamp is the server's present at the time that it stands for.
+    """
     started = time.monotonic()
     first, inbox = alice.register(), alice.session()
     sent, beat = alice.do(send(first.session_id, inbox)), alice.do(heartbeat(first.session_id))

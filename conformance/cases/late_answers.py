@@ -72,7 +72,7 @@ def _delay_an_ack(inbox: WatchedInbox) -> None:
     watch.awaits("4.4.9.h", "`acked` for the next ack's own message, or an `error`", is_answered, RECOVERY_SECONDS)
 
 
-@case("X-242", rules=["4.10.a", "4.4.9.h", "4.10.d"], cost=Cost(relay_sleep=2 * LATE_SECONDS))
+@case("X-242", rules=["4.10.a", "4.4.9.h", "4.10.d"], cost=Cost(relay_sleep=2 * LATE_SECONDS), only="adapter")
 def a_late_answer_misleads_nobody(world: World) -> None:
     """An answer that is 14 s late doubles no send, and is not taken for that of a watch's next command."""
     inbox = WatchedInbox(world)
@@ -81,7 +81,7 @@ def a_late_answer_misleads_nobody(world: World) -> None:
         _delay_an_ack(inbox)
 
 
-@case("X-243", rules=["4.4.5.b", "4.4.9.d"])
+@case("X-243", rules=["4.4.5.b", "4.4.9.d"], only="adapter")
 def an_answer_may_come_in_pieces(world: World) -> None:
     """A body at the cap reaches a receive and a watch unchanged, when the answers are split inside a character."""
     inbox = WatchedInbox(world)

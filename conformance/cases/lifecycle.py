@@ -102,7 +102,8 @@ def an_expired_session_is_only_offline(world: World, alice: Principal, bob: Prin
     expect("4.5.9.a", "the inbox of an expired session", alice.inbox(session), {before, after})
     expect("4.4.8.b", "`acked` on an expired session", alice.do(ack(session, before), "4.4.8.b").acked, [before])
     alice.do(send(to_close, sender), "4.5.8.c")
-    alice.watch(session).delivers(after, rule="4.4.9.d")
+    for watch in alice.any_watch(session):
+        watch.delivers(after, rule="4.4.9.d")
     expect("4.5.8.a", "`state` of a session that was renewed in time", bob.record(kept_alive).state, "active")
 
     revived = alice.do(heartbeat(session, lease_seconds=world.lease.max_seconds), "4.4.4.c")

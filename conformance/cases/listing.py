@@ -41,7 +41,10 @@ def a_list_has_the_teams_live_sessions(alice: Principal, bob: Principal, carol: 
 
 @case("X-45", rules=["4.4.3.b", "4.4.3.c", "4.2.d", "4.5.6.a"])
 def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: Principal, carol: Principal) -> None:
-    """`--session` only marks one record, and `--include-offline` only adds the offline ones."""
+    """`--session` only marks one record, and `--include-offline` only adds the offline ones.
+
+    On a server: `session_id` only marks one record, and `include_offline` only adds the offline ones.
+    """
     live = [owner.register(session_name="twin") for owner in (alice, alice, bob)]
     own, closed, teammates_closed = live[0].session_id, alice.closed_session(), bob.closed_session()
     table: list[tuple[tuple[str, ...], set[str], set[str]]] = [
@@ -54,7 +57,7 @@ def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: P
 
     for flags, marked, offline in table:
         with world.part(f"`session list {' '.join(flags)}`"):
-            listing = alice.do(list_sessions(*flags), "4.1.b")
+            listing = alice.do(list_sessions(*flags), "4.1.m" if world.is_server else "4.1.b")
             ids = [each.session_id for each in listing.sessions if each.principal_ref in (alice.ref, bob.ref)]
             expected = sorted({found_in("4.4.3.c", alice, listing, each).session_id for each in live} | offline)
             if len(ids) < len(expected):
@@ -74,6 +77,8 @@ def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: P
     match answers:
         case [Success() as named, Success()]:
             expect("4.5.6.a", "the record of another team's session, asked for by id", named.result.find(foreign), None)
+        case [Refusal() as named, _] if world.is_server and named.error.code == "unauthorized":
+            pass  # Its contract can be read so.
         case [Refusal() as named, Refusal() as unknown]:
             expect_identical("4.5.6.b", "lists that name another team's session and none", named, unknown)
         case _:

@@ -27,7 +27,7 @@ def _is_back(inbox: WatchedInbox, watch: Watch, missed: str) -> None:
         goes_on("4.10.e", watch, inbox.send())
 
 
-@case("X-240", rules=["4.10.e", "4.10.g"], cost=Cost(relay_sleep=OUTAGE_SECONDS))
+@case("X-240", rules=["4.10.e", "4.10.g"], cost=Cost(relay_sleep=OUTAGE_SECONDS), only="adapter")
 def a_watch_outlasts_its_first_retries(world: World) -> None:
     """A watch recovers, or ends, after an outage of 15 s, and confirms nothing meanwhile that is not stored."""
     inbox = WatchedInbox(world)
@@ -57,7 +57,10 @@ def _reconnected(inbox: WatchedInbox) -> Watch:
 
 
 @case(
-    "X-241", rules=["4.4.9.d", "4.4.9.e", "4.4.9.h", "4.10.b", "4.10.e", "4.5.8.c"], cost=Cost(relay_sleep=OLD_SECONDS)
+    "X-241",
+    rules=["4.4.9.d", "4.4.9.e", "4.4.9.h", "4.10.b", "4.10.e", "4.5.8.c"],
+    cost=Cost(relay_sleep=OLD_SECONDS),
+    only="adapter",
 )
 def nothing_wears_off(world: World) -> None:
     """After 45 idle seconds a watch emits and obeys as a new one does, a close holds, and a command bears a cut."""
@@ -105,7 +108,7 @@ def _has_ended(watch: Watch, has_lost: bool) -> bool:
     return True
 
 
-@case("X-183", rules=["4.10.e"], waits=_LONG_OUTAGE_SECONDS + RECOVERY_SECONDS)
+@case("X-183", rules=["4.10.e"], waits=_LONG_OUTAGE_SECONDS + RECOVERY_SECONDS, only="adapter")
 def a_watch_outlasts_a_long_outage(world: World) -> None:
     """A watch recovers, or ends, after an outage of 45 s, and if its connection goes silent for good."""
     inbox = WatchedInbox(world)

@@ -69,7 +69,7 @@ def _uses_the_relay(principal: Principal, command: Command[Any]) -> bool:
     return relay.requests > before
 
 
-@case("X-141", rules=["4.10.a", "4.2.a", "4.10.i", "4.10.k"])
+@case("X-141", rules=["4.10.a", "4.2.a", "4.10.i", "4.10.k"], only="adapter")
 def a_backend_that_is_down_is_unavailable(world: World) -> None:
     """While the backend is down, each verb that needs it is `unavailable`. `describe` and some refusals need none."""
     relay = world.require_relay()
@@ -155,7 +155,7 @@ def _lose_an_acked_message(inbox: WatchedInbox, watch: Watch) -> Watch:
     return back
 
 
-@case("X-147", rules=["4.10.e", "4.5.3.b", "4.4.4.b"], cost=Cost(relay_commands=400))
+@case("X-147", rules=["4.10.e", "4.5.3.b", "4.4.4.b"], cost=Cost(relay_commands=400), only="adapter")
 def a_watch_outlives_its_connection(world: World) -> None:
     """A watch that loses its connection, however often, emits what it missed or ends, and leaves its session alone."""
     inbox = WatchedInbox(world)
@@ -194,7 +194,7 @@ def _lose_again_and_again(inbox: WatchedInbox, watch: Watch) -> None:
         inbox.world.pace.await_quiet()
 
 
-@case("X-148", rules=["4.10.f"])
+@case("X-148", rules=["4.10.f"], only="adapter")
 def a_watch_starts_during_an_outage(world: World) -> None:
     """A watch that starts while the backend is down ends with `unavailable`, or delivers once the backend is back."""
     inbox = WatchedInbox(world)
@@ -235,7 +235,7 @@ def a_watch_confirms_only_what_is_stored(world: World) -> None:
         command_during(outage)
 
 
-@case("X-156", rules=["4.10.h"], cost=Cost(relay_commands=60))
+@case("X-156", rules=["4.10.h"], cost=Cost(relay_commands=60), only="adapter")
 def a_watch_stops_during_an_outage(world: World) -> None:
     """EOF and SIGTERM end a watch whose backend is down or does not answer, and so does `close` when it is down."""
     relay = world.require_relay()
@@ -268,7 +268,7 @@ def a_watch_stops_during_an_outage(world: World) -> None:
     stop_during(Down())
 
 
-@case("X-157", rules=["4.10.c", "4.10.d"], waits=_ADVISED_STALL_SECONDS)
+@case("X-157", rules=["4.10.c", "4.10.d"], waits=_ADVISED_STALL_SECONDS, only="adapter")
 def a_silent_backend_gives_no_success(world: World) -> None:
     """A command whose backend never answers does not report success."""
     world.require_relay()

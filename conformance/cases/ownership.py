@@ -6,7 +6,7 @@ from typing import Any
 from conformance.checks.credentials import advise_on_identity
 from conformance.checks.listing import expect_unlisted
 from conformance.checks.records import expect_unchanged
-from conformance.checks.requests import WATCH, core_requests, refused
+from conformance.checks.requests import WATCH, carried, core_requests, refused, refused_as_foreign
 from conformance.checks.revocation import expect_watch_to_end, require_a_way_to_revoke, revoke
 from conformance.checks.uniformity import expect_identical
 from conformance.protocol.answers import Refusal, Success
@@ -44,7 +44,7 @@ def _requests_on(world: BaseWorld, session: str, inbox: str, message: str) -> li
         watch(session),
         close(session),
     ]
-    return requests + [resume(session)] * world.offers("session.resume")
+    return carried(world, requests) + [resume(session)] * world.offers("session.resume")
 
 
 def _expect_kept_out(rule: str, uniformity_rule: str, owner: Principal, intruder: Principal) -> None:
@@ -62,10 +62,12 @@ def _expect_kept_out(rule: str, uniformity_rule: str, owner: Principal, intruder
         with world.part(f"`{unknown.verb}`"):
             usual = refused(uniformity_rule, intruder, unknown, "not_found")
             for state, command in zip(("live", "closed"), others, strict=True):
-                refusal = refused(rule, intruder, command, "not_found")
-                expect_identical(
-                    uniformity_rule, f"the refusals for no session and for another's {state} one", usual, refusal
-                )
+                if intruder.team is owner.team:
+                    refusal: Refusal | None = refused(rule, intruder, command, "not_found")
+                else:
+                    refusal = refused_as_foreign(rule, intruder, command)
+                subject = f"the refusals for no session and for another's {state} one"
+                expect_identical(uniformity_rule, subject, usual, refusal or usual)
 
     for record in before:
         expect_unchanged(rule, "a session after another's attempts", owner, record)
@@ -77,7 +79,8 @@ def _expect_kept_out(rule: str, uniformity_rule: str, owner: Principal, intruder
 def a_teammates_session_is_as_good_as_none(alice: Principal, bob: Principal) -> None:
     """On every verb, a teammate's session, live or closed, is refused as an unknown one is, and is untouched."""
     _expect_kept_out("4.5.7.a", "4.5.7.a", alice, bob)
-    advise_on_identity(bob, alice)
+    if not alice.world.is_server:
+        advise_on_identity(bob, alice)
 
 
 @case("X-58", rules=["4.5.6.a", "4.5.6.b"])
@@ -102,7 +105,7 @@ def an_id_is_never_a_path_or_a_pattern(world: World, alice: Principal, carol: Pr
     odd_ids += [f"{inbox} ", "x" * 300] + [inbox[:-1]] * (len(inbox) > 12)
     nobody = world.unknown_like(inbox)
     ways: dict[str, Callable[[str], Command[Any]]] = {
-        "as a flag": receive,
+        "as `session_id`" if world.is_server else "as a flag": receive,
         "as a recipient": lambda id_: send(own, id_),
     }
 
@@ -116,7 +119,7 @@ def an_id_is_never_a_path_or_a_pattern(world: World, alice: Principal, carol: Pr
                     usual,
                     alice.refused("4.5.6.b", request(odd), "not_found"),
                 )
-    for command in (
+    elsewhere: list[Command[Any]] = [
         heartbeat(f"./{inbox}"),
         close(f"./{inbox}"),
         send(f"./{own}", inbox),
@@ -124,7 +127,8 @@ def an_id_is_never_a_path_or_a_pattern(world: World, alice: Principal, carol: Pr
         ack(f"./{inbox}", nobody),
         watch(f"./{inbox}"),
         *[resume(f"./{inbox}")] * world.offers("session.resume"),
-    ):
+    ]
+    for command in carried(world, elsewhere):
         with world.part(f"an odd id in `{command.verb}`"):
             refused("4.5.6.b", alice, command, "not_found")
     alice.refused("4.5.6.b", send(own, f"{inbox}\0"), "not_found", "invalid_input")
@@ -151,18 +155,23 @@ def _expect_alike(command: Command[Any], in_no_team: Refusal | None, in_a_team: 
 
 @case("X-60", rules=["4.5.7.b", "4.4.9.f", "4.4.1.c", "4.1.n"])
 def a_revoked_member_can_do_nothing(world: World, alice: Principal, bob: Principal) -> None:
-    """A revoked member whose profile is still bound is `unauthorized` on every verb, and its running watch ends."""
+    """A revoked member whose profile is still bound is `unauthorized` on every verb, and its running watch ends.
+
+    On a server: a former member is `unauthorized` on every endpoint, as it is in a team that does not exist.
+    """
     require_a_way_to_revoke(world)
     inbox, own = alice.session(), bob.session()
     keyed = send(own, inbox, idempotency_key="key")
     sent = bob.do(keyed).message_id
-    running = bob.watch(own)
-    running.delivers(alice.send(inbox, own))
+    running = bob.any_watch(own)
+    for each in running:
+        each.delivers(alice.send(inbox, own))
 
     revoke(bob)
 
-    expect_watch_to_end(world, running)
-    requests = [*core_requests(own, inbox), keyed]
+    for each in running:
+        expect_watch_to_end(world, each)
+    requests = [*carried(world, core_requests(own, inbox)), keyed]
     requests += [resume(own)] * world.offers("session.resume") + [roster()] * world.offers("team.roster")
     refusals = _refusals(bob, requests)
     expect("4.5.7.b", "the inbox that it tried to write to", alice.inbox(inbox), {sent})
@@ -208,7 +217,10 @@ def _on_its_own(outsider: Principal, command: Command[Any], pending: str, *codes
 
 @case("X-61", rules=["4.5.7.b"], cost=Cost(commands=51))
 def editing_a_profile_opens_no_verb(world: World, alice: Principal, carol: Principal) -> None:
-    """A profile that is pointed at a team it never joined neither reads nor changes it, and is answered as in none."""
+    """A profile that is pointed at a team it never joined neither reads nor changes it, and is answered as in none.
+
+    On a server: one who names a team that it never joined neither reads nor changes it, and is answered as in none.
+    """
     theirs, own, sibling, spare = alice.session(), carol.session(), carol.session(), carol.session()
     mail, pending = alice.send(alice.session(), theirs), carol.send(sibling, own)
     before = alice.record(theirs)
@@ -219,7 +231,7 @@ def editing_a_profile_opens_no_verb(world: World, alice: Principal, carol: Princ
     on_own += [ack(own, mail)]
     on_theirs: list[Command[Any]] = [heartbeat(theirs, session_name="taken over"), send(own, theirs), send(theirs, own)]
     on_theirs += [receive(theirs), ack(theirs, mail), watch(theirs), close(theirs)]
-    requests = [*by_team, *on_own, *on_theirs]
+    requests = carried(world, [*by_team, *on_own, *on_theirs])
 
     def answers_in(team_ref: str) -> dict[int, Refusal | None]:
         answers: dict[int, Refusal | None] = {}

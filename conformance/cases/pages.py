@@ -86,9 +86,12 @@ def a_thousand_sessions_are_listed_and_closed(world: World) -> None:
 
 @case("X-178", rules=["4.4.9.d", "4.5.4.d", "4.5.3.a", "4.5.12.g"], waits=60, env=DEFAULT_LOG_LEVEL)
 def a_hundred_messages_push_nothing_out(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
-    """After over a hundred messages a watch still emits, and the first one's key, ack and `reply_to` still work."""
+    """After over a hundred messages a watch still emits, and the first one's key, ack and `reply_to` still work.
+
+    On a server: after over a hundred messages, the first one's key, ack and `reply_to` still work.
+    """
     inbox, first_sender = alice.session(), alice.session()
-    watch = alice.watch(inbox)
+    watches = alice.any_watch(inbox)
     first = alice.do(keyed := send(first_sender, inbox, idempotency_key="key")).message_id
     alice.do(ack(inbox, first))
     straggler = alice.send(first_sender, inbox)
@@ -96,7 +99,8 @@ def a_hundred_messages_push_nothing_out(world: World, alice: Principal, bob: Pri
     for principal in (bob, dave) * (_PAGES[2] // _SENDS_A_SESSION // 2 + 1):
         sender = principal.session()
         sent = [principal.send(sender, inbox, idempotency_key=f"key {n}") for n in range(_SENDS_A_SESSION)]
-        watch.delivers(*sent, rule="4.4.9.d")
+        for watch in watches:
+            watch.delivers(*sent, rule="4.4.9.d")
         alice.do(ack(inbox, *sent))
 
     expect("4.5.2.a", "the inbox", alice.inbox(inbox), {straggler})

@@ -37,7 +37,7 @@ def _await_replies(world: World, watch: Watch, count: int) -> None:
     watch.awaits("4.4.9.h", f"{count} replies in all", lambda: len(watch.log.replies) >= count, world.adapter.timeout)
 
 
-@case("X-160", rules=["4.4.9.d", "4.4.9.a", "4.4.9.h", "4.1.m"], waits=3, env=DEFAULT_LOG_LEVEL)
+@case("X-160", rules=["4.4.9.d", "4.4.9.a", "4.4.9.h", "4.1.m"], waits=3, env=DEFAULT_LOG_LEVEL, only="adapter")
 def a_reader_may_stop_for_a_while(world: World, alice: Principal) -> None:
     """While nobody reads a watch's large events, other commands work. Afterwards every event and reply comes whole."""
     sender, inbox = alice.session(), alice.session()
@@ -75,7 +75,7 @@ def a_reader_may_stop_for_a_while(world: World, alice: Principal) -> None:
     watch.delivers(alice.send(sender, inbox))
 
 
-@case("X-161", rules=["4.4.9.a", "4.4.9.g"], waits=3, env=DEFAULT_LOG_LEVEL)
+@case("X-161", rules=["4.4.9.a", "4.4.9.g"], waits=3, env=DEFAULT_LOG_LEVEL, only="adapter")
 def a_watch_ends_with_a_whole_line(world: World, alice: Principal) -> None:
     """A watch that is told to end while its reader has stopped in a large event finishes that line, and exits 0."""
     inbox = alice.session()
@@ -147,7 +147,7 @@ def a_command_counts_however_it_comes(world: World, alice: Principal) -> None:
     expect("4.4.9.h", "the inbox after those acks", alice.inbox(inbox), {kept})
 
 
-@case("X-163", rules=["4.4.9.g"], env=DEFAULT_LOG_LEVEL)
+@case("X-163", rules=["4.4.9.g"], env=DEFAULT_LOG_LEVEL, only="adapter")
 def a_watch_ends_at_any_stage(world: World, alice: Principal) -> None:
     """EOF and SIGTERM each end a watch whatever it did last, and so does a stdin that is closed from the start."""
     sender, inbox = alice.session(), alice.session()

@@ -46,7 +46,7 @@ def _expect_refusals(principal: Principal, state: str, *commands: Command[Any]) 
             refused("4.6.b", principal, command, *_CODES_BY_STATE[state])
 
 
-@case("X-32", rules=["4.5.14.a", "4.4.1.c", "4.6.b", "4.2.c", "4.2.e"])
+@case("X-32", rules=["4.5.14.a", "4.4.1.c", "4.6.b", "4.2.c", "4.2.e"], only="adapter")
 def init_and_status_print_no_secret(world: World, stranger: Principal, alice: Principal) -> None:
     """`profile init` and `profile status` print no secret, and a new profile is refused as its state says."""
     _outcome(alice, "status")
@@ -68,7 +68,7 @@ def init_and_status_print_no_secret(world: World, stranger: Principal, alice: Pr
         world.advise("4.2.c", not replaced, "`profile init` without `--force` did not refuse an existing profile")
 
 
-@case("X-33", rules=["4.5.14.a", "4.4.1.c", "4.6.b", "4.2.c"])
+@case("X-33", rules=["4.5.14.a", "4.4.1.c", "4.6.b", "4.2.c"], only="adapter")
 def reset_prints_no_secret(world: World, alice: Principal, bob: Principal) -> None:
     """`profile reset` prints no secret, and what it leaves is refused as its state says."""
     _run_verb(bob, "reset")
@@ -82,7 +82,7 @@ def reset_prints_no_secret(world: World, alice: Principal, bob: Principal) -> No
         world.advise("4.2.c", not is_the_same, "the principal is the same after `profile reset` and a join")
 
 
-@case("X-34", rules=["4.5.14.a", "4.4.1.c", "4.4.1.d", "4.2.a", "4.6.b", "4.2.c"])
+@case("X-34", rules=["4.5.14.a", "4.4.1.c", "4.4.1.d", "4.2.a", "4.6.b", "4.2.c"], only="adapter")
 def revoking_credentials_prints_no_secret(world: World, alice: Principal, bob: Principal) -> None:
     """`profile revoke-credentials` prints no secret, and every verb then refuses the profile as its state says."""
     from_a_copy = listing_from_a_copy(bob)

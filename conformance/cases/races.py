@@ -115,7 +115,7 @@ def racing_reads_keep_to_their_own(alice: Principal, bob: Principal, carol: Prin
     )
 
 
-@case("X-155", rules=["4.9.b"], cost=Cost(relay_commands=500))
+@case("X-155", rules=["4.9.b"], cost=Cost(relay_commands=500), only="adapter")
 def a_watch_misses_no_racing_send(world: World, alice: Principal, bob: Principal) -> None:
     """A running watch emits each of several sends at once, and one that another overtakes at any round trip."""
     inbox = alice.session()
@@ -169,7 +169,7 @@ def _join_during_a_leave(alice: Principal, bob: Principal) -> None:
         bob.do(join)
 
 
-@case("X-185", rules=["4.9.a", "4.9.c"], needs=["team.create"], cost=Cost(relay_commands=150))
+@case("X-185", rules=["4.9.a", "4.9.c"], needs=["team.create"], cost=Cost(relay_commands=150), only="adapter")
 def commands_that_change_one_profile_race(world: World) -> None:
     """Two `team create` commands at once on one profile leave it bound to a team that one of them made."""
     if not can_join_without_hook(world, "a new profile", "4.9.a"):
@@ -195,7 +195,10 @@ def _kill_each(principal: Principal, timed: Command[Any], doomed: Sequence[Comma
 
 @case("X-89", rules=["4.5.1.a", "4.5.2.a", "4.4.4.c"])
 def a_killed_command_spoils_nothing(alice: Principal, bob: Principal) -> None:
-    """After commands are killed at any point, they can be repeated, and each message is there whole."""
+    """After commands are killed at any point, they can be repeated, and each message is there whole.
+
+    On a server: after requests are dropped at any point, they can be repeated, and each message is there whole.
+    """
     sender, inbox = alice.session(), bob.session()
     bodies = {alice.send(alice.session(), inbox, body="from before"): "from before"}
     sends = [send(sender, inbox, body=f"whole {n}", idempotency_key=f"key {n}") for n in range(_KILLS + 1)]

@@ -6,6 +6,7 @@ from msgspec import UNSET
 
 from conformance.checks.admission import OWN_TEAM, expect_join_refused, own_team, rotated
 from conformance.checks.listing import expect_unlisted, listed, roster_of
+from conformance.checks.requests import refused_for_a_value
 from conformance.checks.revocation import expect_watch_to_end
 from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.admin_shapes import Revocation, Sweep
@@ -73,15 +74,16 @@ def the_owner_can_revoke_ban_and_sweep(world: World) -> None:
     for bad in (sweep(1, principal_ref=member.ref), sweep(1, ban=True), sweep(-1), sweep(MAX_SECRET_VERSION + 1)):
         with world.part(show(bad.document)):
             owner.refused("4.4.10.p", bad, "invalid_input")
-            owner.refused("4.4.10.p", as_flags(bad), "usage")
+            refused_for_a_value("4.4.10.p", owner, as_flags(bad))
     oneself = owner.refused("4.4.10.o", as_flags(revoke(owner.ref)), "invalid_input", field="principal_ref")
     as_member = member.refused("4.4.10.m", as_flags(revoke(owner.ref)), "unauthorized")
     _expect_revocation(owner, revoke(world.unknown_like(member.ref)), False, 0, by_flags=True)
 
     inbox, session = owner.session(), member.session()
-    watch = member.watch(session)
+    watches = member.any_watch(session)
     _expect_revocation(owner, revoke(member.ref), True, 1, by_flags=True)
-    expect_watch_to_end(world, watch)
+    for watch in watches:
+        expect_watch_to_end(world, watch)
     as_revoked = member.refused("4.4.10.m", as_flags(revoke(owner.ref)), "unauthorized")
     expect_identical("4.4.10.m", "the refusals of a member and of a revoked one", as_member, as_revoked)
     expect_distinct("4.4.10.o", as_revoked, oneself)
@@ -154,7 +156,7 @@ def a_sweep_goes_by_the_latest_join(world: World) -> None:
     for version in (1.5, "1", True):
         with world.part(f"a version of {show(version)}"):
             founder.refused("4.4.10.p", sweep(version), "invalid_input")
-    founder.refused("4.4.10.p", as_flags(sweep("one")), "usage")
+    refused_for_a_value("4.4.10.p", founder, as_flags(sweep("one")))
     _expect_sweep(founder, sweep(0), 0, 0)
     _expect_sweep(founder, sweep(0), 0, 0, by_flags=True)
     _expect_sweep(founder, sweep(1), 1, 2)

@@ -82,7 +82,10 @@ def a_member_leaves_and_rejoins_again(world: World) -> None:
     cost=Cost(commands=49),
 )
 def an_owner_undoes_and_does_again(world: World) -> None:
-    """A ban, a sweep, a transfer, a move and a ticket each work as before once they have been undone."""
+    """A ban, a sweep, a transfer, a move and a ticket each work as before once they have been undone.
+
+    On a server: a ban, a sweep, a transfer and a ticket each work as before once they have been undone.
+    """
     world.require_any("team.admin", "team.move", "team.take_in")
     owner, member = own_team(world)
     joining = join_team(owner.team.secret)
@@ -172,7 +175,10 @@ def a_session_comes_back_with_all_it_had(world: World, alice: Principal, bob: Pr
     env=DEFAULT_LOG_LEVEL,
 )
 def each_owners_command_spares_the_rest(world: World) -> None:
-    """The secret, the ticket and the record of a move outlast every other command, and a refusal spares a file."""
+    """The secret, the ticket and the record of a move outlast every other command, and a refusal spares a file.
+
+    On a server: the secret and the ticket outlast a transfer, a ban and a sweep.
+    """
     owner, member = own_team(world)
     ticket = opened(owner) if can_try(world, "team.take_in", "4.4.10.w") else ""
     if has_move := can_try(world, "team.move", "4.4.10.t"):

@@ -31,7 +31,10 @@ def what_is_sent_is_received(alice: Principal, bob: Principal) -> None:
 
 @case("C-23", rules=["4.4.6.a", "4.5.5.a"])
 def only_the_adapter_stamps_a_message(alice: Principal, bob: Principal) -> None:
-    """A send with a member that only the adapter may set is refused, even if that member is null."""
+    """A send with a member that only the adapter may set is refused, even if that member is null.
+
+    On a server: a send with a member that only the server may set is refused, even if that member is null.
+    """
     inbox = bob.session()
     sending = send(alice.session(), inbox)
     plausible = {
@@ -78,9 +81,12 @@ _TRICKY_TEXTS = {
 
 @case("X-62", rules=["4.4.5.b", "4.4.9.a"])
 def text_arrives_unchanged(world: World, alice: Principal) -> None:
-    """A body and a summary are not trimmed, normalised, escaped or redacted, in a receive or in a watch."""
+    """A body and a summary are not trimmed, normalised, escaped or redacted, in a receive or in a watch.
+
+    On a server: a body and a summary are not trimmed, normalised, escaped or redacted.
+    """
     sender, inbox = alice.session(), alice.session()
-    live = alice.watch(inbox)
+    live = alice.any_watch(inbox)
     sent = {
         alice.do(send(sender, inbox, body=text, summary=text), "4.4.5.b").message_id: kind
         for kind, text in _TRICKY_TEXTS.items()
@@ -96,11 +102,11 @@ def text_arrives_unchanged(world: World, alice: Principal) -> None:
 
     received = alice.receive(inbox)
     expect("4.5.1.a", "the ids received", set(received), set(sent))
-    for way, messages in (
-        ("received", [*received.values()]),
-        ("emitted live", live.delivers(*sent)),
-        ("emitted from the backlog", alice.watch(inbox).delivers(*sent, rule="4.4.9.d")),
-    ):
+    ways = {"received": [*received.values()]}
+    for watch in live:
+        ways["emitted live"] = watch.delivers(*sent)
+        ways["emitted from the backlog"] = alice.watch(inbox).delivers(*sent, rule="4.4.9.d")
+    for way, messages in ways.items():
         for message in messages:
             text = texts[kind := sent[message.message_id]]
             expect_members("4.4.5.b", f"a message with {kind}, as {way}", message, body=text, summary=text)
@@ -108,12 +114,15 @@ def text_arrives_unchanged(world: World, alice: Principal) -> None:
 
 @case("X-63", rules=["4.4.5.a", "4.4.5.b", "4.5.5.a", "4.4.7.a"])
 def the_envelope_is_whole_everywhere(alice: Principal, bob: Principal) -> None:
-    """A receive and a watch both give every member of an envelope, stamped with the sender as it is at the send."""
+    """A receive and a watch both give every member of an envelope, stamped with the sender as it is at the send.
+
+    On a server: a receive gives every member of an envelope, stamped with the sender as it is at the send.
+    """
     alices, bobs = alice.session(), bob.session(session_name="before")
     question = alice.send(alices, bobs)
     bob.do(heartbeat(bobs, session_name="after"))
     full = bob.do(send(bobs, alices, summary="the gist", reply_to=question), "4.5.12.g")
-    live = alice.watch(alices)
+    live = alice.any_watch(alices)
     full_and_live = bob.do(send(bobs, alices, summary="the gist", reply_to=question), "4.5.12.g")
     plain = bob.do(send(bobs, alices))
     blank = bob.do(send(bobs, alices, summary=""), "4.4.5.b")
@@ -130,7 +139,8 @@ def the_envelope_is_whole_everywhere(alice: Principal, bob: Principal) -> None:
     received = alice.receive(alices)
     expect("4.5.1.a", "the ids received", set(received), {sent.message_id for sent, _, _ in expected})
     for sent, summary, reply_to in expected:
-        for way, message in (("received", received[sent.message_id]), ("emitted", live.delivers(sent.message_id)[0])):
+        emitted = [("emitted", watch.delivers(sent.message_id)[0]) for watch in live]
+        for way, message in (("received", received[sent.message_id]), *emitted):
             subject = f"a message as {way}"
             expect("4.4.5.b", f"`summary` of {subject}", message.summary or "", summary)
             expect("4.4.5.b", f"`reply_to` of {subject}", message.reply_to, reply_to)
@@ -190,7 +200,10 @@ def a_receive_gives_all_of_one_inbox_every_time(alice: Principal, bob: Principal
 
 @case("X-66", rules=["4.2.b", "4.1.b", "4.5.2.a"], cost=Cost(commands=66))
 def a_receive_is_one_page(world: World, alice: Principal, bob: Principal) -> None:
-    """A receive gives `--limit` messages, or 50 without the flag, and acknowledged ones take no place on the page."""
+    """A receive gives `--limit` messages, or 50 without the flag, and acknowledged ones take no place on the page.
+
+    On a server: a receive gives `limit` messages, or 50 without it, and acknowledged ones take no place on the page.
+    """
     insist_that_caps_are_reachable(world)
     inbox = bob.session()
     count = min(DEFAULT_RECEIVE_LIMIT + 2, world.limits.max_unacked_per_recipient)
@@ -215,7 +228,10 @@ def a_receive_is_one_page(world: World, alice: Principal, bob: Principal) -> Non
 
 @case("X-105", rules=["4.1.f", "4.4.5.b"])
 def a_large_answer_is_written_whole(world: World, alice: Principal) -> None:
-    """An answer that is larger than a pipe holds comes out whole."""
+    """An answer that is larger than a pipe holds comes out whole.
+
+    On a server: an answer of several hundred kilobytes comes whole.
+    """
     sender, inbox = alice.session(), alice.session()
     # JSON spells each of these characters with six.
     body = "\x01" * world.limits.max_body_bytes

@@ -4,7 +4,7 @@ import json
 
 from msgspec import UNSET
 
-from conformance.checks.requests import requests_with_input
+from conformance.checks.requests import requests_with_input, whole
 from conformance.checks.texts import ASTRAL, WIDE
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import heartbeat, padded, receive, register, send
@@ -18,27 +18,30 @@ from conformance.world.world import World
 _PIPE_BYTES = 1 << 16
 
 
-@case("X-10", rules=["4.1.d", "4.3.f"])
+@case("X-10", rules=["4.1.d", "R.1.g", "4.3.f"])
 def input_is_capped_at_one_mebibyte(world: World, alice: Principal) -> None:
     """Every verb takes a document of exactly 1 MiB, and refuses a longer one and an empty one."""
     own, inbox = alice.session(), alice.session()
+    rule, field = ("R.1.g", "") if world.is_server else ("4.1.d", "stdin")
 
-    for principal, command in requests_with_input(world, alice, own, inbox, "4.1.d", "4.3.f"):
+    for principal, plain in requests_with_input(world, alice, own, inbox, rule, "4.3.f"):
+        command = whole(principal, plain)
         fitting = padded(command.document, MAX_INPUT_BYTES)
         # What is left of the first after a cut at 1 MiB is valid. The second is short enough in characters.
         too_long = [
             fitting + b" ",
             padded(command.document, MAX_INPUT_BYTES + 1).replace(b"p" * 64, WIDE.encode() * 32),
         ]
-        with world.part(f"`{command.verb}`", "4.1.d", "4.3.f"):
-            for data in (b"", *too_long):
-                principal.refused("4.1.d", command.with_stdin(data), "invalid_input", field="stdin")
-            principal.do(command.with_stdin(fitting), "4.1.d")
+        with world.part(f"`{command.verb}`", rule, "4.3.f"):
+            principal.refused("4.1.d", command.with_stdin(b""), "invalid_input", field=field)
+            for data in too_long:
+                principal.refused(rule, command.with_stdin(data), "invalid_input", field=field)
+            principal.do(command.with_stdin(fitting), rule)
 
-    expect("4.1.d", "how many of the sends arrived", len(alice.inbox(inbox)), 1)
+    expect(rule, "how many of the sends arrived", len(alice.inbox(inbox)), 1)
 
 
-@case("X-11", rules=["4.1.d", "4.3.h", "4.3.e"])
+@case("X-11", rules=["4.1.d", "R.1.f", "4.3.h", "4.3.e"])
 def input_is_one_json_object(world: World, alice: Principal) -> None:
     """Every verb refuses input that is not exactly one JSON object, and does not quote it."""
     own, inbox = alice.session(), alice.session()
@@ -126,6 +129,7 @@ def input_must_be_utf8(world: World, alice: Principal) -> None:
             exchange.status
             and isinstance(answer := world.runner.judge(exchange, lone), Refusal)
             and not answer.is_throttle
+            and not (world.is_server and answer.is_unavailable)
         ):
             expect(
                 "J.a", f"the error code of `{lone.verb}` for half a surrogate pair", answer.error.code, "invalid_input"

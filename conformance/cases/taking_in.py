@@ -35,7 +35,8 @@ def the_first_to_bring_a_team_owns_it(world: World, stranger: Principal) -> None
     owner.refused("4.4.10.u", take_in(team.secret).without("team_name"), "invalid_input", field="team_name")
     for malformed in (take_in("zqxj"), take_in_from(planted(world, "zqxj"), team.name)):
         owner.refused("4.4.10.a", malformed, "invalid_input", field="join_secret")
-    refused_relative(owner, lambda path: take_in_from(path, team.name))
+    if not world.is_server:
+        refused_relative(owner, lambda path: take_in_from(path, team.name))
     _expect_unbound("4.4.10.u", owner)
 
     by_flags = take_in_from(planted(world, team.secret), team.name).with_flags("--label", "owner@example.com")
@@ -54,8 +55,9 @@ def the_first_to_bring_a_team_owns_it(world: World, stranger: Principal) -> None
     member.do(list_sessions(), "4.4.10.v")
     not_owner = member.refused("4.4.10.m", close_move(), "unauthorized")
 
-    # Only now, as `config` from a profile that has no backend yet would look the same.
-    stranger.refused("4.4.10.k", take_in_from(new_path(world), team.name), "config", reason="secret_file_missing")
+    if not world.is_server:
+        # Only now, as `config` from a profile that has no backend yet would look the same.
+        stranger.refused("4.4.10.k", take_in_from(new_path(world), team.name), "config", reason="secret_file_missing")
     other_secret = take_in(made_up(team.ref))
     expect_distinct(
         "4.4.10.v", stranger.refused("4.4.10.v", other_secret, "conflict", reason="other_join_secret"), not_owner
@@ -63,7 +65,8 @@ def the_first_to_bring_a_team_owns_it(world: World, stranger: Principal) -> None
     _expect_unbound("4.4.10.v", stranger)
     owner.refused("4.4.10.v", other_secret, "conflict", reason="other_join_secret")
     owner.do(close_move(), "4.4.10.v")
-    owner.refused("4.4.10.v", take_in(made_up(world.unknown_like(team.ref))), "conflict", reason="profile_bound")
+    if not world.is_server:
+        owner.refused("4.4.10.v", take_in(made_up(world.unknown_like(team.ref))), "conflict", reason="profile_bound")
 
     with world.part("`team join`", "4.4.10.u"):
         world.require("team.join")
@@ -73,7 +76,10 @@ def the_first_to_bring_a_team_owns_it(world: World, stranger: Principal) -> None
 
 @case("X-95", rules=["4.4.10.u", "4.5.11.a", "4.4.1.e", "J.f"], needs=["team.take_in"])
 def a_take_in_is_capped_and_its_flags_win(world: World, stranger: Principal) -> None:
-    """A take-in's name and label are capped, a refusal creates no team, and each flag overrides its member."""
+    """A take-in's name and label are capped, a refusal creates no team, and each flag overrides its member.
+
+    On a server: a take-in's name and label are capped, and a refusal creates no team.
+    """
     team, decoy = foreign_team(world), foreign_team(world, "decoy")
     name, label = caps_of(stranger, requests.TAKE_IN)
 
@@ -82,7 +88,8 @@ def a_take_in_is_capped_and_its_flags_win(world: World, stranger: Principal) -> 
             with world.part(part):
                 too_long = take_in(team.secret, **{cap.member: text})
                 cap.expect_details(stranger.refused("4.5.11.a", too_long, "invalid_input", field=cap.member))
-    stranger.refused("4.4.10.u", take_in(team.secret, backend="text"), "invalid_input")
+    if not world.is_server:
+        stranger.refused("4.4.10.u", take_in(team.secret, backend="text"), "invalid_input")
 
     team.name = name.at(ASTRAL)
     overridden = take_in(team.secret, human_label="overridden")

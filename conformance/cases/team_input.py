@@ -7,6 +7,7 @@ from msgspec import UNSET
 from conformance.checks.gaps import can_try
 from conformance.checks.prompts import answer_prompt
 from conformance.checks.records import expect_label
+from conformance.checks.requests import refused_without_a_team
 from conformance.checks.uniformity import expect_identical
 from conformance.protocol.commands import (
     Command,
@@ -21,7 +22,7 @@ from conformance.world.principal import Principal
 from conformance.world.world import World
 
 
-@case("X-23", rules=["4.4.10.c", "4.4.10.j"], needs=["team.create"])
+@case("X-23", rules=["4.4.10.c", "4.4.10.j"], needs=["team.create"], only="adapter")
 def flags_can_stand_in_for_the_document(world: World) -> None:
     """`--name`, with or without `--label`, stands in for a document. Given flags and a document, either counts."""
     named = world.blank("named")
@@ -46,7 +47,7 @@ def flags_can_stand_in_for_the_document(world: World) -> None:
         expect_either(world.blank("joiner"), join_team(created.result.join_secret or ""))
 
 
-@case("X-24", rules=["4.4.10.c"], needs=["team.create"])
+@case("X-24", rules=["4.4.10.c"], needs=["team.create"], only="adapter")
 def prompts_work_on_a_terminal(world: World) -> None:
     """On a terminal, `--prompt` asks for the team's name, and for the secret without showing it."""
     with world.part("`team create --prompt`", "4.4.10.c"):
@@ -65,12 +66,15 @@ def prompts_work_on_a_terminal(world: World) -> None:
 
 @case("X-25", rules=["4.4.10.d", "4.3.f"], needs=["team.create"])
 def team_documents_are_validated(world: World, stranger: Principal) -> None:
-    """`team_name` and `join_secret` are required strings, `backend` is an object, and a refusal binds nothing."""
+    """`team_name` and `join_secret` are required strings, `backend` is an object, and a refusal binds nothing.
+
+    On a server: `team_name` and `join_secret` are required strings, and `human_label` is a string.
+    """
     requests: list[tuple[Command[Any], str]] = [(create_team(), "team_name")]
     if can_try(world, "team.join", "4.4.10.d", "4.3.f"):
         joining = join_team(world.founder("owner").team.secret)
         requests.append((joining, "join_secret"))
-        for backend in (["url"], 7, True):
+        for backend in () if world.is_server else (["url"], 7, True):
             with world.part(f"`backend`: {show(backend)}", "4.4.10.d"):
                 stranger.refused("4.4.10.d", joining.with_members(backend=backend), "invalid_input")
 
@@ -134,5 +138,5 @@ def only_the_whole_secret_admits(world: World) -> None:
             refusal = guessers[number % 3].refused("4.5.7.c", join_team(secret), "unauthorized")
             expect_identical("4.5.7.c", "the refusals of a made-up secret and of this one", usual, refusal)
     expect("4.5.7.c", "`team_ref` of the profile after refusals", guessers[0].profile().team_ref, UNSET)
-    guessers[0].refused("4.5.7.c", list_sessions(), "unauthenticated", "config")
+    refused_without_a_team(guessers[0], list_sessions(), "unauthenticated", "config", rule="4.5.7.c")
     expect("4.2.d", "`rejoined` of a first join after refusals", guessers[0].do(join_team(team.secret)).rejoined, False)

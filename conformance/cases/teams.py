@@ -1,13 +1,16 @@
 """Creating, joining and leaving a team."""
 
+from typing import Any
+
 from conformance.checks.admission import expect_backend_kept
 from conformance.checks.listing import expect_unlisted, listed, roster_of
 from conformance.checks.prompts import expect_prompt_refused_on_a_pipe
 from conformance.checks.records import expect_label
-from conformance.checks.requests import refused
+from conformance.checks.requests import carried, refused, refused_as_foreign, refused_without_a_team
 from conformance.checks.revocation import expect_watch_to_end
 from conformance.checks.uniformity import expect_distinct, expect_identical
 from conformance.protocol.commands import (
+    Command,
     ack,
     close,
     create_team,
@@ -31,7 +34,10 @@ from conformance.world.world import World
 
 @case("C-03", rules=["4.2.d", "4.4.10.a", "4.4.10.c", "4.4.1.d", "4.1.m"], needs=["team.create"])
 def creating_a_team_binds_the_profile(world: World, stranger: Principal) -> None:
-    """`team create` gives a secret that names the new team, and binds the profile to that team."""
+    """`team create` gives a secret that names the new team, and binds the profile to that team.
+
+    On a server: `team/create` gives a secret that names the new team, and keeps the founder's label.
+    """
     name, label = unique("team"), "founder@example.com"
 
     created = stranger.do(create_team(team_name=name, human_label=label))
@@ -41,10 +47,11 @@ def creating_a_team_binds_the_profile(world: World, stranger: Principal) -> None
     bound = {"team_ref": created.team_ref, "team_name": name, "principal_ref": created.principal_ref}
     expect_members("4.4.1.d", "the founder's profile", profile := stranger.profile(), state="joined", **bound)
     expect_label("4.4.1.d", stranger, profile, label)
-    expect_prompt_refused_on_a_pipe(world.blank("prompted"), create_team())
+    if not world.is_server:
+        expect_prompt_refused_on_a_pipe(world.blank("prompted"), create_team())
 
 
-@case("C-03b", rules=["4.4.10.e"], needs=["team.create"])
+@case("C-03b", rules=["4.4.10.e"], needs=["team.create"], only="adapter")
 def a_bound_profile_stays_bound(world: World) -> None:
     """A bound profile can neither create a second team nor join another."""
     owner = world.founder("owner")
@@ -80,6 +87,8 @@ def joining_takes_the_right_secret(world: World, stranger: Principal) -> None:
     expect_that("4.3.e", "the output for a malformed secret", output, "no echo of it", b"zqxj" not in output)
     expect_distinct("4.4.10.a", wrong_secret, malformed)
 
+    if world.is_server:
+        return
     bad_backend = world.blank("hoster").refused("4.4.10.d", join_team(team.secret, backend="text"), "invalid_input")
     if bad_backend.error.detail("field") != "backend":
         world.note("the refusal of a `backend` that is a string does not name it in `details.field`")
@@ -89,21 +98,25 @@ def joining_takes_the_right_secret(world: World, stranger: Principal) -> None:
 
 @case("C-08", rules=["4.4.10.f", "4.4.10.g", "4.5.7.b", "4.4.9.f", "4.6.b"], needs=["team.join"])
 def a_member_can_leave_and_come_back(world: World) -> None:
-    """Leaving ends the member's watch and hides its sessions; rejoining restores the same principal."""
+    """Leaving ends the member's watch and hides its sessions; rejoining restores the same principal.
+
+    On a server: leaving shuts the member out and hides its sessions; rejoining restores the same principal.
+    """
     owner, leaver = world.founder("owner"), world.blank("leaver")
     joined = leaver.do(join_team(owner.team.secret))
     expect("4.2.d", "`rejoined` of a first join", joined.rejoined, False)
     sender, session = owner.session(), leaver.session()
-    running = leaver.watch(session)
+    running = leaver.any_watch(session)
     owner.record(session)
 
     left = leaver.do(leave_team(), "4.4.10.f")
     expect_members("4.2.d", "`team leave`", left, team_ref=joined.team_ref, principal_ref=joined.principal_ref)
-    expect_watch_to_end(world, running)
+    for each in running:
+        expect_watch_to_end(world, each)
 
     expect("4.4.10.f", "the state after leaving", leaver.profile().state, "not_member")
-    leaver.refused("4.6.b", list_sessions(), "config")
-    leaver.refused("4.6.b", receive(session), "config")
+    refused_without_a_team(leaver, list_sessions(), "config")
+    refused_without_a_team(leaver, receive(session), "config")
     expect_unlisted("4.5.7.b", owner, session, "belongs to a former member", "--include-offline")
 
     to_leaver = owner.refused("4.5.7.b", send(sender, session), "not_found")
@@ -119,7 +132,10 @@ def a_member_can_leave_and_come_back(world: World) -> None:
 
 @case("X-28", rules=["4.4.10.e", "4.4.10.g", "4.4.10.a", "4.5.7.c", "4.4.10.ab"], needs=["team.join"])
 def a_bound_profile_may_rejoin_its_own_team(world: World) -> None:
-    """On a bound profile, a secret of its own team is judged as a rejoin, and another team's real one is `conflict`."""
+    """On a bound profile, a secret of its own team is judged as a rejoin, and another team's real one is `conflict`.
+
+    On a server: a member's second join is a rejoin, and still takes the right secret.
+    """
     owner, neighbour = world.founder("owner"), world.founder("neighbour")
     team = owner.team
     member = world.joiner("member", team)
@@ -128,7 +144,9 @@ def a_bound_profile_may_rejoin_its_own_team(world: World) -> None:
         again = principal.do(join_team(team.secret), "4.4.10.e")
         same = {"principal_ref": principal.ref, "team_ref": team.ref, "team_name": team.name}
         expect_members("4.4.10.g", f"{principal.name}'s second join", again, rejoined=True, **same)
-    member.refused("4.4.10.e", join_team(made_up(team.ref)), "unauthorized")
+    member.refused("4.5.7.c" if world.is_server else "4.4.10.e", join_team(made_up(team.ref)), "unauthorized")
+    if world.is_server:  # Its members may be in several teams.
+        return
 
     member.refused("4.4.10.e", join_team(neighbour.team.secret), "conflict", reason="profile_bound")
     # Split at its last dot, this names a team whose ref only begins like the bound one's.
@@ -171,7 +189,10 @@ def leaving_closes_ones_own_sessions(world: World) -> None:
 
 @case("X-30", rules=["4.5.6.a", "4.4.10.f", "4.2.d"], needs=["team.join"])
 def a_leaver_may_join_another_team(world: World) -> None:
-    """After leaving, a profile can join another team, where its sessions of the first do not follow it."""
+    """After leaving, a profile can join another team, where its sessions of the first do not follow it.
+
+    On a server: after leaving, a principal can join another team, where its old sessions do not follow it.
+    """
     first, second = world.founder("first"), world.founder("second")
     mover = world.joiner("mover", first.team)
     old = mover.session()
@@ -186,10 +207,18 @@ def a_leaver_may_join_another_team(world: World) -> None:
     expect_unlisted("4.5.6.a", second, old, "was registered in another team", "--include-offline")
     inbox = second.session()
     # A backend may judge by the session's own team, of which the mover is no longer a member.
-    for command in (receive(old), ack(old, waiting), heartbeat(old), send(old, inbox), watch(old), close(old)):
+    uses: list[Command[Any]] = [
+        receive(old),
+        ack(old, waiting),
+        heartbeat(old),
+        send(old, inbox),
+        watch(old),
+        close(old),
+    ]
+    for command in carried(world, uses):
         with world.part(f"`{command.verb}`", "4.5.6.a"):
             refused("4.5.6.a", mover, command, "not_found", "unauthorized")
     second.refused("4.5.6.a", send(inbox, old), "not_found")
     mover.refused("4.5.6.a", send(mover.session(), old), "not_found")
     if world.offers("session.resume"):
-        mover.refused("4.5.6.a", resume(old), "not_found")
+        refused_as_foreign("4.5.6.a", mover, resume(old))

@@ -7,13 +7,14 @@ from typing import Any
 from msgspec import UNSET
 
 from conformance.checks.admission import enter, expect_dead, follower, opened, rotated, taker
+from conformance.checks.requests import refused_for_a_value
 from conformance.checks.secret_files import (
     Request,
     expect_no_file,
     new_path,
     planted,
     planted_ticket,
-    refused_bad_outputs,
+    refused_bad_paths,
     secret_in,
     stale_file,
 )
@@ -75,12 +76,13 @@ def a_ticket_admits_and_confers_nothing(world: World, stranger: Principal) -> No
     owner = taker(world, "owner")
     team = owner.team
 
-    owner.refused("4.4.10.k", open_move(None), "usage")
-    usage = refused_bad_outputs(owner, open_move, "ticket_file_unwritable")
+    usage = refused_bad_paths(owner, open_move, "ticket_file_unwritable")
     for days in ("0", "366"):
-        owner.refused("4.4.10.w", open_move(path := new_path(world), "--ticket-days", days), "usage")
+        refused_for_a_value("4.4.10.w", owner, open_move(path := new_path(world), "--ticket-days", days))
         expect_no_file("4.4.10.w", path, f"`--ticket-days {days}`")
-    expect_distinct("4.4.10.m", _refused_opening(follower(world, "member", team)), usage)
+    as_member = _refused_opening(follower(world, "member", team))
+    if usage:
+        expect_distinct("4.4.10.m", as_member, usage)
 
     first = _expect_opening(owner, None, replaced=False)
     holder = follower(world, "holder", team, first)
@@ -145,8 +147,9 @@ def a_ticket_stands_beside_the_secret(world: World, stranger: Principal) -> None
     _expect_opening(owner, 1, replaced=False)
     ticket = _expect_opening(owner, 365, replaced=True)
     for days in ("-1", "1.5", "week"):
-        owner.refused("4.4.10.w", open_move(new_path(world), "--ticket-days", days), "usage")
-    owner.refused("4.4.10.k", open_move(new_path(world) / "below"), "config")
+        refused_for_a_value("4.4.10.w", owner, open_move(new_path(world), "--ticket-days", days))
+    if not world.is_server:
+        owner.refused("4.4.10.k", open_move(new_path(world) / "below"), "config")
     _expect_closing(neighbour, closed=False)
 
     borrowed = f"{PREFIX}{neighbour.team.ref}.{ticket.rpartition('.')[2]}"
@@ -163,7 +166,7 @@ def a_ticket_stands_beside_the_secret(world: World, stranger: Principal) -> None
     enter(stranger, team, take_in(team.secret), is_first=False, rule="4.4.10.x")
 
 
-@case("X-99", rules=["4.4.10.l", "4.4.10.k", "4.1.e"])
+@case("X-99", rules=["4.4.10.l", "4.4.10.k", "4.1.e"], only="adapter")
 def every_secret_file_is_handled_alike(world: World) -> None:
     """Every verb reads a file's first line, refuses a directory, writes a private file, and leaves stdin alone."""
     world.require_any("team.admin", "team.move", "team.take_in")

@@ -67,7 +67,7 @@ def _expect_kept_for(seconds: float, alice: Principal, bob: Principal) -> None:
     message, waiting = alice.do(keyed).message_id, alice.send(sender, closed)
     alice.send(sender, late_inbox)
     watched = alice.session()
-    idle_watch, sent_at = alice.watch(watched), time.monotonic()
+    idle, sent_at = alice.any_watch(watched), time.monotonic()
     window, alive = (
         world.limits.implicit_reply_window_seconds,
         [(alice, sender), (bob, inbox), (bob, late_inbox), (alice, watched)],
@@ -79,7 +79,8 @@ def _expect_kept_for(seconds: float, alice: Principal, bob: Principal) -> None:
 
     if seconds > window:
         expect("4.5.12.h", "`hop_count` of an answer after the window", bob.do(send(late_inbox, sender)).hop_count, 0)
-    idle_watch.delivers(bob.send(inbox, watched))
+    for watch in idle:
+        watch.delivers(bob.send(inbox, watched))
     retention, age = world.advertised.retention, seconds + MINUTE
     too_short = f"the adapter's retention may end within the {seconds:g} s that the case waits"
     if retention.unacked_message_seconds <= age:
@@ -98,7 +99,10 @@ def _expect_kept_for(seconds: float, alice: Principal, bob: Principal) -> None:
 
 @case("X-101", rules=["4.5.9.a", "4.5.4.d", "4.5.12.h", "4.4.9.e"], waits=_PAST_A_MINUTE)
 def nothing_is_forgotten_in_a_minute(alice: Principal, bob: Principal) -> None:
-    """After a minute, messages, keys and the reply window are still there, and an idle watch still delivers."""
+    """After a minute, messages, keys and the reply window are still there, and an idle watch still delivers.
+
+    On a server: after a minute, messages, keys and the reply window are still there.
+    """
     _expect_kept_for(_PAST_A_MINUTE, alice, bob)
 
 

@@ -126,7 +126,7 @@ def close_closes_one_session(alice: Principal) -> None:
     expect_unchanged("4.4.9.h", "another session of the same owner", alice, sibling)
 
 
-@case("X-86", rules=["4.4.9.j"])
+@case("X-86", rules=["4.4.9.j"], only="adapter")
 def stdin_is_ignored_without_the_capability(world: World, alice: Principal) -> None:
     """A watch that advertises no commands ignores all that is on its stdin, and still ends with it."""
     if world.advertises(STDIN_COMMANDS):

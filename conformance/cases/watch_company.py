@@ -27,7 +27,7 @@ _NOTICE_SECONDS = 0.5
 _TIMER_SECONDS = 5.5
 
 
-@case("X-164", rules=["4.4.9.d", "4.4.9.e"], env=DEFAULT_LOG_LEVEL)
+@case("X-164", rules=["4.4.9.d", "4.4.9.e"], env=DEFAULT_LOG_LEVEL, only="adapter")
 def watches_of_one_session_come_and_go(alice: Principal) -> None:
     """A watch goes on while an older or a newer watch of its session, or one of a sibling, starts and ends."""
     sender, inbox = alice.session(), alice.session()
@@ -42,7 +42,11 @@ def watches_of_one_session_come_and_go(alice: Principal) -> None:
 
 
 @case(
-    "X-165", rules=["4.4.9.d", "4.4.9.e", "4.4.4.b", "4.5.3.b", "4.9.b"], env=DEFAULT_LOG_LEVEL, cost=Cost(commands=140)
+    "X-165",
+    rules=["4.4.9.d", "4.4.9.e", "4.4.4.b", "4.5.3.b", "4.9.b"],
+    env=DEFAULT_LOG_LEVEL,
+    cost=Cost(commands=140),
+    only="adapter",
 )
 def a_watch_outlasts_what_others_do(world: World, alice: Principal, bob: Principal) -> None:
     """A watch goes on whatever other processes do to its session, its siblings and its team, and undoes none of it."""
@@ -110,7 +114,7 @@ def _emits_or_ends(world: World, watch: Watch, message: str) -> None:
     watch.awaits("4.4.9.d", wanted, lambda: message in watch.emitted() or watch.log.fatal or not watch.running, seconds)
 
 
-@case("X-166", rules=["4.4.9.d", "4.5.3.b"], env=DEFAULT_LOG_LEVEL)
+@case("X-166", rules=["4.4.9.d", "4.5.3.b"], env=DEFAULT_LOG_LEVEL, only="adapter")
 def a_past_hides_nothing_from_a_watch(world: World, alice: Principal, bob: Principal) -> None:
     """A new watch emits exactly what is unacknowledged, whatever was emitted, acked, closed or resumed before."""
     sender, inbox = bob.session(), alice.session()
@@ -188,7 +192,7 @@ def a_watch_serves_an_expired_session(alice: Principal) -> None:
     expect("4.4.9.h", "`state` once an expired session has had a heartbeat", session.heartbeat().state, "active")
 
 
-@case("X-169", rules=["4.5.7.b"], env=DEFAULT_LOG_LEVEL)
+@case("X-169", rules=["4.5.7.b"], env=DEFAULT_LOG_LEVEL, only="adapter")
 def revocation_ends_every_watch(world: World) -> None:
     """A revocation ends each of the member's watches: two of one session, and one whose session is closed."""
     require_a_way_to_revoke(world)

@@ -110,7 +110,7 @@ def _send_into_each_gap(inbox: WatchedInbox, phase: Phase, doing: str) -> None:
     _at_each_round_trip(world, hold_up)
 
 
-@case("X-158", rules=["4.9.b", "4.10.e"], cost=Cost(relay_commands=200))
+@case("X-158", rules=["4.9.b", "4.10.e"], cost=Cost(relay_commands=200), only="adapter")
 def a_watch_has_no_gap(world: World) -> None:
     """A watch emits a message that is sent after any round trip of its start, its reconnect or its reading."""
     inbox = WatchedInbox(world)
@@ -149,7 +149,7 @@ def _tear_a_push(inbox: WatchedInbox) -> None:
     _recovers(inbox, watch, inbox.marker)
 
 
-@case("X-159", rules=["4.10.e", "4.5.7.b"], cost=Cost(relay_commands=120))
+@case("X-159", rules=["4.10.e", "4.5.7.b"], cost=Cost(relay_commands=120), only="adapter")
 def a_watch_notices_any_loss(world: World) -> None:
     """A watch recovers, or ends, if its reading is cut or one connection alone, and a revocation meanwhile ends it."""
     inbox = WatchedInbox(world)

@@ -28,7 +28,7 @@ AWKWARD_BODY = (
 )
 
 
-@case("C-33", rules=["4.4.9.b", "4.4.9.c", "4.4.9.g", "4.4.9.o", "4.4.9.p"])
+@case("C-33", rules=["4.4.9.b", "4.4.9.c", "4.4.9.g", "4.4.9.o", "4.4.9.p"], only="adapter")
 def a_watch_starts_with_ready(world: World, bob: Principal) -> None:
     """A watch says `ready` first and once, with its session and the mode that it advertises."""
     inbox, started = bob.session(), time.monotonic()
@@ -45,7 +45,7 @@ def a_watch_starts_with_ready(world: World, bob: Principal) -> None:
     watch.stops_at_eof()
 
 
-@case("C-34", rules=["4.4.9.d", "4.5.2.a"])
+@case("C-34", rules=["4.4.9.d", "4.5.2.a"], only="adapter")
 def a_watch_emits_the_backlog(alice: Principal, bob: Principal) -> None:
     """A watch emits the messages that were waiting when it started."""
     sender, inbox = bob.session(), alice.session()
@@ -54,7 +54,7 @@ def a_watch_emits_the_backlog(alice: Principal, bob: Principal) -> None:
     alice.watch(inbox).delivers(*waiting, rule="4.4.9.d")
 
 
-@case("C-35", rules=["4.4.9.e", "4.5.2.a", "4.4.9.n"])
+@case("C-35", rules=["4.4.9.e", "4.5.2.a", "4.4.9.n"], only="adapter")
 def a_watch_emits_a_new_message(alice: Principal, bob: Principal) -> None:
     """A message that is sent during a watch comes through it in time."""
     sender, inbox = bob.session(), alice.session()
@@ -64,7 +64,7 @@ def a_watch_emits_a_new_message(alice: Principal, bob: Principal) -> None:
         expect("4.4.5.a", "`recipient_session_id`", message.recipient_session_id, inbox)
 
 
-@case("C-36", rules=["4.5.3.b", "4.5.1.a", "4.4.9.d"])
+@case("C-36", rules=["4.5.3.b", "4.5.1.a", "4.4.9.d"], only="adapter")
 def redelivery_stops_at_the_ack(alice: Principal, bob: Principal) -> None:
     """A message outlives a killed watch that emitted it, until it is acknowledged."""
     sender, inbox = bob.session(), alice.session()
@@ -81,7 +81,7 @@ def redelivery_stops_at_the_ack(alice: Principal, bob: Principal) -> None:
     Markers(alice, inbox).quiet_watch("4.5.3.b", "after the ack")
 
 
-@case("C-38", rules=["4.4.9.g"])
+@case("C-38", rules=["4.4.9.g"], only="adapter")
 def a_watch_stops_when_asked(bob: Principal) -> None:
     """A watch exits 0 at the end of its stdin, and at SIGTERM."""
     inbox = bob.session()
@@ -90,7 +90,7 @@ def a_watch_stops_when_asked(bob: Principal) -> None:
     bob.watch(inbox).stops_at_sigterm()
 
 
-@case("C-39", rules=["4.4.9.a", "4.4.5.b", "4.4.9.m", "4.4.9.o"])
+@case("C-39", rules=["4.4.9.a", "4.4.5.b", "4.4.9.m", "4.4.9.o"], only="adapter")
 def an_awkward_body_stays_on_one_line(alice: Principal, bob: Principal) -> None:
     """A body full of line breaks and look-alike events comes as one event, unchanged."""
     inbox = alice.session()
@@ -105,7 +105,7 @@ def an_awkward_body_stays_on_one_line(alice: Principal, bob: Principal) -> None:
         expect("4.4.5.b", "`body`", message.body, AWKWARD_BODY)
 
 
-@case("C-40", rules=["4.4.9.d", "4.5.2.a"], cost=Cost(commands=68))
+@case("C-40", rules=["4.4.9.d", "4.5.2.a"], cost=Cost(commands=68), only="adapter")
 def a_watch_emits_more_than_a_page(world: World, alice: Principal, bob: Principal) -> None:
     """A watch emits all of a full inbox, which is more than one page of `message receive`."""
     insist_that_caps_are_reachable(world)
@@ -115,7 +115,7 @@ def a_watch_emits_more_than_a_page(world: World, alice: Principal, bob: Principa
     bob.watch(inbox).delivers(*waiting, rule="4.4.9.d", patience=2)
 
 
-@case("X-80", rules=["4.4.9.d", "4.4.9.e", "4.5.3.b", "4.4.9.k"])
+@case("X-80", rules=["4.4.9.d", "4.4.9.e", "4.5.3.b", "4.4.9.k"], only="adapter")
 def a_watch_keeps_up_with_its_own_inbox(world: World, alice: Principal, bob: Principal) -> None:
     """A watch goes on emitting its own session's messages, and no others, while they are acknowledged elsewhere."""
     sender, inbox, sibling = bob.session(), alice.session(inbound="hold"), alice.session()
@@ -144,7 +144,7 @@ def a_watch_keeps_up_with_its_own_inbox(world: World, alice: Principal, bob: Pri
     world.advise("4.4.9.k", per_second <= _MOST_REPEATS_A_SECOND, f"one id was emitted {per_second:.0f} times a second")
 
 
-@case("X-81", rules=["4.4.9.d", "4.5.2.a"])
+@case("X-81", rules=["4.4.9.d", "4.5.2.a"], only="adapter")
 def every_watch_gets_every_message(alice: Principal, bob: Principal) -> None:
     """Messages that are sent while a watch starts are emitted, by each of two watches of one session."""
     sender, inbox = bob.session(), alice.session()
@@ -162,7 +162,7 @@ def every_watch_gets_every_message(alice: Principal, bob: Principal) -> None:
         each.delivers(*sent, rule="4.4.9.d")
 
 
-@case("X-82", rules=["4.4.9.g", "4.5.2.a", "4.4.9.h"])
+@case("X-82", rules=["4.4.9.g", "4.5.2.a", "4.4.9.h"], only="adapter")
 def stopping_a_watch_changes_nothing(alice: Principal, bob: Principal) -> None:
     """A busy watch stops at EOF and at SIGTERM, and neither closes the session nor acknowledges what it emitted."""
     sender, inbox = bob.session(), alice.session()

@@ -16,6 +16,8 @@ def can_try(world: BaseWorld, capability: str, *rules: str) -> bool:
 
     What an adapter does not advertise takes nothing from a rule that binds without it, so that makes no gap.
     """
+    if not world.could_have(capability):
+        return False
     missed = [rule for rule in rules if world.advertises(capability) or capabilities_for(rule)]
     if missed or world.advertises(capability):
         with world.part(f"what needs `{capability}`", *missed):

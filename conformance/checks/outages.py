@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from conformance.checks.gaps import leave_out
+from conformance.processes.command_runner import Running
 from conformance.processes.faults import Down, GatewayDown, Half, Hold
-from conformance.processes.process import Process
 from conformance.processes.watch import Watch
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
@@ -60,13 +60,13 @@ def was_refused_since(world: BaseWorld, first: int) -> bool:
     return any(each.status in statuses for each in world.runner.transcript.exchanges[first:])
 
 
-def begin_until_held(principal: Principal, command: Command[Any], hold: Hold) -> Process:
+def begin_until_held(principal: Principal, command: Command[Any], hold: Hold) -> Running:
     world, process = principal.world, principal.begin(command)
     world.runner.reactor.wait(lambda: hold.has_struck or not process.running, world.adapter.timeout, poll=True)
     return process
 
 
-def meanwhile(principal: Principal, command: Command[Any]) -> Process:
+def meanwhile(principal: Principal, command: Command[Any]) -> Running:
     """Runs a command while another is held up, until it ends or seems to wait for that one's lock.
 
     No event marks such a wait. So the caller takes only an ended command as evidence that it overtook the other.
@@ -89,7 +89,7 @@ def waits_at_the_backend(world: BaseWorld) -> Callable[[float], bool]:
     return is_blocked
 
 
-def outcome(principal: Principal, command: Command[R_co], process: Process) -> Success[R_co]:
+def outcome(principal: Principal, command: Command[R_co], process: Running) -> Success[R_co]:
     """Of a command that ran meanwhile. One that gave up waiting is run again."""
     answer = principal.past_obstacles(command, principal.finish(command, process))
     if isinstance(answer, Refusal):

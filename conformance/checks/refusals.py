@@ -18,6 +18,7 @@ _HINT = (
     "Other requests of this verb succeed, so the backend is up. `unavailable` says that the same request may succeed "
     "later. If it never can, give the error that names its fault, or carry it out."
 )
+_SERVER_HINT = "The server is up, and fails on this one request. Does its handler crash, or does a proxy refuse it?"
 
 
 def judge_refusals(world: World, stuck: StaysUnavailable) -> Violation:
@@ -39,6 +40,10 @@ def judge_refusals(world: World, stuck: StaysUnavailable) -> Violation:
     except (NotSetUp, Violation):
         raise stuck from None
     world.runner.transcript.in_focus = offender
+    if world.is_server:
+        got = (offender and offender.ended_by) or f"status {offender and offender.http and offender.http.status}"
+        actual = f"the same failure {_REFUSALS} times ({got}), each between two successes of another request"
+        return Violation(stuck.rule, stuck.subject, expected="an answer", actual=actual, hint=_SERVER_HINT)
     actual = f"`unavailable` {_REFUSALS} times, each between two successes of `{stuck.verb}`"
     return Violation(
         stuck.rule, stuck.subject, expected="an answer other than `unavailable`", actual=actual, hint=_HINT
@@ -54,6 +59,8 @@ def _plain_request(world: World, verb: str) -> Callable[[], bool]:
         return lambda: _succeeds(witness, commands.join_team(witness.team.secret))
     table = [commands.roster(), *core_requests(witness.session(), witness.session())]
     plain = next((each for each in table if each.verb == verb), None)
+    if plain is None and world.is_server:
+        plain = commands.list_sessions()
     return lambda: plain is not None and _succeeds(witness, plain)
 
 

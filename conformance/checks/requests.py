@@ -1,7 +1,7 @@
 """Tables of valid requests, for the rules that range over verbs."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from conformance.checks.admission import foreign_team
@@ -10,7 +10,9 @@ from conformance.checks.secret_files import planted_ticket
 from conformance.protocol import administration, commands
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, unique
-from conformance.protocol.constants import OPTIONAL_MEMBERS
+from conformance.protocol.constants import OPTIONAL_MEMBERS, UPSTREAM_FAILS
+from conformance.world.base import BaseWorld
+from conformance.world.calls import as_post, credential_of
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -39,6 +41,11 @@ def core_requests(own: str | None = None, other: str | None = None) -> list[Comm
         commands.watch(own),
         commands.close(own),
     ]
+
+
+def carried(world: BaseWorld, requests: Iterable[Command[Any]]) -> list[Command[Any]]:
+    """On a server, without the watch."""
+    return [each for each in requests if each.verb != WATCH or not world.is_server]
 
 
 def requests_with_input(
@@ -79,6 +86,35 @@ def refused(rule: str, principal: Principal, command: Command[Any], *codes: str)
     if command.verb == WATCH:
         return principal.start_watch(command).refusal(rule, *codes)
     return principal.refused(rule, command, *codes)
+
+
+def refused_without_a_team(principal: Principal, command: Command[Any], *codes: str, rule: str = "4.6.b") -> Refusal:
+    """`codes` are an adapter's. A server goes by whether it knows the principal."""
+    if principal.world.is_server:
+        rule, code = ("R.3.f", "unauthorized") if credential_of(principal) else ("R.3.e", "unauthenticated")
+        return principal.refused(rule, command, code)
+    return refused(rule, principal, command, *codes)
+
+
+def refused_as_foreign(rule: str, principal: Principal, command: Command[Any]) -> Refusal | None:
+    """For another team's session used as one's own. None where a server says `unauthorized`, as its contract allows."""
+    if not principal.world.is_server:
+        return refused(rule, principal, command, "not_found")
+    refusal = principal.refused(rule, command, "not_found", "unauthorized")
+    if refusal.error.code == "not_found":
+        return refusal
+    principal.world.note(f"Another team's session gets `unauthorized`, which shows that it exists; {UPSTREAM_FAILS}")
+    return None
+
+
+def refused_for_a_value(rule: str, principal: Principal, command: Command[Any]) -> Refusal:
+    """For a bad value of a flag, which a server gets as a member."""
+    return principal.refused(rule, command, "invalid_input" if principal.world.is_server else "usage")
+
+
+def whole(principal: Principal, command: Command[Any]) -> Command[Any]:
+    """The same request, with all that is sent in its document, for a case about its size."""
+    return as_post(principal, command) if principal.world.is_server else command
 
 
 def accepted(rule: str, principal: Principal, command: Command[Any]) -> None:

@@ -26,6 +26,9 @@ def require_a_way_to_revoke(world: BaseWorld) -> None:
 
 def revoke(member: Principal) -> None:
     require_a_way_to_revoke(member.world)
+    if member.world.is_server:  # Its requests go on naming the team.
+        member.do(leave_team(), "4.4.10.f")
+        return
     (_run_hook if member.world.adapter.revoke else leave_from_elsewhere)(member)
 
 

@@ -84,3 +84,11 @@ def refused_bad_outputs(principal: Principal, request: Request, reason: str) -> 
     principal.refused("4.4.10.k", request(nowhere), "config", reason=reason)
     expect_no_file("4.4.10.k", nowhere, "a path in no directory")
     return usage
+
+
+def refused_bad_paths(owner: Principal, request: Callable[[Path | None], Command[Any]], reason: str) -> Refusal | None:
+    """No path at all, and then bad ones. None on a server, which is never told of a file."""
+    if owner.world.is_server:
+        return None
+    owner.refused("4.4.10.k", request(None), "usage")
+    return refused_bad_outputs(owner, request, reason)

@@ -16,7 +16,8 @@ _LEEWAY = 1.5
 class Guide:
     def __init__(self, seed: int, advertised: Advertised) -> None:
         self._dealer = Dealer(random.Random(seed), State(advertised))
-        self._charged = {move: move.head_start for move in MOVES if move.needs in advertised.capabilities}
+        moves = [move for move in MOVES if not (move.needs_a_watch and advertised.is_server)]
+        self._charged = {move: move.head_start for move in moves if move.needs in advertised.capabilities}
 
     def lead(self, walk: Walk, length: int) -> None:
         """Plays moves until the walk has this many steps, and then sweeps."""

@@ -75,7 +75,9 @@ class Walk:
         session = self.state.sessions.get("".join(command.flags[1:2]))
         if step.act == "revoke" or command.verb == "team leave":
             return self._leave(step, actor, command)
-        if command.verb == "team members" and actor.standing == "left":
+        if self._world.is_server and not self._suits_a_server(step, actor, command):
+            return False
+        if command.verb == "team members" and actor.standing == "left" and not self._world.is_server:
             # No rule gives the error for the roster of an unbound profile.
             return False
         if step.act == "outlive":
@@ -98,6 +100,12 @@ class Walk:
         else:
             self._stop_watch(by_signal=step.act == "signal_watch")
         return True
+
+    def _suits_a_server(self, step: Step, actor: Member, command: Command[Any]) -> bool:
+        """It has no watch, and may let a member into a second team, where the model knows one for each."""
+        others = [team.secret for team in self.state.teams.values() if team is not actor.team]
+        is_second = actor.standing == "active" and command.document.get("join_secret") in others
+        return not is_second and (command.verb != "message watch" or step.act == "outlive")
 
     def _run(self, step: Step, actor: Member, command: Command[Any]) -> None:
         started = time.monotonic()

@@ -15,7 +15,7 @@ from conformance.plugin.state import ADVERTISED, ADVERTISED_INPUT, result_in
 from conformance.reports.common_faults import common_faults
 from conformance.reports.report import Report, build_report
 from conformance.reports.summary import summary_lines, verdict_line
-from conformance.runner.catalogue import all_cases
+from conformance.runner.catalogue import cases_for
 from conformance.runner.first_describe import first_describe
 from conformance.runner.result import CaseResult
 from conformance.runner.settings import BadOption, Settings
@@ -61,6 +61,8 @@ class Controller:
             raise pytest.UsageError(printable(str(problem))) from None
 
     def pytest_report_header(self) -> str:
+        if server := self._settings.adapter.server:
+            return one_line(f"server: {self._advertised.name} {self._advertised.version}, at {server.url}")
         command = self._settings.adapter.spelled("--adapter")
         return one_line(f"adapter: {self._advertised.name} {self._advertised.version}, run as {command}")
 
@@ -98,7 +100,7 @@ class Controller:
             self._settings,
             self._advertised,
             results,
-            left_out=all_cases().keys() - self._selected,
+            left_out=cases_for(self._settings.adapter.subject).keys() - self._selected,
             unfinished=self._selected - {result.id for result in results},
             seconds=time.monotonic() - self._started,
         )

@@ -32,7 +32,7 @@ class Screen:
     def guard(self, adapter: Adapter) -> None:
         self._credentials = adapter.credentials
         # Some CI services record their log from a terminal.
-        if self._stream.isatty() and not os.environ.get("CI"):
+        if self._stream.isatty() and not adapter.server and not os.environ.get("CI"):
             for text in _WITH_COMMANDS:
                 if shown := text(adapter, False):
                     self._replacements[self._masked(printable(shown))] = printable(text(adapter, True))

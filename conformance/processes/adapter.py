@@ -1,4 +1,4 @@
-"""The adapter under test, as the user described it."""
+"""The adapter or the server under test, as the user described it."""
 
 import enum
 import functools
@@ -10,6 +10,7 @@ from typing import Any
 from bap_masking import Credentials
 from conformance.processes.launch import RealChild, Starter
 from conformance.protocol.constants import ANSWER_SECONDS, DELIVERY_SECONDS
+from conformance.protocol.rules import Subject
 
 _HOOKS = ("init", "setup", "teardown", "rebind", "revoke")
 USUAL_BACKEND = "backend"
@@ -34,6 +35,21 @@ class Backend:
     def option(self) -> str:
         """As `--adapter-backend` takes it."""
         return self.address if self.name == USUAL_BACKEND else f"{self.name}={self.address}"
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    """The base URL, without a slash at its end."""
+    create_token: str = field(default="", repr=False)
+    token_variable: str = ""
+    """The caller's variable that held the token."""
+
+    @property
+    def token_hint(self) -> str:
+        if self.create_token:
+            return f"Is the value of {self.token_variable or 'the token'} the server's create token?"
+        return "If it wants a create token, put that in a variable, and pass --bap-server-token=NAME."
 
 
 @dataclass(frozen=True, repr=False)  # A traceback must not show its credentials.
@@ -64,10 +80,18 @@ class Adapter:
     """What `through` made this one from."""
     addresses: tuple[str, ...] = ()
     """What `through` put in."""
+    server: Server | None = None
+    """With `--bap-server`: requests to this carry the commands, and `argv` is empty."""
+
+    @property
+    def subject(self) -> Subject:
+        return "server" if self.server else "adapter"
 
     @property
     def commands(self) -> dict[str, tuple[str, ...]]:
         """The commands that the user gave, by option."""
+        if self.server:
+            return {}
         hooks = {name: getattr(self, name) for name in _HOOKS}
         return {"--adapter": self.argv} | {f"--adapter-{name}": argv for name, argv in hooks.items() if argv}
 
@@ -100,7 +124,7 @@ class Adapter:
             self.cwd,
             commands=[argv for option, argv in self.commands.items() if option != "--adapter-init"],
             arguments=[self.init],
-            variables=self.env.values(),
+            variables=[self.server.create_token] if self.server else self.env.values(),
             public=[*backends, *self.addresses],
         )
 

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from conformance.obstacles import NotSetUp, StartAgain
 from conformance.processes.adapter import Adapter
@@ -14,7 +14,7 @@ from conformance.processes.directories import CaseDirs, PrincipalEnv, first_line
 from conformance.processes.launch import Launch, RealChild
 from conformance.processes.orphans import HOOK_MARK
 from conformance.processes.process import Process, Reactor
-from conformance.processes.transcript import Capture, Exchange, Transcript, verb_in
+from conformance.processes.transcript import Capture, Exchange, KillCause, Transcript, verb_in
 from conformance.protocol.answers import Refusal, Success, ending, judge_answer, judge_exit
 from conformance.protocol.commands import Command, encode
 from conformance.protocol.constants import EXIT_STATUS, FILE_FLAGS, MAX_OUTPUT_BYTES
@@ -35,12 +35,23 @@ _HOOK_DEADLINES = 3
 _NOT_A_PIPE = "A command had a file or /dev/null as its stdin. The script gives it a pipe."
 
 
+class Running(Protocol):
+    """A command on its way: a process, or a request to a server."""
+
+    exchange: Exchange
+
+    @property
+    def running(self) -> bool: ...
+
+    def kill(self, cause: KillCause, why: str) -> None: ...
+
+
 class CommandRunner:
     def __init__(self, adapter: Adapter, dirs: CaseDirs) -> None:
         self.adapter = adapter
         self.reactor = Reactor()
         self.transcript = Transcript()
-        self.busy = Busy(self.reactor, self.transcript, (adapter.argv[0], adapter.cwd))
+        self.busy = Busy(self.reactor, self.transcript, (adapter.argv[:1], adapter.cwd))
         self.secrets = SecretFinder()
         self._dirs = dirs
         self._kept_bytes = 0
@@ -75,7 +86,7 @@ class CommandRunner:
         """Runs a command to its end, without judging what it wrote."""
         return self.finish(self.begin(environment, command), command)
 
-    def begin(self, environment: PrincipalEnv, command: Command[Any]) -> Process:
+    def begin(self, environment: PrincipalEnv, command: Command[Any]) -> Running:
         """Starts a command and gives it its input. `finish` waits for its end."""
         process = self.start(environment, command)
         process.write(command.stdin)
@@ -83,7 +94,7 @@ class CommandRunner:
             process.close_stdin()
         return process
 
-    def race(self, entrants: Sequence[tuple[PrincipalEnv, Command[R_co]]]) -> list[Process]:
+    def race(self, entrants: Sequence[tuple[PrincipalEnv, Command[R_co]]]) -> Sequence[Running]:
         """Starts all, lets each read its input but for the last byte, then releases them together."""
         processes = self._start_together(entrants)
         for process in processes:
@@ -100,7 +111,8 @@ class CommandRunner:
             self.reactor.kill(process, "interruption", "the case kills the command part-way")
         return time.monotonic() - released
 
-    def finish(self, process: Process, command: Command[Any]) -> Exchange:
+    def finish(self, process: Running, command: Command[Any]) -> Exchange:
+        assert isinstance(process, Process)
         exchange = self.transcript.in_focus = process.exchange
         verb, timeout = f"`{command.verb}`", self.adapter.timeout
         exchange.acts.add("exit", seconds=timeout)
@@ -131,9 +143,7 @@ class CommandRunner:
         exchange.has_envelope = True
         if isinstance(answer, Success) and isinstance(answer.result, TeamCreated) and answer.result.join_secret:
             self.secrets.learn(answer.result.join_secret)
-        if self._kept_bytes > _CASE_BYTES and exchange.stdout.size > _KEPT_BYTES:
-            whole, exchange.stdout = exchange.stdout, Capture(_KEPT_BYTES_AFTER, self.secrets.find)
-            exchange.stdout.add(whole.data)
+        self._thin(exchange)
         return answer
 
     def run_hook(
@@ -159,7 +169,9 @@ class CommandRunner:
             end = exchange.ended_by or ending(exchange.status or 0)
             # A hook that runs the adapter may well pass its status on.
             obstacle = StartAgain if exchange.status == EXIT_STATUS["unavailable"] else NotSetUp
-            raise obstacle(f"{option} failed for {environment.name} ({end}); its stderr: {show(exchange.stderr.data)}")
+            raise obstacle(
+                f"{option} failed with {end}", f"for {environment.name}; its stderr: {show(exchange.stderr.data)}"
+            )
         return exchange.stdout.data
 
     def _start_together(self, entrants: Sequence[tuple[PrincipalEnv, Command[Any]]]) -> list[Process]:
@@ -171,6 +183,11 @@ class CommandRunner:
             process.write(stdin[-1:])
             process.close_stdin()
         return list(running)
+
+    def _thin(self, exchange: Exchange) -> None:
+        if self._kept_bytes > _CASE_BYTES and exchange.stdout.size > _KEPT_BYTES:
+            whole, exchange.stdout = exchange.stdout, Capture(_KEPT_BYTES_AFTER, self.secrets.find)
+            exchange.stdout.add(whole.data)
 
     def _learn_from_files(self, command: Command[Any]) -> None:
         for flag, path in itertools.pairwise(command.flags):

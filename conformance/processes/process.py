@@ -26,7 +26,7 @@ _REAP_SECONDS = 5.0
 # Leftover children keep their parents' pipes open, and a process has only so many descriptors.
 _MOST_LINGERING = 32
 # `select` takes no descriptor above 1,023, and macOS's `poll` takes no terminal.
-_Selector = selectors.SelectSelector if sys.platform == "darwin" else selectors.PollSelector
+Selector = selectors.SelectSelector if sys.platform == "darwin" else selectors.PollSelector
 
 
 class Process:
@@ -109,7 +109,7 @@ class Process:
         """Leaves no room in the pipe, whatever its size. The filler is dropped when it is read."""
 
         def fill(pipe: int) -> None:
-            with open(pipe, "wb", buffering=0), _Selector() as selector, contextlib.suppress(OSError):
+            with open(pipe, "wb", buffering=0), Selector() as selector, contextlib.suppress(OSError):
                 selector.register(pipe, selectors.EVENT_WRITE)
                 while selector.select(0):
                     self._filler_bytes += len(_FILLER)
@@ -312,7 +312,7 @@ class Reactor:
             readable, writable = process.descriptors()
             readers += readable
             writers += writable
-        with _Selector() as selector:
+        with Selector() as selector:
             for descriptors, event in ((readers, selectors.EVENT_READ), (writers, selectors.EVENT_WRITE)):
                 for descriptor in descriptors:
                     selector.register(descriptor, event)

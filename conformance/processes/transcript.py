@@ -13,6 +13,7 @@ from conformance.protocol.constants import FILE_FLAGS
 
 _TAIL_BYTES = 16 << 10
 _FILE_BYTES = 16 << 10
+_GIVE_A_SECRET = ("team create", "team rotate-secret", "team open-move")
 _ORDER = itertools.count()
 
 ActKind = Literal[
@@ -85,9 +86,23 @@ def verb_in(words: tuple[str, ...]) -> str:
     return " ".join(word for word in words[start : start + 2] if not word.startswith("-"))
 
 
+@dataclass
+class Http:
+    """What a request to a server and its response have, beside their bodies."""
+
+    method: str
+    url: str
+    request_headers: Mapping[str, str]
+    is_chunked: bool = False
+    sent: float | None = None
+    """When its last byte went out."""
+    status: int | None = None
+    headers: list[tuple[str, str]] = field(default_factory=list)
+
+
 @dataclass(eq=False)
 class Exchange:
-    """One process, from its start to its end."""
+    """One process, from its start to its end. Or one request: then stdin and stdout are the two bodies."""
 
     principal: str
     words: tuple[str, ...]
@@ -97,6 +112,7 @@ class Exchange:
     stderr: Capture
     stdin: bytes = b""
     status: int | None = None
+    """None while it runs. A request ends with 0 if it got status 200, and otherwise with 1."""
     ended_by: str = ""
     """Why the suite signalled the process, if it did."""
     killed_for: KillCause | None = None
@@ -114,14 +130,21 @@ class Exchange:
     acts: Acts = field(default_factory=Acts)
     files_before: Mapping[str, NamedFile] = field(default_factory=dict)
     files_after: Mapping[str, NamedFile] = field(default_factory=dict)
+    http: Http | None = None
 
     @property
     def verb(self) -> str:
         return verb_in(self.words)
 
+    @property
+    def is_internal(self) -> bool:
+        """It ended as the error `internal` does."""
+        return self.http.status == 500 if self.http else self.status == 1
+
     def streams_without_secrets(self) -> dict[str, Capture]:
         """The streams that must hold no join secret, by name."""
-        return {"stderr": self.stderr} | ({} if self.verb == "team create" else {"stdout": self.stdout})
+        gives_one = self.verb in (_GIVE_A_SECRET if self.http else _GIVE_A_SECRET[:1])
+        return {"stderr": self.stderr} | ({} if gives_one else {"stdout": self.stdout})
 
     def read_named_files(self) -> dict[str, NamedFile]:
         files = {}

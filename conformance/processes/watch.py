@@ -222,7 +222,7 @@ class Watch:
         refusal = self.log.fatal
         assert refusal is not None
         if refusal.is_throttle:
-            raise NotSetUp(f"the watch was refused by a rate limit: {refusal}")
+            raise NotSetUp("the watch was refused by a rate limit", str(refusal))
         if codes and refusal.error.code not in codes:
             if refusal.is_unavailable:
                 raise self._give_up(refusal)
@@ -316,7 +316,7 @@ class Watch:
         hint = ""
         if self.log.fatal:
             if self.log.fatal.is_throttle:
-                raise NotSetUp(f"the watch was refused by a rate limit: {self.log.fatal}")
+                raise NotSetUp("the watch was refused by a rate limit", str(self.log.fatal))
             if self.log.fatal.is_unavailable:
                 raise self._give_up(self.log.fatal)
             actual = f"the fatal error {self.log.fatal}"

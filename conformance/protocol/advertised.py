@@ -26,6 +26,7 @@ class Advertised(msgspec.Struct, frozen=True):
     ordering: str = ""
     created_by_describe: tuple[str, ...] = ()
     """What the first `describe` left on disk, for C-01 to judge."""
+    is_server: bool = False
 
     def less(self, capabilities: Set[str]) -> "Advertised":
         kept = tuple(name for name in self.capabilities if name not in capabilities)

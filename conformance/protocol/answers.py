@@ -15,7 +15,7 @@ from conformance.protocol.verbs import SIGN_UPS, R_co
 from conformance.protocol.violation import Violation, expect, expect_that, show
 
 # A shorter value could stand in an error by chance. Only a value's start is looked for, as an echo is often cut.
-_SHORTEST_ECHO, _ECHO_START = 12, 20
+SHORTEST_ECHO, ECHO_START = 12, 20
 
 
 @dataclass(frozen=True)
@@ -59,19 +59,25 @@ def judge_answer(command: Command[R_co], stdout: bytes, stderr: bytes, status: i
 
     if envelope.error is not UNSET:
         error = envelope.error
-        if command.verb == "message send" and error.code == "rate_limited":
-            wait = error.retry_after_ms
-            expect_that("4.5.12.f", f"`retry_after_ms` from {verb}", wait, "a number above 0", bool(wait))
-        judge_error(verb, error, signs_up=command.verb in SIGN_UPS)
+        judge_refused(command, error)
         expect("4.3.b", f"the exit status of {verb} for `{error.code}`", status, EXIT_STATUS[error.code])
-        expect("4.3.c", f"`retryable` of `{error.code}` from {verb}", error.retryable, error.code in RETRYABLE_CODES)
         judge_echo(verb, error, command.document)
         return Refusal(error, stdout, stderr)
 
     expect("4.3.b", f"the exit status of a successful {verb}", status, 0)
     result = convert(envelope.result, command.result, f"the result of {verb}", rule=command.rule)
-    _judge_result(command, result)
+    judge_result(command, result)
     return Success(result, document["result"], stdout, stderr)
+
+
+def judge_refused(command: Command[Any], error: shapes.Error) -> None:
+    """What holds for the error in an envelope, whether a process or a server gave it."""
+    verb = f"`{command.verb}`"
+    if command.verb == "message send" and error.code == "rate_limited":
+        wait = error.retry_after_ms
+        expect_that("4.5.12.f", f"`retry_after_ms` from {verb}", wait, "a number above 0", bool(wait))
+    judge_error(verb, error, signs_up=command.verb in SIGN_UPS)
+    expect("4.3.c", f"`retryable` of `{error.code}` from {verb}", error.retryable, error.code in RETRYABLE_CODES)
 
 
 def judge_exit(subject: str, status: int) -> None:
@@ -100,8 +106,8 @@ def judge_error(subject: str, error: shapes.Error, signs_up: bool = False) -> No
 
 def judge_echo(subject: str, error: shapes.Error, request: Mapping[str, Any]) -> None:
     said = "\n".join([error.message, *(error.details or {}).values()])
-    for value in _strings_in(request):
-        if len(value) >= _SHORTEST_ECHO and value[:_ECHO_START] in said:
+    for value in strings_in(request):
+        if len(value) >= SHORTEST_ECHO and value[:ECHO_START] in said:
             raise Violation("4.3.e", f"the error of {subject}", expected="no value from stdin", actual=show(error))
 
 
@@ -115,15 +121,15 @@ def counting_hint(error: shapes.Error) -> str:
     )
 
 
-def _strings_in(value: object) -> Iterator[str]:
+def strings_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping | list):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _strings_in(item)
+            yield from strings_in(item)
 
 
-def _judge_result(command: Command[shapes.Shape], result: shapes.Shape) -> None:
+def judge_result(command: Command[shapes.Shape], result: shapes.Shape) -> None:
     """The demands on a result that its type cannot express."""
     if isinstance(result, shapes.ProfileDescription):
         _judge_profile(result.profile)

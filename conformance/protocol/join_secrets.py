@@ -7,10 +7,13 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from urllib.parse import quote
 
 PREFIX = "brg1."
 # A last part is the adapter's own. A short one could stand anywhere by chance, so it counts only in the whole secret.
 _MIN_MATCH_LENGTH = 12
+# A credential or a token that is shorter than the contract allows is masked, but could come back by chance.
+_SHORTEST_CREDENTIAL, _LEGAL_CREDENTIAL = 8, 16
 # A command that hangs, or a hook that fails, may have printed one that was never learned.
 _ANY_SECRET = re.compile(rf"brg1\.[\w.:-]+\.[\w+/=~-]{{{_MIN_MATCH_LENGTH},}}")
 
@@ -32,6 +35,7 @@ class SecretFinder:
     def __init__(self) -> None:
         self._spellings: set[bytes] = set()
         self._team_prefixes: set[bytes] = set()
+        self._credentials: dict[bytes, bytes] = {}
 
     def learn(self, secret: str) -> None:
         whole = secret.encode()
@@ -50,6 +54,13 @@ class SecretFinder:
         """Learns the secret in output that may hold one, even if that output is malformed."""
         for secret in re.findall(rb'"join_secret"\s*:\s*"(brg1\.[^"\\\s]+\.[^"\\\s]+)"', output):
             self.learn(secret.decode(errors="replace"))
+
+    def learn_credential(self, credential: str) -> None:
+        """A server's. Each is masked under a number of its own, so that a transcript still shows which is which."""
+        if len(credential) >= _SHORTEST_CREDENTIAL and credential.encode(errors="replace") not in self._credentials:
+            name = b"[credential %d]" % (len(set(self._credentials.values())) + 1)
+            for spelling in (credential, credential.replace("/", "\\/"), quote(credential, safe="", errors="replace")):
+                self._credentials[spelling.encode(errors="replace")] = name
 
     def learn_team(self, team_ref: str) -> None:
         """For a team whose secret the suite was never told."""
@@ -73,8 +84,16 @@ class SecretFinder:
                     return match[0]
         return None
 
+    def find_credential(self, data: bytes) -> bytes | None:
+        return next((each for each in self._credentials if len(each) >= _LEGAL_CREDENTIAL and each in data), None)
+
+    def find_private(self, data: bytes) -> bytes | None:
+        return self.find(data) or self.find_credential(data)
+
     def mask(self, text: str) -> str:
         data = text.encode(errors="backslashreplace")
+        for spelling in sorted(self._credentials, key=len, reverse=True):
+            data = data.replace(spelling, self._credentials[spelling])
         for spelling in sorted(self._spellings, key=len, reverse=True):
             data = data.replace(spelling, b"[secret]")
         while found := self.find(data):

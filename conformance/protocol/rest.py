@@ -35,6 +35,7 @@ REQUIRED_CAPABILITIES: Final = (
     *(name for name in CAPABILITIES if name.startswith("session.")),
 )
 OPTIONAL_CAPABILITIES: Final = ("team.admin", "team.take_in")
+SERVER_CAPABILITIES: Final = (*REQUIRED_CAPABILITIES, *OPTIONAL_CAPABILITIES)
 
 TEAM: Final = Member("team_ref", "R.2.b")
 SESSION: Final = Member("session_id", "R.2.b")
@@ -128,4 +129,5 @@ ENDPOINTS: Final[list[Endpoint[Any]]] = [each for each in list(globals().values(
 def advertised_by(info: rest_shapes.Info) -> Advertised:
     """What a server would say in `describe`: version 1's figures, and the optional parts that it lists."""
     optional = (name for name in OPTIONAL_CAPABILITIES if name in info.capabilities)
-    return Advertised(info.server.name, info.server.version, capabilities=(*REQUIRED_CAPABILITIES, *optional))
+    capabilities = (*REQUIRED_CAPABILITIES, *optional)
+    return Advertised(info.server.name, info.server.version, capabilities=capabilities, is_server=True)

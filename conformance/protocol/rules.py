@@ -82,6 +82,22 @@ UNOBSERVABLE = {
 }
 
 
+# What a server breaks, where a shared case or the model names a rule about an adapter's flags, files or profile.
+_ON_A_SERVER = {
+    "4.1.b": "R.4.a",
+    "4.1.d": "R.1.f",
+    "4.4.1.c": "4.2.d",
+    "4.4.1.d": "4.2.d",
+    "4.4.10.e": "R.3.b",
+    "4.4.10.l": "4.4.10.a",
+    "4.6.b": "R.3.f",
+}
+
+
+def blamed(rule: Rule, subject: Subject) -> str:
+    return _ON_A_SERVER.get(rule.id, rule.id) if subject == "server" else rule.id
+
+
 def rules_for(subject: Subject) -> dict[str, Rule]:
     return {id_: rule for id_, rule in RULES.items() if rule.applies_to(subject)}
 

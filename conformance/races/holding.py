@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from conformance.checks.outages import begin_until_held, meanwhile, waits_at_the_backend
+from conformance.processes.command_runner import Running
 from conformance.processes.faults import Hold
-from conformance.processes.process import Process
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
 from conformance.world.base import BaseWorld
@@ -47,7 +47,7 @@ class Overtaking:
         self.was_unavailable = any(isinstance(each, Refusal) and each.is_unavailable for each in answers)
         return [settled(*entrant, answer) for entrant, answer in zip(entrants, answers, strict=True)]
 
-    def _overtake(self, world: BaseWorld, hold: Hold, first: Process, who: Principal, command: Command[Any]) -> Process:
+    def _overtake(self, world: BaseWorld, hold: Hold, first: Running, who: Principal, command: Command[Any]) -> Running:
         """While the second waits in the backend, the first goes on by single round trips, and so each is covered."""
         pace, wait, is_blocked = world.pace, world.runner.reactor.wait, waits_at_the_backend(world)
         silence, second = pace.silence, meanwhile(who, command)

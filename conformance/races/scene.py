@@ -93,7 +93,7 @@ class Scene:
             judge_race(self.state, self._without_needless_refusals(raced, read, last), read)
         except Violation:
             self._require_fresh()
-            record.in_focus = next((each for each in last.racers if each.status == 1), last)
+            record.in_focus = next((each for each in last.racers if each.is_internal), last)
             raise _NoOrderFits(_misfit(before, racers, raced, read)) from None
         return not any(isinstance(each, Refusal) and each.is_throttle for each in answers)
 

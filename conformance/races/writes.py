@@ -127,6 +127,7 @@ def _leave(_: Stage) -> Command[Any]:
     return commands.leave_team()
 
 
+REJOIN = Write("team", "joins again", {"membership", "roster"}, _by_bob(_join), "team.join")
 # "session" is bob's session with its inbox, "record" its members, and "membership" his.
 WRITES = (
     Write("message", "sends to alice", {"session"}, _send("bob", "alice")),
@@ -141,7 +142,7 @@ WRITES = (
     Write("session", "closes his session", {"session", "record"}, _by_bob(_close)),
     Write("session", "resumes his session", {"session"}, _by_bob(_resume), "session.resume", needs_closed=True),
     Write("session", "registers", {"membership"}, _by_bob(_register)),
-    Write("team", "joins again", {"membership", "roster"}, _by_bob(_join), "team.join"),
+    REJOIN,
     Write("team", "joins", {"roster"}, lambda stage: (stage.scene.newcomer(), _join(stage)), "team.join"),
     # No rule gives a second leave's result a shape, so two leaves cannot be judged.
     Write("team", "leaves", {"session", "membership", "roster"}, _by_bob(_leave), "team.join", races_itself=False),

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from conformance.protocol.advertised import Advertised
 from conformance.reports.coverage import RuleCoverage, cover
-from conformance.runner.catalogue import all_cases, in_order
+from conformance.runner.catalogue import cases_for, in_order
 from conformance.runner.known_failures import is_mended
 from conformance.runner.result import CaseResult, Usage
 from conformance.runner.settings import Settings
@@ -92,7 +92,9 @@ def build_report(
     listed = [result for result in results if result.id in settings.known_failures]
     mended = tuple(result.id for result in listed if is_mended(settings.known_failures, result))
     without = tuple(sorted(settings.adapter.without.intersection(advertised.capabilities)))
-    not_run = [case for case in all_cases().values() if case.id in left_out or case.id in unfinished]
+    not_run = [
+        case for case in cases_for(settings.adapter.subject).values() if case.id in left_out or case.id in unfinished
+    ]
     return Report(
         suite_version=importlib.metadata.version("bap-conformance"),
         verdict=_verdict(results, unfinished, is_whole=not left_out and not without),

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 
 import conformance.cases
+from conformance.protocol.rules import Subject
 from conformance.world.case import Case
 
 
@@ -28,12 +29,20 @@ def in_order(case_id: str) -> list[str]:
     return [part.zfill(4) if part.isdigit() else part for part in re.split(r"(\d+)", case_id)]
 
 
-def select(patterns: Sequence[str]) -> list[Case]:
+def cases_for(subject: Subject) -> dict[str, Case]:
+    """Those that apply to an adapter, or to a server, each with the rules that it checks there."""
+    return {id_: case.on(subject) for id_, case in all_cases().items() if case.only in (None, subject)}
+
+
+def select(patterns: Sequence[str], subject: Subject = "adapter") -> list[Case]:
     """The cases that any id or glob matches, whatever its letter case; all of them if there is no pattern."""
-    cases = all_cases()
+    cases = cases_for(subject)
     chosen: set[str] = set() if patterns else set(cases)
     for pattern in patterns:
         matches = [id_ for id_ in cases if fnmatch.fnmatchcase(id_.upper(), pattern.upper())]
+        if not matches and fnmatch.filter(map(str.upper, all_cases()), pattern.upper()):
+            other = "adapters" if subject == "server" else "servers"
+            raise ValueError(f"{pattern!r} matches only cases for {other}")
         if not matches:
             raise ValueError(f"no case matches {pattern!r}; ids look like C-01, C-19b or X-07")
         chosen.update(matches)

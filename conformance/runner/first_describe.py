@@ -25,6 +25,10 @@ _CONNECT_SECONDS = 10
 
 def first_describe(adapter: Adapter) -> Advertised:
     """Raises Unusable, with all that the author needs to see, if there can be no run; or BadOption."""
+    if adapter.server:
+        from conformance.runner.first_info import first_info  # An adapter's run does not load the HTTP client.
+
+        return first_info(adapter, adapter.server)
     _reach_backend(adapter)
     with World(replace(adapter, teardown=()), Advertised(), Tier.DEFAULT) as world:
         stranger, mask = world.blank("stranger"), adapter.credentials.mask

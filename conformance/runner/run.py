@@ -54,6 +54,7 @@ def run_case(
     case: Case, adapter: Adapter, advertised: Advertised, tier: Tier, after_failure: AfterFailure | None = None
 ) -> CaseResult:
     """An attempt that a busy backend has spoilt is thrown away, and the case starts again in a new world."""
+    case = case.on(adapter.subject)
     started, spoilt = time.monotonic(), list[CaseResult]()
     while True:
         result, world, is_spoilt = _attempt(case, adapter, advertised, tier)
@@ -223,6 +224,8 @@ def _verb(exchange: Exchange, world: World) -> str:
 
 
 def _hint(failure: Failure, world: World) -> str:
+    if world.is_server:
+        return failure.hint
     exchanges = world.runner.transcript.exchanges
     if failure.exchange is not None and (exchange := exchanges[failure.exchange]).status:
         passed = world.principals[exchange.principal].environment.variables

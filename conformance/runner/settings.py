@@ -20,6 +20,7 @@ from conformance.runner import known_failures
 from conformance.runner.backends import check_placeholders, read_backends
 from conformance.runner.catalogue import select
 from conformance.runner.known_failures import KnownFailures
+from conformance.runner.server_options import read_server
 from conformance.world.case import Case
 
 EXPLORE_ID = "explore"
@@ -44,7 +45,7 @@ class BadOption(ValueError):
 @dataclass(frozen=True)
 class Settings:
     command: str
-    """`--adapter` as it was typed, but for its private values."""
+    """`--adapter` as it was typed, but for its private values. Or the server's URL."""
     adapter: Adapter
     tier: Tier
     patterns: tuple[str, ...]
@@ -90,8 +91,12 @@ def parse_settings(args: Sequence[str], cwd: str) -> Settings:
 
 
 def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
-    if options.adapter is None:
-        raise BadOption("say which adapter to test: --adapter=CMD")
+    try:
+        server = read_server(options)
+    except ValueError as error:
+        raise BadOption(str(error)) from None
+    if options.adapter is None and server is None:
+        raise BadOption("say which adapter to test: --adapter=CMD; or which server: --bap-server=URL")
     adapter = Adapter(
         argv=_command("--adapter", options.adapter),
         cwd=cwd,
@@ -106,6 +111,7 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
         timeout=_seconds("--adapter-timeout", options.adapter_timeout, ANSWER_SECONDS),
         poll_interval=_seconds("--adapter-poll-interval", options.adapter_poll_interval, 0),
         repro_dir=_directory("--bap-repro", options.bap_repro),
+        server=server,
     )
     try:
         adapter = replace(adapter, backends=read_backends(options.adapter_backend or ()))
@@ -119,7 +125,7 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     explore = _explore_request(options, patterns)
     case_patterns = [pattern for pattern in patterns if pattern.lower() != EXPLORE_ID]
     try:
-        cases = tuple(select(case_patterns)) if case_patterns or not patterns else ()
+        cases = tuple(select(case_patterns, adapter.subject)) if case_patterns or not patterns else ()
     except ValueError as error:
         raise BadOption(f"--bap-case: {error}") from None
     json_path = _output_file("--bap-json", options.bap_json, cwd)
@@ -128,7 +134,7 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     output = _output_file("--bap-write-known-failures", options.bap_write_known_failures, cwd)
     known = _known_failures(source, output)
     is_public = adapter.credentials.shown(adapter.argv) == adapter.argv
-    command = options.adapter if is_public else adapter.spelled("--adapter")
+    command = server.url if server else options.adapter if is_public else adapter.spelled("--adapter")
     return Settings(command, adapter, tier, patterns, cases, json_path, explore, known, output, html_path, source)
 
 

@@ -17,7 +17,8 @@ from conformance.protocol.advertised import Advertised
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command
 from conformance.protocol.constants import RATE_LIMIT_REASONS
-from conformance.protocol.rules import RULES
+from conformance.protocol.rest import SERVER_CAPABILITIES
+from conformance.protocol.rules import RULES, blamed
 from conformance.protocol.shapes import SessionList
 from conformance.protocol.violation import Violation
 from conformance.world.effects import History
@@ -38,6 +39,14 @@ class EnoughSeen(Exception):
     """Ends a case whose parts have already failed several times, or in a way that took a deadline to see."""
 
 
+def _runner_for(adapter: Adapter, dirs: CaseDirs) -> CommandRunner:
+    if adapter.server is None:
+        return CommandRunner(adapter, dirs)
+    from conformance.carrier.runner import ServerRunner  # An adapter's run does not load the HTTP client.
+
+    return ServerRunner(adapter, adapter.server, dirs)
+
+
 class BaseWorld:
     def __init__(self, adapter: Adapter, advertised: Advertised, tier: Tier) -> None:
         self.relay = Relay(adapter.backends) if adapter.backends else None
@@ -47,7 +56,8 @@ class BaseWorld:
         self.lease = advertised.lease
         self.tier = tier
         self.dirs = CaseDirs(adapter)
-        self.runner = CommandRunner(adapter, self.dirs)
+        self.is_server = adapter.server is not None
+        self.runner = _runner_for(adapter, self.dirs)
         self.ids = IdBook()
         self.findings = Findings()
         self.evidence = Evidence()
@@ -69,6 +79,10 @@ class BaseWorld:
         """For the few rules that bind an adapter because it lacks a capability. The others ask `offers`."""
         return capability in self.advertised.capabilities
 
+    def could_have(self, capability: str) -> bool:
+        """A server has no watch and no `team.move`, so what needs one of those does not apply to it."""
+        return not self.is_server or capability in SERVER_CAPABILITIES
+
     def offers(self, capability: str) -> bool:
         """It is advertised, and `--bap-without` does not leave it out."""
         return self.advertises(capability) and capability not in self.adapter.without
@@ -78,11 +92,11 @@ class BaseWorld:
             if withheld := [f"`{name}`" for name in missing if self.advertises(name)]:
                 raise Unchecked("option", f"--bap-without leaves out {' and '.join(withheld)}")
             names = " or ".join(f"`{name}`" for name in missing)
-            raise Unchecked("capability", f"the adapter does not advertise {names}")
+            raise Unchecked("capability", f"the {self.adapter.subject} does not advertise {names}")
 
     def require_any(self, *capabilities: str) -> None:
         if not any(map(self.offers, capabilities)):
-            self.require(*capabilities)
+            self.require(*filter(self.could_have, capabilities))
 
     def require_time(self, seconds: float) -> None:
         """Leaves the case, or the part, out of a run that does not wait this long."""
@@ -161,7 +175,7 @@ class BaseWorld:
         self.findings.notes.setdefault(text, exchange or self.runner.transcript.in_focus)
 
     def advise(self, rule: str, followed: bool, what_happened: str, exchange: Exchange | None = None) -> None:
-        if not followed:
+        if not followed and RULES[rule].applies_to(self.adapter.subject):
             self.note(f"Advice {RULES[rule].id} is not followed: {what_happened}", exchange)
 
     @contextlib.contextmanager
@@ -187,6 +201,6 @@ class BaseWorld:
         transcript = self.runner.transcript
         index = transcript.exchanges.index(transcript.in_focus) if transcript.in_focus else None
         texts = (violation.subject, violation.expected, violation.actual, violation.hint)
-        self.findings.failures.append(Failure(violation.rule.id, part, *texts, index))
+        self.findings.failures.append(Failure(blamed(violation.rule, self.adapter.subject), part, *texts, index))
         if not self.runner.busy.doubt:
             self.findings.beyond_doubt = len(self.findings.failures)

@@ -12,19 +12,19 @@ from conformance.protocol.verbs import CAPABILITY_OF, WAYS_IN
 from conformance.world.hints import private_variable_hint
 
 BUSY_HINT = "If it is busy, run fewer cases at once, as with -n 1."
+_WHERE = ", at the address that --adapter-init or --adapter-env gives the adapter"
 _LACKS = "server_lacks_"
 
 
 class StaysUnavailable(NotSetUp):
     """One request got `unavailable` for as long as the suite would repeat it."""
 
-    def __init__(self, who: str, verb: str, refusal: Refusal, rule: str, again: Callable[[], bool]) -> None:
+    def __init__(
+        self, who: str, verb: str, refusal: Refusal, rule: str, again: Callable[[], bool], is_server: bool = False
+    ) -> None:
         """`rule` is broken if the backend is not to blame. `again` runs the request, and says if it got the same."""
-        super().__init__(
-            f"the backend stayed unavailable for `{verb}`. Is it running, at the address that "
-            f"--adapter-init or --adapter-env gives the adapter? {BUSY_HINT}",
-            str(refusal),
-        )
+        what = "the server stayed unavailable" if is_server else f"the backend stayed unavailable for `{verb}`"
+        super().__init__(f"{what}. Is it running{'' if is_server else _WHERE}? {BUSY_HINT}", str(refusal))
         self.subject, self.verb, self.rule, self.is_refused_again = f"{who}'s `{verb}`", verb, rule, again
 
 
@@ -45,6 +45,10 @@ def excuse_newcomer(adapter: Adapter, command: Command[Any], refusal: Refusal, h
     """
     code, verb = refusal.error.code, command.verb
     if verb not in WAYS_IN:
+        return
+    if adapter.server:
+        if code == "unauthorized" and verb != "team join":
+            raise NotSetUp(f"the server answers `{verb}` with `{code}`. {adapter.server.token_hint}")
         return
     is_about_a_file = str(refusal.error.detail("reason")).startswith("secret_file_")
     if code == "config" and not has_worked and not is_about_a_file:

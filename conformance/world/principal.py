@@ -5,11 +5,14 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
+import msgspec
+
+from conformance.carrier.profile import Profile
 from conformance.obstacles import NotSetUp, StartAgain, Unchecked
+from conformance.processes.command_runner import Running
 from conformance.processes.directories import PrincipalEnv
-from conformance.processes.process import Process
 from conformance.processes.watch import Watch
 from conformance.protocol import commands, shapes
 from conformance.protocol.answers import Refusal, Success, counting_hint, ending
@@ -24,7 +27,7 @@ from conformance.world.excuses import StaysUnavailable, excuse_backend, excuse_n
 # A shorter lease could run out in the middle of a case on a slow backend.
 _SAFE_LEASE_SECONDS = 500
 _MUST_SUCCEED = "4.1.m"
-_INTERNAL_HINT = "`internal` says that the command itself failed. Its stderr may say why."
+_INTERNAL_HINT = "`internal` says that the command itself failed. {} may say why."
 
 
 @dataclass
@@ -78,13 +81,16 @@ class Principal:
         return self.past_a_busy_backend(command, self.attempt_once(command))
 
     def attempt_once(self, command: Command[R_co]) -> Success[R_co] | Refusal:
+        if self.world.is_server and command.result is shapes.ProfileDescription:
+            described = shapes.ProfileDescription(Profile.of(self.environment).described(self.name))
+            return Success(cast(R_co, described), msgspec.to_builtins(described), b"", b"")
         return self.finish(command, self.begin(command))
 
-    def begin(self, command: Command[Any]) -> Process:
+    def begin(self, command: Command[Any]) -> Running:
         self.prepare(command)
         return self.world.runner.begin(self.environment, command)
 
-    def finish(self, command: Command[R_co], process: Process) -> Success[R_co] | Refusal:
+    def finish(self, command: Command[R_co], process: Running) -> Success[R_co] | Refusal:
         runner = self.world.runner
         answer = runner.judge(runner.finish(process, command), command)
         if isinstance(answer, Success):
@@ -118,7 +124,8 @@ class Principal:
         while isinstance(answer, Refusal) and answer.is_unavailable and command.verb != "describe":
             if (seconds := next(pauses, None)) is None:
                 again = partial(self._is_unavailable, command)
-                raise StaysUnavailable(self.name, command.verb, answer, repeat_rule or _MUST_SUCCEED, again)
+                rule = repeat_rule or _MUST_SUCCEED
+                raise StaysUnavailable(self.name, command.verb, answer, rule, again, self.world.is_server)
             busy.pause(seconds)
             if not (repeat_rule or is_safe_to_repeat(command)):
                 self._rule_out_an_effect(command)
@@ -155,7 +162,8 @@ class Principal:
             return answer
         self.excuse(command, answer, rule)
         code = answer.error.code
-        hint = {"internal": _INTERNAL_HINT, "unauthorized": hint}.get(code) or counting_hint(answer.error)
+        internal = _INTERNAL_HINT.format("The server's log" if self.world.is_server else "Its stderr")
+        hint = {"internal": internal, "unauthorized": hint}.get(code) or counting_hint(answer.error)
         rule = rule if rule and code != "internal" else _MUST_SUCCEED
         raise Violation(rule, self._subject(command), expected="success", actual=str(answer), hint=hint)
 
@@ -250,6 +258,10 @@ class Principal:
         watch = self.start_watch(commands.watch(session))
         watch.ready()
         return watch
+
+    def any_watch(self, session: str) -> list[Watch]:
+        """A watch, or none on a server, for a case that has other parts."""
+        return [] if self.world.is_server else [self.watch(session)]
 
     def _is_unavailable(self, command: Command[Any]) -> bool:
         answer = self.attempt_once(command)

@@ -36,7 +36,8 @@ def found(principal: Principal, team: Team) -> None:
 def join(principal: Principal, team: Team) -> None:
     _insist_on(principal, "team.join")
     label = _label_for(principal)
-    joined = principal.accepted(commands.join_team(team.secret, human_label=label), hint=_BACKEND_HINT).result
+    hint = "" if principal.world.is_server else _BACKEND_HINT
+    joined = principal.accepted(commands.join_team(team.secret, human_label=label), hint=hint).result
     principal.team, principal.ref, principal.label = team, joined.principal_ref, label
 
 

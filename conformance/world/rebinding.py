@@ -7,6 +7,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import structs
+
+from conformance.carrier.profile import Profile
 from conformance.obstacles import NotSetUp, Unchecked
 from conformance.processes.directories import files_under
 from conformance.protocol import commands
@@ -44,6 +47,10 @@ def rebound(principal: Principal, team_ref: str) -> Iterator[None]:
 @contextlib.contextmanager
 def pointed_at(principal: Principal, team_ref: str) -> Iterator[bool]:
     """Gives False where the profile's team is only a note of the one that the credential decides."""
+    if principal.world.is_server:
+        with _naming(principal, team_ref):
+            yield True
+        return
     hook = principal.world.adapter.rebind
     if hook and hook != NO_HOOK:
         with _by_hook(principal, team_ref):
@@ -104,6 +111,17 @@ def overwrite(path: Path, content: bytes) -> None:
     path.chmod(0o600)
     path.write_bytes(content)
     path.chmod(mode)
+
+
+@contextlib.contextmanager
+def _naming(principal: Principal, team_ref: str) -> Iterator[None]:
+    environment = principal.environment
+    own = Profile.of(environment).team_ref
+    structs.replace(Profile.of(environment), team_ref=team_ref).save(environment)
+    try:
+        yield
+    finally:
+        structs.replace(Profile.of(environment), team_ref=own).save(environment)
 
 
 @contextlib.contextmanager

@@ -85,7 +85,7 @@ def test_setup_and_teardown_are_told_who_and_which_team(tmp_path):
 @pytest.mark.parametrize(
     ("setup", "reason"),
     [
-        (("./refuses",), "failed for alice (exit status 3); its stderr: no quota"),
+        (("./refuses",), "failed with exit status 3 (for alice; its stderr: no quota"),
         (("./missing",), '--adapter-setup cannot start as ["./missing"]'),
         (("true",), "says unconfigured, not joined (for alice)"),
     ],
@@ -97,4 +97,4 @@ def test_a_failed_setup_says_why_and_is_still_torn_down(tmp_path, setup, reason)
 
     assert (result.status, result.skipped_for) == ("skip", "not_set_up")
     assert reason in result.reason
-    assert result.notes[0].startswith("--adapter-teardown failed for alice")
+    assert result.notes[0].startswith("--adapter-teardown failed with exit status 1 (for alice")

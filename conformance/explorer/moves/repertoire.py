@@ -18,6 +18,7 @@ class Move:
     needs: str = "message.receive"
     head_start: int = 0
     """Commands that it is charged in advance, so that a long move does not take up the start of a search."""
+    needs_a_watch: bool = False
 
 
 MOVES = (
@@ -47,8 +48,8 @@ MOVES = (
     Move(teams.come_and_go, 1.5, needs="team.join", head_start=3),
     Move(teams.join_again, 0.5, needs="team.join"),
     Move(teams.read_roster, 0.7, needs="team.roster"),
-    Move(watching.follow, 6),
-    Move(watching.meddle, 1.5, head_start=2),
+    Move(watching.follow, 6, needs_a_watch=True),
+    Move(watching.meddle, 1.5, head_start=2, needs_a_watch=True),
 )
 
 

@@ -35,7 +35,9 @@ def leave(dealer: Dealer) -> Steps:
     stayer = yield from dealer.session(not_of=leaver.name)
     yield from dealer.pending(theirs)
     yield from dealer.pending(stayer)
-    how = dealer.deal("leaving", ["leaves", "revoked", "revoked while watching", "revoked", "moves"])
+    ways = ["leaves", "revoked", "revoked while watching", "revoked", "moves"]
+    # To a server, one who has left is as one who is revoked.
+    how = dealer.deal("leaving", ["leaves", "moves"] if dealer.state.advertised.is_server else ways)
     if how == "revoked while watching":
         yield on(theirs, watch)
     yield Step(leaver.name, leave_team(), "revoke" if how.startswith("revoked") else "run")

@@ -26,10 +26,10 @@ class Fault:
         return f"`{self.code}`, as {self.why}"
 
 
-def standing_faults(call: Call) -> Iterator[Fault]:
+def standing_faults(state: State, call: Call) -> Iterator[Fault]:
     name = call.actor.name
     if call.actor.standing == "left":
-        yield Fault("4.6.b", "config", f"{name} has left the team")
+        yield Fault("4.6.b", "unauthorized" if state.advertised.is_server else "config", f"{name} has left the team")
         if call.span.overlaps(call.actor.leaving):
             # A leave closes the sessions, ends the membership and unbinds the profile, and a racer may see any step.
             yield from (Fault("4.6.b", code, f"{name} is leaving") for code in ("unauthorized", "conflict"))
@@ -42,13 +42,20 @@ def ownership_faults(state: State, call: Call, session_id: object, place: str = 
     is_its_own = session is not None and session.owner is actor
     why = f"`{place}` is no session of {actor.name}'s"
     # A backend may look the session up first, and then judge by that session's team.
-    if actor.standing == "revoked" and not is_its_own and place != RESUMED_ID:
+    is_server = state.advertised.is_server
+    if (
+        (actor.standing == "revoked" or (is_server and actor.standing == "left"))
+        and not is_its_own
+        and place != RESUMED_ID
+    ):
         yield Fault("4.5.7.a", "not_found", why)
     if actor.standing == "active" and not state.owned(actor, session_id):
         rule = "4.5.6.a" if session and session.team is not actor.team else "4.5.7.a"
         yield Fault(rule, "not_found", why, uniform=place)
         if is_its_own and place != RESUMED_ID:
             yield Fault(rule, "unauthorized", f"{actor.name} has left that session's team")
+        elif is_server and rule == "4.5.6.a":
+            yield Fault(rule, "unauthorized", f"{actor.name} is not in that session's team")
 
 
 def judge_acceptance(call: Call, faults: Sequence[Fault], actual: str) -> None:

@@ -49,7 +49,7 @@ _VERBS = {
 
 def faults_of(state: State, call: Call) -> list[Fault]:
     verb = _VERBS[call.command.verb]
-    return [*(standing_faults(call) if verb.needs_membership else ()), *verb.faults(state, call)]
+    return [*(standing_faults(state, call) if verb.needs_membership else ()), *verb.faults(state, call)]
 
 
 def judge(state: State, call: Call, answer: shapes.Shape | Refusal) -> None:

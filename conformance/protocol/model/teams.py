@@ -29,7 +29,11 @@ def join_faults(state: State, call: Call) -> Iterator[Fault]:
     team = _opened_by(state, call)
     if team is None:
         yield Fault("4.5.7.c", "unauthorized", "the secret is wrong", uniform="join_secret")
-    if call.actor.standing != "left" and team_ref_of(call.document["join_secret"]) != call.actor.team.ref:
+    if call.actor.standing == "left" or team_ref_of(call.document["join_secret"]) == call.actor.team.ref:
+        return
+    if state.advertised.is_server:
+        yield Fault("R.3.k", "conflict", "the principal is in another team", certain=False)
+    else:
         yield Fault("4.4.10.e", "conflict", "the profile is bound to another team", {"reason": "profile_bound"})
 
 
