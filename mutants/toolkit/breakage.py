@@ -8,6 +8,7 @@ import os
 from typing import NoReturn
 
 from mutants.toolkit.builds import Twin
+from mutants.toolkit.names import Names
 from mutants.toolkit.recursion import Headroom
 from mutants.toolkit.seams import is_within
 from mutants.toolkit.trace import BROKE, TRACE
@@ -33,7 +34,7 @@ def exit_as_broken(problem: str, cause: BaseException | None = None) -> NoReturn
 class Guard(Headroom):
     """Surrounds a twin's code. Lets through what the subject defines or raises, and what is `expected`."""
 
-    def __init__(self, subject: str, twin: Twin, expected: tuple[type[Exception], ...]) -> None:
+    def __init__(self, subject: Names, twin: Twin, expected: tuple[type[Exception], ...]) -> None:
         # The stand-in's frame, and the twin's unless it takes the place of the seam's.
         super().__init__(str(twin.seam), frames=1 + twin.takes_original)
         self._subject = subject
@@ -47,7 +48,9 @@ class Guard(Headroom):
             exit_as_broken(f"the twin of {self._twin.seam} raised {type(error).__name__}", error)
 
 
-def is_twins_bug(error: BaseException | None, subject: str, twin: Twin, expected: tuple[type[Exception], ...]) -> bool:
+def is_twins_bug(
+    error: BaseException | None, subject: Names, twin: Twin, expected: tuple[type[Exception], ...]
+) -> bool:
     if not isinstance(error, Exception) or isinstance(error, expected) or is_within(type(error).__module__, subject):
         return False
     # An error from a library belongs to whichever of the two was the last to have control.

@@ -16,14 +16,14 @@ PRISTINE = "pristine"
 
 
 class Catalogue:
-    """The mutants and variants of the package `subject`.
+    """The mutants and variants of the package `subject`, or of a program that is several packages.
 
     The modules of `package` are all imported, so a new one needs no entry anywhere. `scopes` are
     the labels that a twin's `only` may use.
     """
 
-    def __init__(self, subject: str, *, package: str | None = None, scopes: Names = ()) -> None:
-        self.subject = subject
+    def __init__(self, subject: Names, *, package: str | None = None, scopes: Names = ()) -> None:
+        self.subjects = as_tuple(subject)
         self.scopes = as_tuple(scopes)
         self.package = package
         self._undiscovered = package
@@ -48,7 +48,7 @@ class Catalogue:
 
         def declare(function: Function) -> Mutant:
             build = Mutant(name, Twin(function, replaces, only, raises, when, pure), breaks, on, options, tier, fails)
-            self._add(build)
+            self.add(build)
             return build
 
         return declare
@@ -74,7 +74,7 @@ class Catalogue:
             build = Variant(
                 name, Twin(function, replaces, only, raises, when, pure), covers, on, options, tier, not_set_up or {}
             )
-            self._add(build)
+            self.add(build)
             return build
 
         return declare
@@ -117,21 +117,22 @@ class Catalogue:
 
     def turn_on(self, name: str) -> Flag:
         """Makes the coming import of the subject yield this build, for the rest of the process."""
-        return Flag(self.subject, self.twins(name))
+        return Flag(self.subjects, self.twins(name))
 
     def twins(self, name: str) -> list[Twin]:
         """All those of a build, from the lowest variant up."""
         self._discover()  # Any module may add a twin to it.
         twins = [twin for layer in self.layers(name) for twin in layer.twins]
         for twin in twins:
-            if not is_within(twin.seam.module, self.subject):
-                raise CatalogueError(f"the seam {twin.seam} is not in {self.subject!r}")
+            if not is_within(twin.seam.module, self.subjects):
+                raise CatalogueError(f"the seam {twin.seam} is not in {' or '.join(map(repr, self.subjects))}")
             for scope in twin.only:
                 if scope not in self.scopes:
                     raise unknown("scope", scope, self.scopes)
         return twins
 
-    def _add(self, build: Build) -> None:
+    def add(self, build: Build) -> None:
+        """For a build that is declared elsewhere, as in another catalogue."""
         if build.name == PRISTINE:
             raise CatalogueError(f"the name {PRISTINE!r} stands for the subject as it is")
         if build.name in self._builds:

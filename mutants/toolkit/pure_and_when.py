@@ -17,6 +17,7 @@ from typing import Any
 
 from mutants.toolkit.breakage import is_twins_bug
 from mutants.toolkit.builds import Build, Function, Twin
+from mutants.toolkit.names import Names
 from mutants.toolkit.recursion import Headroom
 from mutants.toolkit.stand_ins import DEFERRED, stand_in_for
 from mutants.toolkit.trace import DIFFERED, TRACE
@@ -36,7 +37,12 @@ def can_be_tried(build: Build) -> bool:
 
 
 def with_trials(
-    subject: str, seam: str, function: Any, decorator: object, builds: Sequence[Build], scope: Callable[[], str | None]
+    subject: Names,
+    seam: str,
+    function: Any,
+    decorator: object,
+    builds: Sequence[Build],
+    scope: Callable[[], str | None],
 ) -> Any:
     """A function that does what `function` does, and records each of `builds` whose twin would have done otherwise."""
     twins = [(build.name, twin) for build in builds for twin in build.twins if str(twin.seam) == seam]
@@ -83,7 +89,7 @@ class _Trial:
     """Pure twins against one call of their seam. Make it before that call, which may change the arguments."""
 
     def __init__(
-        self, subject: str, twins: dict[str, Twin], original: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self, subject: Names, twins: dict[str, Twin], original: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> None:
         self._subject, self._twins, self._args, self._kwargs = subject, twins, args, kwargs
         self._original = partial(_call_with, _REPEATING, True, original)

@@ -8,6 +8,7 @@ from importlib.machinery import ModuleSpec
 from typing import Any
 
 from mutants.toolkit.errors import CatalogueError, unknown
+from mutants.toolkit.names import Names, as_tuple
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -31,8 +32,8 @@ class Seam:
         return f"{self.module}:{self.qualname}"
 
 
-def is_within(module: str, package: str) -> bool:
-    return module == package or module.startswith(package + ".")
+def is_within(module: str, packages: Names) -> bool:
+    return any(module == package or module.startswith(package + ".") for package in as_tuple(packages))
 
 
 def source_of(module: str) -> ModuleSpec:

@@ -1,6 +1,7 @@
 """The file in which a command tells the matrix what happened inside it. All the commands of a case share one."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 # The kinds of event, and what the detail of each is.
@@ -18,25 +19,29 @@ Events = dict[str, dict[str, list[str]]]
 class Trace:
     def __init__(self) -> None:
         self.events: set[tuple[str, str]] = set()
-        self._path = self._scope = ""
+        self._written: set[tuple[str, str, str]] = set()
+        self._path = ""
+        self._scope: Callable[[], str | None] = lambda: None
 
-    def begin(self, path: str, scope: str | None) -> None:
+    def begin(self, path: str, scope: Callable[[], str | None] = lambda: None) -> None:
         """What a fork server's import did counts for each of its commands."""
-        self._path, self._scope = path, scope or ""
-        for event in self.events:
-            self._write(*event)
+        self._path, self._scope = path, scope
+        self._written.clear()
+        for event in list(self.events):
+            self.add(*event)
 
     def add(self, kind: str, detail: str) -> None:
         """Writes at once, as a command that is killed never sees its end."""
-        if (kind, detail) not in self.events:
-            self._write(kind, detail)
+        if (event := (kind, self._scope() or "", detail)) not in self._written:
+            self._write(*event)
+            self._written.add(event)
             self.events.add((kind, detail))
 
-    def _write(self, kind: str, detail: str) -> None:
+    def _write(self, kind: str, scope: str, detail: str) -> None:
         if self._path:
             # Opened each time, since the subject may count or close its descriptors.
             file = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-            os.write(file, f"{kind}\t{self._scope}\t{detail}".replace("\0", "").encode(errors="replace") + b"\0")
+            os.write(file, f"{kind}\t{scope}\t{detail}".replace("\0", "").encode(errors="replace") + b"\0")
             os.close(file)
 
 

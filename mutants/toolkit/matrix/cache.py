@@ -44,7 +44,7 @@ class Cache:
         self._installed = subprocess.check_output(ask_for_path, text=True).splitlines()
         self._versions = [sys.version, *sorted(f"{each.name} {each.version}" for each in distributions())]
         program = suite.program
-        names = [catalogue.subject, catalogue.package, program.catalogue, program.main, program.scope_of]
+        names = [*catalogue.subjects, catalogue.package, program.catalogue, program.main, program.scope_of]
         names += [kind.__module__ for kind in type(suite).__mro__ if issubclass(kind, Suite)]
         self._places = {folder for name in names if name for folder in _folders_of(name)}
         self._places |= {Path(inspect.getfile(type(suite))).parent, *suite.sources()}

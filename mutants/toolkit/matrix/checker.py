@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from mutants.toolkit.builds import Build
+from mutants.toolkit.builds import Build, Mutant
 from mutants.toolkit.catalogue import Catalogue
 from mutants.toolkit.errors import CatalogueError
+from mutants.toolkit.failures import Listed
 from mutants.toolkit.matrix.cache import Cache
 from mutants.toolkit.matrix.distribution import Pool
 from mutants.toolkit.matrix.jobs import Job, Record
@@ -29,6 +30,8 @@ class ShortCuts:
     """See `selection`. It holds if each case stands alone, and calls the same seams every time."""
     trusts_pure_and_when: bool
     """See `pure_and_when`. Whoever declares a build vouches for it."""
+    runs_only_declared: bool
+    """See `Suite`."""
     forks: bool
     """See `Program`. Whoever writes `fork=True` vouches for it."""
 
@@ -56,7 +59,8 @@ class Checker:
         faults = faults_of(self.catalogue, builds)
         bases = {build.name: baseline_of(self.suite, self.catalogue, build) for build in builds}
         sound = [build for build in builds if build.name not in faults]
-        self._take_baselines({base: [b for b in sound if bases[b.name] == base] for base in bases.values() if base})
+        builds_on = {base: [b for b in sound if bases[b.name] == base] for base in bases.values() if base}
+        self._take_baselines(builds_on, {setting_of(self.catalogue, build.name) for build in builds})
         if (hint := self._failing.get(Setting())) is not None:
             raise BaselineFails(f"the suite does not pass on the unchanged subject, so no build was checked{hint}")
         baselines = {name: self._baselines[base] for name, base in bases.items() if base}
@@ -87,7 +91,7 @@ class Checker:
                 conclude(job, Record(opening=baselines[name].opening))
         self._run(jobs, conclude)
 
-    def _take_baselines(self, builds_on: Mapping[Setting, Sequence[Build]]) -> None:
+    def _take_baselines(self, builds_on: Mapping[Setting, Sequence[Build]], to_judge: Collection[Setting]) -> None:
         def conclude(job: Job, record: Record) -> Verdict:
             setting, verdict = Setting(job.build, job.options, job.tier), self._judge(job, record, None)
             self._baselines[setting] = record
@@ -101,10 +105,17 @@ class Checker:
         for setting, builds in builds_on.items():
             watched = sorted({str(twin.seam) for build in builds for twin in build.twins})
             tried = [build.name for build in builds if self.short_cuts.trusts_pure_and_when and can_be_tried(build)]
-            job = self._job(str(setting), setting, self._cases, None)
+            cases = self._cases if setting in to_judge else self._cases_needed_by(builds)
+            job = self._job(str(setting), setting, cases, None)
             jobs.append(replace(job, watched=tuple(watched), tried=tuple(tried)))
-        self.progress.baselines_begin(len(jobs), len(self._cases))
+        self.progress.baselines_begin(len(jobs), max((len(job.cases) for job in jobs), default=0))
         self._run(jobs, conclude)
+
+    def _cases_needed_by(self, builds: Sequence[Build]) -> Collection[str]:
+        sets = [build.fails for build in builds if isinstance(build, Mutant) and isinstance(build.fails, Listed)]
+        if self.short_cuts.runs_only_declared and len(sets) == len(builds):
+            return {case for fails in sets for case in fails.reasons}
+        return self._cases
 
     def _hint(self, job: Job, record: Record, verdict: Verdict) -> str:
         failing = [run.events for case, run in record.cases.items() if case in (*verdict.failed, *verdict.not_set_up)]
@@ -117,7 +128,11 @@ class Checker:
         if baseline is None or not self.short_cuts.skips_unreached_cases:
             return self._cases
         # A declared case always runs, so that the verdict on it rests on what was seen.
-        return {*may_differ(build, baseline), *declared_cases(build, baseline, self.only_cases is None)}
+        declared = declared_cases(build, baseline, self.only_cases is None)
+        return declared if self._runs_only_declared(build.name) else {*may_differ(build, baseline), *declared}
+
+    def _runs_only_declared(self, name: str) -> bool:
+        return self.short_cuts.runs_only_declared and isinstance(self.catalogue[name], Mutant)
 
     def _job(self, name: str, setting: Setting, cases: Collection[str], baseline: Record | None) -> Job:
         usual = (baseline or self._baselines.get(Setting(), Record())).cases
@@ -130,7 +145,7 @@ class Checker:
             mode="forked" if self.short_cuts.forks else "real",
             # The longest first, so that no thread is left alone with it at the end.
             cases=tuple(sorted(seconds, key=lambda case: -seconds[case])),
-            opening=baseline.opening if baseline else None,
+            opening=baseline.opening if baseline and not self._runs_only_declared(name) else None,
             all_cases=self._cases,
             timeout=self.timeout,
             seconds=sum(seconds.values()),

@@ -97,7 +97,7 @@ def check(suite: Suite, options: argparse.Namespace) -> int:
 
 
 def _check(suite: Suite, options: argparse.Namespace, report: Report, started: float) -> None:
-    catalogue = valid_catalogue(suite.program)
+    catalogue = valid_catalogue(suite)
     builds, left_out = _choose(suite, catalogue, options)
     require_runnable(suite, catalogue, builds)
     pool = Pool(suite, options.workers, options.tx)
@@ -108,9 +108,11 @@ def _check(suite: Suite, options: argparse.Namespace, report: Report, started: f
     progress = Progress(titles, len(builds), is_whole=only_cases is None)
     cache = Cache(options.cache, suite, catalogue, (options.json, options.html)) if options.cache else None
     report.forked = suite.program.fork and not options.exhaustive
+    only_declared = suite.runs_only_declared and not options.exhaustive
     short_cuts = ShortCuts(
         skips_unreached_cases=not options.exhaustive,
-        trusts_pure_and_when=not (options.exhaustive or options.ignore_pure_and_when),
+        trusts_pure_and_when=not (options.exhaustive or options.ignore_pure_and_when or only_declared),
+        runs_only_declared=only_declared,
         forks=report.forked,
     )
     try:
@@ -123,7 +125,7 @@ def _check(suite: Suite, options: argparse.Namespace, report: Report, started: f
         if earlier := options.compare:
             in_both = set(only_cases or titles) & set(earlier.only_cases or titles)
             report.ok &= progress.compare(earlier.builds, titles.keys() - in_both)
-        progress.summarise(time.monotonic() - started, report.forked)
+        progress.summarise(time.monotonic() - started, report.forked, only_declared)
     finally:
         report.baselines, report.reused = progress.baselines, progress.reused
         report.builds = sorted(progress.verdicts, key=lambda verdict: verdict.name)

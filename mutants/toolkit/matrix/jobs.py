@@ -136,7 +136,7 @@ def _run_cases(
             raise BrokenBuild(f"{case}: {result.reason}")
         return CaseRun(result, time.monotonic() - started, events, bool(own.started))
 
-    sleepers = [case for case in chosen if job.tier and known[case].is_long]
+    sleepers = [case for case in chosen if known[case].is_long]
     others = [case for case in chosen if case not in sleepers]
     if job.tier:
         threads = max(threads, _THREADS_IN_A_LONG_TIER)

@@ -38,7 +38,7 @@ class Progress:
         _say(f"{count} {verdict.name}: {verdict.outcome.value} ({facts})")
         self._explain(verdict)
 
-    def summarise(self, seconds: float, is_forked: bool) -> None:
+    def summarise(self, seconds: float, is_forked: bool, only_declared: bool) -> None:
         _say("")
         for outcome in Outcome:
             names = sorted(verdict.name for verdict in self.verdicts if verdict.outcome is outcome)
@@ -54,6 +54,8 @@ class Progress:
             print(f"taken on trust: the `pure` and `when` of {trusting} build{'s' * (trusting > 1)}")
         if is_forked:
             print("taken on trust: that a fork does what a real process would")
+        if only_declared:
+            print("not checked: whether a mutant fails a case that it does not declare")
         counts = Counter(verdict.outcome for verdict in self.verdicts)
         totals = ", ".join(f"{counts[outcome]} {outcome.value}" for outcome in Outcome if counts[outcome])
         reused = f", with {self.reused} result{'s' * (self.reused > 1)} reused from the cache" if self.reused else ""

@@ -9,6 +9,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+from mutants.toolkit.catalogue import Catalogue
 from mutants.toolkit.processes.launcher import Launcher
 from mutants.toolkit.processes.program import Program
 
@@ -55,6 +56,8 @@ class Suite(ABC):
     program: ClassVar[Program]
     tiers: ClassVar[Mapping[str, float]] = {}
     """The tiers above the default one, shortest first, and how many seconds a case may wait in each."""
+    runs_only_declared: ClassVar[bool] = False
+    """A mutant runs only the cases in its `fails`. The check then shows that they catch it, and no more."""
 
     @abstractmethod
     def cases(self) -> Sequence[CaseInfo]: ...
@@ -62,6 +65,10 @@ class Suite(ABC):
     @abstractmethod
     def open(self, launcher: Launcher, options: Sequence[str], tier: str | None) -> AbstractContextManager[Session]:
         """Raises Refused if the suite will not run on this build."""
+
+    def catalogue(self) -> Catalogue:
+        """The builds to check. Each must have the twins of its namesake in the program's catalogue."""
+        return self.program.read_catalogue()
 
     def sources(self) -> Iterable[Path]:
         """The files and directories that all cases depend on, beyond the folders that the cache covers anyway."""

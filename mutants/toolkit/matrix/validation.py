@@ -14,7 +14,6 @@ from mutants.toolkit.builds import Build
 from mutants.toolkit.catalogue import Catalogue
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.matrix.suite import CaseInfo, Suite
-from mutants.toolkit.processes.program import Program
 from mutants.toolkit.seams import find_module, parse, source_of
 from mutants.toolkit.stand_ins import ASYNC
 
@@ -31,15 +30,16 @@ def as_valid(value: object, kind: type[S], origin: str) -> S:
         raise CatalogueError(f"{origin} gave a bad {kind.__name__}: {error}") from None
 
 
-def valid_catalogue(program: Program) -> Catalogue:
-    """Checks the program's names, and reads its catalogue."""
-    optional = {"scope_of": program.scope_of} if program.scope_of else {}
+def valid_catalogue(suite: Suite) -> Catalogue:
+    """Checks the program's names, and reads the catalogue."""
+    program = suite.program
+    optional = {parameter: name for parameter in ("scope_of", "request") if (name := getattr(program, parameter))}
     for parameter, name in {"catalogue": program.catalogue, "main": program.main, **optional}.items():
         if not isinstance(name, str) or not re.fullmatch(r"[\w.]+:[\w.]+", name):
             raise CatalogueError(f"a Program's `{parameter}` is written 'module:attribute', not {name!r}")
         if name.startswith("__main__:"):
             raise CatalogueError(f"a command cannot import the main script: move `{parameter}` to a module of its own")
-    return program.read_catalogue()
+    return suite.catalogue()
 
 
 def valid_cases(suite: Suite) -> list[CaseInfo]:
@@ -60,8 +60,9 @@ def valid_cases(suite: Suite) -> list[CaseInfo]:
 
 
 def require_runnable(suite: Suite, catalogue: Catalogue, builds: Sequence[Build]) -> None:
-    if find_module(catalogue.subject) is None:
-        raise CatalogueError(f"the subject {catalogue.subject!r} cannot be imported: give the name that `import` takes")
+    for subject in catalogue.subjects:
+        if find_module(subject) is None:
+            raise CatalogueError(f"the subject {subject!r} cannot be imported: give the name that `import` takes")
     for build in builds:
         if not suite.program.scope_of and any(twin.only for twin in build.twins):
             raise CatalogueError(f"{build.name!r} has a twin with `only`, so the Program needs `scope_of`")

@@ -14,6 +14,7 @@ from mutants.toolkit.breakage import exit_as_broken
 from mutants.toolkit.catalogue import Catalogue, import_all
 from mutants.toolkit.errors import CatalogueError
 from mutants.toolkit.flags import Flag
+from mutants.toolkit.seams import is_within
 from mutants.toolkit.trace import TRACE
 
 # A command's environment has no PYTHONPATH of ours, and must still find this very copy of the toolkit.
@@ -26,6 +27,8 @@ class Program:
     `main` reads `sys.argv`, and exits or returns the exit status. `scope_of` gives the scope of a list of arguments.
     `name` is `sys.argv[0]`, by default the subject's name.
 
+    For a server, `request` is the seam that answers one request. `scope_of` then gets the arguments of each call of it.
+
     With `fork`, `main` is imported once, and each command is a fork of that interpreter. You then vouch that the import
     goes the same way for every command. `preload` adds modules that `main` imports late, and packages of the subject.
     """
@@ -36,6 +39,7 @@ class Program:
         catalogue: str,
         main: str,
         scope_of: str = "",
+        request: str = "",
         name: str = "",
         fork: bool = False,
         preload: Sequence[str] = (),
@@ -43,6 +47,7 @@ class Program:
         self.catalogue = catalogue
         self.main = main
         self.scope_of = scope_of
+        self.request = request
         self.name = name
         self.fork = fork
         self.preload = preload
@@ -69,9 +74,15 @@ class Command:
         self._program, self._build = program, build
         with _loading(build):
             catalogue = program.read_catalogue()
-            self.flag = Flag(catalogue.subject, catalogue.twins(build), watched, [catalogue[name] for name in tried])
-            self._scope_of = resolve(program.scope_of) if program.scope_of else lambda _: None
-        sys.argv[:] = [program.name or catalogue.subject]
+            self._scope_of = resolve(program.scope_of) if program.scope_of else lambda *_, **__: None
+            requests = None
+            if program.request:
+                from mutants.toolkit.requests import Requests  # Only a server pays for it.
+
+                requests = Requests(program.request, self._scope_of)
+            on_trial = [catalogue[name] for name in tried]
+            self.flag = Flag(catalogue.subjects, catalogue.twins(build), watched, on_trial, requests)
+        sys.argv[:] = [program.name or catalogue.subjects[0]]
 
     @classmethod
     def decode(cls, text: str) -> Command:
@@ -88,7 +99,7 @@ class Command:
         with _loading(self._build):
             resolve(self._program.main)
             for module in self._program.preload:
-                is_subjects = module.partition(".")[0] == self.flag.subject.partition(".")[0]
+                is_subjects = is_within(module, [subject.partition(".")[0] for subject in self.flag.subjects])
                 (import_all if is_subjects else __import__)(module)
         if self.flag.scope_was_read:
             exit_as_broken("with `fork`, a twin cannot have `only` if its seam is called during the import")
@@ -96,11 +107,11 @@ class Command:
     def run(self, arguments: list[str], trace: str = "") -> Any:
         sys.argv[1:] = arguments
         try:
-            self.flag.scope = self._scope_of(arguments)
+            self.flag.scope = None if self._program.request else self._scope_of(arguments)
         except Exception as error:
-            TRACE.begin(trace, None)
+            TRACE.begin(trace)
             exit_as_broken(f"`scope_of` fails on the arguments {arguments}", error)
-        TRACE.begin(trace, self.flag.scope)
+        TRACE.begin(trace, self.flag.current_scope)
         with _loading(self._build):
             main = resolve(self._program.main)
         return main()
@@ -132,5 +143,5 @@ def new_interpreter(module: str, *arguments: str) -> list[str]:
 def main() -> Any:
     """One command as a real process."""
     encoded, trace, *arguments = sys.argv[1:]
-    TRACE.begin(trace, None)
+    TRACE.begin(trace)
     return Command.decode(encoded).run(arguments, trace)

@@ -172,7 +172,7 @@ def test_the_subject_may_use_the_status_of_a_broken_build(app):
 
 def test_commands_are_forks_only_if_the_program_asks_and_the_check_is_not_exhaustive(app):
     """A fork keeps its server's command line."""
-    project = app("import sys; print('server' not in sys.orig_argv[3] and rules.word())", WORD)
+    project = app("import sys; print('processes.server' not in sys.orig_argv[3] and rules.word())", WORD)
     assert project.check("wrong") == 0, project.output
 
     project.edit("check.py", 'cli:main"', 'cli:main", fork=True')
