@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import sys
 
-from mutants.program import PROGRAM
+from mutants.program import PROGRAM, SERVER, SERVER_ON_BUILDS
 
 __all__ = ["PROGRAM", "main"]
 
 
 def main() -> int:
     match sys.argv[1:]:
-        case ["run", name, *adapter_arguments] if not name.startswith("-"):
-            status: int = PROGRAM.run(name, adapter_arguments)
-            return status
+        case ["run", name, *its_arguments] if not name.startswith("-"):
+            program = PROGRAM
+        case ["--server" | "--over-http" as kind, "run", name, *its_arguments] if not name.startswith("-"):
+            program = SERVER if kind == "--server" else SERVER_ON_BUILDS
         case arguments:
             from mutants.commands import dispatch
 
             return dispatch(arguments)
+    status: int = program.run(name, its_arguments)
+    return status

@@ -1,4 +1,4 @@
-"""The reference adapter, as the toolkit runs it."""
+"""The reference adapter and the reference server, as the toolkit runs them."""
 
 from mutants.toolkit.processes.program import Program
 
@@ -9,3 +9,19 @@ PROGRAM = Program(
     fork=True,
     preload=("adapter_fs", "errno", "hashlib"),
 )
+
+
+def _server_with(catalogue: str) -> Program:
+    return Program(
+        catalogue=catalogue,
+        main="server_fs.cli:main",
+        scope_of="mutants.server_catalogue:endpoint_of",
+        request="server_fs.transport:respond",
+        fork=True,
+        preload=("adapter_fs.store", "hashlib", "encodings.idna"),
+    )
+
+
+SERVER = _server_with("mutants.server_catalogue:CATALOGUE")
+SERVER_ON_BUILDS = _server_with("mutants.over_http.builds:CATALOGUE")
+"""The server, with the builds of the adapter beneath it."""

@@ -14,14 +14,18 @@ import msgspec
 import conformance
 from conformance.api import (
     Adapter,
+    Advertised,
     BadOption,
     Case,
     CaseResult,
     Child,
     Launch,
+    Settings,
+    Subject,
     Tier,
     Unusable,
     all_cases,
+    cases_for,
     first_describe,
     parse_settings,
     run_case,
@@ -36,12 +40,13 @@ _ATTEMPTS = 3
 
 class ConformanceSuite(Suite):
     program = PROGRAM
+    subject: ClassVar[Subject] = "adapter"
     tiers: ClassVar[Mapping[str, float]] = {tier.label: tier.value for tier in Tier if tier > Tier.DEFAULT}
 
     def cases(self) -> list[CaseInfo]:
         return [
             CaseInfo(case.id, case.title, (Path(inspect.getfile(case.body)),), case.waits > Tier.DEFAULT)
-            for case in all_cases().values()
+            for case in cases_for(self.subject).values()
         ]
 
     def sources(self) -> Iterable[Path]:
@@ -59,23 +64,31 @@ class ConformanceSuite(Suite):
     @contextlib.contextmanager
     def open(self, launcher: Launcher, options: Sequence[str], tier: str | None) -> Iterator[Session]:
         command = msgspec.json.encode(self.command(launcher.build)).decode()
-        try:
-            settings = parse_settings([f"--adapter={command}", *options, *([f"--bap-{tier}"] if tier else [])], "/")
-        except (BadOption, SystemExit) as error:
-            raise BrokenBuild(f"the options {list(options)} are bad: {error}") from None
+        settings = settings_for(f"--adapter={command}", options, tier)
 
         def run(case: str, launcher: Launcher) -> Result:
-            for _ in range(_ATTEMPTS):
-                result = run_case(all_cases()[case], through(launcher, settings.adapter), advertised, settings.tier)
-                if result.status == "fail" or all(gap.cause != "too_slow" for gap in result.unchecked):
-                    break
-            return translate(all_cases()[case], result)
+            return result_of(all_cases()[case], through(launcher, settings.adapter), advertised, settings.tier)
 
         try:
             advertised = first_describe(through(launcher, settings.adapter))
         except Unusable as refusal:
             raise Refused(str(refusal)) from None
         yield Session(run, msgspec.json.encode(advertised).decode())
+
+
+def settings_for(subject: str, options: Sequence[str], tier: str | None) -> Settings:
+    try:
+        return parse_settings([subject, *options, *([f"--bap-{tier}"] if tier else [])], "/")
+    except (BadOption, SystemExit) as error:
+        raise BrokenBuild(f"the options {list(options)} are bad: {error}") from None
+
+
+def result_of(case: Case, adapter: Adapter, advertised: Advertised, tier: Tier) -> Result:
+    for _ in range(_ATTEMPTS):
+        result = run_case(case, adapter, advertised, tier)
+        if result.status == "fail" or all(gap.cause != "too_slow" for gap in result.unchecked):
+            break
+    return translate(case, result)
 
 
 def through(launcher: Launcher, adapter: Adapter) -> Adapter:

@@ -19,7 +19,7 @@ SHORTEST_LEASE = 30  # §5
 
 def main() -> int:
     options = make_parser().parse_args()
-    advertised.shortest_lease = SHORTEST_LEASE
+    advertised.shortest_lease = options.shortest_lease
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         root = options.root or stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
@@ -65,6 +65,13 @@ def make_parser() -> argparse.ArgumentParser:
         default=None,
         help="whoever creates a team or takes one in must send this variable's value as Brigade-Create-Token",
     )
+    add(
+        "--shortest-lease",
+        metavar="S",
+        type=shortest_lease,
+        default=SHORTEST_LEASE,
+        help=f"spare a test the wait for a lapse; below the default of {SHORTEST_LEASE}, it breaks the contract",
+    )
     add("--log-level", choices=log.LEVELS, default="info", help="debug gives a line for each request (default: info)")
     return parser
 
@@ -78,6 +85,12 @@ def folder(text: str) -> str:
 def port(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,5}", text) or int(text) > 65535:
         raise argparse.ArgumentTypeError("takes a number from 0 to 65535")
+    return int(text)
+
+
+def shortest_lease(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,2}", text) or not 1 <= int(text) <= SHORTEST_LEASE:
+        raise argparse.ArgumentTypeError(f"takes a number of seconds from 1 to {SHORTEST_LEASE}")
     return int(text)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from adapter_fs import errors
 from adapter_fs.verbs import inbox, take_in
-from adapter_fs.wire import requests
+from adapter_fs.wire import codec, requests
 from server_fs import credentials
 
 if TYPE_CHECKING:
@@ -37,9 +37,10 @@ def heartbeat(document: Json) -> Json:
     value = requests.member(document, "heartbeat")
     if value is None:
         raise errors.required("heartbeat")
-    if not isinstance(value, dict):
-        raise requests.wrong_type("heartbeat", "an object")
-    return value
+    try:
+        return codec.require_object(value)
+    except errors.ProtocolError:
+        raise requests.wrong_type("heartbeat", "an object") from None
 
 
 def number(document: Json, name: str, lowest: int, highest: int) -> int | None:

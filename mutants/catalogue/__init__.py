@@ -4,11 +4,11 @@ A module must not import `adapter_fs` at its top. It reaches the adapter through
 """
 
 from mutants.catalogue._adapter import fs
-from mutants.catalogue._verbs import VERBS, is_given, verb_of
+from mutants.catalogue._verbs import VERBS, verb_of
 from mutants.toolkit import Catalogue
 
 CATALOGUE = Catalogue("adapter_fs", package=__name__, scopes=VERBS)
 mutant = CATALOGUE.mutant
 variant = CATALOGUE.variant
 
-__all__ = ["CATALOGUE", "VERBS", "fs", "is_given", "mutant", "variant", "verb_of"]
+__all__ = ["CATALOGUE", "VERBS", "fs", "mutant", "variant", "verb_of"]

@@ -1,7 +1,5 @@
 """The scope of a command is its verb, so that a twin can say `only="message ack"`."""
 
-import sys
-
 _GROUPS = {
     "profile": ("init", "status", "reset", "revoke-credentials"),
     "team": (
@@ -21,8 +19,3 @@ def verb_of(arguments: list[str]) -> str | None:
         words = words[1:] if "=" in words[0] else words[2:]
     verb = " ".join(words[:2] if words and words[0] in _GROUPS else words[:1])
     return verb if verb in VERBS else None
-
-
-def is_given(flag: str) -> bool:
-    """Whether the running command has this flag."""
-    return any(word.partition("=")[0] == flag for word in sys.argv)

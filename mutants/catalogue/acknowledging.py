@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mutants.catalogue import fs, is_given, mutant
+from mutants.catalogue import fs, mutant
 from mutants.toolkit import Original
 
 
@@ -190,7 +190,7 @@ def accept_an_empty_id(original: Original[None], element: object) -> None:
         ("C-32", "X-74", "X-87", "X-89"): "It expects ten or more messages from one receive without `--limit`.",
         "X-66": "It counts the default page.",
     },
-    when=lambda box, limit: not is_given("--limit"),
+    when=lambda box, limit: limit == fs.verbs.inbox.default_limit(),
     pure=True,
 )
 def give_nine(original: Original[object], box: fs.store.mailbox.Mailbox, limit: int) -> object:

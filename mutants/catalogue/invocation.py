@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from mutants.catalogue import fs, is_given, mutant
+from mutants.catalogue import fs, mutant
 from mutants.toolkit import Original, Tagged
 
 
@@ -144,7 +144,7 @@ def drop_the_label(call: fs.invocation.Call) -> fs.aliases.Json:
     replaces="adapter_fs.verbs.inbox:next_batch",
     breaks="4.1.b",
     fails={"X-66": "It receives from an inbox of more than 50 without the flag."},
-    when=lambda box, limit: not is_given("--limit"),
+    when=lambda box, limit: limit == fs.verbs.inbox.default_limit(),
     pure=True,
 )
 def default_to_the_maximum(original: Original[object], box: fs.store.mailbox.Mailbox, limit: int) -> object:

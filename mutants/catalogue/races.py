@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from _thread import get_ident
 
 from mutants.catalogue import fs, mutant
 from mutants.catalogue._races import WINDOW_SECONDS, let_others_in
@@ -12,17 +13,17 @@ from mutants.toolkit import Original
 START = "adapter_fs.invocation:profile_name"
 BEAT = "adapter_fs.verbs.session:beat"
 
-_started_at: list[int] = []
+_started_at: dict[int, int] = {}  # By thread, as a server runs many commands in one process.
 _calls: list[fs.invocation.Call] = []
 
 
-def note_the_start(original: Original[str], call: fs.invocation.Call) -> str:
-    _started_at.append(fs.clock.now())
-    return original(call)
+def note_the_start(original: Original[object], *arguments: object) -> object:
+    _started_at[get_ident()] = fs.clock.now()
+    return original(*arguments)
 
 
 def arrived_meanwhile(entry: fs.store.mailbox.Entry) -> bool:
-    return entry.seq > _started_at[-1]
+    return entry.seq > _started_at[get_ident()]
 
 
 @mutant(
@@ -76,7 +77,7 @@ def count_the_hour_in_a_snapshot(
     original: Original[None], reason: str, times: list[int], limit: int, seconds: int, now: int
 ) -> None:
     """Counts an hour's sends as they were when the command started."""
-    counted = [when for when in times if when <= _started_at[-1]] if reason.endswith("hour") else times
+    counted = [when for when in times if when <= _started_at[get_ident()]] if reason.endswith("hour") else times
     original(reason, counted, limit, seconds, now)
 
 

@@ -29,6 +29,7 @@ def test_it_listens_on_loopback_only(tmp_path):
         ("--port=http", "from 0 to 65535"),
         ("--prefix=/a b", "such as /brigade"),
         ("--prefix=/..", "such as /brigade"),
+        ("--shortest-lease=0", "from 1 to 30"),
         ("--root=", "is empty"),
         ("--root=a-file/store", "cannot keep a store in"),
         ("--create-token-env=hunter2", "a variable that is set"),
