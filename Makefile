@@ -92,6 +92,8 @@ bench: $(READY)
 # Each page is written whole or not at all.
 docs: $(READY) | build
 	$(BIN)/python -m conformance.protocol.manual > build/page && mv build/page docs/protocol.md
+	$(BIN)/python -m conformance.protocol.manual rest > build/page && mv build/page docs/rest.md
+	$(BIN)/bap-schema openapi > build/page && mv build/page docs/schemas/openapi.json
 	$(BIN)/bap-schema report > build/page && mv build/page docs/schemas/report.json
 	$(BIN)/bap-schema wire > build/page && mv build/page docs/schemas/wire.json
 	$(BIN)/python -m mutants.ledger > build/page && mv build/page docs/ledger.md

@@ -105,7 +105,8 @@ def page(ledger: Ledger) -> str:
     lines = [
         "# The ledger",
         "",
-        f"{len(ledger.cases)} cases check the {binding} binding [rules](protocol.md).",
+        f"{len(ledger.cases)} cases check the {binding} binding rules",
+        "of [BAP/1](protocol.md) and of [the REST contract](rest.md).",
         f"{mutants} [mutants](mutants.md) and {len(ledger.builds) - mutants} variants check the cases.",
         "Those about a database are builds of [the PostgreSQL example](../examples/adapter_pg/README.md).",
         "",

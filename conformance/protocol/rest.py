@@ -71,11 +71,18 @@ class Endpoint(Generic[R_co]):
         return bool(self.verb) and not self.signs_up
 
 
+def _with_fixed_range(member: Member) -> Member:
+    """No `describe` gives a server's range of leases."""
+    least, most = member.bounds(Advertised().lease)
+    return replace(member, least=least, most=most) if member.kind is int else member
+
+
 def _carrying(verb: Verb[R_co], *required: Member, optional: tuple[Member, ...] = ()) -> Endpoint[R_co]:
     own = verb.request or Request(verb.name.title().replace(" ", "").replace("-", "") + "Request")
     # `backend` is for the adapter, which has chosen the server by then.
     kept = tuple(member for member in own.optional if member.name != "backend")
-    request = replace(own, required=(*required, *own.required), optional=(*kept, *optional))
+    nullable = tuple(map(_with_fixed_range, own.nullable))
+    request = replace(own, required=(*required, *own.required), optional=(*kept, *optional), nullable=nullable)
     capability = verb.capability if verb.capability in OPTIONAL_CAPABILITIES else ""
     return Endpoint(
         verb.name.replace(" ", "/"), verb.name, request, verb.result, verb.rule, capability, verb.enters_a_team
@@ -86,7 +93,7 @@ def _giving(result: type[R_co], rule: str, of: Endpoint[Any]) -> Endpoint[R_co]:
     return Endpoint(of.path, of.verb, of.request, result, rule, of.capability, of.signs_up)
 
 
-_NESTED_HEARTBEAT = Member("heartbeat", "R.2.b", dict, inner=verbs.HEARTBEAT.request)
+_NESTED_HEARTBEAT = Member("heartbeat", "R.2.b", dict, inner=_carrying(verbs.HEARTBEAT).request)
 _RECEIVING = (
     Member("limit", "R.4.i", int, least=1, most=MAX_RECEIVE_LIMIT),
     Member("after", "R.4.c", may_be_empty=True),

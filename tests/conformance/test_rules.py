@@ -22,9 +22,11 @@ def fenced(language):
     return re.findall(rf"^```{language}\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)
 
 
-def test_the_committed_page_is_current():
-    printed = subprocess.check_output([sys.executable, "-m", "conformance.protocol.manual"], cwd=ROOT, env={})
-    assert (ROOT / "docs/protocol.md").read_bytes() == printed, "run `make docs`"
+@pytest.mark.parametrize(("page", "arguments"), [("protocol.md", []), ("rest.md", ["rest"])])
+def test_the_committed_page_is_current(page, arguments):
+    command = [sys.executable, "-m", "conformance.protocol.manual", *arguments]
+    printed = subprocess.check_output(command, cwd=ROOT, env={})
+    assert (ROOT / "docs" / page).read_bytes() == printed, "run `make docs`"
 
 
 def test_each_section_letters_its_rules_from_a_without_gaps():
@@ -38,6 +40,16 @@ def test_each_section_letters_its_rules_from_a_without_gaps():
 def test_the_page_has_each_rule_once_and_in_order():
     assert re.findall(r"^- \*\*(\S+)\*\*", PAGE, re.MULTILINE) == list(rules_for("adapter"))
     assert "{{" not in PAGE
+
+
+def test_the_servers_page_has_its_own_rules_in_order_and_names_the_shared_ones():
+    page = render("rest")
+    own = re.findall(r"^- \*\*(\S+)\*\*", page, re.MULTILINE)
+    rows = re.findall(r"^\| (J|[\d.]+) [^|]+ \| ([a-z, ]+) \|$", page, re.MULTILINE)
+    shared = [f"{section}.{letter}" for section, letters in rows for letter in letters.split(", ")]
+
+    assert [*shared, *own] == list(rules_for("server"))
+    assert "{{" not in page
 
 
 def test_the_unmarked_rules_on_the_page_are_the_binding_ones():

@@ -1,0 +1,149 @@
+"""Receives that wait, and verdicts on their timing that hold on a slow, far or loaded server, and a loaded client.
+
+An answer is early by the client's clock alone, as any delay only makes it look later. It is late only if, with its
+time up, the server has answered several newer requests and has then had some of their round trips to spare.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from conformance.checks.endpoints import to
+from conformance.obstacles import Unchecked
+from conformance.processes.posts import Post
+from conformance.protocol import rest
+from conformance.protocol.answers import Refusal, Success
+from conformance.protocol.commands import list_sessions
+from conformance.protocol.rest_shapes import Batch
+from conformance.protocol.violation import Violation, expect
+from conformance.world.calls import start
+from conformance.world.principal import Principal
+
+USUAL_WAIT = 12
+"""Long enough for what a case does meanwhile. A wait that runs out all the same is a gap."""
+
+_SETTLING_SECONDS = 0.15
+_PROBES, _SPARE_ROUND_TRIPS, _SPARE_SECONDS = 3, 4, 0.2
+_LATE_TRIALS, _MOST_TRIALS = 3, 4
+_LATE_HINT = (
+    "Does the server look again only now and then, or only when the wait is over? Wake the request at the event."
+)
+
+Timing = Literal["in_time", "late", "unclear"]
+
+
+def receiving(session: str, /, **members: object) -> Post[Batch]:
+    return to(rest.RECEIVE, session_id=session, **members)
+
+
+def ids_in(batch: Batch) -> list[str]:
+    return [message.message_id for message in batch.messages]
+
+
+class Waiter:
+    """A receive with `wait_seconds` that has been sent."""
+
+    def __init__(self, reader: Principal, request: Post[Batch], seconds: int = USUAL_WAIT) -> None:
+        self.reader, self.seconds = reader, seconds
+        self.request = request.with_members(wait_seconds=seconds) if seconds else request
+        self.started_at = time.monotonic()
+        self.call = start(reader, self.request)
+
+    @property
+    def has_run_out(self) -> bool:
+        """Its time had passed, or as good as, when it was answered."""
+        waited = (self.call.answered_at or time.monotonic()) - self.started_at
+        return waited >= self.seconds - min(self.seconds / 4, 1)
+
+    def answer(self) -> Success[Batch] | Refusal:
+        answer = self.call.answer()
+        if isinstance(answer, Refusal) and (answer.is_unavailable or answer.is_throttle):
+            raise Unchecked("not_reached", f"the server would not hold a receive: {answer}")
+        return answer
+
+    def batch(self, rule: str) -> Batch:
+        return self.reader.succeeded(self.request, self.answer(), rule).result
+
+    def expect_held(self, meanwhile: str) -> None:
+        if self.call.is_open:
+            return
+        answer = self.answer()
+        if self.has_run_out:
+            raise _too_slow()
+        waited = (self.call.answered_at or 0) - self.started_at
+        subject = f"a receive with nothing to give, {meanwhile}"
+        raise Violation(
+            "R.4.d", subject, expected=f"a wait of {self.seconds} s", actual=f"after {waited:.1f} s, {answer}"
+        )
+
+    def expect_messages(self, rule: str, expected: list[str]) -> Batch:
+        batch = self.batch(rule)
+        if not batch.messages and self.seconds and self.has_run_out:
+            raise _too_slow()
+        expect(rule, "the messages of a waiting receive", ids_in(batch), expected)
+        return batch
+
+    def expect_refusal(self, rule: str, code: str) -> None:
+        answer = self.answer()
+        if isinstance(answer, Success) and self.has_run_out:
+            raise _too_slow()
+        if isinstance(answer, Success) or answer.error.code != code:
+            raise Violation(rule, "the answer to a waiting receive", expected=f"`{code}`", actual=str(answer))
+
+
+def _too_slow() -> Unchecked:
+    return Unchecked("too_slow", "a wait ran out before the requests that were to be made during it were answered")
+
+
+def round_trip(member: Principal) -> float:
+    """The seconds that a read takes just now."""
+    started = time.monotonic()
+    member.do(list_sessions())
+    return time.monotonic() - started
+
+
+def settle(observer: Principal, waiters: Sequence[Waiter]) -> None:
+    """Lets the server begin to wait. If it has not, it finds what it was to wait for at once, and passes."""
+    waiters[-1].call.stays_open(_SETTLING_SECONDS)
+    round_trip(observer)
+    for waiter in waiters:
+        waiter.expect_held("while nothing happened")
+
+
+def timing_of(waiters: Sequence[Waiter], due_at: float, observer: Principal) -> Timing:
+    """Whether they are all answered by a time of `time.monotonic`. A late one is still open afterwards."""
+
+    def stay_open(until: float) -> bool:
+        return any(each.call.stays_open(max(until - time.monotonic(), 0)) for each in waiters)
+
+    if not stay_open(due_at):
+        return "in_time"
+    slowest = max(round_trip(observer) for _ in range(_PROBES))
+    if not stay_open(time.monotonic() + _SPARE_SECONDS + _SPARE_ROUND_TRIPS * slowest):
+        return "unclear"
+    # One more, in case it was the client or the whole server that stood still in that time.
+    return "late" if round_trip(observer) <= slowest + _SPARE_SECONDS and stay_open(0) else "unclear"
+
+
+@dataclass(frozen=True)
+class Trial:
+    waiters: Sequence[Waiter]
+    due_at: float
+    judge: Callable[[Waiter], object]
+    """Checks the answer of each."""
+
+
+def expect_in_time(rule: str, expected: str, observer: Principal, trial: Callable[[], Trial], times: int = 1) -> None:
+    """Makes trials until `times` have been in time. One slow answer proves nothing, so only three late ones fail."""
+    timings: list[Timing] = []
+    while timings.count("in_time") < times and len(timings) < _MOST_TRIALS:
+        made = trial()
+        timings.append(timing_of(made.waiters, made.due_at, observer))
+        if timings.count("late") == _LATE_TRIALS:
+            actual = f"none in {_LATE_TRIALS} trials, while the server answered newer requests"
+            raise Violation(rule, "a receive", expected=expected, actual=actual, hint=_LATE_HINT)
+        for waiter in made.waiters:
+            waiter.call.drop() if waiter.call.is_open else made.judge(waiter)
+    if "in_time" not in timings:
+        raise Unchecked("too_slow", f"the round trips were too slow or too uneven to tell whether there is {expected}")
