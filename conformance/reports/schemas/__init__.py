@@ -1,4 +1,4 @@
-"""The JSON Schemas of the `--bap-json` report and of the wire, and `bap-schema`, which prints them."""
+"""The JSON Schemas of the report and of the wire, the REST contract in OpenAPI, and `bap-schema`, which prints them."""
 
 import argparse
 import json
@@ -6,7 +6,7 @@ import json
 import msgspec
 
 from conformance.reports.report import Report
-from conformance.reports.schemas import wire
+from conformance.reports.schemas import openapi, wire
 from conformance.reports.schemas.wire import Schema
 
 __all__ = ["main", "names", "schema"]
@@ -15,12 +15,14 @@ _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 
 def names() -> list[str]:
-    return ["report", "wire", *wire.documents()]
+    return ["report", "wire", "openapi", *wire.documents()]
 
 
 def schema(name: str) -> Schema:
     if name == "report":
         return _DIALECT | {"title": "The report that --bap-json writes"} | _report()
+    if name == "openapi":
+        return openapi.document()
     if name == "wire":
         about = "Refer to one document, such as #/$defs/describe.response. The root itself constrains nothing."
         return _DIALECT | {"title": "BAP/1", "description": about, "$defs": wire.documents() | wire.parts()}
@@ -39,6 +41,6 @@ def _report() -> Schema:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="bap-schema", description="Prints a JSON Schema.")
+    parser = argparse.ArgumentParser(prog="bap-schema", description="Prints a JSON Schema, or the OpenAPI document.")
     parser.add_argument("name", metavar="NAME", choices=names(), help="one of: %(choices)s")
     print(json.dumps(schema(parser.parse_args().name), indent=2))

@@ -14,6 +14,13 @@ from conformance.reports.schemas.requests import shape_of
 Schema = dict[str, Any]
 
 
+def having(**members: Schema | bool) -> Schema:
+    return {"type": "object", "properties": members}
+
+
+RATE_LIMITED = having(details={"required": ["reason"]}) | {"required": ["details", "retry_after_ms"]}
+
+
 def documents() -> dict[str, Schema]:
     """A schema for each whole document or line. They refer to `parts`."""
     found = {}
@@ -23,7 +30,7 @@ def documents() -> dict[str, Schema]:
             found[f"{name}.request"] = _ref(verb.request.name)
         # A verb that may sign a principal up can be limited for a reason of the backend's own (4.6.c).
         error = verb.enters_a_team or _ref("ListedReason")
-        found[f"{name}.response"] = _ref("Response") | _having(result=_ref(verb.result.__name__), error=error)
+        found[f"{name}.response"] = _ref("Response") | having(result=_ref(verb.result.__name__), error=error)
     found["profile.response"] = _ref("Response")
     found["message-watch.command"] = _by_kind(
         "type", {kind: shape_of(each) for kind, each in requests.WATCH_COMMANDS.items()}
@@ -35,29 +42,29 @@ def documents() -> dict[str, Schema]:
 def parts() -> dict[str, Schema]:
     table = [*(verb.request for verb in VERBS if verb.request), *requests.WATCH_COMMANDS.values()]
     types = [*map(shape_of, table), *(verb.result for verb in VERBS), *shapes.EVENTS.values()]
-    found = msgspec.json.schema_components(types, schema_hook=_timestamp)[1]
+    found = msgspec.json.schema_components(types, schema_hook=timestamp)[1]
     for request in table:
         found[request.name]["properties"] |= dict.fromkeys(request.forbidden, False)
     _add_what_types_cannot_say(found)
-    listed = _having(details=_having(reason={"enum": list(RATE_LIMIT_REASONS)}))
+    listed = having(details=having(reason={"enum": list(RATE_LIMIT_REASONS)}))
     return found | {
         "Response": _response(),
-        "ListedReason": {"if": _having(code={"const": "rate_limited"}), "then": listed},
+        "ListedReason": {"if": having(code={"const": "rate_limited"}), "then": listed},
     }
 
 
 def _response() -> Schema:
     retryable = {
-        "if": _having(code={"enum": list(RETRYABLE_CODES)}),
-        "then": _having(retryable={"const": True}),
-        "else": _having(retryable={"const": False}),
+        "if": having(code={"enum": list(RETRYABLE_CODES)}),
+        "then": having(retryable={"const": True}),
+        "else": having(retryable={"const": False}),
     }
     return {
-        **_having(ok={"type": "boolean"}, protocol_version={"const": VERSION}),
+        **having(ok={"type": "boolean"}, protocol_version={"const": VERSION}),
         "required": ["ok", "protocol_version"],
-        "if": _having(ok={"const": True}),
-        "then": _having(result={"type": "object"}, error=False) | {"required": ["result"]},
-        "else": _having(error=_ref("Error") | retryable, result=False) | {"required": ["error"]},
+        "if": having(ok={"const": True}),
+        "then": having(result={"type": "object"}, error=False) | {"required": ["result"]},
+        "else": having(error=_ref("Error") | retryable, result=False) | {"required": ["error"]},
     }
 
 
@@ -65,33 +72,26 @@ def _add_what_types_cannot_say(found: dict[str, Schema]) -> None:
     found["TeamLeft"]["properties"]["left"] = {"const": True}
     found["Description"]["properties"]["capabilities"]["contains"] = {"const": "message.receive"}
     found["Error"]["properties"]["code"] = {"enum": list(EXIT_STATUS)}
-    found["Error"] |= {
-        "if": _having(code={"const": "rate_limited"}),
-        "then": _having(details={"required": ["reason"]}) | {"required": ["details", "retry_after_ms"]},
-    }
+    found["Error"] |= {"if": having(code={"const": "rate_limited"}), "then": RATE_LIMITED}
     membership = ["team_ref", "team_name", "principal_ref"]
     found["Profile"] |= {
-        "if": _having(state={"const": "joined"}),
+        "if": having(state={"const": "joined"}),
         "then": {"required": membership},
-        "else": _having(**dict.fromkeys([*membership, "human_label"], False)),
+        "else": having(**dict.fromkeys([*membership, "human_label"], False)),
     }
 
 
 def _by_kind(member: str, kinds: Mapping[str, type]) -> Schema:
     """A kind that is not listed is valid, as its reader passes over it."""
-    known = [{"if": _having(**{member: {"const": kind}}), "then": _ref(kinds[kind].__name__)} for kind in kinds]
-    return _having(**{member: {"type": "string"}}) | {"required": [member], "allOf": known}
-
-
-def _having(**members: Schema | bool) -> Schema:
-    return {"type": "object", "properties": members}
+    known = [{"if": having(**{member: {"const": kind}}), "then": _ref(kinds[kind].__name__)} for kind in kinds]
+    return having(**{member: {"type": "string"}}) | {"required": [member], "allOf": known}
 
 
 def _ref(name: str) -> Schema:
     return {"$ref": f"#/$defs/{name}"}
 
 
-def _timestamp(custom: type) -> Schema:
+def timestamp(custom: type) -> Schema:
     if custom is not Instant:
         raise NotImplementedError(custom)
     return {"type": "string", "pattern": PATTERN, "description": "An RFC 3339 timestamp."}
