@@ -1,10 +1,13 @@
 name: BAP/1 conformance
-description: Runs the conformance suite on an adapter of the Brigade Adapter Protocol, and uploads its reports.
+description: Runs the conformance suite on an adapter of the Brigade Adapter Protocol, or on a REST server, and uploads its reports.
 
 inputs:
   adapter:
     description: The command that starts the adapter, as shell words or a JSON array.
-    required: true
+    default: ""
+  server:
+    description: In place of adapter, the base URL of a running REST server.
+    default: ""
   working-directory:
     description: Where the adapter starts. Relative paths in other inputs start here too.
     default: .
@@ -66,6 +69,7 @@ runs:
         BIN: ${{ steps.install.outputs.bin }}
         LIB: ${{ steps.install.outputs.lib }}
         ADAPTER: ${{ inputs.adapter }}
+        SERVER: ${{ inputs.server }}
         OPTIONS: ${{ inputs.options }}
         KNOWN_FAILURES: ${{ inputs.known-failures }}
         WRITE_KNOWN_FAILURES: ${{ inputs.write-known-failures }}
@@ -80,10 +84,14 @@ runs:
             *) echo "::error::The input $1 must be true or false."; exit 4 ;;
           esac
         }
+        if [ "${ADAPTER:+1}${SERVER:+1}" != 1 ]; then
+          echo "::error::Give the input adapter or the input server, and not both."; exit 4
+        fi
         reports=$(mktemp -d "$RUNNER_TEMP/bap-reports.XXXXXX")
         echo "reports=$reports" >> "$GITHUB_OUTPUT"
 
-        args=("--adapter=$ADAPTER" "--bap-json=$reports/report.json" "--junitxml=$reports/junit.xml")
+        args=(${ADAPTER:+"--adapter=$ADAPTER"} ${SERVER:+"--bap-server=$SERVER"})
+        args+=("--bap-json=$reports/report.json" "--junitxml=$reports/junit.xml")
         if wanted html "$HTML"; then args+=("--bap-html=$reports/report.html"); fi
         if wanted repro "$REPRO"; then args+=("--bap-repro=$reports/repro"); fi
         if [ -n "$KNOWN_FAILURES" ]; then args+=("--bap-known-failures=$KNOWN_FAILURES"); fi
@@ -95,7 +103,7 @@ runs:
           if [ -n "$option" ]; then args+=("$option"); fi
         done <<< "${OPTIONS//$'\r'/}"
 
-        # A failure quotes the adapter, whose text must not be taken for commands to the runner.
+        # A failure quotes the adapter or the server, whose text must not be taken for commands to the runner.
         resume=$("$BIN/python" -I -c 'import secrets; print(secrets.token_hex())')
         echo "::stop-commands::$resume"
         # These are meant for the job's own tests, and could leave cases out.
@@ -110,7 +118,9 @@ runs:
         path, status = pathlib.Path(sys.argv[1]), int(sys.argv[2])
         report = json.loads(path.read_bytes()) if path.exists() else {}
         if verdict := report.get("verdict"):
-            counts = "{pass} passed, {fail} failed, {skip} skipped".format_map(report["summary"])
+            stuck = sum(each["skipped_for"] == "not_set_up" for each in report["results"])
+            counts = "{pass} passed, {fail} failed".format_map(report["summary"])
+            counts += f", {report['summary']['skip'] - stuck} skipped" + f", {stuck} not set up" * bool(stuck)
             if left_out := report["selection"]["left_out"]:
                 counts += f", {len(left_out)} not selected"
             expected = ", as expected" if verdict == "not conformant" and status == 0 else ""

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.conformance.support import BIN, REFERENCE, run, script, wrapper
+from tests.server_fs.support import serving
 
 ROOT = Path(__file__).parents[1]
 ACTION = (ROOT / "action.yml").read_text()
@@ -42,6 +43,7 @@ def suite_step(tmp_path):
         env = {name: str(context[key]) for name, key in re.findall(r"([A-Z_]+): \$\{\{ (\S+) \}\}", STEPS["suite"])}
         summary, output, temporary = tmp_path / "summary", tmp_path / "output", tmp_path / "runner temp"
         summary.touch()
+        output.touch()
         temporary.mkdir()
         env |= {"GITHUB_STEP_SUMMARY": str(summary), "GITHUB_OUTPUT": str(output), "RUNNER_TEMP": str(temporary)}
         bash = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", SCRIPTS["suite"]]
@@ -125,6 +127,28 @@ def test_the_suites_python_is_told_where_its_library_is(suite_step, tmp_path):
     assert ran.log.splitlines()[1] == f"{tmp_path}/lib:/the/jobs"
 
 
+def test_a_server_takes_the_place_of_the_adapter(suite_step, tmp_path):
+    with serving(tmp_path, "--create-token-env=TOKEN", TOKEN="let-me-make-a-team") as server:
+        options = "--bap-case=C-03\n--bap-server-token=CREATE_TOKEN"
+        ran = suite_step("", server=server.url, options=options, job={"CREATE_TOKEN": "let-me-make-a-team"})
+
+    assert (ran.status, ran.outputs["verdict"]) == (0, "partial"), ran.log
+    assert json.loads((ran.reports / "report.json").read_text())["server"]["url"] == server.url
+
+
+@pytest.mark.parametrize(("adapter", "server"), [("", ""), (REFERENCE, "http://127.0.0.1:1")])
+def test_exactly_one_of_adapter_and_server_is_needed(suite_step, adapter, server):
+    ran = suite_step(adapter, server=server)
+
+    assert (ran.status, ran.log) == (4, "::error::Give the input adapter or the input server, and not both.\n")
+
+
+def test_a_case_that_was_not_set_up_does_not_count_as_skipped(suite_step):
+    ran = suite_step(REFERENCE, options="--bap-case=C-30\n--adapter-setup=false", html="false")
+
+    assert ran.summary.startswith("BAP/1: **incomplete** (0 passed, 0 failed, 0 skipped, 1 not set up, "), ran.log
+
+
 def test_a_switch_must_be_true_or_false(suite_step):
     ran = suite_step(REFERENCE, options="--bap-case=C-01", html="yes")
 
@@ -139,7 +163,7 @@ def test_no_script_holds_an_expression():
 def test_the_page_lists_every_input_with_its_default():
     listed = dict(re.findall(r"^\| `([\w-]+)` \| (?:`(.*?)` )?\|", PAGE, re.MULTILINE))
 
-    assert listed == {"adapter": ""} | DEFAULTS
+    assert listed == DEFAULTS
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs `actionlint` on PATH")

@@ -16,13 +16,12 @@ from conformance.processes.adapter import Adapter, Server
 from conformance.processes.busy import Busy
 from conformance.processes.command_runner import CommandRunner, Running
 from conformance.processes.directories import CaseDirs, PrincipalEnv
-from conformance.processes.posts import Post
+from conformance.processes.posts import EVERY_REQUEST, Post
 from conformance.processes.transcript import Exchange, Http
-from conformance.protocol import rest, rest_shapes, shapes
+from conformance.protocol import rest
 from conformance.protocol.answers import Refusal, Success, strings_in
 from conformance.protocol.commands import Command, encode
 from conformance.protocol.constants import MAX_OUTPUT_BYTES
-from conformance.protocol.decoding import convert
 from conformance.protocol.join_secrets import team_ref_of
 from conformance.protocol.responses import NoAnswer, Response, judge_response
 from conformance.protocol.verbs import R_co
@@ -34,11 +33,7 @@ _TOKEN_PATHS = (rest.PREFIX + rest.CREATE.path, rest.PREFIX + rest.TAKE_IN.path)
 _TAKE_UP_SECONDS = 0.004
 # What `unique` makes. A path, a member's name or a header's value without it could be the server's own word too.
 _MADE_UP = re.compile(r"-([0-9a-f]{12})\b")
-_ISSUED = re.compile(rb'"credential"\s*:\s*"((?:[^"\\]|\\.)+)"')
-
-
-class _Credential(shapes.Shape, frozen=True):
-    credential: rest_shapes.Credential
+_ISSUED = re.compile(rb"""["']credential["']\s*:\s*["']((?:[^"'\\]|\\.)+)""")
 
 
 @dataclass(frozen=True)
@@ -123,7 +118,7 @@ class ServerRunner(CommandRunner):
         request = as_request(command, profile.team_ref)
         usual = {
             "Content-Type": rest.CONTENT_TYPE,
-            "User-Agent": "bap-conformance",
+            **EVERY_REQUEST,
             "Authorization": profile.credential and f"Bearer {profile.credential}",
             rest.TOKEN_HEADER: self._server.create_token * (request.path in _TOKEN_PATHS),
         }
@@ -131,10 +126,12 @@ class ServerRunner(CommandRunner):
         headers = {name: value for name, value in usual.items() if value and name.lower() not in changed}
         headers |= {name: value for name, value in request.headers.items() if value is not None}
         self.secrets.learn_credential(profile.credential)
+        for offered in _offered_in(request):
+            self.secrets.learn_if_changed(offered)
         if isinstance(key := request.document.get("retry_key"), str):
             self.secrets.learn_credential(key)
-        if isinstance(offered := request.document.get("join_secret"), str) and team_ref_of(offered):
-            self.secrets.learn(offered)
+        if isinstance(secret := request.document.get("join_secret"), str) and team_ref_of(secret):
+            self.secrets.learn(secret)
 
         exchange = self._record(environment, tuple(request.verb.split()), MAX_OUTPUT_BYTES)
         url = self._server.url + quote(request.path, safe="%/?&=;:@!$'()*+,")
@@ -159,16 +156,16 @@ class ServerRunner(CommandRunner):
         if endpoint is None:
             return
         is_new = endpoint.signs_up and "Authorization" not in sent.connection.http.request_headers
-        if "credential" in members and endpoint.signs_up:
-            self.secrets.learn_credential(convert(members, _Credential, subject, rule="R.3.a").credential)
-        elif is_new and request.is_as_the_principal:
+        issued = str(members.get("credential") or "") if endpoint.signs_up else ""
+        self.secrets.learn_credential(issued)
+        if is_new and not issued and request.is_as_the_principal:
             raise Violation("R.3.a", subject, expected="a `credential` for the new principal", actual="none")
         shown = encode({name: each for name, each in members.items() if name != "credential" or not endpoint.signs_up})
         expect_that("R.3.b", subject, members, "no credential in it", not self.secrets.find_credential(shown))
 
         if request.is_as_the_principal and endpoint.signs_up:
             bound = {name: str(members.get(name, "")) for name in ("principal_ref", "team_ref", "team_name")}
-            Profile(members.get("credential", profile.credential), **bound, has_left=False).save(sent.environment)
+            Profile(issued or profile.credential, **bound, has_left=False).save(sent.environment)
         elif request.is_as_the_principal and endpoint is rest.LEAVE:
             has_left = profile.has_left or request.document.get("team_ref") == profile.team_ref
             structs.replace(profile, has_left=has_left).save(sent.environment)
@@ -191,6 +188,11 @@ def _texts_in(request: Post[Any]) -> Iterator[str]:
     yield from _MADE_UP.findall(" ".join([request.path, *filter(None, request.headers.values())]))
     if is_raw:
         yield from re.findall(r':\s*"[^"]*-([0-9a-f]{12})\b', body.decode(errors="replace")[:4096])
+    yield from _offered_in(request)
+
+
+def _offered_in(request: Post[Any]) -> Iterator[str]:
+    """The case's own credential and token."""
     for name, value in request.headers.items():
         if value and name.lower() in ("authorization", rest.TOKEN_HEADER.lower()):
             yield value.rpartition(" ")[2]

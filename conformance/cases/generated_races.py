@@ -77,7 +77,9 @@ def _race_for_last_places(world: World, play: Callable[[Scene], bool]) -> None:
 
     def try_until_sure(pace: Pace) -> None:
         if not any(play(Scene(world, pace)) for _ in range(_TRIES)):
-            raise Unchecked("too_slow", "the sends never fell within one minute of the adapter's clock")
+            raise Unchecked(
+                "too_slow", f"the sends never fell within one minute of the {world.adapter.subject}'s clock"
+            )
 
     expect_some_order(world, try_until_sure)
 

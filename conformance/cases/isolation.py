@@ -6,7 +6,7 @@ from conformance.protocol.commands import bare, list_sessions, receive, register
 from conformance.protocol.violation import expect, expect_that
 from conformance.world.case import case
 from conformance.world.principal import Principal
-from conformance.world.rebinding import rebound
+from conformance.world.rebinding import as_an_outsider, rebound
 from conformance.world.world import World
 
 
@@ -51,7 +51,7 @@ def teams_cannot_see_each_other(world: World, alice: Principal, bob: Principal, 
         expect_that("4.5.6.a", "carol's `session list`", record, "no session of another team", not foreign)
     not_found = refused_as_foreign("4.5.6.a", carol, receive(theirs[bob.ref]))
 
-    with world.part("a profile that is bound to a team it never joined", "4.5.7.b", "4.4.1.c"):
+    with world.part(as_an_outsider(world), "4.5.7.b", "4.4.1.c"):
         registrations, lists = [], []
         for team_ref in (alice.team.ref, world.unknown_like(alice.team.ref)):
             with rebound(carol, team_ref):

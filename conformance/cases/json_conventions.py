@@ -69,7 +69,8 @@ def a_request_cannot_set_what_the_adapter_assigns(alice: Principal, bob: Princip
 
     registered = alice.do(register(lease_seconds=alice.world.lease.max_seconds, **forged), "J.c")
     session = registered.session_id
-    expect_that("4.4.3.a", "`session_id`", session, "one that the adapter assigned", session != bobs.session_id)
+    assigned = f"one that the {alice.world.adapter.subject} assigned"
+    expect_that("4.4.3.a", "`session_id`", session, assigned, session != bobs.session_id)
     expect_members("J.c", "the new session", registered, principal_ref=alice.ref, state="active", is_self=False)
     before = alice.record(session)
 

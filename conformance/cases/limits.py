@@ -142,7 +142,7 @@ def _move_to_a_new_team(traffic: Traffic) -> None:
     sender.team = Team("new", created.team_name, created.team_ref, created.join_secret or "")
     sender.ref = created.principal_ref
     if sender.ref != old_ref:
-        raise Unchecked("capability", "the adapter makes a new principal for a new team")
+        raise Unchecked("capability", f"the {sender.world.adapter.subject} makes a new principal for a new team")
     traffic.host, traffic.inboxes = sender, []
 
 
@@ -163,7 +163,7 @@ def a_sessions_minute_is_spent_for_good(world: World, alice: Principal) -> None:
     if len(sends := traffic.sent_by(session)) == world.limits.send_rate.per_minute:
         _expect_free_replay("the session's rate", alice, sends[0].command, sends[0].result)
     else:
-        why = "the adapter does not refuse sends at exactly its advertised rate"
+        why = f"the {world.adapter.subject} does not refuse sends at exactly its advertised rate"
         leave_out(world, "a repeat at the session's rate", "capability", why, "4.5.4.a")
     spent.expect_nothing_else_stored()
     traffic.acknowledge_all()

@@ -112,7 +112,8 @@ def _expect_refused_registrations(owner: Principal, table: list[Bad]) -> None:
             # The driver looks for echoed text. A number this long cannot stand in an error by chance either.
             if isinstance(bad.value, int) and bad.value > 2**32:
                 is_silent = str(bad.value) not in show(refusal.error)
-                expect_that("4.3.e", "the error", refusal.error, "no value from stdin", is_silent)
+                source = "the request" if owner.world.is_server else "stdin"
+                expect_that("4.3.e", "the error", refusal.error, f"no value from {source}", is_silent)
     mine = [each for each in owner.sessions("--include-offline").sessions if each.principal_ref == owner.ref]
     expect(table[0].rule, "the sessions after refused registrations", mine, [])
 

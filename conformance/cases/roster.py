@@ -11,7 +11,7 @@ from conformance.protocol.commands import (
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.world.case import case
 from conformance.world.principal import Principal, known_secret
-from conformance.world.rebinding import rebound
+from conformance.world.rebinding import as_an_outsider, rebound
 from conformance.world.world import World
 
 
@@ -35,7 +35,7 @@ def the_roster_is_for_members(world: World, alice: Principal, bob: Principal, ca
     known = others & {alice.ref, bob.ref, carol.ref} if world.adapter.setup else others
     expect("4.4.10.h", "the members of carol's team", known, {carol.ref})
 
-    with world.part("a profile that is bound to a team it never joined", "4.5.7.b"):
+    with world.part(as_an_outsider(world), "4.5.7.b"):
         with rebound(carol, alice.team.ref):
             real_team = carol.refused("4.5.7.b", roster(), "unauthorized")
         with rebound(carol, world.unknown_like(alice.team.ref)):

@@ -62,7 +62,8 @@ def input_is_one_json_object(world: World, alice: Principal) -> None:
                 refusal = principal.refused("4.1.d", command.with_stdin(data), "invalid_input")
                 expect("4.3.h", "`details.reason`", refusal.error.detail("reason"), "malformed_json")
                 expect("4.3.h", "`details.field`", refusal.error.detail("field"), UNSET)
-                expect_that("4.3.e", "the error", refusal.error, "no piece of stdin", b"zqxj" not in refusal.stdout)
+                source = "the request" if world.is_server else "stdin"
+                expect_that("4.3.e", "the error", refusal.error, f"no piece of {source}", b"zqxj" not in refusal.stdout)
         others = {"session heartbeat": [b"7", b'"text"', b" \n"], "session register": [b"null"]}.get(command.verb, [])
         for data in (b"[" + valid + b"]", *others):
             with world.part(f"`{command.verb}` with {cut(show(data), 30)}", "4.1.d"):

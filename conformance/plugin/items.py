@@ -56,7 +56,7 @@ class ResultItem(pytest.Item):
         if result.status == "fail":
             pytest.fail(explain(result, settings), pytrace=False)
         if result.suite_error:
-            pytest.fail(explain_suite_error(result), pytrace=False)
+            pytest.fail(explain_suite_error(result, settings.adapter.subject), pytrace=False)
         if result.status == "skip":
             pytest.skip(one_line(result.reason))
 

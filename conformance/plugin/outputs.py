@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Collection
 
-import msgspec
 import pytest
 from msgspec.structs import replace
 
 from conformance.files import is_stream, write_whole
+from conformance.reports.as_json import render_json
 from conformance.reports.junit import render_junit
 from conformance.reports.report import Report
 from conformance.runner import known_failures
@@ -36,7 +36,7 @@ class Outputs:
         if result.repro is None or not result.repro.script:
             return result
         adapter, script = self._settings.adapter, result.repro.script
-        path = os.path.join(adapter.cwd, adapter.repro_dir, f"{result.id}.txtar")
+        path = os.path.join(adapter.cwd, adapter.repro_dir, result.id + os.path.splitext(result.repro.path)[1])
         is_saved = self._attempt(path, lambda: write_whole(path, script))
         return replace(result, repro=replace(result.repro, script=b"") if is_saved else None)
 
@@ -62,7 +62,7 @@ class Outputs:
         return True
 
     def _write_json(self, path: str, report: Report) -> None:
-        write_whole(path, msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+        write_whole(path, render_json(report))
 
     def _write_html(self, path: str, report: Report) -> None:
         from conformance.reports.html import render_page

@@ -8,6 +8,8 @@ from conformance.protocol import shapes
 from conformance.protocol.commands import Command
 from conformance.protocol.verbs import R_co
 
+EVERY_REQUEST = {"User-Agent": "bap-conformance", "Accept-Encoding": "identity"}
+
 S = TypeVar("S", bound=shapes.Shape)
 
 

@@ -13,6 +13,7 @@ from conformance.protocol.constants import FILE_FLAGS
 
 _TAIL_BYTES = 16 << 10
 _FILE_BYTES = 16 << 10
+# On a server.
 _GIVE_A_SECRET = ("team create", "team rotate-secret", "team open-move")
 _ORDER = itertools.count()
 
@@ -143,8 +144,9 @@ class Exchange:
 
     def streams_without_secrets(self) -> dict[str, Capture]:
         """The streams that must hold no join secret, by name."""
-        gives_one = self.verb in (_GIVE_A_SECRET if self.http else _GIVE_A_SECRET[:1])
-        return {"stderr": self.stderr} | ({} if gives_one else {"stdout": self.stdout})
+        if self.http:  # Its errors were searched as they came.
+            return {"the result": self.stdout} if self.status == 0 and self.verb not in _GIVE_A_SECRET else {}
+        return {"stderr": self.stderr} | ({} if self.verb == "team create" else {"stdout": self.stdout})
 
     def read_named_files(self) -> dict[str, NamedFile]:
         files = {}

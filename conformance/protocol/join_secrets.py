@@ -35,7 +35,9 @@ class SecretFinder:
     def __init__(self) -> None:
         self._spellings: set[bytes] = set()
         self._team_prefixes: set[bytes] = set()
-        self._credentials: dict[bytes, bytes] = {}
+        self.credentials: list[str] = []
+        self._masks: dict[bytes, bytes] = {}
+        self._credential_spellings: set[bytes] = set()
 
     def learn(self, secret: str) -> None:
         whole = secret.encode()
@@ -57,10 +59,21 @@ class SecretFinder:
 
     def learn_credential(self, credential: str) -> None:
         """A server's. Each is masked under a number of its own, so that a transcript still shows which is which."""
-        if len(credential) >= _SHORTEST_CREDENTIAL and credential.encode(errors="replace") not in self._credentials:
-            name = b"[credential %d]" % (len(set(self._credentials.values())) + 1)
-            for spelling in (credential, credential.replace("/", "\\/"), quote(credential, safe="", errors="replace")):
-                self._credentials[spelling.encode(errors="replace")] = name
+        if len(credential) >= _SHORTEST_CREDENTIAL and credential not in self.credentials:
+            self.credentials.append(credential)
+            texts = (credential, credential.replace("/", "\\/"), quote(credential, safe="", errors="replace"))
+            spellings = {each.encode(errors="replace") for each in texts}
+            self._masks |= dict.fromkeys(spellings, b"[credential %d]" % len(self.credentials))
+            self._credential_spellings |= spellings if len(credential) >= _LEGAL_CREDENTIAL else set()
+
+    def learn_if_changed(self, offered: str) -> None:
+        """What a case has made of a credential, by cutting or changing it, is masked too."""
+        size = _SHORTEST_CREDENTIAL
+        pieces = [offered[start : start + size].lower() for start in range(len(offered) - size + 1)]
+        likeness = [sum(piece in each.lower() for piece in pieces) for each in self.credentials]
+        if any(likeness) and not any(each in offered for each in self.credentials):
+            number = likeness.index(max(likeness)) + 1
+            self._masks[offered.encode(errors="replace")] = b"[credential %d, changed]" % number
 
     def learn_team(self, team_ref: str) -> None:
         """For a team whose secret the suite was never told."""
@@ -85,15 +98,15 @@ class SecretFinder:
         return None
 
     def find_credential(self, data: bytes) -> bytes | None:
-        return next((each for each in self._credentials if len(each) >= _LEGAL_CREDENTIAL and each in data), None)
+        return next((each for each in self._credential_spellings if each in data), None)
 
     def find_private(self, data: bytes) -> bytes | None:
         return self.find(data) or self.find_credential(data)
 
     def mask(self, text: str) -> str:
         data = text.encode(errors="backslashreplace")
-        for spelling in sorted(self._credentials, key=len, reverse=True):
-            data = data.replace(spelling, self._credentials[spelling])
+        for spelling in sorted(self._masks, key=len, reverse=True):
+            data = data.replace(spelling, self._masks[spelling])
         for spelling in sorted(self._spellings, key=len, reverse=True):
             data = data.replace(spelling, b"[secret]")
         while found := self.find(data):

@@ -20,12 +20,11 @@ from conformance.protocol.answers import (
 )
 from conformance.protocol.commands import Command
 from conformance.protocol.decoding import convert, parse_json
-from conformance.protocol.verbs import R_co
+from conformance.protocol.rest_shapes import CREDENTIAL_CHARACTER
+from conformance.protocol.verbs import WAYS_IN, R_co
 from conformance.protocol.violation import Violation, expect, expect_that, show
-from conformance.text import cut
 
 _GATEWAY_STATUSES = (429, 502, 503, 504)
-_LONGEST_PAGE = 300
 # A header may hold an id of the server's own, which starts as the one in the request does.
 _HEADER_ECHO_START = 64
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT")
@@ -94,6 +93,8 @@ def judge_response(
         return Refusal(error, response.body, b"")
 
     expect("R.1.c", f"the status of a success for {to}", response.status, 200)
+    if command.verb in WAYS_IN and (issued := document["result"].get("credential")) is not None:
+        _judge_credential(to, issued)
     result = convert(envelope.result, command.result, f"the result for {to}", rule=command.rule)
     judge_result(command, result)
     return Success(result, document["result"], response.body, b"")
@@ -109,8 +110,17 @@ def _parsed(response: Response) -> dict[str, Any]:
         document = None
     if isinstance(document, dict) and "ok" in document:
         return document
-    actual = f"status {response.status} with {cut(show(response.body), _LONGEST_PAGE)}"
+    actual = f"status {response.status} with {show(response.body)}"
     raise Violation("R.1.b", subject, expected=expected, actual=actual, hint=next(_hints(response), ""))
+
+
+def _judge_credential(to: str, issued: object) -> None:
+    if not (isinstance(issued, str) and re.fullmatch(f"{CREDENTIAL_CHARACTER}{{16,512}}", issued)):
+        expected, actual = "16 to 512 letters, digits and characters of `._~+/=-`", show(issued)
+        if isinstance(issued, str):  # It will be masked.
+            others = "".join(sorted(set(re.sub(CREDENTIAL_CHARACTER, "", issued))))
+            actual = f"{len(issued)} characters" + f", with {show(others)} among them" * bool(others)
+        raise Violation("R.3.a", f"`credential` in the result for {to}", expected=expected, actual=actual)
 
 
 def _hints(response: Response) -> Iterator[str]:
@@ -129,5 +139,5 @@ def _judge_echo(
         raise Violation("R.1.d", subject, expected="no credential and no secret", actual=show(said))
     for value in values:
         if value[:start] in said:
-            actual = f"{show(cut(value, _LONGEST_PAGE))}, in {show(said)}"
+            actual = f"{show(value)}, in {show(said)}"
             raise Violation("R.1.d", subject, expected="no value from the request", actual=actual)

@@ -104,6 +104,3 @@ def rules_for(subject: Subject) -> dict[str, Rule]:
 
 def binding_for(subject: Subject) -> tuple[str, ...]:
     return tuple(id_ for id_, rule in rules_for(subject).items() if rule.kind is Kind.BINDING)
-
-
-BINDING: tuple[str, ...] = binding_for("adapter")

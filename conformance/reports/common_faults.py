@@ -9,6 +9,7 @@ from conformance.world.findings import Failure
 
 # The driver checks these in every exchange, so a violation is the same fault whichever verb shows it.
 _BASIC_RULES = ("4.1.f", "4.1.g", "4.1.h", "4.3.a", "4.3.b", "4.3.c", "4.4.9.a", "4.5.14.a", "4.5.14.b", "4.6.a")
+_BASIC_ON_A_SERVER = ("R.1.a", "R.1.e")
 _FEWEST_CASES = 5
 
 
@@ -40,6 +41,8 @@ def common_faults(results: Sequence[CaseResult]) -> list[CommonFault]:
 
 
 def _signature(result: CaseResult, failure: Failure) -> Hashable:
-    if failure.rule in _BASIC_RULES or failure.exchange is None:
+    if failure.rule in _BASIC_RULES + _BASIC_ON_A_SERVER or failure.exchange is None:
         return failure.rule
+    if (http := result.transcript[failure.exchange].http) and failure.rule in ("R.1.b", "R.1.c"):
+        return failure.rule, http.status, failure.expected
     return failure.rule, result.transcript[failure.exchange].argv[:2], failure.expected

@@ -8,7 +8,8 @@ from msgspec import Struct
 from conformance.processes.adapter import Adapter
 from conformance.protocol.capabilities import capabilities_for
 from conformance.protocol.constants import ANSWER_SECONDS
-from conformance.protocol.rules import BINDING, UNOBSERVABLE
+from conformance.protocol.rest import SERVER_CAPABILITIES
+from conformance.protocol.rules import UNOBSERVABLE, binding_for
 from conformance.runner.result import CaseResult
 from conformance.world.case import Case
 
@@ -49,31 +50,34 @@ def cover(
     if adapter.env.get("BRIGADE_LOG_LEVEL", "debug") != "debug":
         missing["4.5.14.a"] = "--adapter-env keeps most commands from logging at `debug`"
     if adapter.timeout > ANSWER_SECONDS:
-        missing["4.1.h"] = f"--adapter-timeout lets an answer take more than {ANSWER_SECONDS:g} s"
-    out_of_reach = dict(_out_of_reach(advertised, adapter.without))
+        missing["R.1.e" if adapter.server else "4.1.h"] = (
+            f"--adapter-timeout lets an answer take more than {ANSWER_SECONDS:g} s"
+        )
+    out_of_reach = dict(_out_of_reach(advertised, adapter))
     tried -= out_of_reach.keys()
     gaps = [gap for result in results for gap in result.unchecked if gap.cause == "capability"]
     reasons = {rule: f"it cannot be seen from outside: {why}" for rule, why in UNOBSERVABLE.items()}
     reasons |= {rule: gap.why for gap in gaps for rule in gap.rules} | missing | out_of_reach
 
+    binding = binding_for(adapter.subject)
     checked = broken | (tried - missing.keys())
-    others = [UncheckedRule(rule, reasons.get(rule, NOT_RUN)) for rule in BINDING if rule not in checked]
+    others = [UncheckedRule(rule, reasons.get(rule, NOT_RUN)) for rule in binding if rule not in checked]
     return RuleCoverage(
-        checked=tuple(rule for rule in BINDING if rule in checked),
-        broken=tuple(rule for rule in BINDING if rule in broken),
+        checked=tuple(rule for rule in binding if rule in checked),
+        broken=tuple(rule for rule in binding if rule in broken),
         partly_checked=tuple(each for each in others if each.rule in tried),
         unchecked=tuple(each for each in others if each.rule not in tried),
     )
 
 
-def _out_of_reach(advertised: Collection[str], without: Collection[str]) -> Iterator[tuple[str, str]]:
+def _out_of_reach(advertised: Collection[str], adapter: Adapter) -> Iterator[tuple[str, str]]:
     """The rules of capabilities that are not there. No case checks those, whatever it lists, and no tier would."""
-    for rule in BINDING:
-        needed = capabilities_for(rule)
+    for rule in binding_for(adapter.subject):
+        needed = [name for name in capabilities_for(rule) if not adapter.server or name in SERVER_CAPABILITIES]
         present = [name for name in needed if name in advertised]
         if needed and not present:
-            yield rule, "the adapter does not advertise " + " or ".join(f"`{name}`" for name in needed)
-        elif needed and all(name in without for name in present):
+            yield rule, f"the {adapter.subject} does not advertise " + " or ".join(f"`{name}`" for name in needed)
+        elif needed and all(name in adapter.without for name in present):
             yield rule, "--bap-without leaves out " + " and ".join(f"`{name}`" for name in present)
 
 

@@ -10,11 +10,11 @@ from bap_masking import MASK
 from conformance.processes.adapter import Adapter, Tier
 from conformance.protocol.answers import ending
 from conformance.protocol.constants import ANSWER_SECONDS
-from conformance.protocol.rules import RULES
-from conformance.runner.result import CaseResult, ExchangeRecord, Exploration, Repro
+from conformance.protocol.rules import RULES, Subject
+from conformance.runner.result import CaseResult, ExchangeRecord, Exploration, Repro, RequestRecord
 from conformance.runner.settings import Settings
 from conformance.shell import program, quoted
-from conformance.text import cut, printable
+from conformance.text import cut, one_line, printable
 from conformance.world.findings import Failure
 
 # How many exchanges are shown beside an offending one, and how much of each of their streams.
@@ -33,8 +33,8 @@ def explain(result: CaseResult, settings: Settings) -> str:
     return printable("\n\n".join(block for block in blocks if block))
 
 
-def explain_suite_error(result: CaseResult) -> str:
-    return f"A fault in the suite, not in the adapter:\n{printable(result.suite_error)}"
+def explain_suite_error(result: CaseResult, subject: Subject) -> str:
+    return f"A fault in the suite, not in the {subject}:\n{printable(result.suite_error)}"
 
 
 def rerun_line(case_id: str, settings: Settings, exploration: Exploration | None = None) -> str:
@@ -45,6 +45,11 @@ def rerun_line(case_id: str, settings: Settings, exploration: Exploration | None
 
 def rerun_options(adapter: Adapter, as_typed: bool = False) -> str:
     options = [(option, adapter.spelled(option, as_typed)) for option in adapter.commands]
+    if server := adapter.server:
+        options += [
+            ("--bap-server", server.url),
+            *[("--bap-server-token", server.token_variable)] * bool(server.create_token),
+        ]
     options += [("--adapter-shared-env", name) for name in adapter.shared_env]
     taken = _from_environment(adapter, as_typed)
     options += [("--adapter-env", name if name in taken else f"{name}={value}") for name, value in adapter.env.items()]
@@ -64,6 +69,8 @@ def rerun_needs(adapter: Adapter, as_typed: bool = False) -> str:
 
 
 def _from_environment(adapter: Adapter, as_typed: bool) -> list[str]:
+    if adapter.server and adapter.server.create_token:
+        return [adapter.server.token_variable]
     return [name for name, value in adapter.env.items() if value and (not as_typed or os.environ.get(name) == value)]
 
 
@@ -125,6 +132,9 @@ def _around(anchor: int, transcript: Sequence[ExchangeRecord]) -> list[int]:
 
 
 def _exchange(index: int, exchange: ExchangeRecord, offending: bool) -> Iterator[str]:
+    if exchange.http:
+        yield from _request(index, exchange.http, offending)
+        return
     changes = [
         f"-u {name}" if value is None else shlex.quote(f"{name}={value}") for name, value in exchange.env.items()
     ]
@@ -143,6 +153,23 @@ def _exchange(index: int, exchange: ExchangeRecord, offending: bool) -> Iterator
         if text:
             shown = text if offending else cut(text, _LONGEST_LEAD_IN_STREAM)
             yield _labelled(f"     {name}", shown.removesuffix("\n"), width=_INDENT)
+
+
+def _request(index: int, http: RequestRecord, offending: bool) -> Iterator[str]:
+    """Of the headers, the others show only whose request it is."""
+    mark, line = ">>" if offending else "  ", cut(http.line, _LONGEST_LEAD_IN_STREAM)
+    yield f"{mark} {index + 1}. {http.principal}: {line}    ({one_line(http.outcome)}, {http.duration_ms} ms)"
+    messages = {
+        "request": (
+            [each for each in http.request_headers if offending or each[0] == "Authorization"],
+            http.request_body,
+        ),
+        "response": (list(http.response_headers if offending else ()), http.response_body),
+    }
+    for label, (headers, body) in messages.items():
+        shown = body if offending else cut(body, _LONGEST_LEAD_IN_STREAM)
+        if text := "\n".join([*(f"{name}: {value}" for name, value in headers), shown]).strip("\n"):
+            yield _labelled(f"     {label}", text, width=_INDENT + 2)
 
 
 def _labelled(label: str, text: str, width: int) -> str:

@@ -45,7 +45,7 @@ def _add_outcome(testcase: Element, result: CaseResult, settings: Settings) -> N
     elif result.status == "fail":
         SubElement(testcase, "failure", message=message).text = explain(result, settings)
     elif result.suite_error:
-        SubElement(testcase, "failure", message=message).text = explain_suite_error(result)
+        SubElement(testcase, "failure", message=message).text = explain_suite_error(result, settings.adapter.subject)
     elif result.status == "skip":
         SubElement(testcase, "skipped", type="pytest.skip", message=message).text = message
 

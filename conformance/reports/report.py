@@ -7,9 +7,10 @@ from collections.abc import Collection, Sequence
 from typing import Literal
 
 import pytest
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from conformance.protocol.advertised import Advertised
+from conformance.protocol.rules import Subject
 from conformance.reports.coverage import RuleCoverage, cover
 from conformance.runner.catalogue import cases_for, in_order
 from conformance.runner.known_failures import is_mended
@@ -24,6 +25,12 @@ class AdapterRecord(Struct, frozen=True):
     version: str
     command: str
     argv: tuple[str, ...]
+
+
+class ServerRecord(Struct, frozen=True):
+    name: str
+    version: str
+    url: str
 
 
 class Selection(Struct, frozen=True):
@@ -44,11 +51,12 @@ class ListedCases(Struct, frozen=True):
     skipped: tuple[str, ...]
 
 
-class Report(Struct, frozen=True):
+class Report(Struct, frozen=True, kw_only=True):
     suite_version: str
     verdict: Verdict | None
     """None if no case ran."""
     adapter: AdapterRecord
+    server: ServerRecord | UnsetType = UNSET
     protocol_version: str
     capabilities: tuple[str, ...]
     selection: Selection
@@ -58,6 +66,10 @@ class Report(Struct, frozen=True):
     usage: Usage
     duration_ms: int
     results: tuple[CaseResult, ...]
+
+    @property
+    def subject(self) -> Subject:
+        return "server" if self.server else "adapter"
 
     @property
     def exit_status(self) -> pytest.ExitCode:
@@ -99,6 +111,7 @@ def build_report(
         suite_version=importlib.metadata.version("bap-conformance"),
         verdict=_verdict(results, unfinished, is_whole=not left_out and not without),
         adapter=AdapterRecord(advertised.name, advertised.version, command, tuple(argv)),
+        server=ServerRecord(advertised.name, advertised.version, command) if settings.adapter.server else UNSET,
         protocol_version=advertised.protocol_version,
         capabilities=advertised.capabilities,
         selection=Selection(

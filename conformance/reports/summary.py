@@ -4,11 +4,11 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from conformance.protocol.rules import BINDING
+from conformance.protocol.rules import binding_for
 from conformance.reports.common_faults import common_faults
 from conformance.reports.coverage import NOT_RUN
 from conformance.reports.report import Report
-from conformance.runner.result import Busy, CaseResult, ExchangeRecord, Usage
+from conformance.runner.result import Busy, CaseResult, ExchangeRecord
 from conformance.text import counted, cut, one_line
 
 _WIDTH = 118
@@ -33,8 +33,8 @@ def summary_lines(report: Report) -> Iterator[str]:
     yield from _grouped("Rules partly checked", ((each.why, each.rule) for each in report.rules.partly_checked))
     yield from _grouped("Rules not checked", _unchecked_rules(report))
     partly = f", and {len(report.rules.partly_checked)} more in part" if report.rules.partly_checked else ""
-    yield f"Checked {len(report.rules.checked)} of {len(BINDING)} binding rules{partly}."
-    yield f"Used {usage_text(report.usage)}."
+    yield f"Checked {len(report.rules.checked)} of {len(binding_for(report.subject))} binding rules{partly}."
+    yield f"Used {usage_text(report)}."
     if stop := stop_note(results):
         yield textwrap.fill(one_line(stop), _WIDTH, break_on_hyphens=False)
 
@@ -58,10 +58,13 @@ def busy_note(results: Sequence[CaseResult]) -> str:
     busy = Busy.total([each.busy for each in results])
     if not busy.answers:
         return ""
-    met = f"The backend was busy: the suite met {counted(busy.answers, 'answer')} of `unavailable`"
+    met, those = f"The backend was busy: the suite met {counted(busy.answers, 'answer')} of `unavailable`", "commands"
+    if busy.first and busy.first.http:
+        met = f"The server was busy: the suite got `unavailable`, or no answer, {counted(busy.answers, 'time')}"
+        those = "requests"
     if busy.restarts:
-        return f"{met}, repeated those commands, and started a case again {counted(busy.restarts, 'time')}."
-    return f"{met}, and repeated those commands."
+        return f"{met}, repeated those {those}, and started a case again {counted(busy.restarts, 'time')}."
+    return f"{met}, and repeated those {those}."
 
 
 def _notes(results: Sequence[CaseResult]) -> Iterator[str]:
@@ -76,14 +79,19 @@ def _notes(results: Sequence[CaseResult]) -> Iterator[str]:
 
 def brief(exchange: ExchangeRecord) -> str:
     """Of a watch, it shows the last error, or else the last event."""
+    if http := exchange.http:
+        return one_line(
+            f"{http.principal}: {cut(http.line, 120)} -> {http.outcome} {cut(http.response_body, 240)}"
+        ).strip()
     lines = exchange.stdout.strip().split("\n")
     said = next((line for line in reversed(lines) if '"error"' in line), lines[-1]) or "nothing on stdout"
     return one_line(f"{exchange.principal}$ {cut(' '.join(exchange.argv), 120)} -> {cut(said, 240)}")
 
 
-def usage_text(usage: Usage) -> str:
+def usage_text(report: Report) -> str:
+    usage = report.usage
     principals, teams = counted(usage.principals, "principal"), counted(usage.teams, "team")
-    return f"{principals}, {teams} and {counted(usage.commands, 'command')}"
+    return f"{principals}, {teams} and {counted(usage.commands, 'request' if report.server else 'command')}"
 
 
 def verdict_line(report: Report) -> str:
@@ -123,7 +131,7 @@ def _broken_rules(report: Report) -> Iterator[tuple[str, str]]:
 def _unchecked_rules(report: Report) -> Iterator[tuple[str, str]]:
     """A run of a few cases leaves out nearly every rule, and gets a count. The JSON report always has the ids."""
     not_run = [each for each in report.rules.unchecked if each.why == NOT_RUN]
-    is_narrow = len(not_run) > len(BINDING) / 2
+    is_narrow = len(not_run) > len(binding_for(report.subject)) / 2
     yield from ((each.why, each.rule) for each in report.rules.unchecked if not (is_narrow and each in not_run))
     if is_narrow:
         yield "their cases were not run", f"{len(not_run)} others"

@@ -25,6 +25,14 @@ class Variable:
         return f"${{{self.name}{'@J' * self.in_json}}}"
 
 
+@dataclass(frozen=True)
+class Run:
+    unit: bytes
+    count: int
+    upto: int
+    """For padding: the size that it brings the file to."""
+
+
 Template = Sequence[bytes | Variable]
 
 
@@ -66,20 +74,28 @@ def comment(text: str) -> list[str]:
     return [f"# {line}".rstrip() for line in printable(text).split("\n")]
 
 
-def _pieces(template: Template, size: int) -> Iterator[str]:
+def pieces_of(template: Template, size: int) -> Iterator[bytes | Variable | Run]:
     for index, piece in enumerate(template, 1):
         if isinstance(piece, Variable):
-            yield f"value {piece}"
+            yield piece
             continue
         done = 0
         for run in _RUN.finditer(piece):
-            yield from _texts(piece[done : run.start()])
-            unit, done = word([_escape(run[1])]), run.end()
-            if index == len(template) and len(run[1]) == 1 and piece.endswith(_PADDING, 0, run.start()):
-                yield f"upto {size - len(piece) + done} {unit}"
-            else:
-                yield f"times {len(run[0]) // len(run[1])} {unit}"
-        yield from _texts(piece[done:])
+            yield piece[done : run.start()]
+            done = run.end()
+            pads = index == len(template) and len(run[1]) == 1 and piece.endswith(_PADDING, 0, run.start())
+            yield Run(run[1], len(run[0]) // len(run[1]), size - len(piece) + done if pads else 0)
+        yield piece[done:]
+
+
+def _pieces(template: Template, size: int) -> Iterator[str]:
+    for piece in pieces_of(template, size):
+        if isinstance(piece, Variable):
+            yield f"value {piece}"
+        elif isinstance(piece, Run):
+            yield f"{f'upto {piece.upto}' if piece.upto else f'times {piece.count}'} {word([_escape(piece.unit)])}"
+        else:
+            yield from _texts(piece)
 
 
 def _texts(data: bytes) -> Iterator[str]:

@@ -9,6 +9,10 @@ from conformance.world.world import World
 def with_script(result: CaseResult, world: World) -> CaseResult:
     """The failure matters more than its script, so nothing that goes wrong here may change the verdict."""
     try:
+        if server := world.adapter.server:
+            from conformance.repro import curl
+
+            return replace(result, repro=curl.build(result, world, server))
         from conformance.repro.script import build  # Only now, as it imports the script engine.
 
         return replace(result, repro=build(result, world))

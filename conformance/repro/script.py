@@ -2,16 +2,15 @@
 
 import math
 import shlex
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import txtar
-from conformance.protocol.rules import RULES
 from conformance.repro.environment import replay_options, settings_file
 from conformance.repro.lines import ScriptLines
 from conformance.repro.quoting import comment
 from conformance.repro.variables import Variables, cross_out
+from conformance.repro.wording import remarks, verdict
 from conformance.runner.result import CaseResult, Repro
 from conformance.shell import program
 from conformance.text import printable
@@ -41,7 +40,7 @@ def build(result: CaseResult, world: World) -> Repro:
     names = list(world.principals)
     directories = " ".join(["state", "tmp", *(f"{name} {name}/home {name}/config" for name in names)])
     lines.add("exec sh replay check", f"mkdir {directories}", f"chmod 700 {directories}")
-    lines.replay(offender, harmless("\n".join(_verdict(failures[0]))))
+    lines.replay(offender, harmless("\n".join(verdict(failures[0]))))
     lines.add(f"skip {txtar.quote_word(_NOT_JUDGED)}")
 
     limits = [*lines.limits, *[_CROSSED_OUT] * variables.has_crossed_out, *[_NO_ANSWER] * (offender is None)]
@@ -68,19 +67,4 @@ def _heading(result: CaseResult, command: str, limits: Sequence[str], others: Se
     yield f"{result.id}: {result.title}".removesuffix(": ")
     yield f"\nReplay it:\n  {command}"
     yield "For another adapter add -e ADAPTER='CMD', and for another directory -e ADAPTER_DIR=DIR."
-    yield from (f"\nNot replayed exactly: {limit}" for limit in limits)
-    yield from (f"\nA later failure, which this script stops short of: {failure}" for failure in others)
-
-
-def _verdict(failure: Failure) -> Iterator[str]:
-    yield textwrap.fill(f"Rule {failure.rule}: {RULES[failure.rule].text}", 110, subsequent_indent="  ")
-    facts = {
-        "checking": failure.part,
-        "in": failure.subject,
-        "expected": failure.expected,
-        "the run got": failure.actual,
-    }
-    for label, text in facts.items():
-        if text:
-            yield f"  {label:<12}" + text.replace("\n", "\n" + " " * 14)
-    yield "Any ids above are the run's. A replay has its own."
+    yield from remarks(limits, others)

@@ -6,6 +6,7 @@ import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 from conformance.repro.quoting import Template, Variable
 
@@ -17,7 +18,7 @@ _NAMES = ("team_name", "human_label")
 _MIN_MATCH_LENGTH = 8
 _STRING = rb'"(?:[^"\\]|\\.)*+"'
 _ID_MEMBER = re.compile(
-    rb'"\w*?(session_id|message_id|reply_to|team_ref|principal_ref)s?"\s*:\s*(%s|\[(?:\s*%s\s*,?)*+)'
+    rb'"\w*?(session_id|message_id|reply_to|team_ref|principal_ref|after)s?"\s*:\s*(%s|\[(?:\s*%s\s*,?)*+)'
     % (_STRING, _STRING)
 )
 _TEAM_IN_SECRET = re.compile(rb'brg1\.([^"\s]+?)(?:\.x)?\.[^".\s]*(?:"|\s|$)')
@@ -43,6 +44,9 @@ class Source:
 
 
 class Variables:
+    kinds: ClassVar[dict[str, str]] = _KINDS
+    """What a variable is called, by the member that it is taken from."""
+
     def __init__(self, root: str, mask: Callable[[str], str]) -> None:
         self._mask = mask
         self.secrets: set[str] = set()
@@ -56,9 +60,9 @@ class Variables:
 
     def learn(self, answer: bytes, file: str, lines: list[str]) -> None:
         """`lines` is the place in the script just after the answer, which `file` holds there."""
-        for path, member, text in _ids_in(_document(answer), ""):
-            if member in _KINDS or self._mask(text) != text:
-                self.add(_KINDS.get(member, "NAME"), text, lines, [f"jsonenv {file} {path}"])
+        for path, member, text in _ids_in(_document(answer), "", (*self.kinds, *_NAMES)):
+            if member in self.kinds or self._mask(text) != text:
+                self.add(self.kinds.get(member, "NAME"), text, lines, self._taken(file, path))
 
     def add(self, kind: str, text: str, lines: list[str], definition: list[str]) -> Source:
         if known := self._find(kind, text):
@@ -72,7 +76,7 @@ class Variables:
         """`lines` is the place just before the request, for the values that are derived from others."""
         for suffix in _TEAM_NAME_SUFFIX.findall(data) + _FOREIGN_TEAM_SUFFIX.findall(data):
             # A backend that outlives the run knows its teams' names, and the teams that it took in.
-            self.add("FRESH", suffix.decode(), lines, computed("fresh"))
+            self.add("FRESH", suffix.decode(), lines, self._computed("fresh"))
         return self._carry(data, list(_places_in(data)), lines, in_json=True)
 
     def in_word(self, data: bytes, lines: list[str], kind: str = "", *, in_json: bool = False) -> Template:
@@ -88,7 +92,7 @@ class Variables:
         for secret in self.secrets.copy():
             tail, whole = secret.rpartition(".")[2], self._find("SECRET", secret)
             if whole and len(tail) >= _MIN_MATCH_LENGTH and spelled(tail) in data.replace(spelled(secret), b""):
-                self.add("LAST_PART", tail, lines, computed(f"last_part {Variable(self._name(whole), True)}"))
+                self.add("LAST_PART", tail, lines, self._computed("last_part", Variable(self._name(whole), True)))
         found = [
             (*match.span(), source)
             for source in self._sources
@@ -116,8 +120,8 @@ class Variables:
         issued = [source for source in self._sources if source.kind in _KINDS.values() and source.kind != "SECRET"]
         for real in sorted(issued, key=lambda source: source.kind != kind):
             if _looks_like(text, real.text):
-                step = f"unlike {Variable(self._name(real), True)} {self._counts['UNKNOWN']}"
-                return self._find("UNKNOWN", text) or self.add("UNKNOWN", text, lines, computed(step))
+                step = self._computed("unlike", Variable(self._name(real), True), self._counts["UNKNOWN"])
+                return self._find("UNKNOWN", text) or self.add("UNKNOWN", text, lines, step)
         return None
 
     def _find(self, kind: str, text: str) -> Source | None:
@@ -127,8 +131,17 @@ class Variables:
         if not source.name:
             self._counts[source.kind] += 1
             source.name = f"{source.kind}_{self._counts[source.kind]}"
-            source.lines += [*source.definition[:-1], f"{source.definition[-1]} {source.name}"]
+            source.lines += self._definition(source)
         return source.name
+
+    def _taken(self, file: str, path: str) -> list[str]:
+        return [f"jsonenv {file} {path}"]
+
+    def _computed(self, step: str, *operands: Variable | int) -> list[str]:
+        return computed(" ".join([step, *map(str, operands)]))
+
+    def _definition(self, source: Source) -> list[str]:
+        return [*source.definition[:-1], f"{source.definition[-1]} {source.name}"]
 
     def _literal(self, data: bytes) -> bytes:
         crossed_out = cross_out(data, self.secrets)
@@ -166,17 +179,17 @@ def _document(data: bytes) -> object:
         return None
 
 
-def _ids_in(value: object, path: str) -> Iterator[tuple[str, str, str]]:
+def _ids_in(value: object, path: str, wanted: tuple[str, ...]) -> Iterator[tuple[str, str, str]]:
     members = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
     for key, member in members:
-        if key in (*_KINDS, *_NAMES) and isinstance(member, str) and member:
+        if key in wanted and isinstance(member, str) and member:
             yield f"{path}.{key}", key, member
         elif re.fullmatch(r"\w+", str(key), re.ASCII) and path.count(".") < 5:
-            yield from _ids_in(member, f"{path}.{key}")
+            yield from _ids_in(member, f"{path}.{key}", wanted)
 
 
 def _places_in(data: bytes) -> Iterator[Span]:
     for member in _ID_MEMBER.finditer(data):
-        kind = _KINDS.get(member[1].decode(), "MESSAGE")
+        kind = (_KINDS | {"after": "CURSOR"}).get(member[1].decode(), "MESSAGE")
         for text in re.finditer(_STRING, member[2]):
             yield member.start(2) + text.start() + 1, member.start(2) + text.end() - 1, kind

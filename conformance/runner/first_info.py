@@ -16,7 +16,7 @@ from conformance.protocol.violation import Violation, show
 from conformance.text import cut, one_line
 from conformance.world.world import World
 
-_LONGEST_QUOTE = 120
+_LONGEST_LINE = 400
 
 
 def first_info(adapter: Adapter, server: Server) -> Advertised:
@@ -30,7 +30,7 @@ def first_info(adapter: Adapter, server: Server) -> Advertised:
             result = _info(_ask(world, server, post(rest.INFO.path)), server)
             _insist_on_creating(world, server)
         except Unusable as problem:
-            raise Unusable(one_line(masked(str(problem)))) from None
+            raise Unusable(one_line(cut(masked(str(problem)), _LONGEST_LINE))) from None
         identity, listed = result.get("server"), result.get("capabilities")
         name, version = (masked(str(_member(identity, each) or "")) for each in ("name", "version"))
         info = rest_shapes.Info("1", rest_shapes.ServerIdentity(name, version), listed if type(listed) is list else [])
@@ -47,7 +47,7 @@ def _ask(world: World, server: Server, request: Post[Any]) -> Response:
         raise Unusable(f"No answer to {to}: expected {violation.expected}, got {violation.actual}.") from None
     if exchange.ended_by or http.status is None:
         hint = next(_transport_hints(connection.error, server))
-        raise Unusable(f"No answer to {to}: {cut(exchange.ended_by, 2 * _LONGEST_QUOTE).rstrip('.')}. {hint}")
+        raise Unusable(f"No answer to {to}: {exchange.ended_by.rstrip('.')}. {hint}")
     return Response(to, http.status, http.headers, exchange.stdout.data)
 
 
@@ -65,12 +65,12 @@ def _info(response: Response, server: Server) -> dict[str, Any]:
     to, envelope = response.to, envelope_in(response.body)
     code = _member(_member(envelope, "error"), "code")
     if 300 <= response.status < 400:
-        target = cut(response.header("location"), _LONGEST_QUOTE) or "another address"
+        target = response.header("location") or "another address"
         raise Unusable(f"{to} is redirected to {target}, and no redirect is followed. Give the server's own address.")
     if response.is_a_gateways or code == "unavailable":
         raise Unusable(f"{to} gets status {response.status}. Is the server down, behind a proxy that is up?")
     if envelope is None or code == "not_found":
-        said = f"status {response.status} with {cut(show(response.body), _LONGEST_QUOTE)}"
+        said = f"status {response.status} with {' '.join(show(response.body).split())}"
         hint = (
             "The suite adds /v1 itself: take it off the URL." if server.url.endswith("/v1") else "Is that its base URL?"
         )
@@ -78,7 +78,7 @@ def _info(response: Response, server: Server) -> dict[str, Any]:
     result = envelope.get("result")
     version = str(_member(result, "contract_version") or "1")
     if version.split(".")[0] != "1":
-        raise Unusable(f"{to} gives the contract version {show(cut(version, 20))}, and the suite checks version 1.")
+        raise Unusable(f"{to} gives the contract version {show(version)}, and the suite checks version 1.")
     return result if isinstance(result, dict) else {}
 
 

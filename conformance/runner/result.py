@@ -3,12 +3,34 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import UNSET, Struct, UnsetType, structs
 
 from conformance.obstacles import Cause
 from conformance.world.findings import Failure, Gap
 
 Status = Literal["pass", "fail", "skip"]
+
+
+class RequestRecord(Struct, frozen=True):
+    principal: str
+    method: str
+    url: str
+    request_headers: tuple[tuple[str, str], ...]
+    request_body: str
+    status: int | None
+    response_headers: tuple[tuple[str, str], ...]
+    response_body: str
+    ended_by: str
+    """Why there is no whole response."""
+    duration_ms: int
+
+    @property
+    def line(self) -> str:
+        return f"{self.method} /{self.url.split('/', 3)[-1]}"
+
+    @property
+    def outcome(self) -> str:
+        return ", but ".join(filter(None, [f"status {self.status}" if self.status else "", self.ended_by]))
 
 
 class ExchangeRecord(Struct, frozen=True):
@@ -24,6 +46,8 @@ class ExchangeRecord(Struct, frozen=True):
     duration_ms: int
     fault: str = ""
     """What the relay did to its connections."""
+    http: RequestRecord | UnsetType = UNSET
+    """On a server. The reports then show only this."""
 
 
 class Usage(Struct, frozen=True):

@@ -3,19 +3,21 @@
 import inspect
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
+from bap_masking import MASK
 from conformance.checks.refusals import judge_refusals
 from conformance.obstacles import NotSetUp, SignUpQuota, StartAgain, Unchecked, in_full
 from conformance.processes.adapter import Adapter, Tier
 from conformance.processes.transcript import Exchange, verb_in
 from conformance.protocol.advertised import Advertised
+from conformance.protocol.rest import TOKEN_HEADER
 from conformance.protocol.verbs import CAPABILITY_OF
 from conformance.protocol.violation import Violation
 from conformance.runner.quota import quota_message
-from conformance.runner.result import Busy, CaseResult, ExchangeRecord, Noted, Status, Usage
+from conformance.runner.result import Busy, CaseResult, ExchangeRecord, Noted, RequestRecord, Status, Usage
 from conformance.text import cut
 from conformance.world.base import EnoughSeen
 from conformance.world.case import Case
@@ -176,7 +178,8 @@ def _outlasted(case: Case, world: World, seconds: float) -> Gap | None:
     if seconds - case.waits < lifetime or not any(failure.rule.startswith(_ABOUT_STATE) for failure in failures):
         return None
     failures[:] = [failure for failure in failures if not failure.rule.startswith(_ABOUT_STATE)]
-    why = f"the case took longer than the {lifetime} s for which the adapter keeps a lease, a session or a message"
+    who = world.adapter.subject
+    why = f"the case took longer than the {lifetime} s for which the {who} keeps a lease, a session or a message"
     return Gap("", case.rules, "not_set_up", why)
 
 
@@ -250,7 +253,7 @@ def _record(exchange: Exchange, world: World) -> ExchangeRecord:
     def text(data: bytes) -> str:
         return cut(mask(data.decode(errors="backslashreplace")), _LONGEST_STREAM)
 
-    return ExchangeRecord(
+    record = ExchangeRecord(
         principal=exchange.principal,
         argv=tuple(map(world.runner.secrets.mask, world.adapter.credentials.shown(exchange.words))),
         env={name: value and mask(value) for name, value in exchange.env.items()},
@@ -258,7 +261,29 @@ def _record(exchange: Exchange, world: World) -> ExchangeRecord:
         stdout=text(exchange.stdout.data),
         stderr=text(exchange.stderr.data),
         exit=exchange.status,
-        ended_by=exchange.ended_by,
+        ended_by=mask(exchange.ended_by) if exchange.http else exchange.ended_by,
         fault="\n".join(dict.fromkeys(exchange.faults)),
         duration_ms=round(((exchange.ended or exchange.started) - exchange.started) * 1000),
     )
+    if not (http := exchange.http):
+        return record
+
+    def headers(given: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+        return tuple((mask(name), cut(mask(value), _LONGEST_VALUE)) for name, value in given)
+
+    chunked = {"Transfer-Encoding": "chunked"} if http.is_chunked else {}
+    # By its name, as a token may be too short to be found.
+    sent = {name: MASK if name == TOKEN_HEADER else value for name, value in http.request_headers.items()} | chunked
+    request = RequestRecord(
+        principal=exchange.principal,
+        method=http.method,
+        url=mask(http.url),
+        request_headers=headers(sent.items()),
+        request_body=record.stdin,
+        status=http.status,
+        response_headers=headers(http.headers),
+        response_body=record.stdout,
+        ended_by=record.ended_by,
+        duration_ms=record.duration_ms,
+    )
+    return replace(record, http=request)

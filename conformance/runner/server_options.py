@@ -8,24 +8,28 @@ from urllib.parse import urlsplit
 
 from conformance.options import OPTIONS
 from conformance.processes.adapter import Server
+from conformance.protocol.constants import CAPABILITIES
+from conformance.protocol.rest import SERVER_CAPABILITIES
 
 # Every other option that starts with `--adapter` is about a process.
 _FOR_A_SERVER_TOO = ("--adapter-timeout", "--adapter-accounts")
+_NEEDED = ("team.create", "team.join")
 
 
 def read_server(options: argparse.Namespace) -> Server | None:
     """Raises ValueError."""
-    name = options.bap_server_token
     if options.bap_server is None:
-        if name is not None:
-            raise ValueError("--bap-server-token needs --bap-server=URL")
         return None
     given = [each for each in OPTIONS if getattr(options, each[2:].replace("-", "_")) not in (None, [])]
     if "--adapter" in given:
         raise ValueError("--bap-server checks a server directly, in place of --adapter: give one of the two")
     if unfit := [each for each in given if each.startswith("--adapter") and each not in _FOR_A_SERVER_TOO]:
         raise ValueError(f"{', '.join(unfit)} cannot go with --bap-server, which runs no adapter")
-    return Server(_base_url(options.bap_server), "" if name is None else _token(name), name or "")
+    for name in (name.strip() for value in options.bap_without or () for name in value.split(",")):
+        if name in _NEEDED or (name in CAPABILITIES and name not in SERVER_CAPABILITIES):
+            why = "every case on a server needs it" if name in _NEEDED else "it is never tested on a server"
+            raise ValueError(f"--bap-without={name} cannot go with --bap-server: {why}")
+    return Server(_base_url(options.bap_server), options.create_token, options.bap_server_token or "")
 
 
 def _base_url(text: str) -> str:
@@ -55,7 +59,12 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _token(name: str) -> str:
+def read_token(options: argparse.Namespace) -> str:
+    """Raises ValueError. Only the caller has the variable, and a worker on another machine does not."""
+    if (name := options.bap_server_token) is None:
+        return ""
+    if options.bap_server is None:
+        raise ValueError("--bap-server-token needs --bap-server=URL")
     if name not in os.environ:
         shown = name if re.fullmatch(r"[A-Z_]+\d?", name) else "the one that it was given"
         raise ValueError(

@@ -20,7 +20,7 @@ from conformance.runner import known_failures
 from conformance.runner.backends import check_placeholders, read_backends
 from conformance.runner.catalogue import select
 from conformance.runner.known_failures import KnownFailures
-from conformance.runner.server_options import read_server
+from conformance.runner.server_options import read_server, read_token
 from conformance.world.case import Case
 
 EXPLORE_ID = "explore"
@@ -79,6 +79,10 @@ def split_options(args: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
             (nearest,) = difflib.get_close_matches(name, OPTIONS, n=1, cutoff=0)
             raise BadOption(f"there is no option {name.split()[0]!r}; did you mean {nearest}?")
     options.adapter_env = list(map(_assignment, options.adapter_env or ()))
+    try:
+        options.create_token = read_token(options)
+    except ValueError as error:
+        raise BadOption(str(error)) from None
     return options, others
 
 

@@ -15,6 +15,7 @@ from conformance.processes.directories import files_under
 from conformance.protocol import commands
 from conformance.protocol.answers import Success
 from conformance.protocol.violation import Violation
+from conformance.world.base import BaseWorld
 from conformance.world.mentions import Mention, is_in_a_binary_file, is_value_in, mentions_of, rewritten
 from conformance.world.principal import Principal
 from conformance.world.provisioning import hook_document
@@ -33,6 +34,11 @@ class _Effect(enum.Enum):
     FOLLOWED = enum.auto()
     IGNORED = enum.auto()
     DAMAGED = enum.auto()
+
+
+def as_an_outsider(world: BaseWorld) -> str:
+    """What a report calls the part of a case that uses `rebound`."""
+    return f"a {'principal that names' if world.is_server else 'profile that is bound to'} a team it never joined"
 
 
 @contextlib.contextmanager

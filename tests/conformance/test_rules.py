@@ -11,9 +11,10 @@ from string import ascii_lowercase
 import pytest
 
 from conformance.protocol.manual import render
-from conformance.protocol.rules import BINDING, RULES, SECTIONS, binding_for, load, rules_for
+from conformance.protocol.rules import RULES, SECTIONS, binding_for, load, rules_for
 from conformance.runner.catalogue import all_cases
 
+BINDING = binding_for("adapter")
 ROOT = Path(__file__).parents[2]
 PAGE = render()
 

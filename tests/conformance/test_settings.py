@@ -78,7 +78,7 @@ def test_a_variable_keeps_its_last_value_whole():
         (["--bap-case=C-19"], ["C-19"]),
         (["--bap-case=c-19*"], ["C-19", "C-19b"]),
         (["--bap-case=C-12, C-0[12]", "--bap-case=C-01"], ["C-01", "C-02", "C-12"]),
-        ([], list(all_cases())),
+        ([], [id_ for id_ in all_cases() if not id_.startswith("S-")]),
     ],
 )
 def test_cases_are_chosen_by_id_or_glob(options, ids):

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import shlex
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from importlib.resources import files
 
@@ -10,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 
 from conformance.protocol.answers import ending
-from conformance.protocol.rules import BINDING, RULES
+from conformance.protocol.rules import RULES, binding_for
 from conformance.reports.common_faults import common_faults
 from conformance.reports.failure import rerun_line
 from conformance.reports.html.states import case_state, rules_by_section, worst_first
@@ -33,6 +34,7 @@ def render_page(report: Report, settings: Settings) -> str:
     )
     templates.filters.update(brief=brief, ending=ending, shell=shlex.join, state=case_state, source=_hash_source)
     templates.globals.update(RULES=RULES, rerun_line=lambda result: rerun_line(result.id, settings, result.exploration))
+    templates.globals.update(message=_message)
     return templates.get_template("page.html").render(
         report=report,
         headline=headline(report),
@@ -41,14 +43,18 @@ def render_page(report: Report, settings: Settings) -> str:
         stop=stop_note(report.results),
         started=datetime.now().astimezone() - timedelta(milliseconds=report.duration_ms),
         backends=[each.option for each in settings.adapter.backends],
-        usage=usage_text(report.usage),
-        binding=len(BINDING),
+        usage=usage_text(report),
+        binding=len(binding_for(report.subject)),
         common_faults=common_faults(report.results),
         results=worst_first(report.results),
         sections=rules_by_section(report),
         style=Markup(_read("page.css")),
         script=Markup(_read("page.js")),
     )
+
+
+def _message(headers: Sequence[tuple[str, str]], body: str) -> str:
+    return "\n".join([*(f"{name}: {value}" for name, value in headers), "", body]).strip("\n")
 
 
 def _read(name: str) -> str:

@@ -38,7 +38,7 @@ def rules_by_section(report: Report) -> dict[str, list[RuleRow]]:
         | dict.fromkeys(coverage.broken, "broken")
     )
     sections: dict[str, list[RuleRow]] = {}
-    for rule in rules_for("adapter").values():
+    for rule in rules_for(report.subject).values():
         cases = [result for result in report.results if rule.id in _rules_of(result)]
         row = RuleRow(rule, states.get(rule.id, rule.kind.value), why_unchecked.get(rule.id, ""), cases)
         sections.setdefault(f"{rule.section} {SECTIONS[rule.section]}", []).append(row)

@@ -3,9 +3,7 @@
 import argparse
 import json
 
-import msgspec
-
-from conformance.reports.report import Report
+from conformance.reports.as_json import report_schema
 from conformance.reports.schemas import openapi, wire
 from conformance.reports.schemas.wire import Schema
 
@@ -15,29 +13,20 @@ _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 
 def names() -> list[str]:
-    return ["report", "wire", "openapi", *wire.documents()]
+    return ["report", "server-report", "wire", "openapi", *wire.documents()]
 
 
 def schema(name: str) -> Schema:
     if name == "report":
-        return _DIALECT | {"title": "The report that --bap-json writes"} | _report()
+        return _DIALECT | {"title": "The report that --bap-json writes"} | report_schema("adapter")
+    if name == "server-report":
+        return _DIALECT | {"title": "The report that --bap-json writes with --bap-server"} | report_schema("server")
     if name == "openapi":
         return openapi.document()
     if name == "wire":
         about = "Refer to one document, such as #/$defs/describe.response. The root itself constrains nothing."
         return _DIALECT | {"title": "BAP/1", "description": about, "$defs": wire.documents() | wire.parts()}
     return _DIALECT | {"title": f"BAP/1 {name}"} | wire.documents()[name] | {"$defs": wire.parts()}
-
-
-def _report() -> Schema:
-    report = msgspec.json.schema(Report)
-    # A default is for the code that builds a report. Its readers get every member.
-    for part in report["$defs"].values():
-        part["required"] = list(part["properties"])
-        for member in part["properties"].values():
-            member.pop("default", None)
-    report["$defs"]["Report"]["properties"]["summary"]["required"] = ["pass", "fail", "skip"]
-    return report
 
 
 def main() -> None:

@@ -4,11 +4,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from conformance.processes.adapter import Adapter
+from conformance.processes.adapter import Adapter, Server
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.capabilities import RULES_OF, capabilities_for
 from conformance.protocol.constants import CAPABILITIES
-from conformance.protocol.rules import BINDING
+from conformance.protocol.rules import RULES, binding_for
 from conformance.protocol.verbs import VERBS
 from conformance.reports.coverage import cover
 from conformance.reports.html.states import rules_by_section
@@ -91,12 +91,13 @@ def passed_and_put_off(rule):
 @pytest.mark.parametrize(("capability", "rule"), CAPABILITIES_RULES)
 def test_without_its_capability_a_rule_is_not_checked_whatever_the_cases_say(capability, rule):
     others = set(CAPABILITIES) - set(capabilities_for(rule))
-    adapter, withholding = Adapter(("a",), "/"), Adapter(("a",), "/", without=frozenset([capability]))
+    server = None if RULES[rule].applies_to("adapter") else Server("http://127.0.0.1:1")
+    adapter, withholding = (Adapter(("a",), "/", server=server, without=frozenset(each)) for each in ([], [capability]))
 
     def why_unchecked(*arguments):
         return {each.rule: each.why for each in cover(passed_and_put_off(rule), (), *arguments).unchecked}[rule]
 
-    assert why_unchecked(adapter, others).startswith("the adapter does not advertise")
+    assert why_unchecked(adapter, others).startswith(f"the {adapter.subject} does not advertise")
     assert f"`{capability}`" in why_unchecked(adapter, others)
     assert why_unchecked(withholding, {*others, capability}) == f"--bap-without leaves out `{capability}`"
     assert cover([row(rules=(rule,))], (), adapter, [capability]).checked == (rule,)
@@ -112,10 +113,10 @@ def test_a_report_gives_the_lack_of_a_capability_and_not_the_tier_as_the_reason(
 
 def test_the_rules_of_capabilities_are_real_and_take_in_every_verbs_own():
     assert set(RULES_OF) <= set(CAPABILITIES)
-    assert {rule for _, rule in CAPABILITIES_RULES} <= set(BINDING)
+    assert {rule for _, rule in CAPABILITIES_RULES} <= set(RULES)
     own = {(verb.capability, verb.rule) for verb in VERBS if verb.capability and verb.rule != "4.2.d"}
     assert own <= set(CAPABILITIES_RULES)
-    assert [rule for rule in BINDING if rule.startswith("4.4.10.") and not capabilities_for(rule)] == []
+    assert [rule for rule in binding_for("adapter") if rule.startswith("4.4.10.") and not capabilities_for(rule)] == []
 
 
 @pytest.mark.parametrize(

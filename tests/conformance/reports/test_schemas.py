@@ -112,7 +112,7 @@ def traffic(tmp_path, capfd):
 
 
 def test_the_reference_adapters_traffic_is_valid(traffic):
-    assert {"report", "wire", "openapi", *traffic} == set(names())
+    assert {"report", "server-report", "wire", "openapi", *traffic} == set(names())
     assert {each["event"] for each in traffic["message-watch.event"]} >= {"message", "acked", "heartbeat_ok", "error"}
     for name, documents in traffic.items():
         validator = Draft202012Validator(schema(name))
