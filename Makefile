@@ -12,9 +12,9 @@ ADAPTER_PG := examples/adapter_pg
 CLAUDE_VERSION := 2.1.358
 CLAUDE := build/host/.installed-$(CLAUDE_VERSION)
 ISOLATED := $(BIN)/python -m tests.real_host.isolate
-PARTS := suite adapter harness matrix
+PARTS := suite server adapter harness matrix
 
-.PHONY: conformance test lint matrix slow soak soundness cardstore postgres postgres-setups host bench docs clean
+.PHONY: conformance test lint matrix slow soak soundness server cardstore postgres postgres-setups host bench docs clean
 
 # Not echoed, as ARGS may hold a credential.
 conformance: $(READY)
@@ -39,11 +39,19 @@ matrix: $(READY) | build
 # The builds of one tier, which `matrix` leaves out. They mostly wait.
 slow soak: $(READY)
 	$(BIN)/bap-mutants check $(ARGS) $$($(BIN)/bap-mutants list | awk '/tier $@]$$/ { print $$1 }')
+	$(BIN)/bap-mutants --over-http check $(ARGS) $$($(BIN)/bap-mutants --over-http list | awk '/tier $@]$$/ && $$2 == "mutant" { print $$1 }')
 
 # The short cuts change no verdict. `matrix` shows that on a few cases, and this on all, for four mutants.
 soundness: $(READY) | build
 	$(BIN)/bap-mutants check --json build/originals.json $(ORIGINALS)
 	$(BIN)/bap-mutants check --compare build/originals.json --exhaustive $(ORIGINALS)
+
+# The suite on the reference server, the server's own builds, and the adapter's mutants that live in the backend.
+server: $(READY) | build
+	$(BIN)/brigade-server-fs -- sh -c 'exec $(BIN)/bap-conformance --bap-server="$$BRIGADE_REST_URL"'
+	$(BIN)/bap-mutants --server check --json build/server.json --html build/server.html
+	$(BIN)/bap-mutants --over-http check --json build/over-http.json \
+		$$($(BIN)/bap-mutants --over-http list | awk '!/tier [a-z]+]$$/ && $$2 == "mutant" { print $$1 }')
 
 cardstore: $(READY)
 	$(BIN)/pytest -n auto $(CARDSTORE)/scripts $(CARDSTORE)/tests

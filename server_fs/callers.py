@@ -59,9 +59,15 @@ def team_of_session(principal: Principal, session_id: str) -> str:
         session = team.session(session_id)
         is_active = access.active_member(team, principal.ref) is not None
         if session and (is_active or session["principal_ref"] == principal.ref):
-            return team.ref
+            return ref_of(team)
         if is_active:
-            active.append(team.ref)
+            active.append(team)
     if not active:
         raise errors.not_found()
-    return active[0]
+    return ref_of(active[0])
+
+
+def ref_of(team: teams.Team) -> str:
+    """A team that was found by listing knows only its directory's name."""
+    record = team.record()
+    return str(record["team_ref"]) if record else team.ref

@@ -1,4 +1,4 @@
-"""The entry point: reads the options, prints the server's URL, and serves until it is interrupted or terminated."""
+"""The entry point: reads the options, prints the server's URL, and serves until it is stopped or its command ends."""
 
 from __future__ import annotations
 
@@ -7,14 +7,18 @@ import contextlib
 import os
 import re
 import signal
+import subprocess
 import sys
 import tempfile
+import threading
 
 from adapter_fs import advertised, log
 from adapter_fs.store import transaction
 from server_fs import calls, web
 
 SHORTEST_LEASE = 30  # §5
+URL_VARIABLE = "BRIGADE_REST_URL"
+INTERRUPTED = 130
 
 
 def main() -> int:
@@ -32,9 +36,25 @@ def main() -> int:
             server = stack.enter_context(web.Server(options.port, service))
         except OSError as error:
             return fail(f"cannot listen on port {options.port}: {error.strerror}")
+        if options.command:
+            return run_beside(server, options.command)
         print(server.url, flush=True)
         server.serve_forever()
-    return 0
+    return INTERRUPTED if options.command else 0
+
+
+def run_beside(server: web.Server, command: list[str]) -> int:
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    try:
+        child = subprocess.Popen(command, env={**os.environ, URL_VARIABLE: server.url})
+    except OSError as error:
+        return fail(f"cannot run {command[0]}: {error.strerror}")
+    try:
+        status = child.wait()
+    finally:
+        child.terminate()
+        child.wait()
+    return status if status >= 0 else 128 - status
 
 
 def fail(problem: str) -> int:
@@ -73,6 +93,7 @@ def make_parser() -> argparse.ArgumentParser:
         help=f"spare a test the wait for a lapse; below the default of {SHORTEST_LEASE}, it breaks the contract",
     )
     add("--log-level", choices=log.LEVELS, default="info", help="debug gives a line for each request (default: info)")
+    add("command", metavar="-- COMMAND", nargs="*", help=f"serve only while this runs, with the URL in {URL_VARIABLE}")
     return parser
 
 

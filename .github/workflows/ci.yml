@@ -86,6 +86,16 @@ jobs:
           python-version: "3.11"
       - run: make postgres  # The runner's image has PostgreSQL.
 
+  server:
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make server
+
   mutants:
     strategy:
       fail-fast: false

@@ -40,3 +40,16 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install .
       - run: bap-mutants check --ignore-pure-and-when --shard ${{ matrix.shard }}/${{ strategy.job-total }}
+
+  # The server's matrix likewise, and the adapter's variants beneath the server, which `make server` leaves out.
+  server:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: python -m pip install .
+      - run: bap-mutants --server check --ignore-pure-and-when
+      - run: bap-mutants --over-http check

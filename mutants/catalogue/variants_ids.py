@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from _thread import get_ident
 
 from mutants.catalogue import fs, variant
 from mutants.toolkit import Original
@@ -10,12 +11,12 @@ from mutants.toolkit import Original
 ODD_PREFIX = '-x ../é.\U0001f600/"a b"\\%s' + "~" * 150
 ODD_TEAM_PREFIX = "acme.example/équipe."  # Part of a join secret, so it has no space.
 
-_calls: list[fs.invocation.Call] = []
+_calls: dict[int, fs.invocation.Call] = {}  # By thread, as a server runs many commands in one process.
 
 
 def count_up(kind: str) -> str:
     """An append is atomic, so the place where it ends is a number that nobody else gets."""
-    root = fs.invocation.store_root(_calls[-1])
+    root = fs.invocation.store_root(_calls[get_ident()])
     fs.store.disk.make_directories(root)
     with open(os.path.join(root, f"{kind}.count"), "ab", buffering=0) as tally:
         tally.write(b"|")
@@ -43,10 +44,10 @@ def count_teams() -> str:
     return count_up("teams")
 
 
-@count_sessions.also(replaces="adapter_fs.cli:dispatch")
-def remember_the_call(original: Original[object], call: fs.invocation.Call) -> object:
-    _calls.append(call)
-    return original(call)
+@count_sessions.also(replaces="adapter_fs.invocation:Call.__init__")
+def remember_the_call(original: Original[None], call: fs.invocation.Call, env: dict[str, str]) -> None:
+    original(call, env)
+    _calls[get_ident()] = call
 
 
 @variant("odd-ids", replaces="adapter_fs.ids:new_team_ref", covers="J.i")

@@ -9,7 +9,9 @@ LEFT_OUT: Reasons = {
     "no-profile-prints-trace": "Its flaw is in the refusal of a missing profile.",
     "state-dir-is-assumed": "Its flaw is in reading a command's variables.",
     "backend-may-be-array": "A join's `backend` is for an adapter, and a server ignores it.",
-    "long-leases": "R.5.b fixes a server's range of leases.",
+    "judges-by-the-session": "It reads `--session`, to do what every server does.",
+    "long-leases": "A server has no such freedom: R.5.b fixes its range of leases.",
+    ("first-revision", "ignores-advice"): "A server has no such freedom: by R.5.b it has every `session.*` capability.",
 }
 """The builds that do not live in the backend's logic after all."""
 

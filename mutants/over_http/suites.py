@@ -28,6 +28,12 @@ class ServerSuite(ConformanceSuite):
     program = SERVER
     subject = "server"
 
+    def cases(self) -> list[CaseInfo]:
+        return [
+            structs.replace(case, is_long=case.is_long or _waits_for_a_lapse(all_cases()[case.id]))
+            for case in super().cases()
+        ]
+
     @contextlib.contextmanager
     def open(self, launcher: Launcher, options: Sequence[str], tier: str | None) -> Iterator[Session]:
         os.environ[TOKEN_VARIABLE] = _TOKEN

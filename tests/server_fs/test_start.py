@@ -1,5 +1,6 @@
 """Starting and stopping the server, and its options."""
 
+import os
 import subprocess
 import sys
 
@@ -30,6 +31,7 @@ def test_it_listens_on_loopback_only(tmp_path):
         ("--prefix=/a b", "such as /brigade"),
         ("--prefix=/..", "such as /brigade"),
         ("--shortest-lease=0", "from 1 to 30"),
+        ("./no-such-program", "cannot run ./no-such-program"),
         ("--root=", "is empty"),
         ("--root=a-file/store", "cannot keep a store in"),
         ("--create-token-env=hunter2", "a variable that is set"),
@@ -56,6 +58,27 @@ def test_without_a_root_it_leaves_nothing(start, tmp_path):
     assert server.stop() == 0
 
     assert not list(temporary.iterdir())
+
+
+def test_a_command_gets_the_url_and_gives_the_status(tmp_path):
+    program = (
+        "import os, sys, urllib.request\n"
+        "print(urllib.request.urlopen(os.environ['BRIGADE_REST_URL'] + '/v1/info', b'{}').status)\n"
+        "sys.exit(7)"
+    )
+    command = [*COMMAND, "--root=store", "--", sys.executable, "-c", program]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env={}, timeout=60)
+    assert (done.returncode, done.stdout, done.stderr) == (7, "200\n", "")
+
+
+def test_a_command_ends_with_the_server_and_does_not_pass_for_a_success(start):
+    program = "import os, signal; print(os.getpid(), flush=True); signal.pause()"
+    server = start("--", sys.executable, "-c", program)
+
+    assert server.stop() == 130
+
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(server.url), 0)
 
 
 def test_a_prefix_moves_every_endpoint(start):
