@@ -46,6 +46,11 @@ def path_component(identifier: str) -> str:
     return identifier
 
 
+def storable_ref(team_ref: str) -> str:
+    """A team that was taken in has a ref of another backend's choosing. If that is unsafe, a digest stands for it."""
+    return team_ref if ids.is_path_safe(team_ref) else f"sha256-{ids.sha256_hex(team_ref)[:56]}"
+
+
 def checker(shape: Shape, id_member: str, identifier: str) -> Callable[[Json], None]:
     """A record must also be the one that its path names, on a file system that ignores case too."""
 
@@ -53,7 +58,8 @@ def checker(shape: Shape, id_member: str, identifier: str) -> Callable[[Json], N
         if record.get("version", 1) != 1:
             raise ValueError("version is no format's")
         values.check(record, shape)
-        if path_component(record[id_member]) != path_component(identifier):
+        stored = storable_ref(record[id_member]) if id_member == "team_ref" else record[id_member]
+        if path_component(stored) != path_component(identifier):
             raise ValueError(f"{id_member} is not the one in the path")
 
     return check
@@ -65,15 +71,14 @@ class Team:
     def __init__(self, store: Transaction, ref: str) -> None:
         self.store = store
         self.ref = ref
-        self.directory = f"{store.root}/teams/{path_component(ref)}"
-        self.index_directory = f"{store.root}/index/{path_component(ref)}"
+        name = path_component(storable_ref(ref))
+        self.directory = f"{store.root}/teams/{name}"
+        self.index_directory = f"{store.root}/index/{name}"
         self.path = f"{self.directory}/team.json"
         self.move_path = f"{self.directory}/move.json"
 
     def record(self) -> Json | None:
-        if not ids.is_path_safe(self.ref):
-            return None
-        return self.store.read(self.path, checker(TEAM, "team_ref", self.ref))
+        return self.store.read(self.path, checker(TEAM, "team_ref", storable_ref(self.ref)))
 
     def save_record(self, record: Json) -> None:
         self.store.write(self.path, record)

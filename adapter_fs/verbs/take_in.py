@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from adapter_fs import clock, errors, ids, profiles
+from adapter_fs import clock, errors, profiles
 from adapter_fs.rules import access, admission, join_secrets, membership, ownership, secret_files
 from adapter_fs.store import teams
 from adapter_fs.wire import render_team, requests, streams, team_requests
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 DAY = 86400 * clock.SECOND
 DEFAULT_TICKET_DAYS, MAX_TICKET_DAYS = 30, 365
+LONGEST_TEAM_REF = 256
 
 
 def take_in(call: Call) -> Json:
@@ -37,8 +38,8 @@ def take_in(call: Call) -> Json:
 
 
 def check_storable(team_ref: str) -> None:
-    if not ids.is_path_safe(team_ref):
-        raise errors.invalid("join_secret", "invalid_value", "names a team whose ref this store cannot hold")
+    if len(team_ref) > LONGEST_TEAM_REF:
+        raise errors.invalid("join_secret", "invalid_value", "names a team whose ref is too long")
 
 
 def arrive(team: Team, principal_ref: str, request: Json) -> tuple[Json, Json, Json]:

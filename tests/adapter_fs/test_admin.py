@@ -34,9 +34,16 @@ def test_a_team_with_a_damaged_record_cannot_be_taken_over(alice, blank):
     assert contents(alice.team_dir) == before
 
 
-@pytest.mark.parametrize("team_ref", ["../outside", "a/b", "x" * 65])
-def test_a_team_ref_never_becomes_a_path(blank, tmp_path, team_ref):
-    assert take_in(blank, f"brg1.{team_ref}.secret").error["details"]["field"] == "join_secret"
+@pytest.mark.parametrize("team_ref", ["../outside", "a/b", "x" * 256], ids=["up", "down", "long"])
+def test_a_team_ref_is_kept_and_never_becomes_a_path(blank, tmp_path, team_ref):
+    assert take_in(blank, f"brg1.{team_ref}.secret").result["team_ref"] == team_ref
+    assert blank.run("team members").result["team_ref"] == team_ref
+    [record] = tmp_path.rglob("team.json")
+    assert (record.parent.parent.name, record.parent.name[:7]) == ("teams", "sha256-")
+
+
+def test_a_team_ref_that_is_too_long_is_refused(blank, tmp_path):
+    assert take_in(blank, f"brg1.{'x' * 257}.secret").error["details"]["field"] == "join_secret"
     assert contents(tmp_path) == {}
 
 

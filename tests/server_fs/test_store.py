@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.server_fs.support import REGISTRATION
 
 TAKE_IN = {"team_name": "t", "join_secret": "brg1.arrived.0123456789abcdef", "retry_key": "k" * 22}
@@ -40,6 +42,20 @@ def test_credentials_cursors_and_retry_keys_outlast_a_crash(start):
     assert [message["body"] for message in later["messages"]] == ["after"]
     assert second.post("team/take-in", **TAKE_IN)["principal_ref"] == taker["principal_ref"]
     assert second.post("team/members", taker["credential"], team_ref="arrived")["code"] == "unauthenticated"
+
+
+@pytest.mark.parametrize("ref", ["acme.example", "../../out", "équipe/" * 30], ids=["dot", "path", "long"])
+def test_a_team_that_is_taken_in_keeps_any_ref_and_stays_in_the_store(server, ref):
+    who = server.post("team/take-in", team_name="t", join_secret=f"brg1.{ref}.secret")
+    who |= server.post("session/register", who["credential"], team_ref=ref, **REGISTRATION)
+    server.send_to_self(who)
+
+    [message] = server.post("message/receive", who["credential"], session_id=who["session_id"])["messages"]
+
+    assert (who["team_ref"], message["team_ref"]) == (ref, ref)
+    assert server.post("team/join", join_secret=f"brg1.{ref}.secret")["team_ref"] == ref
+    assert [path.parent.parent for path in server.root.parent.rglob("team.json")] == [server.root / "teams"]
+    assert server.log.read_text() == ""
 
 
 def test_a_refused_join_stores_nothing(server):
