@@ -27,6 +27,7 @@ _HEAD_START = "sleep 0.3"
 _MOST_AFTER_A_RACE = 5
 _CASES = {"a-z A-Z": str.upper, "A-Z a-z": str.lower, "a-zA-Z A-Za-z": str.swapcase}
 _SHORTEST_PART = 8
+_RETRY_KEY = re.compile(rb'"retry_key":"([ !#-~]*)"')
 
 
 class _ShellVariables(Variables):
@@ -69,7 +70,9 @@ class _Script:
         self._places: list[list[str]] = [[]]
         self._server, self._transcript = server, world.runner.transcript
         self._mask = world.runner.secrets.mask
-        for credential in world.runner.secrets.credentials:
+        # A retry key is the suite's own, for a team that the replay makes anew.
+        keys = {key.decode() for each in self._transcript.exchanges for key in _RETRY_KEY.findall(each.stdin)}
+        for credential in set(world.runner.secrets.credentials) - keys:
             self.variables.hide(credential)
         for exchange in self._transcript.exchanges:
             self.variables.guard(exchange.stdout.data.replace(b'"ticket"', b'"join_secret"'))

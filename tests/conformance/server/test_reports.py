@@ -9,9 +9,10 @@ from types import SimpleNamespace
 import pytest
 from jsonschema import Draft202012Validator
 
+from conformance.checks.admission import foreign_team
 from conformance.processes.posts import post
 from conformance.protocol import administration
-from conformance.protocol.commands import join_team, list_sessions, padded, receive, register, send
+from conformance.protocol.commands import join_team, list_sessions, padded, receive, register, send, unique
 from conformance.protocol.rules import binding_for
 from conformance.protocol.violation import expect
 from conformance.reports.schemas import schema
@@ -124,6 +125,10 @@ def everything(world, alice, stranger):
     for changed in (credential_of(alice)[:-3], credential_of(alice).swapcase()):
         alice.attempt(as_post(alice, list_sessions()).with_credential(changed))
     stranger.do(join_team(alice.accepted(as_post(alice, administration.open_move(None))).members["ticket"]))
+    taking = administration.take_in(foreign_team(world).secret, retry_key=unique("a-key-that-is-long"))
+    for name in ("taker", "again"):
+        world.blank(name).do(taking)
+    world.principals["taker"].attempt(list_sessions())
     race([(stranger, list_sessions())] * 2)
     stranger.do(list_sessions())
     expect("4.2.d", "the end", 1, 2)
