@@ -11,7 +11,10 @@ from conformance.explorer.search import explore
 from conformance.processes.adapter import Adapter, Server
 from conformance.protocol.commands import unique
 from conformance.protocol.rules import RULES
+from conformance.races import scene
 from conformance.runner.catalogue import cases_for
+from conformance.world.calls import credential_of
+from conformance.world.racing import race
 from tests.conformance.server.support import ADVERTISED, Reply, play, refusal
 from tests.conformance.support import REFERENCE, broken_rules
 
@@ -79,8 +82,15 @@ def test_another_teams_recipient_may_not(front):
 
 
 @pytest.mark.parametrize("case", ["X-28", "X-152"])
-def test_a_join_may_replace_the_credential(mock, reference, case):
+def test_a_join_may_replace_the_credential(mock, reference, case, monkeypatch):
     real = {}
+
+    def race_fairly(entrants):
+        """A member's join would take the credential from under the other racer, if only now and then."""
+        assert not any(command.verb == "team join" and credential_of(who) for who, command in entrants)
+        return race(entrants)
+
+    monkeypatch.setattr(scene, "race", race_fairly)
 
     def answer(asked):
         if given := asked.headers["Authorization"]:
