@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from benchmarks.first_release import CORE_CASES
 from benchmarks.probe import DIRECTORY_VARIABLE, FORKED_VARIABLE, Spent
 from conformance.plugin.workers import usable_cores
 from conformance.runner.catalogue import all_cases
@@ -24,7 +25,7 @@ MOST_FLOORS = 1.3
 MOST_COMMANDS, MOST_PRINCIPALS = 4200, 450
 MOST_PRINCIPALS_OFF = 0.1
 
-_C_CASES = "--bap-case=C-[0-3]*,C-4[0-4]"  # The 46 of the protocol's first revision.
+_C_CASES = f"--bap-case={CORE_CASES}"
 
 
 @dataclass(frozen=True)

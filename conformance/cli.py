@@ -1,6 +1,7 @@
 """`bap-conformance`: the suite in parallel, out of reach of the directory's own pytest configuration."""
 
 import argparse
+import gc
 import importlib.metadata
 import sys
 from typing import Any
@@ -8,14 +9,14 @@ from typing import Any
 import pytest
 
 from conformance.options import OPTIONS
-from conformance.plugin.start import run_suite
 
 # Every worker pays for each plugin again. Cases use no `assert` that would gain from rewriting.
 _LEAN = (
     "--disable-plugin-autoload",
     "--assert=plain",
-    *(f"-p{name}" for name in ("bap", "xdist", "timeout")),
+    "-pbap_plugins",
     *(f"-pno:{name}" for name in ("doctest", "legacypath", "pastebin", "tmpdir", "unittest")),
+    *(f"-pno:{name}" for name in ("setuponly", "setupplan", "subtests", "recwarn")),
 )
 # A remote worker that is lost cannot be started again from here.
 _REMOTE = ("--dist=load", "--max-worker-restart=0")
@@ -41,6 +42,9 @@ def main() -> int:
     if {"-V", "--version"}.intersection(args):
         print("bap-conformance", importlib.metadata.version("bap-conformance"))
         return pytest.ExitCode.OK
+    gc.disable()  # Until the imports are done, as in bap_plugins.py.
+    from conformance.plugin.start import run_suite
+
     return run_suite(args, _defaults)
 
 

@@ -1,6 +1,7 @@
 """The hooks that every process of a run needs, xdist's workers included."""
 
 import contextlib
+import gc
 from collections.abc import Generator
 from pathlib import Path
 
@@ -25,6 +26,9 @@ def pytest_configure(config: pytest.Config) -> None:
         advertised = config.workerinput[ADVERTISED_INPUT]  # type: ignore[attr-defined]
         config.stash[ADVERTISED] = msgspec.json.decode(advertised, type=Advertised)
         workers.join_the_run(config)
+    # What has been imported stays to the end. Each full collection, and pytest ends with several, would walk it all.
+    gc.freeze()
+    gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -42,6 +46,14 @@ def pytest_sessionfinish() -> Generator[None, None, None]:
 def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Dir:
     """A plain directory: as a package, pytest would import it a second time by its own rules."""
     return pytest.Dir.from_parent(parent, path=path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """Spares a run of a few cases the other topics."""
+    if collection_path.parent != _CASES or collection_path.name == "__init__.py":
+        return None
+    return collection_path.stem not in {case.topic for case in config.stash[SETTINGS].cases} or None
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:

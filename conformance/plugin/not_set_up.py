@@ -2,9 +2,7 @@
 
 import pytest
 
-from conformance.plugin.state import result_in
-
-_LAST_FAILED = "cache/lastfailed"
+from conformance.plugin.state import LAST_FAILED, result_in
 
 
 class NotSetUpCases:
@@ -34,4 +32,4 @@ class NotSetUpCases:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         """They keep a run from its certificate as failures do, so `--lf` runs them again too."""
         if self._node_ids and (cache := getattr(session.config, "cache", None)):
-            cache.set(_LAST_FAILED, cache.get(_LAST_FAILED, {}) | dict.fromkeys(sorted(self._node_ids), True))
+            cache.set(LAST_FAILED, cache.get(LAST_FAILED, {}) | dict.fromkeys(sorted(self._node_ids), True))

@@ -1,6 +1,7 @@
 """Hands cases to xdist's workers so that the longest start first.
 
-xdist does not document its scheduler's members. A test drives this class through them, and fails if they change.
+xdist does not document its scheduler's members. So pyproject.toml allows no later version than has been tried: before
+raising that bound, run tests/conformance/test_distribution.py on the new one.
 """
 
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from typing import Any
 import pytest
 from xdist.scheduler import LoadScheduling
 
+from conformance.plugin.state import case_id
 from conformance.runner.durations import USUAL_SECONDS
 
 # A worker starts a case only once it has been given the next one too.
@@ -50,4 +52,4 @@ class LongestFirst(LoadScheduling):  # type: ignore[misc]
 
     def _seconds(self, index: int) -> float:
         assert self.collection is not None
-        return self._seconds_by_id[self.collection[index].rpartition("::")[2]]
+        return self._seconds_by_id[case_id(self.collection[index])]

@@ -19,6 +19,9 @@ RESULT = pytest.StashKey[CaseResult]()
 ADVERTISED_INPUT = "bap_advertised"
 RESULT_ATTRIBUTE = "bap_result"
 
+LAST_FAILED = "cache/lastfailed"
+"""The key in pytest's cache of the node ids that `--lf` runs."""
+
 
 def is_worker(config: pytest.Config) -> bool:
     return hasattr(config, "workerinput")

@@ -16,7 +16,7 @@ from typing import Any
 
 import pytest
 
-from conformance.plugin.state import ADVERTISED, SETTINGS
+from conformance.plugin.state import ADVERTISED, LAST_FAILED, SETTINGS, case_id
 from conformance.processes.directories import remove_tree
 from conformance.processes.orphans import end_orphans
 from conformance.runner.durations import estimates, workers_for
@@ -61,7 +61,11 @@ class Dispatcher:
 
     @pytest.hookimpl(optionalhook=True, tryfirst=True)
     def pytest_xdist_auto_num_workers(self) -> int | None:
-        return None if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ else default_count(self._settings)
+        if "PYTEST_XDIST_AUTO_NUM_WORKERS" in os.environ:
+            return None
+        again = _last_failed(self._config) if self._config.getoption("lf", False) else ()
+        cases = tuple(case for case in self._settings.cases if case.id in again)
+        return default_count(replace(self._settings, cases=cases or self._settings.cases))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -109,6 +113,14 @@ def _stop_with_the_controller(config: pytest.Config, lifeline: Any) -> None:
 
     config.add_cleanup(is_over.set)
     lifeline.setcallback(interrupt, endmarker=None)
+
+
+def _last_failed(config: pytest.Config) -> set[str]:
+    """Read from its file, as pytest opens the cache only after the workers have been counted."""
+    try:
+        return set(map(case_id, json.loads(Path(config.getini("cache_dir"), "v", LAST_FAILED).read_bytes())))
+    except (OSError, ValueError):
+        return set()
 
 
 def _with_prefix(settings: Settings, prefix: str) -> Settings:

@@ -20,7 +20,7 @@ def test_the_help_is_the_suites_own(tmp_path, args, status):
     done = cli(tmp_path, *args)
 
     assert (done.returncode, done.stdout.split()[:2]) == (status, ["usage:", "bap-conformance"])
-    assert set(OPTIONS) <= set(done.stdout.split())
+    assert {*OPTIONS, "--lf"} <= set(done.stdout.split())
     assert "--fixtures" not in done.stdout
 
 
@@ -77,3 +77,19 @@ def test_a_program_is_named_as_briefly_as_will_work(tmp_path, monkeypatch):
 def test_a_shell_reads_a_quoted_word_back(tmp_path, word):
     assert run(["sh", "-c", f"printf %s {quoted(word)}"], tmp_path).stdout == word
     assert shlex.split(quoted(word)) == [word]
+
+
+def test_lf_starts_no_workers_for_one_case(tmp_path):
+    command = [BIN / "bap-conformance", f"--adapter={wrapper(tmp_path, 'team*', 'echo noise')}"]
+    run([*command, "--bap-case=C-10"], tmp_path)
+
+    done = run([*command, "--lf"], tmp_path)
+
+    assert (" 1 failed" in done.stdout, "created: " in done.stdout) == (True, False), done.stdout
+
+
+def test_garbage_is_collected_while_cases_run_in_any_process(tmp_path):
+    (tmp_path / "check.py").write_text("import gc\ndef pytest_runtest_call(): assert gc.isenabled()")
+    command = [BIN / "bap-conformance", f"--adapter={REFERENCE}", "--bap-case=C-01", "-pcheck"]
+
+    assert [run([*command, f"-n{workers}"], tmp_path, PYTHONPATH=".").returncode for workers in (0, 1)] == [0, 0]
