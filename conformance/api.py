@@ -13,6 +13,7 @@ from conformance.protocol.rules import Kind as Kind
 from conformance.protocol.rules import Rule as Rule
 from conformance.protocol.rules import Subject as Subject
 from conformance.protocol.rules import blamed as blamed
+from conformance.runner.accounts import lending as lending
 from conformance.runner.catalogue import all_cases as all_cases
 from conformance.runner.catalogue import cases_for as cases_for
 from conformance.runner.first_describe import first_describe as first_describe

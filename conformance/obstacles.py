@@ -40,6 +40,10 @@ class StartAgain(NotSetUp):
     """A busy backend has spoilt this attempt at the case. Another, in a new world, may get through."""
 
 
+class BorrowAgain(StartAgain):
+    """With `--adapter-accounts`: the case is to give its accounts back, and start again with others."""
+
+
 class ServerLacks(NotSetUp):
     """The backend is older than the adapter. A part of a case that meets this is left out, and the rest goes on."""
 

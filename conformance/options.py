@@ -33,6 +33,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "CMD",
         "help": "removes a principal from its team, where that is managed elsewhere",
     },
+    "--adapter-accounts": {
+        "metavar": "N",
+        "help": "use at most N principals, and lend them to the cases; {account} in --adapter-init and the hooks then "
+        "stands for a principal's number, from 1 to N",
+    },
     "--adapter-timeout": {"metavar": "S", "help": "the deadline for one command or request, in seconds (default 20)"},
     "--adapter-poll-interval": {"metavar": "S", "help": "how often a polling watch polls, if less than every 2.5 s"},
     "--bap-case": {"metavar": "IDS", "action": "append", "help": "run only these cases: ids or globs, as C-12,C-2*"},

@@ -27,6 +27,7 @@ from conformance.api import (
     all_cases,
     cases_for,
     first_describe,
+    lending,
     parse_settings,
     run_case,
 )
@@ -67,13 +68,14 @@ class ConformanceSuite(Suite):
         settings = settings_for(f"--adapter={command}", options, tier)
 
         def run(case: str, launcher: Launcher) -> Result:
-            return result_of(all_cases()[case], through(launcher, settings.adapter), advertised, settings.tier)
+            return result_of(all_cases()[case], through(launcher, adapter), advertised, settings.tier)
 
         try:
             advertised = first_describe(through(launcher, settings.adapter))
         except Unusable as refusal:
             raise Refused(str(refusal)) from None
-        yield Session(run, msgspec.json.encode(advertised).decode())
+        with lending(settings.adapter, advertised, settings.cases) as adapter:
+            yield Session(run, msgspec.json.encode(advertised).decode())
 
 
 def settings_for(subject: str, options: Sequence[str], tier: str | None) -> Settings:

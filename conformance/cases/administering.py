@@ -8,6 +8,7 @@ from conformance.checks import revocation
 from conformance.checks.admission import OWN_TEAM, expect_join_refused, own_team
 from conformance.checks.secret_files import expect_no_file, new_path, planted_ticket, refused_bad_paths, secret_in
 from conformance.checks.uniformity import expect_distinct, expect_identical
+from conformance.lending.bounds import Share
 from conformance.protocol.administration import (
     as_flags,
     clear_move,
@@ -23,12 +24,17 @@ from conformance.protocol.administration import (
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, join_team, list_sessions, register
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
 
-@case("C-48", rules=["4.4.10.n", "4.4.10.k", "4.4.10.l", "4.4.10.m", "4.5.7.c"], needs=["team.admin", *OWN_TEAM])
+@case(
+    "C-48",
+    rules=["4.4.10.n", "4.4.10.k", "4.4.10.l", "4.4.10.m", "4.5.7.c"],
+    needs=["team.admin", *OWN_TEAM],
+    cost=Cost(shares={"stranger": Share(failed_joins=2)}),
+)
 def rotating_retires_the_old_secret(world: World, stranger: Principal) -> None:
     """The owner's rotation puts a new secret in a private file; the old one stops admitting, and members stay.
 

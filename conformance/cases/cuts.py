@@ -13,6 +13,7 @@ from conformance.checks.outages import SENDS_A_SESSION, goes_on_unharmed, sender
 from conformance.checks.secret_files import new_path, planted_ticket, secret_in
 from conformance.checks.traffic import MINUTE, Traffic
 from conformance.checks.watched import PUSH, WatchedInbox
+from conformance.lending.bounds import Share
 from conformance.processes.faults import Cut
 from conformance.processes.watch import Watch
 from conformance.protocol import administration, commands, shapes
@@ -103,7 +104,15 @@ def _counts_cut_sends(host: Principal, principal: Principal) -> bool:
     return False
 
 
-@case("X-184", rules=[*_RULES, "4.5.12.a", "4.5.12.h"], cost=Cost(relay_commands=120), only="adapter")
+@case(
+    "X-184",
+    rules=[*_RULES, "4.5.12.a", "4.5.12.h"],
+    cost=Cost(
+        relay_commands=120,
+        shares={"bob": Share(sends=45, sessions=12), "alice": Share(sends=20, sessions=30), "dave": Share(sends=45)},
+    ),
+    only="adapter",
+)
 def a_cut_send_counts_once(world: World) -> None:
     """A send whose answer is lost counts towards the hops and the rate. One without a key is never doubled."""
     world.require_relay()
@@ -224,14 +233,18 @@ def cut_reads_and_acks_hide_nothing(world: World) -> None:
     cut_everywhere(world, _acks(alice, bob, inbox))
 
 
-def _ways_in(world: World, command: Callable[[], Command[Any]]) -> Iterator[Trial]:
+def _ways_in(world: World, command: Callable[[], Command[Any]], refs: set[object]) -> Iterator[Trial]:
+    """Adds each newcomer's `principal_ref` to `refs`."""
+
     def check(newcomer: Principal, rule: str, result: Any) -> None:
         listing = newcomer.do(commands.list_sessions(), rule)
         expect(rule, "the team after a command that was cut, and then accepted", listing.team_ref, result.team_ref)
+        refs.add(newcomer.profile().principal_ref)
 
     while True:
         newcomer = world.blank(unique("newcomer"))
         yield Trial(newcomer, command(), partial(check, newcomer))
+        world.release(newcomer)
 
 
 def _leaves(alice: Principal, bob: Principal) -> Iterator[Trial]:
@@ -255,15 +268,20 @@ def a_cut_way_in_can_be_tried_again(world: World) -> None:
     alice = world.member("alice")
     if not can_join_without_hook(world, "a new profile", "4.10.b"):
         return
+    real: set[object] = {alice.ref}
+    if world.adapter.accounts:
+        why = "lent accounts have signed up before; run the case without --adapter-accounts"
+        leave_out(world, "a first sign-up that is cut", "option", why, "4.10.b")
     if can_try(world, "team.create", "4.10.b"):
-        cut_everywhere(world, _ways_in(world, commands.create_team))
+        cut_everywhere(world, _ways_in(world, commands.create_team, real))
     if can_join(world, alice.team, "4.10.b"):
-        cut_everywhere(world, _ways_in(world, partial(commands.join_team, alice.team.secret)))
+        cut_everywhere(world, _ways_in(world, partial(commands.join_team, alice.team.secret), real))
         if world.offers("team.roster"):
-            real = {each.profile().principal_ref for each in world.principals.values()}
             world.advise("4.10.j", roster_of(alice).keys() <= real, "a join that was cut left a member whom nobody is")
     if can_try(world, "team.take_in", "4.10.b"):
-        cut_everywhere(world, _ways_in(world, lambda: administration.take_in(foreign_team(world, unique("t")).secret)))
+        cut_everywhere(
+            world, _ways_in(world, lambda: administration.take_in(foreign_team(world, unique("t")).secret), real)
+        )
 
 
 def _rotations(owner: Principal) -> Iterator[Trial]:

@@ -7,12 +7,13 @@ from conformance.checks.gaps import can_join_without_hook, can_try
 from conformance.checks.locality import Home
 from conformance.checks.requests import WATCH, core_requests
 from conformance.checks.secret_files import new_path, secret_in
+from conformance.lending.bounds import NEW
 from conformance.protocol import administration, commands
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command
 from conformance.protocol.shapes import TeamCreated
 from conformance.protocol.violation import expect, expect_members
-from conformance.world.case import DEFAULT_LOG_LEVEL, case
+from conformance.world.case import DEFAULT_LOG_LEVEL, Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -32,7 +33,14 @@ def _is_refused(principal: Principal, command: Command[Any], what: str) -> bool:
     return is_refused
 
 
-@case("X-180", rules=["4.1.g", "4.1.m", *_PROMISES, "4.1.o"], needs=["team.create"], env=_ONLY_HOME, only="adapter")
+@case(
+    "X-180",
+    rules=["4.1.g", "4.1.m", *_PROMISES, "4.1.o"],
+    needs=["team.create"],
+    env=_ONLY_HOME,
+    only="adapter",
+    cost=Cost(shares={"stranger": NEW}),
+)
 def home_is_enough(world: World, stranger: Principal) -> None:
     """With no variable but HOME and PATH, an adapter answers `config`, or works and keeps its promises about files."""
     what = "an environment with only HOME"
@@ -77,7 +85,14 @@ def _handle_secrets(owner: Principal, home: Home, team: TeamCreated) -> None:
         secret_in(path, team.team_ref)
 
 
-@case("X-181", rules=["4.1.b", "4.1.j", "4.1.o"], needs=["team.join"], env=DEFAULT_LOG_LEVEL, only="adapter")
+@case(
+    "X-181",
+    rules=["4.1.b", "4.1.j", "4.1.o"],
+    needs=["team.join"],
+    env=DEFAULT_LOG_LEVEL,
+    only="adapter",
+    cost=Cost(spent_accounts=len(_NAMES)),
+)
 def similar_profiles_stay_apart(world: World) -> None:
     """Profiles in one directory are each a principal of their own, however alike or odd their names."""
     owner = world.founder("owner")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from conformance.checks.gaps import can_try
 from conformance.checks.traffic import insist_that_caps_are_reachable
+from conformance.lending.bounds import RESTED, Share
 from conformance.obstacles import Unchecked
 from conformance.protocol.commands import join_team, send
 from conformance.protocol.model.state import Session
@@ -84,7 +85,7 @@ def _race_for_last_places(world: World, play: Callable[[Scene], bool]) -> None:
     expect_some_order(world, try_until_sure)
 
 
-@case("X-153", rules=["4.9.a", "4.9.d", "4.5.12.a", "4.5.12.c"])
+@case("X-153", rules=["4.9.a", "4.9.d", "4.5.12.a", "4.5.12.c"], cost=Cost(shares={"bob": Share(sends=25)}))
 def one_sessions_last_places_go_once(world: World) -> None:
     """Of sends at once, one gets the last place under the pair's cap, and one the last of the session's minute."""
     pair, rate = world.limits.max_unacked_per_sender_recipient, world.limits.send_rate.per_minute
@@ -101,7 +102,7 @@ def one_sessions_last_places_go_once(world: World) -> None:
     _race_for_last_places(world, play)
 
 
-@case("X-154", rules=["4.9.a", "4.5.12.b", "4.5.12.d"], cost=Cost(commands=79))
+@case("X-154", rules=["4.9.a", "4.5.12.b", "4.5.12.d"], cost=Cost(commands=79, shares={"bob": RESTED}))
 def shared_last_places_go_once(world: World) -> None:
     """Of sends from several sessions at once, one gets the last of the principal's minute, and one of a full inbox."""
     limits = world.limits

@@ -36,7 +36,7 @@ from conformance.protocol.constants import (
 )
 from conformance.protocol.verbs import R_co
 from conformance.protocol.violation import expect, expect_members, expect_that, show
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -139,7 +139,7 @@ def every_command_takes_the_common_flags(world: World, alice: Principal) -> None
             accepted("4.1.b", alice, flagged.with_env(BRIGADE_PROFILE="elsewhere"))
 
 
-@case("X-07", rules=["4.1.b", "4.4.1.a"], only="adapter")
+@case("X-07", rules=["4.1.b", "4.4.1.a"], only="adapter", cost=Cost(spent_accounts=2))
 def profiles_in_one_directory_are_apart(world: World, alice: Principal) -> None:
     """The profile is `--profile`, else `BRIGADE_PROFILE`, else `default`, and each has its own state."""
     name = alice.environment.variables["BRIGADE_PROFILE"]
@@ -222,6 +222,7 @@ def the_profile_flag_can_come_first(world: World, alice: Principal) -> None:
     for command in ways_in:
         with world.part(f"`{command.verb}`", "4.1.j"):
             newcomer = world.blank(command.verb.replace(" ", "-"))
+            newcomer.prepare(command)  # A borrowed profile has its name only from now on.
             bound = newcomer.do(as_a_harness_runs(newcomer, command), "4.1.j")
             expect(
                 "4.1.j", "`team_ref` of the profile that the flag named", newcomer.profile().team_ref, bound.team_ref

@@ -3,6 +3,7 @@
 from conformance.checks.gaps import can_join, can_try, leave_out
 from conformance.checks.rates import Spent, exhaust_principal_rate, exhaust_session_rate
 from conformance.checks.traffic import Traffic, expect_capped, expect_repeat, fill_inbox, insist_that_caps_are_reachable
+from conformance.lending.bounds import RESTED, Share
 from conformance.obstacles import Unchecked
 from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import (
@@ -29,7 +30,10 @@ from conformance.world.world import World
 @case(
     "C-28",
     rules=["4.5.12.e", "4.5.12.a", "4.5.12.b", "4.5.12.c", "4.5.12.d", "4.5.12.f", "4.6.c", "4.6.d"],
-    cost=Cost(commands=142),
+    cost=Cost(
+        commands=142,
+        shares={"alice": Share(sends=45), "bob": Share(sends=15), "dave": RESTED, "erin": RESTED, "extra": RESTED},
+    ),
 )
 def four_limits_hold_in_their_order(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
     """Both caps and both minute rates hold, and the pair's cap is the one reported when both caps are reached."""
@@ -63,7 +67,7 @@ def _expect_free_replay(limit: str, sender: Principal, keyed: Command[Sent], fir
     expect_repeat("4.5.4.a", f"a repeat at {limit}", answer.result, first)
 
 
-@case("X-74", rules=["4.5.12.c", "4.5.12.f", "4.5.4.a"])
+@case("X-74", rules=["4.5.12.c", "4.5.12.f", "4.5.4.a"], cost=Cost(shares={"alice": Share(sends=19)}))
 def the_pair_cap_counts_unacknowledged_messages(world: World, alice: Principal, bob: Principal) -> None:
     """The pair's cap binds one session to one inbox; only an ack makes room, and a refused send leaves no trace."""
     insist_that_caps_are_reachable(world)
@@ -92,7 +96,19 @@ def the_pair_cap_counts_unacknowledged_messages(world: World, alice: Principal, 
         expect_capped("4.5.12.c", alice, sender, inbox, PAIR_CAP)
 
 
-@case("X-75", rules=["4.5.12.d", "4.5.12.f", "4.5.12.b", "4.5.4.a"], cost=Cost(commands=105))
+@case(
+    "X-75",
+    rules=["4.5.12.d", "4.5.12.f", "4.5.12.b", "4.5.4.a"],
+    cost=Cost(
+        commands=105,
+        shares={
+            "alice": Share(sends=60, sessions=12, teams=1),
+            "bob": Share(sessions=10),
+            "erin": Share(sends=60, teams=1),
+            "extra": Share(sends=60, teams=1),
+        },
+    ),
+)
 def a_full_inbox_and_a_spent_minute_stay_so(world: World, alice: Principal, bob: Principal) -> None:
     """Only an ack makes room in a full inbox, also in a race, and nothing gives a principal its minute back."""
     insist_that_caps_are_reachable(world)
@@ -146,7 +162,7 @@ def _move_to_a_new_team(traffic: Traffic) -> None:
     traffic.host, traffic.inboxes = sender, []
 
 
-@case("X-76", rules=["4.5.12.a", "4.5.12.f", "4.5.4.a"])
+@case("X-76", rules=["4.5.12.a", "4.5.12.f", "4.5.4.a"], cost=Cost(shares={"alice": Share(sends=45)}))
 def a_sessions_minute_is_spent_for_good(world: World, alice: Principal) -> None:
     """Keyed replies to one's own sessions count towards the rate too, and neither acks nor a resume give it back."""
     asker, questions = alice.session(), dict[str, str]()

@@ -3,6 +3,7 @@
 from conformance.checks.gaps import can_join, can_try
 from conformance.checks.listing import expect_offline, found_in, roster_of, row_of
 from conformance.checks.uniformity import expect_identical
+from conformance.lending.bounds import Share
 from conformance.processes.adapter import Tier
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import (
@@ -86,7 +87,11 @@ def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: P
             raise Violation("4.5.6.b", subject, expected=f"as for an unknown id: {answers[1]}", actual=str(answers[0]))
 
 
-@case("X-46", rules=["4.4.3.c", "4.4.10.f", "4.4.10.h"], cost=Cost(commands=105))
+@case(
+    "X-46",
+    rules=["4.4.3.c", "4.4.10.f", "4.4.10.h"],
+    cost=Cost(commands=105, shares={"bob": Share(sessions=101)}, new_team=True),
+)
 def a_long_list_is_whole_or_says_so(world: World, alice: Principal, bob: Principal) -> None:
     """A list of many sessions has them all, or has `truncated: true`. A roster counts them, and a leave closes them."""
     # Just over the page sizes that people pick: 100, or in a longer run 200.

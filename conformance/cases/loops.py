@@ -2,6 +2,7 @@
 
 from conformance.checks.traffic import expect_repeat
 from conformance.checks.uniformity import expect_distinct, expect_identical
+from conformance.lending.bounds import Share
 from conformance.protocol.commands import (
     ack,
     send,
@@ -14,7 +15,11 @@ from conformance.world.world import World
 _ACK_EVERY = 10
 
 
-@case("C-29", rules=["4.5.12.g", "4.5.12.i"], cost=Cost(commands=73))
+@case(
+    "C-29",
+    rules=["4.5.12.g", "4.5.12.i"],
+    cost=Cost(commands=73, shares={"alice": Share(sends=18, sessions=18), "bob": Share(sends=18, sessions=18)}),
+)
 def explicit_replies_count_hops(world: World, alice: Principal, bob: Principal) -> None:
     """Each `reply_to` adds a hop, up to the cap, and must name a message that the sender received."""
     owners = (alice, bob)
@@ -40,7 +45,11 @@ def explicit_replies_count_hops(world: World, alice: Principal, bob: Principal) 
     expect_distinct("4.5.12.g", to_none, looped)
 
 
-@case("C-29b", rules=["4.5.12.h", "4.5.12.i", "4.5.3.b"], cost=Cost(commands=53))
+@case(
+    "C-29b",
+    rules=["4.5.12.h", "4.5.12.i", "4.5.3.b"],
+    cost=Cost(commands=53, shares={"alice": Share(sends=18), "bob": Share(sends=18)}),
+)
 def answers_count_hops_without_reply_to(world: World, alice: Principal, bob: Principal) -> None:
     """Two sessions that take turns count hops without `reply_to`, up to the cap."""
     sides = [(alice, alice.session()), (bob, bob.session())]
@@ -109,7 +118,11 @@ def a_reply_needs_a_message_of_ones_own(world: World, alice: Principal, bob: Pri
     expect("4.5.12.g", "the inbox after refused replies", bob.inbox(inbox), before)
 
 
-@case("X-79", rules=["4.5.12.i", "4.4.5.a", "4.5.4.a"])
+@case(
+    "X-79",
+    rules=["4.5.12.i", "4.4.5.a", "4.5.4.a"],
+    cost=Cost(shares={"alice": Share(sends=18), "bob": Share(sends=18)}),
+)
 def a_loop_ends_without_a_trace(world: World, alice: Principal, bob: Principal) -> None:
     """In a ring of sessions the last allowed hop is delivered, and the one after it is refused and not stored."""
     ring = [(owner, owner.session()) for owner in (alice, bob, alice, bob)]

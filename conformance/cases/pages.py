@@ -5,11 +5,12 @@ from conformance.checks.channels import ByCommand, ByWatch, Channel
 from conformance.checks.gaps import can_try
 from conformance.checks.listing import expect_on_roster, roster_of
 from conformance.checks.requests import STDIN_COMMANDS
+from conformance.lending.bounds import Share
 from conformance.protocol import administration
 from conformance.protocol.commands import ack, join_team, leave_team, send
 from conformance.protocol.shapes import SessionList
 from conformance.protocol.violation import expect
-from conformance.world.case import DEFAULT_LOG_LEVEL, case
+from conformance.world.case import DEFAULT_LOG_LEVEL, Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -51,6 +52,7 @@ def _live_among(listing: SessionList, sessions: set[str]) -> int:
 @case("X-176", rules=["4.4.10.h", "4.4.10.p"], needs=OWN_TEAM, waits=30, env=DEFAULT_LOG_LEVEL)
 def a_large_team_is_listed_and_swept_whole(world: World) -> None:
     """The roster of a team of over a hundred has them all, and a sweep revokes them all."""
+    world.require_principals(_PAGES[2] + 2)
     owner = world.founder("owner")
     members = [world.joiner(f"member{number}", owner.team) for number in range(_PAGES[2] + 1)]
 
@@ -62,9 +64,17 @@ def a_large_team_is_listed_and_swept_whole(world: World) -> None:
             expect("4.4.10.p", "the roster after the sweep", set(roster_of(owner)), {owner.ref})
 
 
-@case("X-177", rules=["4.4.3.c", "4.4.10.f", "4.4.10.o"], needs=OWN_TEAM, waits=100, env=DEFAULT_LOG_LEVEL)
+@case(
+    "X-177",
+    rules=["4.4.3.c", "4.4.10.f", "4.4.10.o"],
+    needs=OWN_TEAM,
+    waits=100,
+    env=DEFAULT_LOG_LEVEL,
+    cost=Cost(shares={"member": Share(sessions=_SESSIONS_EACH)}),
+)
 def a_thousand_sessions_are_listed_and_closed(world: World) -> None:
     """A list of over a thousand sessions is whole or says so, and a leave or a revocation closes over a hundred."""
+    world.require_principals(_PAGES[-1] // _SESSIONS_EACH + 2)
     owner = world.founder("owner")
     members = [world.joiner(f"member{number}", owner.team) for number in range(_PAGES[-1] // _SESSIONS_EACH + 1)]
     sessions = {member: {member.session() for _ in range(_SESSIONS_EACH)} for member in members}
@@ -84,7 +94,13 @@ def a_thousand_sessions_are_listed_and_closed(world: World) -> None:
         expect("4.4.10.o", "how many outlived a revocation", _live_among(owner.sessions(), sessions[revoked]), 0)
 
 
-@case("X-178", rules=["4.4.9.d", "4.5.4.d", "4.5.3.a", "4.5.12.g"], waits=60, env=DEFAULT_LOG_LEVEL)
+@case(
+    "X-178",
+    rules=["4.4.9.d", "4.5.4.d", "4.5.3.a", "4.5.12.g"],
+    waits=60,
+    env=DEFAULT_LOG_LEVEL,
+    cost=Cost(shares={"bob": Share(sends=60), "dave": Share(sends=60)}),
+)
 def a_hundred_messages_push_nothing_out(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
     """After over a hundred messages a watch still emits, and the first one's key, ack and `reply_to` still work.
 

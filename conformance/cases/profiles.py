@@ -10,11 +10,12 @@ from conformance.checks.credentials import advise_on_revoked_copy, listing_from_
 from conformance.checks.gaps import can_join, can_join_without_hook, leave_out
 from conformance.checks.locality import expect_local_describe
 from conformance.checks.requests import core_requests, refused
+from conformance.lending.bounds import NEW
 from conformance.obstacles import Unchecked
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command, bare, join_team, leave_team, list_sessions, register
 from conformance.protocol.constants import UPSTREAM_NEEDS
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -46,7 +47,12 @@ def _expect_refusals(principal: Principal, state: str, *commands: Command[Any]) 
             refused("4.6.b", principal, command, *_CODES_BY_STATE[state])
 
 
-@case("X-32", rules=["4.5.14.a", "4.4.1.c", "4.6.b", "4.2.c", "4.2.e"], only="adapter")
+@case(
+    "X-32",
+    rules=["4.5.14.a", "4.4.1.c", "4.6.b", "4.2.c", "4.2.e"],
+    only="adapter",
+    cost=Cost(shares={"stranger": NEW, "forced": NEW}),
+)
 def init_and_status_print_no_secret(world: World, stranger: Principal, alice: Principal) -> None:
     """`profile init` and `profile status` print no secret, and a new profile is refused as its state says."""
     _outcome(alice, "status")
@@ -68,7 +74,7 @@ def init_and_status_print_no_secret(world: World, stranger: Principal, alice: Pr
         world.advise("4.2.c", not replaced, "`profile init` without `--force` did not refuse an existing profile")
 
 
-@case("X-33", rules=["4.5.14.a", "4.4.1.c", "4.6.b", "4.2.c"], only="adapter")
+@case("X-33", rules=["4.5.14.a", "4.4.1.c", "4.6.b", "4.2.c"], only="adapter", cost=Cost(spent_accounts=1))
 def reset_prints_no_secret(world: World, alice: Principal, bob: Principal) -> None:
     """`profile reset` prints no secret, and what it leaves is refused as its state says."""
     _run_verb(bob, "reset")
@@ -82,7 +88,12 @@ def reset_prints_no_secret(world: World, alice: Principal, bob: Principal) -> No
         world.advise("4.2.c", not is_the_same, "the principal is the same after `profile reset` and a join")
 
 
-@case("X-34", rules=["4.5.14.a", "4.4.1.c", "4.4.1.d", "4.2.a", "4.6.b", "4.2.c"], only="adapter")
+@case(
+    "X-34",
+    rules=["4.5.14.a", "4.4.1.c", "4.4.1.d", "4.2.a", "4.6.b", "4.2.c"],
+    only="adapter",
+    cost=Cost(spent_accounts=2),
+)
 def revoking_credentials_prints_no_secret(world: World, alice: Principal, bob: Principal) -> None:
     """`profile revoke-credentials` prints no secret, and every verb then refuses the profile as its state says."""
     from_a_copy = listing_from_a_copy(bob)

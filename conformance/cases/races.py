@@ -11,6 +11,7 @@ from conformance.checks.outages import at_each_round_trip, begin_until_held, mea
 from conformance.checks.records import FIRST_VALUES, expect_stored
 from conformance.checks.traffic import Traffic, insist_that_caps_are_reachable
 from conformance.checks.watched import PUSH
+from conformance.lending.bounds import Share
 from conformance.processes.faults import Hold
 from conformance.processes.watch import Watch
 from conformance.protocol.answers import Success
@@ -42,7 +43,9 @@ _RACERS = 6
 _KILLS = 8
 
 
-@case("X-87", rules=["4.5.4.a", "4.5.1.a", "4.5.12.c", "4.5.3.b", "4.9.d"])
+@case(
+    "X-87", rules=["4.5.4.a", "4.5.1.a", "4.5.12.c", "4.5.3.b", "4.9.d"], cost=Cost(shares={"alice": Share(sends=20)})
+)
 def racing_sends_lose_nothing_and_exceed_nothing(world: World, alice: Principal, bob: Principal) -> None:
     """Sends at once all arrive, one key makes one message, and the pair's cap holds."""
     insist_that_caps_are_reachable(world)
@@ -169,7 +172,13 @@ def _join_during_a_leave(alice: Principal, bob: Principal) -> None:
         bob.do(join)
 
 
-@case("X-185", rules=["4.9.a", "4.9.c"], needs=["team.create"], cost=Cost(relay_commands=150), only="adapter")
+@case(
+    "X-185",
+    rules=["4.9.a", "4.9.c"],
+    needs=["team.create"],
+    cost=Cost(relay_commands=150, shares={"founder": Share(teams=1)}),
+    only="adapter",
+)
 def commands_that_change_one_profile_race(world: World) -> None:
     """Two `team create` commands at once on one profile leave it bound to a team that one of them made."""
     if not can_join_without_hook(world, "a new profile", "4.9.a"):
@@ -193,7 +202,7 @@ def _kill_each(principal: Principal, timed: Command[Any], doomed: Sequence[Comma
         runner.interrupt(principal.environment, command, after=seconds * step / len(doomed))
 
 
-@case("X-89", rules=["4.5.1.a", "4.5.2.a", "4.4.4.c"])
+@case("X-89", rules=["4.5.1.a", "4.5.2.a", "4.4.4.c"], cost=Cost(shares={"alice": Share(sends=19)}))
 def a_killed_command_spoils_nothing(alice: Principal, bob: Principal) -> None:
     """After commands are killed at any point, they can be repeated, and each message is there whole.
 

@@ -9,6 +9,7 @@ from conformance.checks.listing import expect_unlisted, listed, roster_of
 from conformance.checks.requests import refused_for_a_value
 from conformance.checks.revocation import expect_watch_to_end
 from conformance.checks.uniformity import expect_distinct, expect_identical
+from conformance.lending.bounds import Share
 from conformance.protocol.admin_shapes import Revocation, Sweep
 from conformance.protocol.administration import as_flags, revoke, sweep, transfer
 from conformance.protocol.commands import (
@@ -23,7 +24,7 @@ from conformance.protocol.commands import (
 )
 from conformance.protocol.constants import MAX_SECRET_VERSION, UPSTREAM_FAILS
 from conformance.protocol.violation import expect, expect_members, show
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -65,6 +66,7 @@ def _expect_versions(viewer: Principal, expected: dict[str, int]) -> None:
     "C-49",
     rules=["4.4.10.o", "4.4.10.p", "4.4.10.q", "4.4.10.m", "4.4.10.g", "4.5.7.b", "4.5.7.c", "4.4.9.f", "4.4.10.ad"],
     needs=_NEEDS,
+    cost=Cost(shares={"member": Share(failed_joins=3)}),
 )
 def the_owner_can_revoke_ban_and_sweep(world: World) -> None:
     """A revoked member is shut out until it rejoins, a banned one cannot rejoin, and a sweep goes by secret version."""
@@ -108,7 +110,12 @@ def the_owner_can_revoke_ban_and_sweep(world: World) -> None:
     _expect_sweep(owner, sweep(1), 0, 0, by_flags=True)
 
 
-@case("X-92", rules=["4.4.10.o", "4.4.10.r", "4.5.7.b", "4.5.6.a"], needs=_NEEDS)
+@case(
+    "X-92",
+    rules=["4.4.10.o", "4.4.10.r", "4.5.7.b", "4.5.6.a"],
+    needs=_NEEDS,
+    cost=Cost(shares={"member": Share(failed_joins=2)}),
+)
 def a_revocation_touches_its_target_alone(world: World) -> None:
     """Revoking closes all the target's sessions and no others, stays within the team, and a ban outlasts a leave."""
     (owner, member), neighbour = own_team(world), world.founder("neighbour")

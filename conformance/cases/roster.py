@@ -2,6 +2,7 @@
 
 from conformance.checks.listing import roster_of, row_of
 from conformance.checks.uniformity import expect_distinct, expect_identical
+from conformance.lending.bounds import NEW
 from conformance.protocol.commands import (
     join_team,
     leave_team,
@@ -9,7 +10,7 @@ from conformance.protocol.commands import (
     roster,
 )
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal, known_secret
 from conformance.world.rebinding import as_an_outsider, rebound
 from conformance.world.world import World
@@ -44,7 +45,7 @@ def the_roster_is_for_members(world: World, alice: Principal, bob: Principal, ca
         expect_distinct("4.5.7.b", no_team, not_found)
 
 
-@case("X-31", rules=["4.4.10.h", "4.2.d"], needs=["team.roster"])
+@case("X-31", rules=["4.4.10.h", "4.2.d"], needs=["team.roster"], cost=Cost(shares={"dave": NEW}, new_team=True))
 def the_roster_tells_the_truth(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
     """Each row counts its own member's sessions, one who never registered has a row, and one who left has none."""
     for member, count in ((alice, 2), (bob, 1)):
@@ -56,7 +57,9 @@ def the_roster_tells_the_truth(world: World, alice: Principal, bob: Principal, d
     answer = dave.do(roster())
     expect_members("4.2.d", "the roster", answer, team_ref=alice.team.ref, team_name=alice.team.name)
     rows = roster_of(alice)
-    expect_members("4.4.10.h", "the row of one with no session", row_of(dave, rows), last_seen_at=None, session_count=0)
+    # A backend may count a session in another team as having been seen.
+    unseen = {} if dave.has_past else {"last_seen_at": None}
+    expect_members("4.4.10.h", "the row of one with no session", row_of(dave, rows), session_count=0, **unseen)
     expect("4.4.10.h", "`session_count` for two live sessions", row_of(alice, rows).session_count, 2)
     count = row_of(bob, rows).session_count
     expect_that("4.4.10.h", "`session_count` for one live and two closed", count, "1 or 3", count in (1, 3))

@@ -6,6 +6,7 @@ from conformance.checks.admission import OWN_TEAM, opened, own_team
 from conformance.checks.gaps import can_join, can_try
 from conformance.checks.listing import expect_on_roster, expect_unlisted, roster_of
 from conformance.checks.secret_files import new_path, planted, planted_ticket
+from conformance.lending.bounds import Share
 from conformance.protocol import administration
 from conformance.protocol.commands import (
     Command,
@@ -79,7 +80,7 @@ def a_member_leaves_and_rejoins_again(world: World) -> None:
     rules=["4.4.10.o", "4.4.10.p", "4.4.10.r", "4.4.10.s", "4.4.10.t", "4.4.10.x"],
     needs=OWN_TEAM,
     env=DEFAULT_LOG_LEVEL,
-    cost=Cost(commands=49),
+    cost=Cost(commands=49, shares={"owner": Share(failed_joins=1), "member": Share(failed_joins=4)}),
 )
 def an_owner_undoes_and_does_again(world: World) -> None:
     """A ban, a sweep, a transfer, a move and a ticket each work as before once they have been undone.
@@ -234,7 +235,12 @@ def what_others_hold_outlasts_a_membership(world: World) -> None:
         member.do(joining)
 
     has_roster = can_try(world, "team.roster", "4.4.10.h")
-    others = [world.joiner(f"member{n}", owner.team) for n in range(_CROWD if administers or has_roster else 1)]
+    crowd = 1
+    if administers or has_roster:
+        with world.part("a team of over a page", "4.4.10.h", "4.4.10.p"):
+            world.require_principals(_CROWD + 2)
+            crowd = _CROWD
+    others = [world.joiner(f"member{n}", owner.team) for n in range(crowd)]
     if has_roster:
         expect_on_roster(owner, member, *others)
     if administers:

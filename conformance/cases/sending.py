@@ -2,6 +2,7 @@
 
 from conformance.checks.invalid import Bad
 from conformance.checks.traffic import Traffic, fill_inbox, insist_that_caps_are_reachable
+from conformance.lending.bounds import Share
 from conformance.protocol.answers import Success
 from conformance.protocol.commands import ack, heartbeat, receive, send, unique
 from conformance.protocol.constants import DEFAULT_RECEIVE_LIMIT, FORBIDDEN_IN_SEND, MAX_RECEIVE_LIMIT
@@ -198,7 +199,7 @@ def a_receive_gives_all_of_one_inbox_every_time(alice: Principal, bob: Principal
     expect("4.5.2.a", "the inbox of a session that has only sent", alice.inbox(senders[0][1]), set())
 
 
-@case("X-66", rules=["4.2.b", "4.1.b", "R.4.a", "4.5.2.a"], cost=Cost(commands=66))
+@case("X-66", rules=["4.2.b", "4.1.b", "R.4.a", "4.5.2.a"], cost=Cost(commands=66, shares={"alice": Share(sends=52)}))
 def a_receive_is_one_page(world: World, alice: Principal, bob: Principal) -> None:
     """A receive gives `--limit` messages, or 50 without the flag, and acknowledged ones take no place on the page.
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import UNSET
 
+from conformance.lending.bounds import NEW, RESTED, Share
+from conformance.world.case import Cost
 from conformance.checks.endpoints import every_endpoint, served_or_refused, to
 from conformance.checks.gaps import can_try
 from conformance.checks.sign_ups import expect_unknown, members_of, sign_up, unknown_credential
@@ -22,7 +24,7 @@ from conformance.world.principal import Principal
 from conformance.world.world import World
 
 
-@case("S-20", rules=["R.3.a", "R.3.k"])
+@case("S-20", rules=["R.3.a", "R.3.k"], cost=Cost(spent_accounts=4))
 def a_newcomer_gets_a_credential(world: World, stranger: Principal) -> None:
     """A create or a join with no credential, or an unknown one, makes a principal and gives it a credential."""
     unknown, label = unknown_credential(), "same@example.com"
@@ -73,7 +75,7 @@ def a_refused_join_creates_nothing(world: World, alice: Principal, carol: Princi
     carol.do(to(rest.MEMBERS, team_ref=carol.team.ref), "R.3.c")
 
 
-@case("S-23", rules=["R.3.d", "R.3.a"], cost=Cost(commands=30))
+@case("S-23", rules=["R.3.d", "R.3.a"], cost=Cost(commands=30, spent_accounts=2))
 def revoking_forgets_the_credential_alone(world: World, alice: Principal, stranger: Principal) -> None:
     """A revoked credential is unknown on every endpoint, while its principal stays a member, with its sessions."""
     team_ref, joining = alice.team.ref, to(rest.JOIN, join_secret=alice.team.secret)

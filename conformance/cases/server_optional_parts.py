@@ -7,6 +7,8 @@ from typing import Any
 
 from msgspec import UNSET
 
+from conformance.lending.bounds import NEW, RESTED, Share
+from conformance.world.case import Cost
 from conformance.checks.admission import foreign_team
 from conformance.checks.endpoints import served_or_refused, to
 from conformance.checks.gaps import can_try
@@ -105,7 +107,7 @@ def a_take_in_is_checked_in_order(world: World, alice: Principal) -> None:
         expect("4.4.10.u", "a long `team_ref` that was taken in", answer.result.team_ref, long_ref)
 
 
-@case("S-43", rules=["R.3b.b", "R.3.a"], needs=["team.take_in"])
+@case("S-43", rules=["R.3b.b", "R.3.a"], needs=["team.take_in"], cost=Cost(spent_accounts=4))
 def a_take_in_can_be_made_again(world: World, stranger: Principal) -> None:
     """With its retry key, a take-in gives the same owner a new credential each time, and ends the one before."""
     team = foreign_team(world)
@@ -135,7 +137,7 @@ def _expect_plain_join(what: str, owner: SignUp, request: Post[Any], *others: st
     return joined
 
 
-@case("S-44", rules=["R.3b.c"], needs=["team.take_in"], cost=Cost(commands=25))
+@case("S-44", rules=["R.3b.c"], needs=["team.take_in"], cost=Cost(commands=25, spent_accounts=5))
 def a_retry_key_is_for_one_take_in(world: World, alice: Principal, stranger: Principal) -> None:
     """Another key, or the key with a ticket, a wrong secret or a known credential, gets nobody the owner's place."""
     team, key, other = foreign_team(world), _key(), _key()
@@ -158,7 +160,7 @@ def a_retry_key_is_for_one_take_in(world: World, alice: Principal, stranger: Pri
     expect_members("R.3b.c", "the take-in made again, after those", again.result, principal_ref=owner.ref)
 
 
-@case("S-45", rules=["R.3b.c", "R.3b.b"], needs=["team.take_in"])
+@case("S-45", rules=["R.3b.c", "R.3b.b"], needs=["team.take_in"], cost=Cost(spent_accounts=4))
 def a_retry_key_has_its_bounds(world: World, alice: Principal, stranger: Principal) -> None:
     """A known principal's take-in keeps no key. A key outlasts a transfer, but not a ban or a rotation."""
     alice.do(leave_team())

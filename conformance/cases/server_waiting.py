@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from conformance.lending.bounds import NEW, RESTED, Share
+from conformance.world.case import Cost
 from conformance.checks.admission import foreign_team
 from conformance.checks.endpoints import to
 from conformance.checks.gaps import can_try
@@ -254,7 +256,7 @@ def the_end_of_a_membership_ends_a_wait(world: World, alice: Principal, bob: Pri
             expect_in_time("R.4.f", f"{_WITHIN_A_SECOND} of {what}", alice, partial(trial, end))
 
 
-@case("S-67", rules=["R.4.f"], cost=Cost(commands=25))
+@case("S-67", rules=["R.4.f"], cost=Cost(commands=25, spent_accounts=3))
 def the_end_of_a_credential_ends_a_wait(world: World, alice: Principal, stranger: Principal) -> None:
     """Revoking a credential, or making its take-in again, ends all its waits within 1 s, with `unauthenticated`."""
 

@@ -4,21 +4,31 @@ from conformance.checks.gaps import can_try
 from conformance.checks.invalid import Cap
 from conformance.checks.listing import roster_of, row_of
 from conformance.checks.texts import ASTRAL, WIDE
+from conformance.lending.bounds import NEW
+from conformance.obstacles import Unchecked
 from conformance.protocol.commands import close, heartbeat, join_team, register, resume
 from conformance.protocol.constants import UNPUBLISHED_CAPS
 from conformance.protocol.violation import expect
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
 
 def _join_without_a_label(stranger: Principal, owner: Principal) -> str:
     """Returns the label that the adapter gave it all the same, if any."""
+    if stranger.has_past:
+        why = "it needs a principal that has never had a label; run the case without --adapter-accounts"
+        raise Unchecked("option", why)
     stranger.team, stranger.ref = owner.team, stranger.do(join_team(owner.team.secret)).principal_ref
     return stranger.profile().human_label or ""
 
 
-@case("C-45", rules=["4.4.2.f"], needs=["session.human_label", "team.roster", "team.join"])
+@case(
+    "C-45",
+    rules=["4.4.2.f"],
+    needs=["session.human_label", "team.roster", "team.join"],
+    cost=Cost(shares={"stranger": NEW}),
+)
 def a_registration_fills_an_empty_label(world: World, stranger: Principal) -> None:
     """A registration's `human_label` becomes the member's label if it has none, and never replaces one."""
     label = _join_without_a_label(stranger, world.founder("owner")) or "first@example.com"
@@ -59,7 +69,12 @@ def the_sync_peer_is_stored(alice: Principal) -> None:
     _expect_round_trip(alice, "sync_peer", "syncthing:" + "-".join(["AAAAAAA"] * 8), "syncthing:BBBBBBB-CCCCCCC")
 
 
-@case("X-90", rules=["4.4.2.f", "4.5.11.a", "J.e", "J.f"], needs=["session.human_label", "team.join"])
+@case(
+    "X-90",
+    rules=["4.4.2.f", "4.5.11.a", "J.e", "J.f"],
+    needs=["session.human_label", "team.join"],
+    cost=Cost(shares={"stranger": NEW}),
+)
 def only_an_accepted_registration_sets_a_label(world: World, stranger: Principal) -> None:
     """A refused, empty or heartbeat's label is not kept. One that is kept shows on that session and later ones."""
     owner, cap = world.founder("owner"), Cap("human_label", world.limits.max_human_label_chars)

@@ -8,13 +8,14 @@ from conformance.checks.records import expect_label
 from conformance.checks.secret_files import new_path, planted, refused_relative
 from conformance.checks.texts import ASTRAL
 from conformance.checks.uniformity import expect_distinct
+from conformance.lending.bounds import NEW, Share
 from conformance.protocol import requests
 from conformance.protocol.administration import close_move, revoke, rotate, take_in, take_in_from, transfer
 from conformance.protocol.commands import join_team, list_sessions
 from conformance.protocol.join_secrets import made_up
 from conformance.protocol.violation import expect, expect_members, expect_that
 from conformance.races.winners import winners
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.racing import race
 from conformance.world.world import World
@@ -27,7 +28,12 @@ def _expect_unbound(rule: str, principal: Principal) -> None:
     expect_that(rule, f"{principal.name}'s state after a refusal", state, "any but `joined`", state != "joined")
 
 
-@case("C-53", rules=["4.4.10.u", "4.4.10.v", "4.4.10.k", "4.4.10.m", "4.4.10.a"], needs=["team.take_in"])
+@case(
+    "C-53",
+    rules=["4.4.10.u", "4.4.10.v", "4.4.10.k", "4.4.10.m", "4.4.10.a"],
+    needs=["team.take_in"],
+    cost=Cost(shares={"owner": NEW, "stranger": Share(failed_joins=1)}),
+)
 def the_first_to_bring_a_team_owns_it(world: World, stranger: Principal) -> None:
     """Taking an unknown team in creates it under its ref and secret; later that secret joins it, and no other does."""
     owner, team = world.blank("owner"), foreign_team(world)
@@ -104,7 +110,12 @@ def a_take_in_is_capped_and_its_flags_win(world: World, stranger: Principal) -> 
     expect_label("4.4.10.u", member, member.profile(), "from stdin")
 
 
-@case("X-96", rules=["4.4.10.v", "4.4.10.u", "4.4.10.n"], needs=["team.take_in", "team.admin"])
+@case(
+    "X-96",
+    rules=["4.4.10.v", "4.4.10.u", "4.4.10.n"],
+    needs=["team.take_in", "team.admin"],
+    cost=Cost(shares={"member": Share(failed_joins=1)}),
+)
 def a_take_in_obeys_the_owner(world: World, stranger: Principal) -> None:
     """A take-in gets around no ban, transfer or rotation, and lets a revoked member back in as a join does."""
     owner = taker(world, "owner")

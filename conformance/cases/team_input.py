@@ -9,6 +9,7 @@ from conformance.checks.prompts import answer_prompt
 from conformance.checks.records import expect_label
 from conformance.checks.requests import refused_without_a_team
 from conformance.checks.uniformity import expect_identical
+from conformance.lending.bounds import Share
 from conformance.protocol.commands import (
     Command,
     create_team,
@@ -17,7 +18,7 @@ from conformance.protocol.commands import (
 )
 from conformance.protocol.join_secrets import PREFIX, made_up
 from conformance.protocol.violation import expect, expect_that, show
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -113,7 +114,7 @@ def a_malformed_secret_is_invalid_input(world: World, stranger: Principal) -> No
             stranger.refused("4.4.10.a", join_team(secret), "invalid_input", field="join_secret")
 
 
-@case("X-27", rules=["4.5.7.c", "4.4.10.a"], needs=["team.join"])
+@case("X-27", rules=["4.5.7.c", "4.4.10.a"], needs=["team.join"], cost=Cost(shares={"guesser": Share(failed_joins=3)}))
 def only_the_whole_secret_admits(world: World) -> None:
     """A well-formed secret that is nearly right is refused exactly as a made-up one is."""
     team, other_team = world.founder("owner").team, world.founder("neighbour").team

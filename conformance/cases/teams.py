@@ -9,6 +9,7 @@ from conformance.checks.records import expect_label
 from conformance.checks.requests import carried, refused, refused_as_foreign, refused_without_a_team
 from conformance.checks.revocation import expect_watch_to_end
 from conformance.checks.uniformity import expect_distinct, expect_identical
+from conformance.lending.bounds import NEW, Share
 from conformance.protocol.commands import (
     Command,
     ack,
@@ -27,12 +28,17 @@ from conformance.protocol.commands import (
 from conformance.protocol.constants import EXIT_STATUS
 from conformance.protocol.join_secrets import made_up, team_ref_of
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
 
-@case("C-03", rules=["4.2.d", "4.4.10.a", "4.4.10.c", "4.4.1.d", "4.1.m"], needs=["team.create"])
+@case(
+    "C-03",
+    rules=["4.2.d", "4.4.10.a", "4.4.10.c", "4.4.1.d", "4.1.m"],
+    needs=["team.create"],
+    cost=Cost(shares={"stranger": NEW}),
+)
 def creating_a_team_binds_the_profile(world: World, stranger: Principal) -> None:
     """`team create` gives a secret that names the new team, and binds the profile to that team.
 
@@ -68,7 +74,12 @@ def a_bound_profile_stays_bound(world: World) -> None:
     expect_members("4.4.10.e", "the profile", owner.profile(), **bound)
 
 
-@case("C-04", rules=["4.5.7.c", "4.2.d", "4.4.10.a", "4.4.10.c", "4.4.10.d", "4.4.10.e"], needs=["team.join"])
+@case(
+    "C-04",
+    rules=["4.5.7.c", "4.2.d", "4.4.10.a", "4.4.10.c", "4.4.10.d", "4.4.10.e"],
+    needs=["team.join"],
+    cost=Cost(shares={"stranger": NEW}),
+)
 def joining_takes_the_right_secret(world: World, stranger: Principal) -> None:
     """The secret admits a newcomer; a wrong one and an unknown team's are refused alike."""
     team = world.founder("owner").team
@@ -161,7 +172,12 @@ def a_bound_profile_may_rejoin_its_own_team(world: World) -> None:
     expect_backend_kept(owner)
 
 
-@case("X-29", rules=["4.4.10.f", "4.4.10.g", "4.5.7.c", "4.5.2.a"], needs=["team.join"])
+@case(
+    "X-29",
+    rules=["4.4.10.f", "4.4.10.g", "4.5.7.c", "4.5.2.a"],
+    needs=["team.join"],
+    cost=Cost(shares={"leaver": Share(failed_joins=1)}),
+)
 def leaving_closes_ones_own_sessions(world: World) -> None:
     """Leaving closes all the leaver's sessions and nothing else, and coming back takes the real secret."""
     owner = world.founder("owner")

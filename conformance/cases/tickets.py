@@ -19,6 +19,7 @@ from conformance.checks.secret_files import (
     stale_file,
 )
 from conformance.checks.uniformity import expect_distinct, expect_identical
+from conformance.lending.bounds import Share
 from conformance.protocol.administration import (
     clear_move,
     close_move,
@@ -34,7 +35,7 @@ from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command, join_team, list_sessions
 from conformance.protocol.join_secrets import PREFIX, made_up
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.rebinding import rebound
 from conformance.world.world import World
@@ -70,7 +71,12 @@ def _refused_opening(principal: Principal) -> Refusal:
     return refusal
 
 
-@case("C-54", rules=["4.4.10.w", "4.4.10.k", "4.4.10.l", "4.4.10.m"], needs=["team.take_in"])
+@case(
+    "C-54",
+    rules=["4.4.10.w", "4.4.10.k", "4.4.10.l", "4.4.10.m"],
+    needs=["team.take_in"],
+    cost=Cost(shares={"stranger": Share(failed_joins=3)}),
+)
 def a_ticket_admits_and_confers_nothing(world: World, stranger: Principal) -> None:
     """The owner's ticket admits members who are not owners, until a newer one replaces it."""
     owner = taker(world, "owner")
@@ -102,7 +108,12 @@ def a_ticket_admits_and_confers_nothing(world: World, stranger: Principal) -> No
     owner.do(close_move())
 
 
-@case("C-55", rules=["4.4.10.x", "4.4.10.m", "4.4.10.n"], needs=["team.take_in"])
+@case(
+    "C-55",
+    rules=["4.4.10.x", "4.4.10.m", "4.4.10.n"],
+    needs=["team.take_in"],
+    cost=Cost(shares={"stranger": Share(failed_joins=3), "latecomer": Share(failed_joins=3)}),
+)
 def closing_a_move_kills_its_ticket(world: World, stranger: Principal) -> None:
     """The owner alone closes a move, as a rotation does too. Its ticket dies, and those whom it admitted stay."""
     owner = taker(world, "owner")
@@ -138,7 +149,12 @@ def closing_a_move_kills_its_ticket(world: World, stranger: Principal) -> None:
         enter(stranger, team, take_in(team.secret), is_first=False)
 
 
-@case("X-98", rules=["4.4.10.w", "4.4.10.v", "4.4.10.x", "4.4.10.k"], needs=["team.take_in"])
+@case(
+    "X-98",
+    rules=["4.4.10.w", "4.4.10.v", "4.4.10.x", "4.4.10.k"],
+    needs=["team.take_in"],
+    cost=Cost(shares={"stranger": Share(failed_joins=2)}),
+)
 def a_ticket_stands_beside_the_secret(world: World, stranger: Principal) -> None:
     """A ticket lasts 1 to 365 days, serves many, opens one team, survives refused commands, and spares the secret."""
     owner, neighbour = taker(world, "owner"), taker(world, "neighbour")

@@ -6,6 +6,7 @@ import time
 from conformance.checks.gaps import leave_out
 from conformance.checks.rates import Spent, exhaust_principal_rate, exhaust_session_rate
 from conformance.checks.traffic import MINUTE, Traffic, retry_seconds
+from conformance.lending.bounds import RESTED, Share
 from conformance.obstacles import NotSetUp
 from conformance.protocol.commands import (
     heartbeat,
@@ -14,7 +15,7 @@ from conformance.protocol.commands import (
 )
 from conformance.protocol.shapes import V1_LIMITS, Rate
 from conformance.protocol.violation import Violation, expect, expect_members, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
@@ -35,7 +36,12 @@ def _keep_alive(seconds: float, *sessions: tuple[Principal, str]) -> None:
             owner.do(heartbeat(session))
 
 
-@case("X-100", rules=["4.5.12.a", "4.5.12.b"], waits=MINUTE)
+@case(
+    "X-100",
+    rules=["4.5.12.a", "4.5.12.b"],
+    waits=MINUTE,
+    cost=Cost(shares={"alice": Share(sends=45), "bob": RESTED, "extra": RESTED}),
+)
 def a_minutes_budget_lasts_a_minute(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
     """A session and a principal that have spent their minute are still refused in the middle of it."""
     per_session = Traffic(alice, dave)
@@ -159,7 +165,7 @@ def _expect_hourly_limit(
     raise Violation(rule, subject, expected=f"`rate_limited` with the reason `{reason}`", actual="success")
 
 
-@case("X-103", rules=["4.5.12.a", "4.9.a"], waits=_AN_HOURS_SENDS)
+@case("X-103", rules=["4.5.12.a", "4.9.a"], waits=_AN_HOURS_SENDS, cost=Cost(shares={"alice": Share(sends=201)}))
 def a_session_has_an_hourly_limit(world: World, alice: Principal, bob: Principal) -> None:
     """One session cannot pass `send_rate.per_hour`, even with sends at once."""
     _expect_hourly_limit(
@@ -167,7 +173,7 @@ def a_session_has_an_hourly_limit(world: World, alice: Principal, bob: Principal
     )
 
 
-@case("X-104", rules=["4.5.12.b", "4.9.a"], waits=_AN_HOURS_SENDS)
+@case("X-104", rules=["4.5.12.b", "4.9.a"], waits=_AN_HOURS_SENDS, cost=Cost(shares={"alice": Share(sends=600)}))
 def a_principal_has_an_hourly_limit(world: World, alice: Principal, bob: Principal) -> None:
     """One principal's sessions together cannot pass `principal_send_rate.per_hour`, even with sends at once."""
     rate = world.limits.principal_send_rate

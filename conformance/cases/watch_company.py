@@ -10,6 +10,7 @@ from conformance.checks.markers import Markers
 from conformance.checks.records import FIRST_VALUES, SECOND_VALUES, expect_stored
 from conformance.checks.requests import STDIN_COMMANDS
 from conformance.checks.revocation import require_a_way_to_revoke, revoke
+from conformance.lending.bounds import Share
 from conformance.processes.watch import Watch
 from conformance.protocol import commands
 from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, resume, send
@@ -45,7 +46,7 @@ def watches_of_one_session_come_and_go(alice: Principal) -> None:
     "X-165",
     rules=["4.4.9.d", "4.4.9.e", "4.4.4.b", "4.5.3.b", "4.9.b"],
     env=DEFAULT_LOG_LEVEL,
-    cost=Cost(commands=140),
+    cost=Cost(commands=140, shares={"alice": Share(sends=20)}),
     only="adapter",
 )
 def a_watch_outlasts_what_others_do(world: World, alice: Principal, bob: Principal) -> None:

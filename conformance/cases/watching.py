@@ -4,6 +4,7 @@ import time
 
 from conformance.checks.markers import Markers
 from conformance.checks.traffic import Traffic, fill_inbox, insist_that_caps_are_reachable
+from conformance.lending.bounds import RESTED
 from conformance.protocol import commands
 from conformance.protocol.answers import Success
 from conformance.protocol.commands import (
@@ -105,7 +106,7 @@ def an_awkward_body_stays_on_one_line(alice: Principal, bob: Principal) -> None:
         expect("4.4.5.b", "`body`", message.body, AWKWARD_BODY)
 
 
-@case("C-40", rules=["4.4.9.d", "4.5.2.a"], cost=Cost(commands=68), only="adapter")
+@case("C-40", rules=["4.4.9.d", "4.5.2.a"], cost=Cost(commands=68, shares={"alice": RESTED}), only="adapter")
 def a_watch_emits_more_than_a_page(world: World, alice: Principal, bob: Principal) -> None:
     """A watch emits all of a full inbox, which is more than one page of `message receive`."""
     insist_that_caps_are_reachable(world)

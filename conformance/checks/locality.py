@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 from pathlib import Path
 
+from conformance.checks.gaps import leave_out
 from conformance.processes.directories import entries_under
 from conformance.protocol.commands import describe_profile
 from conformance.protocol.violation import expect
@@ -30,6 +31,9 @@ def expect_local_describe(principal: Principal, state: str, **variables: str) ->
         env = dict.fromkeys(_PROXY_VARIABLES, f"http://127.0.0.1:{proxy.getsockname()[1]}")
         profile = principal.do(describe_profile().with_env(**env, **variables), "4.2.a").profile
         was_called = bool(selector.select(0))
+    if principal.environment.account and "BRIGADE_STATE_DIR" in principal.environment.variables:
+        why = "other cases write there meanwhile; run the case without --adapter-accounts"
+        leave_out(world, "what `describe` creates in the shared directories", "option", why, "4.2.a")
     expect("4.4.1.c", "`profile.state`", profile.state, state)
     expect("4.2.a", f"whether `describe` used the network when {state}", was_called, False)
     expect("4.2.a", f"what `describe` created when {state}", set(world.dirs.created_files()) - before, set())

@@ -12,7 +12,8 @@ def add_member(state: State, principal: Principal) -> Member:
     made = principal.team
     team = state.teams.setdefault(made.key, Team(made.ref, made.name, made.secret))
     team.ever_joined.add(principal.name)
-    return state.members.setdefault(principal.name, Member(principal.name, principal.ref, team, principal.label))
+    member = Member(principal.name, principal.ref, team, principal.label, has_past=principal.has_past)
+    return state.members.setdefault(principal.name, member)
 
 
 def content(answer: Success[Any] | Refusal) -> shapes.Shape | Refusal:

@@ -45,7 +45,7 @@ def leave_from_elsewhere(member: Principal) -> None:
 
     if (state := member.profile().state) == "joined":
         return
-    has_shared_files = any(member.name in str(path) for path in files_under(dirs.state, dirs.shared))
+    has_shared_files = any(environment.profile in str(path) for path in environment.shared_files())
     if bound_in_copy - _places_of_team(member, copy) and not has_shared_files:
         raise _asks_the_backend(state)
     raise _cannot_revoke("the profile is not kept in its own directories, so no copy of it can leave")

@@ -11,6 +11,7 @@ from conformance.protocol import commands, rest
 from conformance.protocol.verbs import R_co
 from conformance.protocol.violation import expect, expect_that
 from conformance.world.principal import Principal
+from conformance.world.world import World
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class SignUp:
 
 
 def sign_up(caller: Principal, request: Post[Any], rule: str = "R.3.a", presenting: str | None = None) -> SignUp:
+    assert isinstance(caller.world, World)
+    caller.world.spend_an_account()
     result = caller.do(request.with_credential(presenting), rule)
     is_new = result.credential not in (UNSET, presenting)
     expect_that(rule, f"`credential` of `{request.verb}`", result.credential, "a new one of the server's", is_new)

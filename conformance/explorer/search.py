@@ -11,21 +11,23 @@ from conformance.explorer.budget import Budget
 from conformance.explorer.guide import Guide
 from conformance.explorer.shrink import shrink
 from conformance.explorer.steps import Step
-from conformance.explorer.walk import Walk, WalkOver
+from conformance.explorer.walk import FOREIGNER, Walk, WalkOver
+from conformance.lending.bounds import Share
 from conformance.obstacles import NotSetUp
 from conformance.processes.adapter import Adapter, Tier
 from conformance.protocol.advertised import Advertised
 from conformance.runner.result import Busy, CaseResult, Exploration, Usage
 from conformance.runner.run import AfterFailure, run_case
 from conformance.runner.settings import EXPLORE_ID
-from conformance.world.case import Case
-from conformance.world.world import World
+from conformance.world.case import Case, Cost
+from conformance.world.world import TEAMMATES, World
 
 EXPLORE_TITLE = "Random command sequences get only answers that the protocol's model allows."
 
 # In steps. The first walks are short, as a fault that is everywhere is then quick to shrink.
 _FIRST_WALK, _LONGEST_WALK = 40, 160
 _SHORTEST_HORIZON = 5
+_COST = Cost(shares=dict.fromkeys((*TEAMMATES, FOREIGNER), Share(sends=30, sessions=30)))
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class _Walker:
             with contextlib.suppress(WalkOver):
                 lead(walk)
 
-        case = Case(EXPLORE_ID, ("",), (), 0, body)
+        case = Case(EXPLORE_ID, ("",), (), 0, body, cost=_COST)
         self.results.append(run_case(case, self.adapter, self.advertised, Tier.DEFAULT, self.after_failure))
         return _Outcome(self.results[-1], steps)
 

@@ -59,6 +59,10 @@ class Controller:
             self._errors.trust(printable(str(problem)))
             # The one way to stop pytest that adds nothing to the text.
             raise pytest.UsageError(printable(str(problem))) from None
+        if self._settings.adapter.accounts:
+            from conformance.plugin.accounts import Accounts  # A run without accounts does not load it.
+
+            self._config.pluginmanager.register(Accounts(self._config, self._outputs.remarks))
 
     def pytest_report_header(self) -> str:
         if server := self._settings.adapter.server:

@@ -13,6 +13,7 @@ from conformance.plugin.items import Topic
 from conformance.plugin.state import ADVERTISED, ADVERTISED_INPUT, RESULT, RESULT_ATTRIBUTE, SETTINGS, SUITE, is_worker
 from conformance.processes import interrupts
 from conformance.protocol.advertised import Advertised
+from conformance.runner.durations import turns
 
 _CASES = SUITE / "cases"
 
@@ -64,6 +65,11 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Fil
         return Explorer.from_parent(parent, path=SUITE / "explorer" / "search.py")
     is_topic = file_path.parent == _CASES and file_path.suffix == ".py"
     return Topic.from_parent(parent, path=file_path) if is_topic else None
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if turn := turns(config.stash[SETTINGS]):
+        items.sort(key=lambda item: turn[item.name])
 
 
 @pytest.hookimpl(wrapper=True)

@@ -20,9 +20,13 @@ _IN_HAND = 2
 class LongestFirst(LoadScheduling):  # type: ignore[misc]
     collection: list[str] | None
 
-    def __init__(self, config: pytest.Config, seconds_by_id: Mapping[str, float]) -> None:
+    def __init__(
+        self, config: pytest.Config, seconds_by_id: Mapping[str, float], turns: Mapping[str, int] = {}
+    ) -> None:
+        """A case of a later turn starts after those of the earlier ones, however long it is."""
         super().__init__(config)
         self._seconds_by_id = seconds_by_id
+        self._turns = turns
 
     def schedule(self) -> None:
         if self.collection is None:
@@ -30,7 +34,7 @@ class LongestFirst(LoadScheduling):  # type: ignore[misc]
                 super().schedule()  # Which reports the difference, and runs nothing.
                 return
             self.collection = collection = next(iter(self.node2collection.values()))
-            self.pending[:] = sorted(range(len(collection)), key=self._seconds, reverse=True)
+            self.pending[:] = sorted(range(len(collection)), key=lambda each: (self._turn(each), -self._seconds(each)))
             for node in self.nodes:
                 self._fill(node, 1)
         for node in self.nodes:
@@ -47,9 +51,16 @@ class LongestFirst(LoadScheduling):  # type: ignore[misc]
         while self.pending and len(in_hand) < count:
             # What queues behind a long case starts late, so it had better be short.
             behind_a_long_one = in_hand and self._seconds(in_hand[-1]) > USUAL_SECONDS
-            in_hand.append(self.pending.pop(-1 if behind_a_long_one else 0))
+            in_hand.append(min(reversed(self.pending), key=self._seconds) if behind_a_long_one else self.pending[0])
+            self.pending.remove(in_hand[-1])
             node.send_runtest_some(in_hand[-1:])
 
     def _seconds(self, index: int) -> float:
+        return self._seconds_by_id[self._id(index)]
+
+    def _turn(self, index: int) -> int:
+        return self._turns.get(self._id(index), 0)
+
+    def _id(self, index: int) -> str:
         assert self.collection is not None
-        return self._seconds_by_id[case_id(self.collection[index])]
+        return case_id(self.collection[index])

@@ -17,6 +17,7 @@ RESULT = pytest.StashKey[CaseResult]()
 
 # Under these names what the adapter advertises goes out to an xdist worker, and a result comes back on a test report.
 ADVERTISED_INPUT = "bap_advertised"
+POOL_INPUT = "bap_pool"
 RESULT_ATTRIBUTE = "bap_result"
 
 LAST_FAILED = "cache/lastfailed"

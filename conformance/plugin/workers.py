@@ -19,8 +19,8 @@ import pytest
 from conformance.plugin.state import ADVERTISED, LAST_FAILED, SETTINGS, case_id
 from conformance.processes.directories import remove_tree
 from conformance.processes.orphans import end_orphans
-from conformance.runner.durations import estimates, workers_for
-from conformance.runner.settings import Settings, read_settings
+from conformance.runner.durations import estimates, turns, workers_for
+from conformance.runner.settings import BadOption, Settings, read_settings
 
 _SETTINGS, _LIFELINE = "bap_settings", "bap_lifeline"
 
@@ -51,6 +51,10 @@ class Dispatcher:
         self._config = config
         config.stash[SETTINGS] = self._settings
         config.add_cleanup(self._sweep)
+        if self._settings.adapter.accounts and getattr(config.option, "tx", None):
+            raise BadOption(
+                "--adapter-accounts cannot go with --tx, as an account's files are on one machine. Use -n N instead"
+            )
         # xdist sends a worker's arguments and paths as UTF-8, and cannot start one if they are not.
         if getattr(config.option, "numprocesses", 0) and not _is_utf8(
             os.getcwd(), *sys.path, *config.invocation_params.args
@@ -81,7 +85,7 @@ class Dispatcher:
         from conformance.plugin.scheduler import LongestFirst
 
         likely = estimates(self._settings, self._config.stash[ADVERTISED])
-        return LongestFirst(self._config, {id_: each.seconds() for id_, each in likely.items()})
+        return LongestFirst(self._config, {id_: each.seconds() for id_, each in likely.items()}, turns(self._settings))
 
     def _sweep(self) -> None:
         """A worker that was killed could not end its adapter's processes or remove its world."""
@@ -98,6 +102,10 @@ def join_the_run(config: pytest.Config) -> None:
     options, cwd, prefix = json.loads(given[_SETTINGS])
     # A remote worker starts in a directory of xdist's choosing, where a relative `--adapter` means nothing.
     settings = read_settings(argparse.Namespace(**options), cwd if os.path.isdir(cwd) else os.getcwd())
+    if settings.adapter.accounts:
+        from conformance.plugin.accounts import pool_of_a_worker
+
+        settings = replace(settings, adapter=replace(settings.adapter, pool=pool_of_a_worker(config)))
     config.stash[SETTINGS] = _with_prefix(settings, prefix)
     if threading.current_thread() is threading.main_thread():
         _stop_with_the_controller(config, given[_LIFELINE])

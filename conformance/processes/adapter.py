@@ -3,17 +3,20 @@
 import enum
 import functools
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bap_masking import Credentials
+from conformance.lending.pool import Pool
 from conformance.processes.launch import RealChild, Starter
 from conformance.protocol.constants import ANSWER_SECONDS, DELIVERY_SECONDS
 from conformance.protocol.rules import Subject
 
 _HOOKS = ("init", "setup", "teardown", "rebind", "revoke")
 USUAL_BACKEND = "backend"
+ACCOUNT = "{account}"
+"""In `--adapter-init` and the hooks, it stands for the number of a principal's account."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,21 @@ class Adapter:
     server: Server | None = None
     """With `--bap-server`: requests to this carry the commands, and `argv` is empty."""
 
+    accounts: int = 0
+    """`--adapter-accounts`."""
+    pool: Pool | None = None
+    """Those accounts, during a run."""
+    fillings: tuple[Mapping[str, str], ...] = ()
+    """What a world has put in the commands and variables for each of its accounts."""
+
+    @property
+    def has_pool(self) -> bool:
+        """The accounts are the user's own, and a profile signs in as one."""
+        return any(ACCOUNT in word for word in (*self.init, *self.setup))
+
+    def also_filled(self, filling: Mapping[str, str]) -> "Adapter":
+        return replace(self, fillings=(*self.fillings, filling))
+
     @property
     def subject(self) -> Subject:
         return "server" if self.server else "adapter"
@@ -97,14 +115,9 @@ class Adapter:
 
     def through(self, addresses: Mapping[Backend, str]) -> "Adapter":
         """With these addresses in the place of `{backend}` and its like."""
-
-        def filled(text: str) -> str:
-            for backend, address in addresses.items():
-                text = text.replace(backend.placeholder, address)
-            return text
-
-        commands: dict[str, Any] = {name: tuple(map(filled, getattr(self, name))) for name in ("argv", *_HOOKS)}
-        env = {name: filled(text) for name, text in self.env.items()}
+        filling = {backend.placeholder: address for backend, address in addresses.items()}
+        commands: dict[str, Any] = {name: filled(getattr(self, name), filling) for name in ("argv", *_HOOKS)}
+        env = dict(zip(self.env, filled(self.env.values(), filling), strict=True))
         return replace(self, env=env, unfilled=self.as_given, addresses=tuple(addresses.values()), **commands)
 
     @property
@@ -120,12 +133,16 @@ class Adapter:
     @functools.cached_property
     def credentials(self) -> Credentials:
         backends = [text for each in self.backends for text in (each.placeholder, each.address)]
+        commands = [argv for option, argv in self.commands.items() if option != "--adapter-init"]
+        variables = [self.server.create_token] if self.server else self.env.values()
+        fillings = ({}, *self.fillings)
+        addresses = [address for each in fillings for text, address in each.items() if text != ACCOUNT]
         return Credentials(
             self.cwd,
-            commands=[argv for option, argv in self.commands.items() if option != "--adapter-init"],
-            arguments=[self.init],
-            variables=[self.server.create_token] if self.server else self.env.values(),
-            public=[*backends, *self.addresses],
+            commands=[filled(argv, each) for argv in commands for each in fillings],
+            arguments=[filled(self.init, each) for each in fillings],
+            variables=[value for each in fillings for value in filled(variables, each)],
+            public=[*backends, *self.addresses, *addresses, ACCOUNT],
         )
 
     def spelled(self, option: str, as_typed: bool = False) -> str:
@@ -137,6 +154,11 @@ class Adapter:
     def delivery_seconds(self) -> float:
         """How long a watch may take to emit a message."""
         return max(DELIVERY_SECONDS, 2 * self.poll_interval)
+
+
+def filled(texts: Iterable[str], filling: Mapping[str, str]) -> tuple[str, ...]:
+    """With each key of `filling` replaced by its value."""
+    return tuple(functools.reduce(lambda text, pair: text.replace(*pair), filling.items(), each) for each in texts)
 
 
 class Tier(enum.IntEnum):

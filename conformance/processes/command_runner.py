@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from conformance.obstacles import NotSetUp, StartAgain
-from conformance.processes.adapter import Adapter
+from conformance.processes.adapter import Adapter, filled
 from conformance.processes.busy import Busy
 from conformance.processes.directories import CaseDirs, PrincipalEnv, first_line
 from conformance.processes.launch import Launch, RealChild
@@ -69,8 +69,8 @@ class CommandRunner:
         if command.stdin_path:
             self.transcript.own_acts.add("limit", _NOT_A_PIPE)
         launch = Launch(
-            self.adapter.argv,
-            command.words,
+            filled(self.adapter.argv, environment.filling),
+            filled(command.words, environment.filling if command.words == self.adapter.init else {}),
             environment.changed(command.env),
             self.adapter.cwd,
             on_terminal,
@@ -153,7 +153,9 @@ class CommandRunner:
         self._dirs.share()
         exchange = self._record(environment, (option,), _KEPT_BYTES)
         exchange.is_adapter = False
-        launch = Launch(argv, (), environment.changed({HOOK_MARK: option}), self.adapter.cwd)
+        launch = Launch(
+            filled(argv, environment.filling), (), environment.changed({HOOK_MARK: option}), self.adapter.cwd
+        )
         try:
             process = self.reactor.start(RealChild, launch, exchange)
         except OSError as error:
@@ -201,6 +203,7 @@ class CommandRunner:
         stderr_limit = MAX_OUTPUT_BYTES if makes_secret else kept
         stdout, stderr = Capture(stdout_limit, self.secrets.find), Capture(stderr_limit, self.secrets.find)
         exchange = Exchange(environment.name, words, {}, stdout, stderr)
+        exchange.account = environment.account
         self.transcript.add(exchange)
         return exchange
 

@@ -7,10 +7,10 @@ import subprocess
 import sysconfig
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from conformance.processes.adapter import Adapter
+from conformance.processes.adapter import ACCOUNT, Adapter, filled
 
 # The last entry lets `.venv/bin/pytest --adapter=brigade-adapter-fs` work in a venv that is not activated.
 _SEARCH_PATH = (os.environ.get("PATH") or os.defpath, sysconfig.get_path("scripts"))
@@ -25,6 +25,22 @@ class PrincipalEnv:
     home: Path
     config: Path
     variables: Mapping[str, str]
+    common: tuple[Path, Path, Path]
+    """What it has in common with the others: the state directory, TMPDIR, and that of `--adapter-shared-env`."""
+    filling: Mapping[str, str] = field(default_factory=dict)
+    """For a lent principal, what takes the place of `{account}`, and of the addresses of the world's relay."""
+
+    @property
+    def profile(self) -> str:
+        return self.home.parent.name
+
+    @property
+    def account(self) -> str:
+        return self.filling.get(ACCOUNT, "")
+
+    def shared_files(self) -> list[Path]:
+        state, _, shared = self.common
+        return files_under(state, shared)
 
     def changed(self, changes: Mapping[str, str | None]) -> dict[str, str]:
         return {name: value for name, value in {**self.variables, **changes}.items() if value is not None}
@@ -45,22 +61,29 @@ class CaseDirs:
         """Made only when a command other than `describe` runs, so that C-01 can see `describe` create it."""
 
     def environment(self, name: str) -> PrincipalEnv:
-        self._make(name)
-        home, config = self._make(f"{name}/home"), self._make(f"{name}/config")
+        return self.lent_environment(name, self._make(name), (self.state, self.tmp, self.shared), {})
+
+    def lent_environment(
+        self, name: str, directory: Path, common: tuple[Path, Path, Path], filling: Mapping[str, str]
+    ) -> PrincipalEnv:
+        """With directories that may outlast the world. The profile has the name of the principal's own."""
+        (state, tmp, shared), home, config = common, directory / "home", directory / "config"
+        for each in (directory, home, config):
+            each.mkdir(mode=0o700, exist_ok=True)
         env = {
             "PATH": os.pathsep.join(_SEARCH_PATH),
             "HOME": str(home),
-            "TMPDIR": str(self.tmp),
+            "TMPDIR": str(tmp),
             "BRIGADE_CONFIG_DIR": str(config),
-            "BRIGADE_STATE_DIR": str(self.state),
-            "BRIGADE_PROFILE": name,
+            "BRIGADE_STATE_DIR": str(state),
+            "BRIGADE_PROFILE": directory.name,
             "BRIGADE_LOG_LEVEL": "debug",
-            **self._adapter.env,
-            **dict.fromkeys(self._adapter.shared_env, str(self.shared)),
+            **dict(zip(self._adapter.env, filled(self._adapter.env.values(), filling), strict=True)),
+            **dict.fromkeys(self._adapter.shared_env, str(shared)),
             **self.overrides,
         }
         variables = {name: value for name, value in env.items() if value is not None}
-        self._environments.append(PrincipalEnv(name, home, config, variables))
+        self._environments.append(PrincipalEnv(name, home, config, variables, common, filling))
         return self._environments[-1]
 
     def created_files(self) -> list[str]:

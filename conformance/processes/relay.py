@@ -6,7 +6,7 @@ import socket
 import struct
 import threading
 import time
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator, Sequence
 from typing import Any
 
 from conformance.processes import gateway
@@ -62,6 +62,30 @@ class Relay:
             function()
 
         self._run(work())
+
+    def also_listen_on(self, numbers: Sequence[int]) -> dict[str, str]:
+        """On an account's ports, one for each backend. Gives the address that each has in place of the relay's own."""
+        ports = [Port(backend, number) for backend, number in zip(self.addresses, numbers, strict=True)]
+
+        def add() -> None:
+            self._ports += ports
+            for port in () if self._fault.refuses else ports:
+                port.listen(self._loop, self._accept)
+
+        self.call(add)
+        return {self.addresses[port.backend]: port.address for port in ports}
+
+    def stop_listening_on(self, numbers: Collection[int]) -> None:
+        """And ends what connections are left there, so that the account's next case has them all."""
+
+        async def remove() -> None:
+            for port in [each for each in self._ports if each.number in numbers]:
+                port.refuse(self._loop)
+                port.close()
+                self._ports.remove(port)
+            await self._cut([link for link, (_, end) in self._links.items() if end.getsockname()[1] in numbers])
+
+        self._run(remove())
 
     def close(self) -> None:
         self.call(self._refuse)

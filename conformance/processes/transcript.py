@@ -132,6 +132,8 @@ class Exchange:
     files_before: Mapping[str, NamedFile] = field(default_factory=dict)
     files_after: Mapping[str, NamedFile] = field(default_factory=dict)
     http: Http | None = None
+    account: str = ""
+    """What `{account}` stood for."""
 
     @property
     def verb(self) -> str:

@@ -51,6 +51,7 @@ class PairRaces:
 
     def _play(self, pair: Sequence[Write], overtaking: Overtaking | None = None) -> None:
         if self._is_worn():
+            self._world.release(*(self._world.principals[name] for name in self._stage.scene.state.members))
             self._stage = Stage(Scene(self._world, self._pace))
         was_fair = self._stage.race(pair, overtaking)
         why = "a rate that is stricter than advertised refused a racer"

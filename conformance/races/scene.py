@@ -55,7 +55,8 @@ class Scene:
     def newcomer(self) -> Member:
         """Someone with no profile yet, whom the model knows as it knows someone who has left."""
         name, team = self.world.blank(f"newcomer{len(self.world.principals)}").name, self.member("alice").team
-        return self.state.members.setdefault(name, Member(name, "", team, standing="left"))
+        has_past = bool(self.world.adapter.accounts)  # Which account it is shows only as it joins.
+        return self.state.members.setdefault(name, Member(name, "", team, standing="left", has_past=has_past))
 
     def session(self, owner: Member) -> Session:
         self._prepare(Request(owner, commands.register(**self.long_lease)))

@@ -54,6 +54,7 @@ def rerun_options(adapter: Adapter, as_typed: bool = False) -> str:
     taken = _from_environment(adapter, as_typed)
     options += [("--adapter-env", name if name in taken else f"{name}={value}") for name, value in adapter.env.items()]
     options += [("--adapter-backend", backend.option) for backend in adapter.backends]
+    options += [("--adapter-accounts", str(adapter.accounts))] * bool(adapter.accounts)
     options += [("--adapter-timeout", f"{adapter.timeout:g}")] * (adapter.timeout != ANSWER_SECONDS)
     options += [("--adapter-poll-interval", f"{adapter.poll_interval:g}")] * bool(adapter.poll_interval)
     options += [("--bap-without", name) for name in sorted(adapter.without)]

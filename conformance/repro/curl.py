@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from conformance.processes.adapter import Server
 from conformance.processes.posts import EVERY_REQUEST
-from conformance.processes.transcript import Act, Exchange, Http
+from conformance.processes.transcript import Act, Exchange, Http, Transcript
 from conformance.protocol import rest
 from conformance.repro.quoting import Run, Template, Variable, comment, pieces_of
 from conformance.repro.variables import Source, Variables
@@ -64,11 +64,11 @@ class _ShellVariables(Variables):
 
 
 class _Script:
-    def __init__(self, world: World, server: Server) -> None:
+    def __init__(self, world: World, server: Server, transcript: Transcript) -> None:
         self.variables = _ShellVariables(str(world.dirs.root), str)
-        self.limits: dict[str, None] = {}
+        self.limits = dict.fromkeys(act.texts[0] for act in transcript.own_acts if act.kind == "limit")
         self._places: list[list[str]] = [[]]
-        self._server, self._transcript = server, world.runner.transcript
+        self._server, self._transcript = server, transcript
         self._mask = world.runner.secrets.mask
         # A retry key is the suite's own, for a team that the replay makes anew.
         keys = {key.decode() for each in self._transcript.exchanges for key in _RETRY_KEY.findall(each.stdin)}
@@ -176,9 +176,9 @@ class _Script:
 def build(result: CaseResult, world: World, server: Server) -> Repro:
     """The script is for the first failure, since what follows one may depend on its wrong answer."""
     failure, *later = result.failures
-    offender = None if failure.exchange is None else world.runner.transcript.exchanges[failure.exchange]
-    script = _Script(world, server)
-    script.replay(offender, comment("\n".join(verdict(failure))))
+    transcript, _ = world.as_if_new()
+    script = _Script(world, server, transcript)
+    script.replay(transcript.in_focus, comment("\n".join(verdict(failure))))
 
     limits = [*script.limits, *[_CROSSED_OUT] * script.variables.has_crossed_out]
     path = str(Path(world.adapter.repro_dir, f"{result.id}.sh"))

@@ -218,7 +218,9 @@ class ScriptLines:
         changes += [f"{name}={value}" for name, value in exchange.env.items() if value is not None]
         # Like the adapter's command, these words stand in the settings alone, where the reader can change them.
         own = ("--adapter-init",) if self._init and exchange.words == self._init else exchange.words
-        words = [exchange.principal, *(["-env", *changes, "--"] if changes else []), *own]
+        is_the_users = own != exchange.words or not exchange.is_adapter
+        who = exchange.principal + f"@{exchange.account}" * bool(exchange.account and is_the_users)
+        words = [who, *(["-env", *changes, "--"] if changes else []), *own]
         return " ".join(
             argument(self._variables.in_word(os.fsencode(text), before, _KIND_AFTER.get(previous, "")))
             for previous, text in zip(["", *words], words, strict=False)

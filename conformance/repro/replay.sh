@@ -5,9 +5,9 @@
 check() { cd "$ADAPTER_DIR" || fail "say where the adapter runs: -e ADAPTER_DIR=DIR"; }
 
 # run WHO [-env CHANGE... --] WORD...: becomes the adapter, or the command of an --adapter-* option.
-# A word that starts with %b: is spelled as for printf's %b.
+# WHO@N puts N in the place of {account}. A word that starts with %b: is spelled as for printf's %b.
 run() {
-    who=$1 changes= program=$ADAPTER; shift
+    who=${1%@*} account=${1##*@} changes= program=$ADAPTER; shift
     for word; do
         shift
         case $word in %b:*) word=$(printf %bx "${word#%b:}"); word=${word%x};; esac
@@ -25,6 +25,7 @@ run() {
         --adapter-rebind) program="BAP_HOOK=$1 $ADAPTER_REBIND"; shift;;
         --adapter-teardown) program="BAP_HOOK=$1 $ADAPTER_TEARDOWN"; shift;;
     esac
+    [ "$account" = "$who" ] || program=$(printf %s "$program" | LC_ALL=C sed "s/{account}/$account/g")
     check
     eval "become $changes $program \"\$@\""
 }

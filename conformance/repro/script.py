@@ -25,9 +25,8 @@ _NOT_JUDGED = "replayed, not judged: -v shows the last answer under what was exp
 
 def build(result: CaseResult, world: World) -> Repro:
     """The script is for the first failure, since what follows one may depend on its wrong answer."""
-    adapter, transcript, root = world.adapter.as_given, world.runner.transcript, str(world.dirs.root)
-    failures = result.failures
-    offender = None if failures[0].exchange is None else transcript.exchanges[failures[0].exchange]
+    adapter, root, (transcript, environments) = world.adapter.as_given, str(world.dirs.root), world.as_if_new()
+    failures, offender = result.failures, transcript.in_focus
     variables = Variables(root, world.adapter.credentials.mask)
     for exchange in transcript.exchanges:
         variables.guard(exchange.stdout.data)
@@ -36,8 +35,8 @@ def build(result: CaseResult, world: World) -> Repro:
         data = text.encode(errors="backslashreplace")
         return comment(cross_out(data, variables.secrets).decode(errors="replace"))
 
-    lines = ScriptLines(transcript, variables, shares=bool(adapter.shared_env), init=world.adapter.init)
-    names = list(world.principals)
+    lines = ScriptLines(transcript, variables, bool(adapter.shared_env), world.adapter.init)
+    names = list(environments)
     directories = " ".join(["state", "tmp", *(f"{name} {name}/home {name}/config" for name in names)])
     lines.add("exec sh replay check", f"mkdir {directories}", f"chmod 700 {directories}")
     lines.replay(offender, harmless("\n".join(verdict(failures[0]))))
@@ -51,7 +50,7 @@ def build(result: CaseResult, world: World) -> Repro:
     file = shlex.quote(f"./{path}" if path[0] == "-" else path)
     command = " ".join(filter(None, [shlex.quote(python), "-P -m txtar run -v", *options, file]))
 
-    environment = world.principals[names[0]].environment if names else None
+    environment = environments[names[0]] if names else None
     settings = settings_file(adapter, environment, root)
     heading = harmless("\n".join(_heading(result, command, limits, failures[1:])))
     if txtar.needs_quote(settings):

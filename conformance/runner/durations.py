@@ -16,6 +16,7 @@ _COMMANDS_PER_WORKER = 64
 # They use the cores while other workers wait for a watch, for a disk, or for the one lease of a default run.
 # That wait gets no worker of its own, as the count is fixed before `describe` says whether it is long.
 _SPARE_WORKERS = 2
+_GREEDY_COMMANDS, _LAST = 100, 1 << 30
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,24 @@ def estimates(settings: Settings, advertised: Advertised) -> dict[str, Estimate]
     offered, has_relay = advertised.less(settings.adapter.without), bool(settings.adapter.backends)
     by_id = {case.id: estimate(case, offered, settings.tier, has_relay) for case in settings.cases}
     return by_id | ({EXPLORE_ID: Estimate(0, settings.explore.seconds)} if settings.explore else {})
+
+
+def turns(settings: Settings) -> dict[str, int]:
+    """With `--adapter-accounts`, by id. What a late case finds used up is a gap, so the order matters there."""
+    if not settings.adapter.accounts:
+        return {}
+    return {case.id: _turn(case, bool(settings.adapter.backends)) for case in settings.cases} | {EXPLORE_ID: _LAST}
+
+
+def _turn(case: Case, has_relay: bool) -> int:
+    """First those that sleep, need new or rested accounts, or guard a team. Last those that use most, least first."""
+    cost = case.cost
+    if has_relay and (cost.relay_commands or 0) > _GREEDY_COMMANDS:
+        return cost.relay_commands or 0
+    sleeps = cost.outlives_lease != "no" or case.waits or (has_relay and cost.relay_sleep)
+    if cost.spent_accounts or any(share.is_new for share in cost.shares.values()):
+        return 1
+    return 0 if sleeps else 2 if cost.shares or case.guards_a_team else 3
 
 
 def workers_for(cases: Sequence[Case], tier: Tier, cores: int, has_relay: bool = False) -> int:

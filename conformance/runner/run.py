@@ -1,15 +1,16 @@
 """Runs one case in a world of its own."""
 
+import contextlib
 import inspect
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from bap_masking import MASK
 from conformance.checks.refusals import judge_refusals
-from conformance.obstacles import NotSetUp, SignUpQuota, StartAgain, Unchecked, in_full
+from conformance.obstacles import BorrowAgain, NotSetUp, SignUpQuota, StartAgain, Unchecked, in_full
 from conformance.processes.adapter import Adapter, Tier
 from conformance.processes.transcript import Exchange, verb_in
 from conformance.protocol.advertised import Advertised
@@ -57,28 +58,45 @@ def run_case(
 ) -> CaseResult:
     """An attempt that a busy backend has spoilt is thrown away, and the case starts again in a new world."""
     case = case.on(adapter.subject)
-    started, spoilt = time.monotonic(), list[CaseResult]()
-    while True:
-        result, world, is_spoilt = _attempt(case, adapter, advertised, tier)
-        if not is_spoilt or len(spoilt) == _MOST_RESTARTS:
-            break
-        spoilt.append(result)
-    attempts = [*spoilt, result]
+    started, restarts = time.monotonic(), 0
+    attempts = list[CaseResult]()
+    with _worlds(case, adapter, advertised, tier) as new_world:
+        while True:
+            result, world, stop = _attempt(case, new_world())
+            attempts.append(result)
+            if result.failures or not isinstance(stop, _Spoilt | BorrowAgain):
+                break
+            if isinstance(stop, _Spoilt):
+                if restarts == _MOST_RESTARTS:
+                    break
+                restarts += 1
     result = replace(
         result,
         duration_ms=round((time.monotonic() - started) * 1000),
         usage=Usage.total(each.usage for each in attempts),
-        busy=Busy.total([each.busy for each in attempts], restarts=len(spoilt)),
+        busy=Busy.total([each.busy for each in attempts], restarts=restarts),
     )
     return after_failure(result, world) if after_failure and result.failures else result
 
 
-def _attempt(case: Case, adapter: Adapter, advertised: Advertised, tier: Tier) -> tuple[CaseResult, World, bool]:
-    """Also says whether a busy backend has spoilt it."""
-    started = time.monotonic()
-    with World(adapter, advertised, tier) as world:
+@contextlib.contextmanager
+def _worlds(case: Case, adapter: Adapter, advertised: Advertised, tier: Tier) -> Iterator[Callable[[], World]]:
+    if adapter.pool is None:
+        yield lambda: World(adapter, advertised, tier)
+        return
+    from conformance.borrowing.loan import Loan  # A run without accounts does not load these.
+    from conformance.borrowing.world import BorrowingWorld
+
+    with contextlib.closing(Loan(adapter.pool, case)) as loan:
+        yield lambda: BorrowingWorld(adapter, advertised, tier, loan)
+
+
+def _attempt(case: Case, world: World) -> tuple[CaseResult, World, Unchecked | NotSetUp | None]:
+    """Also says what kept the case from its end."""
+    started, adapter = time.monotonic(), world.adapter
+    with world:
         failures = world.findings.failures
-        stop = _past_doubt(world, _stopped_by(case, world))
+        stop = _past_doubt(world, world.reconsider(_stopped_by(case, world)))
         left_out = _never_connected(case, world) or _outlasted(case, world, time.monotonic() - started)
         left_out = left_out or (_gap(case, stop) if stop else None)
         if not left_out and not failures:
@@ -87,7 +105,7 @@ def _attempt(case: Case, adapter: Adapter, advertised: Advertised, tier: Tier) -
     result = _result(case, world, left_out, stop.trace if isinstance(stop, _SuiteError) else "")
     if isinstance(stop, SignUpQuota):
         result = replace(result, stops_run=quota_message(cut(_masked(str(stop), world), _LONGEST_VALUE), adapter))
-    return result, world, isinstance(stop, _Spoilt) and not failures
+    return result, world, stop
 
 
 class _SuiteError(NotSetUp):
@@ -118,7 +136,7 @@ def _past_doubt(world: World, stop: Unchecked | NotSetUp | None) -> Unchecked | 
     """Withdraws the failures that a busy or an unreachable backend may have caused. Returns what stopped the case."""
     failures = world.findings.failures
     if isinstance(stop, StartAgain) and not failures:
-        return _Spoilt(stop.why, stop.particulars)
+        return stop if isinstance(stop, BorrowAgain) else _Spoilt(stop.why, stop.particulars)
     unreachable = world.relay.backend_error if world.relay else ""
     is_blamed = failures or (isinstance(stop, Unchecked) and stop.cause == "other_fault")
     if is_blamed and (doubt := unreachable or world.runner.busy.doubt):
@@ -216,7 +234,7 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str) ->
         unchecked=gaps,
         suite_error=_masked(suite_error, world),
         verbs=tuple(sorted({_verb(exchange, world) for exchange in commands})),
-        usage=Usage(len(world.principals), len(world.teams), len(commands)),
+        usage=Usage(*world.usage()),
         transcript=tuple(_record(each, world) for each in exchanges if keeps_transcript),
     )
 

@@ -17,6 +17,7 @@ from conformance.options import OPTIONS
 from conformance.processes.adapter import Adapter, Tier
 from conformance.protocol.constants import ANSWER_SECONDS, CAPABILITIES
 from conformance.runner import known_failures
+from conformance.runner.accounts import read_accounts
 from conformance.runner.backends import check_placeholders, read_backends
 from conformance.runner.catalogue import select
 from conformance.runner.known_failures import KnownFailures
@@ -120,6 +121,7 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     try:
         adapter = replace(adapter, backends=read_backends(options.adapter_backend or ()))
         check_placeholders(adapter)
+        adapter = replace(adapter, accounts=read_accounts(options.adapter_accounts, adapter))
     except ValueError as error:
         raise BadOption(str(error)) from None
     tier = Tier.SOAK if options.bap_soak else Tier.SLOW if options.bap_slow else Tier.DEFAULT

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from conformance.lending.bounds import Share
 from conformance.processes.adapter import Adapter
 from conformance.protocol.constants import CAPABILITIES
 from conformance.protocol.rest import SERVER_CAPABILITIES
@@ -21,7 +22,7 @@ _ON_A_SERVER = "\nOn a server: "
 
 @dataclass(frozen=True, kw_only=True)
 class Cost:
-    """What a case is likely to take. It decides when the case starts and what time is said to be left, and no more."""
+    """What a case is likely to take. It decides when the case starts and whom it is lent, and never what it checks."""
 
     commands: int = USUAL_COMMANDS
     """`make bench` names each case that is far off."""
@@ -30,6 +31,12 @@ class Cost:
     relay_sleep: float = 0
     """With `--adapter-backend`, the seconds that it lets pass in any tier."""
     outlives_lease: Literal["no", "if_the_tier_allows", "in_any_tier"] = "no"
+    shares: Mapping[str, Share] = field(default_factory=dict)
+    """With `--adapter-accounts`, by name, the principals that need more than the usual one."""
+    spent_accounts: int = 0
+    """With that option, how many it uses up: by further profiles, and by ending a credential."""
+    new_team: bool = False
+    """With that option, alice's team must be one that nobody has been in before."""
 
 
 _USUAL_COST = Cost()
@@ -59,6 +66,11 @@ class Case:
     def title(self) -> str:
         claim, _, rest = (inspect.getdoc(self.body) or "").partition(_ON_A_SERVER)
         return (rest[0].upper() + rest[1:] if rest and self.runs_on == "server" else claim).partition("\n")[0]
+
+    @property
+    def guards_a_team(self) -> bool:
+        """Its subject is that an outsider is kept out of a team, or a teammate out of a session."""
+        return any(rule.startswith(("4.5.6.", "4.5.7.")) for rule in self.rules[:1])
 
     @property
     def topic(self) -> str:

@@ -57,6 +57,8 @@ class Principal:
         self.name = environment.name
         self.label: str | None = None
         """The `human_label` that its membership is known to have."""
+        self.has_past = False
+        """It is a borrowed one that may have been in other teams, or in this one before."""
         self._prepared: set[str] = set()
         """The profiles that need no `--adapter-init` any more."""
 

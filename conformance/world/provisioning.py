@@ -27,7 +27,7 @@ def enrol(principal: Principal, team: Team, team_refs: Set[str], principal_refs:
 
 def found(principal: Principal, team: Team) -> None:
     _insist_on(principal, "team.create")
-    label = _label_for(principal)
+    label = label_for(principal)
     created = principal.do(commands.create_team(team_name=team.name, human_label=label))
     team.ref, team.secret = created.team_ref, created.join_secret or ""
     principal.team, principal.ref, principal.label = team, created.principal_ref, label
@@ -35,7 +35,7 @@ def found(principal: Principal, team: Team) -> None:
 
 def join(principal: Principal, team: Team) -> None:
     _insist_on(principal, "team.join")
-    label = _label_for(principal)
+    label = label_for(principal)
     hint = "" if principal.world.is_server else _BACKEND_HINT
     joined = principal.accepted(commands.join_team(team.secret, human_label=label), hint=hint).result
     principal.team, principal.ref, principal.label = team, joined.principal_ref, label
@@ -49,16 +49,16 @@ def tear_down(principal: Principal) -> None:
 
 def hook_document(principal: Principal, team: Team | None) -> dict[str, object]:
     return {
-        "profile": principal.name,
-        "human_label": _label_for(principal),
+        "profile": principal.environment.profile,
+        "human_label": label_for(principal),
         "principal_ref": getattr(principal, "ref", None),
         "team_name": team.name if team else None,
         "team_ref": (team.ref or None) if team else None,
     }
 
 
-def _label_for(principal: Principal) -> str:
-    return f"{principal.name}@example.com"
+def label_for(principal: Principal) -> str:
+    return f"{principal.environment.profile}@example.com"
 
 
 def _insist_on(principal: Principal, capability: str) -> None:

@@ -171,7 +171,7 @@ def _edits(principal: Principal, shown: list[Edit]) -> Iterator[tuple[Edit, bool
 
     `shown` grows meanwhile, by the edits that changed `describe` and were not followed.
     """
-    dirs, team_ref, own_files = principal.world.dirs, principal.team.ref, _own_files(principal)
+    team_ref, own_files = principal.team.ref, _own_files(principal)
     own = _likely_first(mentions_of(team_ref, own_files))
     tried: set[Edit] = {frozenset()}
 
@@ -192,8 +192,10 @@ def _edits(principal: Principal, shown: list[Edit]) -> Iterator[tuple[Edit, bool
         yield from ((edit, True) for edit in untried(*(smallest | {each} for each in own)))
         return
 
+    if principal.world.adapter.accounts:  # Other cases are using the shared files.
+        return
     # The backend's own records may be among these, so they are changed one mention at a time.
-    shared = mentions_of(team_ref, set(files_under(dirs.state, dirs.shared)) - set(own_files))
+    shared = mentions_of(team_ref, set(principal.environment.shared_files()) - set(own_files))
     profiles = {path for path in {each.path for each in shared} if is_value_in(path, principal.name)}
     for mention in sorted(_likely_first(shared), key=lambda each: each.path not in profiles):
         yield frozenset([mention]), mention.path in profiles
@@ -205,10 +207,10 @@ def _likely_first(mentions: list[Mention]) -> list[Mention]:
 
 def _own_files(principal: Principal) -> list[Path]:
     """Those in its own directories, and those in the shared ones whose path has the profile's name."""
-    environment, dirs = principal.environment, principal.world.dirs
-    name = re.compile(rf"(?<![A-Za-z0-9]){re.escape(principal.name)}(?![A-Za-z0-9@])")
-    shared = files_under(dirs.state, dirs.shared)
-    named = [path for path in shared if name.search(str(path.relative_to(dirs.root)))]
+    environment = principal.environment
+    name = re.compile(rf"(?<![A-Za-z0-9]){re.escape(environment.profile)}(?![A-Za-z0-9@])")
+    root = environment.home.parents[1]
+    named = [path for path in environment.shared_files() if name.search(str(path.relative_to(root)))]
     return [*files_under(environment.config, environment.home), *named]
 
 

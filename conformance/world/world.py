@@ -3,10 +3,11 @@
 import contextlib
 from typing import Self
 
-from conformance.obstacles import NotSetUp
+from conformance.obstacles import NotSetUp, Unchecked
 from conformance.processes import interrupts, orphans
 from conformance.processes.adapter import Adapter, Tier
-from conformance.processes.directories import entries_under
+from conformance.processes.directories import PrincipalEnv, entries_under
+from conformance.processes.transcript import Transcript
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.commands import unique
 from conformance.world import advice, leaks, provisioning
@@ -14,6 +15,7 @@ from conformance.world.base import BaseWorld, EnoughSeen
 from conformance.world.principal import Principal, Team, known_secret
 
 HOME_TEAM = "ops"
+TEAMMATES = ("alice", "bob", "dave")
 
 
 class World(BaseWorld):
@@ -64,6 +66,30 @@ class World(BaseWorld):
         principal = self.blank(name)
         provisioning.join(principal, team)
         return principal
+
+    def require_principals(self, count: int) -> None:
+        """For a case, or a part, that needs many at once. Only a world that borrows them can be short."""
+
+    def spend_an_account(self) -> None:
+        """Before a case signs up a principal that is none of the world's. Likewise."""
+
+    def release(self, *principals: Principal) -> None:
+        """The case is done with these. A world that has borrowed them gives them back."""
+
+    def reconsider(self, stop: Unchecked | NotSetUp | None) -> Unchecked | NotSetUp | None:
+        """Takes what has stopped the case. A world that borrows may know a way round it."""
+        return stop
+
+    def usage(self) -> tuple[int, int, int]:
+        """How many principals, teams and commands."""
+        return len(self.principals), len(self.teams), sum(each.is_adapter for each in self.runner.transcript.exchanges)
+
+    def as_if_new(self) -> tuple[Transcript, dict[str, PrincipalEnv]]:
+        """For a script, whose principals are new: what happened, with the first offender in focus, and to whom."""
+        transcript, failures = self.runner.transcript, self.findings.failures
+        index = failures[0].exchange if failures else None
+        transcript.in_focus = None if index is None else transcript.exchanges[index]
+        return transcript, {name: each.environment for name, each in self.principals.items()}
 
     def conclude(self) -> None:
         """Ends every process, then makes the checks that every case gets."""

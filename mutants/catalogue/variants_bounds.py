@@ -8,6 +8,7 @@ from mutants.toolkit import Original
 # No case outlasts a window, so a count never has to fall again.
 MOST = {"team_create": 5, "register_session": 120, "join_attempts": 5}
 MOST_HARNESS_CODEPOINTS = 32
+MOST_SIGN_UPS = 30
 
 
 def check_room(reason: str) -> None:
@@ -60,3 +61,17 @@ def cap_the_harness(original: Original[fs.aliases.Json], document: fs.aliases.Js
         if len(request[member]) > MOST_HARNESS_CODEPOINTS:
             raise fs.errors.too_long(member, MOST_HARNESS_CODEPOINTS, len(request[member]), "codepoints")
     return request
+
+
+@variant(
+    "thirty-sign-ups",
+    on="real-backend-bounds",
+    replaces="adapter_fs.profiles:new_credential",
+    covers="4.5.12.j",
+    options="--adapter-accounts=30",
+)
+def limit_sign_ups(original: Original[fs.aliases.Json], profile: fs.aliases.Json, now: int) -> fs.aliases.Json:
+    """Signs up 30 principals in all, as a hosted platform does in an hour."""
+    if _tallies.add_one("sign_ups", of_everybody=True) > MOST_SIGN_UPS:
+        raise fs.errors.rate_limited("sign_ups", 60 * 60 * 1000)
+    return original(profile, now)

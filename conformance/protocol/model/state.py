@@ -44,6 +44,8 @@ class Member:
     standing: Standing = "active"
     leaving: Span = Span(0, 0)
     """When its last `team leave` ran."""
+    has_past: bool = False
+    """It may have sessions of which the model knows nothing, all closed."""
 
 
 @dataclass(eq=False)

@@ -69,9 +69,12 @@ def roster_read(state: State, call: Call, result: shapes.Roster) -> None:
         owned = [session for session in state.sessions.values() if session.owner is member]
         here = [session for session in owned if session.team is team]
         fewest = sum(session.is_live(call.span) is True for session in here)
-        count, expected = entry.session_count, f"from {fewest} to {len(here)}"
-        expect_that("4.4.10.h", f"`session_count` of {subject}", count, expected, fewest <= count <= len(here))
-        if here or not owned:
+        count = entry.session_count
+        most = max(count, fewest) if member.has_past else len(here)
+        expect_that(
+            "4.4.10.h", f"`session_count` of {subject}", count, f"from {fewest} to {most}", fewest <= count <= most
+        )
+        if here or not (owned or member.has_past):
             seen, expected = entry.last_seen_at, "a time" if here else "null"
             expect_that("4.4.10.h", f"`last_seen_at` of {subject}", seen, expected, (seen is not None) == bool(here))
 

@@ -9,7 +9,7 @@ COMMON = ("--profile", "--log-level")
 SWITCHES = ("--include-offline", "--prompt", "--force")
 FLAGS = {
     "describe": (),
-    "profile init": ("--url", "--force"),
+    "profile init": ("--url", "--identity-file", "--force"),
     "profile status": (),
     "profile reset": (),
     "team create": ("--name", "--label", "--prompt", "--secret-file"),

@@ -128,8 +128,8 @@ def locked(name: str) -> Iterator[None]:
         os.close(lock)
 
 
-def init(name: str, url: str | None, force: bool) -> Json:
-    """Makes a new principal. A harness runs `profile init --force` with no URL, so that keeps the old one."""
+def init(name: str, url: str | None, identity_file: str | None, force: bool) -> Json:
+    """Makes a principal, or signs in as one. A harness runs `profile init --force` with no URL, so that keeps the old one."""
     if url is not None and not is_url(url):
         raise Failure("usage", "--url takes a URL such as postgresql://user@host/database")
     with locked(name):
@@ -137,8 +137,27 @@ def init(name: str, url: str | None, force: bool) -> Json:
             raise Failure("conflict", "the profile exists; --force replaces it", reason="profile_exists")
         if url is None:
             url = old.url if (old := find(name)) else ""
-        create(name, url)
+        if identity_file is None:
+            create(name, url)
+        else:
+            principal_ref, secret = identity_in(identity_file)
+            save(name, Profile(url, principal_ref, secret=secret))
         return status(name)
+
+
+def identity_in(path: str) -> tuple[str, str]:
+    """A principal's ref and secret. Where there is no such file, it is made for a new principal."""
+    try:
+        with suppress(FileExistsError), open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as new:
+            print(f"p-{os.urandom(16).hex()}", os.urandom(32).hex(), file=new, flush=True)
+            os.fsync(new.fileno())
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            found = re.fullmatch(r"\s*(p-[0-9a-f]{32})\s+([0-9a-f]{64})\s*", file.read(1000))
+    except OSError:
+        raise Failure("config", "--identity-file can be neither read nor made") from None
+    if not found:
+        raise Failure("config", "--identity-file holds something other than a principal's ref and secret")
+    return found[1], found[2]
 
 
 def reset(name: str) -> Json:

@@ -57,3 +57,22 @@ def test_a_join_that_lost_its_answer_is_repeated_as_the_same_member(database, al
     assert bob.code("team join", join_secret=alice.join_secret) == "unavailable"
     assert bob.do("team join", join_secret=alice.join_secret)["rejoined"]
     assert len(bob.do("team members")["members"]) == 2
+
+
+def test_an_identity_file_signs_in_as_one_principal_from_any_directory(database, tmp_path):
+    path, refs = tmp_path / "identity", []
+    for home in ("first", "second"):
+        user = User(tmp_path / home)
+        user.do("profile init --url", database.url, "--identity-file", str(path))
+        refs.append(user.do("team create --name ops")["principal_ref"])
+
+    assert refs[0] == refs[1]
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert database.values("SELECT count(*) FROM principals") == [1]
+
+
+def test_another_kind_of_file_is_no_identity_and_is_left_alone(database, tmp_path):
+    (path := tmp_path / "notes").write_text("notes")
+
+    assert User(tmp_path).code("profile init --url", database.url, "--identity-file", str(path)) == "config"
+    assert path.read_text() == "notes"

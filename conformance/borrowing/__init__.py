@@ -1,0 +1,1 @@
+"""A world whose principals are borrowed, for a run with `--adapter-accounts`."""

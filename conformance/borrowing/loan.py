@@ -1,0 +1,69 @@
+"""One case's dealings with the lender, over all its attempts."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+
+from conformance.lending.books import GiveWay, Grant, Shortage, Want
+from conformance.lending.bounds import USUAL, WINDOWS, Bound, Share
+from conformance.lending.pool import Pool
+from conformance.obstacles import BorrowAgain, NotSetUp, SignUpQuota, Unchecked
+from conformance.world.case import Case
+from conformance.world.world import HOME_TEAM, TEAMMATES
+
+_POLL_SECONDS = 0.05
+_AREA = "what needs more accounts"
+_ADVICE = "raise --adapter-accounts, or run the case alone"
+_ADVICE_AFTER_A_REFUSAL = "run again once the backend allows more"
+
+
+class Loan:
+    def __init__(self, pool: Pool, case: Case) -> None:
+        self.pool, self.case = pool, case
+        self.number = pool.lender.open(case.id)
+        self.sizes = {HOME_TEAM: len(set(TEAMMATES).intersection(inspect.signature(case.body).parameters))}
+        """How many members each team is known to get."""
+        self.new_teams = {HOME_TEAM} if case.cost.new_team else set()
+        """Those that no standing team can stand for."""
+        self.rate_restarts = 0
+        self._shares = dict(case.cost.shares)
+
+    def share_of(self, name: str) -> Share:
+        return self._shares.get(_role(name), USUAL)
+
+    def ask_for_all(self, name: str, bound: Bound) -> bool:
+        """From the next attempt on. False if it has asked for that already."""
+        share, most = self.share_of(name), WINDOWS[bound][-1][0] - USUAL.of(bound) + getattr(USUAL, bound)
+        self._shares[_role(name)] = replace(share, **{bound: most})
+        return bool(getattr(share, bound) < most)
+
+    def ask(self, want: Want, pause: Callable[[float], None]) -> Grant | Shortage:
+        while (answer := self.pool.lender.ask(self.number, want)) is None:
+            pause(_POLL_SECONDS)
+        if isinstance(answer, GiveWay):
+            raise BorrowAgain("it gave its accounts to a case that had waited longer")
+        return answer
+
+    def obstacle(self, shortage: Shortage) -> Exception:
+        """No certificate goes without the cases that keep an outsider out."""
+        if shortage.is_of_everybody and shortage.refusal:
+            return SignUpQuota(shortage.refusal)
+        if self.case.guards_a_team:
+            return NotSetUp(f"whether an outsider is kept out cannot be tried, as {why(shortage)}")
+        return gap(shortage)
+
+    def close(self) -> None:
+        self.pool.lender.close(self.number)
+
+
+def gap(shortage: Shortage) -> Unchecked:
+    return Unchecked("option", why(shortage), _AREA)
+
+
+def why(shortage: Shortage) -> str:
+    return f"{shortage.why}; {_ADVICE_AFTER_A_REFUSAL if shortage.refusal else _ADVICE}"
+
+
+def _role(name: str) -> str:
+    """`bob2` and `sender-3f9c` are a `bob` and a `sender`."""
+    return name.partition("-")[0].rstrip("0123456789")

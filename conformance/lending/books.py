@@ -1,0 +1,96 @@
+"""What the lender knows of each account and team, what a case asks of it, and what a case tells it afterwards."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from conformance.lending.bounds import USUAL, Bound, Share, Spending
+
+
+@dataclass
+class Account:
+    number: int
+    ports: tuple[int, ...] = ()
+    """Its own on the relay, one for each backend."""
+    is_new: bool = True
+    """No case has had it, so its directories are empty."""
+    is_lost: bool = False
+    is_prepared: bool = False
+    """`--adapter-init` has run on its profile."""
+    ref: str = ""
+    label: str | None = None
+    team: str = ""
+    """The ref of the team that its profile is bound to."""
+    spending: Spending = field(default_factory=Spending)
+    room: dict[Bound, int] = field(default_factory=dict)
+    """What was left of each bound when it was lent."""
+
+
+@dataclass
+class StandingTeam:
+    ref: str
+    name: str
+    secret: str
+    owner: int | None = None
+    """Its founder, for as long as that has never left."""
+    ever: dict[int, str] = field(default_factory=dict)
+    """The accounts that are or were members, with their `principal_ref`."""
+    sessions: set[str] = field(default_factory=set)
+    """Those that earlier cases made, and that its list may show."""
+
+
+@dataclass(frozen=True)
+class Ways:
+    """How a principal of this adapter can be moved."""
+
+    can_leave: bool
+    """And join."""
+    has_hook: bool
+    hook_signs_in: bool = False
+    """Only `--adapter-setup` can name an account of the user's pool."""
+    has_pool: bool = False
+    """The accounts are the user's own, and outlast their directories."""
+
+
+@dataclass(frozen=True)
+class Want:
+    place: Literal["no_team", "this_team", "any_team", "own_team", "new_team", "sign_up"]
+    """`own_team`: as the owner and only member. `sign_up`: only the right to one, for a further profile."""
+    share: Share = USUAL
+    team: str = ""
+    """For `this_team`, its ref."""
+    size: int = 1
+    """How many members the case will ask for in that team."""
+
+
+@dataclass(frozen=True)
+class Grant:
+    account: Account
+    team: StandingTeam | None
+    """None where the account is to found one, or to enter none."""
+
+
+@dataclass(frozen=True)
+class Shortage:
+    """No wait would help."""
+
+    why: str
+    refusal: str = ""
+    """What the backend said, if that is the cause."""
+    is_of_everybody: bool = False
+
+
+@dataclass(frozen=True)
+class GiveWay:
+    """The cases that hold accounts are all waiting for more. This one is to give back its own, and start again."""
+
+
+@dataclass
+class Returned:
+    account: Account
+    """As it is now, but for its spending."""
+    spent: dict[Bound, list[float]] = field(default_factory=dict)
+    """How many seconds ago."""
+    refused: dict[Bound, float] = field(default_factory=dict)
+    """For how many seconds more."""
+    is_reborn: bool = False
+    """The adapter made it a new principal as it entered another team."""

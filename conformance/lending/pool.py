@@ -1,0 +1,24 @@
+"""All that the cases of a run with `--adapter-accounts` share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.lending.books import Account, Ways
+from conformance.lending.lender import Lender
+
+
+@dataclass(frozen=True)
+class Pool:
+    root: Path
+    ways: Ways
+    lender: Lender
+    """In a worker, a stand-in that passes each call on to the run's one lender."""
+
+    @property
+    def common(self) -> tuple[Path, Path, Path]:
+        """The state directory, TMPDIR, and the directory of `--adapter-shared-env`."""
+        return self.root / "state", self.root / "tmp", self.root / "shared"
+
+    def directory_of(self, account: Account) -> Path:
+        """Its name is the profile's too."""
+        return self.root / f"account{account.number}"
