@@ -9,12 +9,13 @@ export ADAPTER
 ORIGINALS := noack list send caporder
 CARDSTORE := examples/cardstore
 ADAPTER_PG := examples/adapter_pg
+THROUGH_THE_RELAY := postgresql://bap@{backend}/bap?sslmode=disable&gssencmode=disable
 CLAUDE_VERSION := 2.1.358
 CLAUDE := build/host/.installed-$(CLAUDE_VERSION)
 ISOLATED := $(BIN)/python -m tests.real_host.isolate
 PARTS := suite server adapter harness matrix
 
-.PHONY: conformance test lint matrix slow soak soundness server cardstore postgres postgres-setups host bench docs clean
+.PHONY: conformance test lint matrix slow soak soundness server cardstore postgres postgres-pool postgres-setups host bench docs clean
 
 # Not echoed, as ARGS may hold a credential.
 conformance: $(READY)
@@ -59,14 +60,14 @@ cardstore: $(READY)
 
 # Each line gets a throwaway server, whose address only the inner shell knows. The adapter takes its Python from PATH.
 # The rehearsal has tight deadlines, so it comes before CI loads the machine. The mutants mostly wait, so many run at once.
-postgres postgres-setups: WITH_SERVER = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(ADAPTER_PG)/server.py
-postgres: SUITE = $(if $(FORK),env PYTHONPATH="$(abspath $(ADAPTER_PG))" bap-conformance -p pg_forked,bap-conformance)
+postgres postgres-pool postgres-setups: WITH_SERVER = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(ADAPTER_PG)/server.py
+postgres postgres-pool: SUITE = $(if $(FORK),env PYTHONPATH="$(abspath $(ADAPTER_PG))" bap-conformance -p pg_forked,bap-conformance)
 postgres: PG_MATRIX = $(WITH_SERVER) python $(ADAPTER_PG)/matrix.py -n 16 --timeout 1200
 postgres: $(READY)
 	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-init="profile init --url $$BAP_PG_URL"' sh bap-harness rehearse \
 		--adapter=$(ADAPTER_PG)/adapter-pg
 	$(WITH_SERVER) sh -c 'exec "$$@" --adapter-backend=$$BAP_PG_ADDRESS' sh $(SUITE) $(ARGS) \
-		--adapter=$(ADAPTER_PG)/adapter-pg --adapter-init='profile init --url postgresql://bap@{backend}/bap?sslmode=disable&gssencmode=disable'
+		--adapter=$(ADAPTER_PG)/adapter-pg --adapter-init='profile init --url $(THROUGH_THE_RELAY)'
 ifndef QUICK
 	$(PG_MATRIX) $(ARGS:--bap-case=%=--case=%)
 else  # X-150 to X-152 cost as much as all the other cases, so each meets only the mutants that must fail it.
@@ -75,6 +76,12 @@ else  # X-150 to X-152 cost as much as all the other cases, so each meets only t
 	$(PG_MATRIX) --case X-151 heartbeat-writes-back-the-row
 	$(PG_MATRIX) --case X-152 sessions-closed-before-the-lock checks-membership-then-writes
 endif
+
+# Twice on one database, as on a staging backend that is never wiped. The folder of identities is the fixed pool.
+postgres-pool: $(READY) | build
+	rm -rf build/pool && mkdir build/pool
+	$(WITH_SERVER) sh -c 'set -- "$$@" --adapter-backend=$$BAP_PG_ADDRESS; "$$@" && "$$@"' sh $(SUITE) $(ARGS) \
+		--adapter=$(ADAPTER_PG)/adapter-pg --adapter-accounts=12 --adapter-init='profile init --url $(THROUGH_THE_RELAY) --identity-file $(abspath build)/pool/{account}'
 
 # The example's own tests, and its mutants in the set-ups that could hide them.
 postgres-setups: SETUP = PYTHONPATH="$(abspath $(ADAPTER_PG))" $(WITH_SERVER) python -m pg_setups

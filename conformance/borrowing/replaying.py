@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from conformance.borrowing.deeds import Deed
-from conformance.carrier.profile import Profile
-from conformance.protocol.verbs import WAYS_IN
 from conformance.borrowing.principal import Borrowed
+from conformance.carrier.profile import Profile
 from conformance.processes.transcript import Act, Acts, Capture, Exchange, Http, Transcript
 from conformance.protocol import commands, rest
 from conformance.protocol.commands import encode
+from conformance.protocol.verbs import WAYS_IN
 from conformance.world import provisioning
 from conformance.world.base import BaseWorld
 from conformance.world.principal import Team

@@ -5,8 +5,6 @@ from typing import Any
 
 from msgspec import UNSET
 
-from conformance.lending.bounds import NEW, RESTED, Share
-from conformance.world.case import Cost
 from conformance.checks.endpoints import every_endpoint, served_or_refused, to
 from conformance.checks.gaps import can_try
 from conformance.checks.sign_ups import expect_unknown, members_of, sign_up, unknown_credential

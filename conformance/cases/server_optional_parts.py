@@ -7,8 +7,6 @@ from typing import Any
 
 from msgspec import UNSET
 
-from conformance.lending.bounds import NEW, RESTED, Share
-from conformance.world.case import Cost
 from conformance.checks.admission import foreign_team
 from conformance.checks.endpoints import served_or_refused, to
 from conformance.checks.gaps import can_try

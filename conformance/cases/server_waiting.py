@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from conformance.lending.bounds import NEW, RESTED, Share
-from conformance.world.case import Cost
 from conformance.checks.admission import foreign_team
 from conformance.checks.endpoints import to
 from conformance.checks.gaps import can_try

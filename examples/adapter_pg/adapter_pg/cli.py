@@ -41,7 +41,9 @@ def answer(call: Call) -> Json:
         case "describe":
             return DESCRIPTION | {"profile": profiles.status(call.profile)}
         case "profile init":
-            return profiles.init(call.profile, call.flags.get("--url"), call.flags.get("--identity-file"), "--force" in call.flags)
+            return profiles.init(
+                call.profile, call.flags.get("--url"), call.flags.get("--identity-file"), "--force" in call.flags
+            )
         case "profile status":
             return profiles.status(call.profile)
         case "profile reset":

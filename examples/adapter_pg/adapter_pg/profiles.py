@@ -129,7 +129,7 @@ def locked(name: str) -> Iterator[None]:
 
 
 def init(name: str, url: str | None, identity_file: str | None, force: bool) -> Json:
-    """Makes a principal, or signs in as one. A harness runs `profile init --force` with no URL, so that keeps the old one."""
+    """A harness runs `profile init --force` with no URL, so that keeps the old one."""
     if url is not None and not is_url(url):
         raise Failure("usage", "--url takes a URL such as postgresql://user@host/database")
     with locked(name):
