@@ -14,6 +14,8 @@ def likely_principals(subject: Subject = "adapter") -> int:
 
 
 def quota_message(cause: str, adapter: Adapter) -> str:
+    if adapter.accounts:
+        return f"The run stopped, because {cause}, and it has no account to go on with."
     more = ", and more with --adapter-backend" * bool(adapter.backends)
     return (
         f"The run stopped, because {cause}. A whole run signs up about {likely_principals(adapter.subject)} "
