@@ -104,7 +104,7 @@ class BorrowingWorld(World):
 
     def usage(self) -> tuple[int, int, int]:
         """Only what it added to the run's, so that the sum over all cases is true."""
-        signed_up = sum(bool(each.account and each.account.is_new) for each in self._borrowed) + len(self._spent)
+        signed_up = sum(not each.was_lent for each in (*(one.account for one in self._borrowed), *self._spent) if each)
         founded = sum(len(each.deeds.spent().get("teams", ())) for each in self._borrowed)
         return signed_up, founded, super().usage()[2] + self._tidying_commands
 

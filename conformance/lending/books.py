@@ -13,6 +13,8 @@ class Account:
     """Its own on the relay, one for each backend."""
     is_new: bool = True
     """No case has had it, so its directories are empty."""
+    was_lent: bool = False
+    """One of a fixed pool can be new again, once its directories are wiped."""
     is_lost: bool = False
     is_prepared: bool = False
     """`--adapter-init` has run on its profile."""

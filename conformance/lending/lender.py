@@ -5,6 +5,7 @@ import itertools
 import random
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -103,7 +104,7 @@ class Lender:
                     spending.add(bound, (now - age for age in ages))
                 for bound, seconds in each.refused.items():
                     spending.add_refusal(bound, now + seconds)
-                self._accounts[each.account.number] = replace(each.account, spending=spending)
+                self._accounts[each.account.number] = replace(each.account, spending=spending, was_lent=True)
                 loan.accounts.discard(each.account.number)
                 if each.is_reborn:
                     self._count_a_rebirth()
@@ -132,7 +133,7 @@ class Lender:
 
     def used(self) -> list[Account]:
         with self._lock:
-            return copy.deepcopy([each for each in self._accounts.values() if not each.is_new])
+            return copy.deepcopy([each for each in self._accounts.values() if each.was_lent or not each.is_new])
 
     def _count_a_rebirth(self) -> None:
         """Each move would be a sign-up, so from now on members stay where they are."""
@@ -224,8 +225,8 @@ class Lender:
 
     def _shortage(self, want: Want, choices: Sequence[Choice]) -> Shortage:
         if choices:
-            best = min(choices, key=lambda each: each.ready_at)
-            return Shortage(f"the accounts have used up their {WORDS[max(best.free_at, key=best.free_at.__getitem__)]}")
+            bounds = Counter(max(each.free_at, key=each.free_at.__getitem__) for each in choices)
+            return Shortage(f"the accounts have used up their {WORDS[bounds.most_common()[0][0]]}")
         if self._refused_sign_up:
             return Shortage("the backend's quota on sign-ups is spent", self._refused_sign_up, not self._living())
         if want.share.is_new or want.place == "sign_up":
