@@ -13,7 +13,7 @@ THROUGH_THE_RELAY := postgresql://bap@{backend}/bap?sslmode=disable&gssencmode=d
 CLAUDE_VERSION := 2.1.358
 CLAUDE := build/host/.installed-$(CLAUDE_VERSION)
 ISOLATED := $(BIN)/python -m tests.real_host.isolate
-PARTS := suite accounts server adapter harness matrix
+PARTS := suite first_release accounts server adapter harness matrix
 
 .PHONY: conformance test lint matrix slow soak soundness server cardstore postgres postgres-pool postgres-setups host bench docs clean
 
