@@ -112,7 +112,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send(transport.refuse_malformed_http(self.server.service))
 
     def log_message(self, format: str, *args: object) -> None:
-        """The library's lines quote the request."""
+        """The library would report each idle connection that it closes, past our log."""
 
 
 def whole_number(text: str, digits: str, base: int) -> int:
