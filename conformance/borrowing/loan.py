@@ -15,6 +15,7 @@ _POLL_SECONDS = 0.05
 _AREA = "what needs more accounts"
 _ADVICE = "raise --adapter-accounts, or run the case alone"
 _ADVICE_AFTER_A_REFUSAL = "run again once the backend allows more"
+NO_FIRST_SIGN_UP = Shortage("it needs a first sign-up, which only --adapter-init can make for an account of the pool")
 
 
 class Loan:
@@ -27,6 +28,10 @@ class Loan:
         """Those that no standing team can stand for."""
         self.rate_restarts = 0
         self._shares = dict(case.cost.shares)
+
+    @property
+    def moves_the_profile(self) -> bool:
+        return "BRIGADE_CONFIG_DIR" in self.case.env
 
     def share_of(self, name: str) -> Share:
         return self._shares.get(_role(name), USUAL)

@@ -30,9 +30,6 @@ class Replaying:
         """The exchanges from this one on only moved or tidied an account."""
         self._left_out.update(self._world.runner.transcript.exchanges[first:])
 
-    def replay_everything_of(self, principal: Borrowed) -> None:
-        self._left_out = {each for each in self._left_out if each.principal != principal.name}
-
     def assume_init(self, principal: Borrowed) -> None:
         self._assume(principal, self._world.adapter.init, b"", {})
 

@@ -1,5 +1,6 @@
 """Makes a borrowed principal fit for the next case: its inboxes empty, and its sessions closed."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from conformance.protocol.violation import Violation
 
 # A leave closes them all at once, and coming back takes two commands.
 _MOST_CLOSES = 3
+_LOST = "An account was in doubt after this case, and was not lent again"
 _NEVER_IN = ("unconfigured", "unauthenticated")
 
 
@@ -47,6 +49,8 @@ class Returning:
             account = self._tidied(principal, account)
         except (_InDoubt, Violation, NotSetUp, Unchecked):
             account = replace(account, is_lost=True)
+            if not principal.deeds.of(*ENDS_A_CREDENTIAL, INIT):
+                principal.world.note(_LOST, principal.world.runner.transcript.exchanges[-1])
         for team in self._teams.values():
             if team.owner == account.number and (account.is_lost or account.team != team.ref):
                 team.owner = None
@@ -93,9 +97,7 @@ class Returning:
     def _empty_inboxes(self, principal: Borrowed) -> None:
         """One who has been put out of its team cannot, and need not: the team's others no longer see them."""
         own = {each.result.get("session_id") for each in principal.deeds.of(REGISTER.name)}
-        acked = {
-            (*each.exchange.words[-1:], id_) for each in principal.deeds.of(ACK.name) for id_ in _ids(each, "acked")
-        }
+        acked = {(_session_of(each), id_) for each in principal.deeds.of(ACK.name) for id_ in _ids(each, "acked")}
         mail: defaultdict[str, list[Deed]] = defaultdict(list)
         for send in self._sends:
             inbox = send.result.get("recipient_session_id") or send.request.get("recipient_session_id")
@@ -160,6 +162,12 @@ def _was_in(principal: Borrowed, team_ref: str) -> bool:
         data for each in principal.deeds.of(*WAYS_IN) for data in (each.exchange.stdin, each.exchange.stdout.data)
     ]
     return principal.placed_in == team_ref or any(team_ref.encode() in data for data in streams)
+
+
+def _session_of(deed: Deed) -> str:
+    """A server is told it in the request, and an adapter by a flag."""
+    flagged = dict(itertools.pairwise(deed.exchange.words)).get("--session")
+    return flagged or str(deed.request.get("session_id"))
 
 
 def _ids(deed: Deed, member: str) -> list[str]:

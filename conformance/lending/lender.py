@@ -16,6 +16,7 @@ from conformance.lending.choices import Choice, Stock
 LONGEST_REST = MINUTE + 5
 """A case waits for a minute's rate, and not for an hour's bound."""
 
+NONE_NEW = Shortage("it needs a first sign-up, and every account has been used")
 NONE_TO_SPARE = Shortage("it would use an account up, and the run has none to spare")
 
 Answer = Grant | Shortage | GiveWay
@@ -230,7 +231,7 @@ class Lender:
         if self._refused_sign_up:
             return Shortage("the backend's quota on sign-ups is spent", self._refused_sign_up, not self._living())
         if want.share.is_new or want.place == "sign_up":
-            return Shortage("it needs a first sign-up, and every account has been used")
+            return NONE_NEW
         return Shortage("too few accounts are left for the principals that it needs")
 
 

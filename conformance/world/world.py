@@ -50,14 +50,14 @@ class World(BaseWorld):
     def member(self, name: str, team: str = HOME_TEAM) -> Principal:
         """A new member of a team. The first one founds it."""
         principal = self.blank(name)
-        self._enrol(principal, self.teams.setdefault(team, Team(team, unique(team))))
+        self.enrol(principal, self.teams.setdefault(team, Team(team, unique(team))))
         return principal
 
     def founder(self, name: str) -> Principal:
         """The first member of a new team whose join secret is known."""
         principal = self.blank(name)
         team = self.teams[name] = Team(name, unique("team"))
-        (provisioning.found if self.offers("team.create") else self._enrol)(principal, team)
+        (provisioning.found if self.offers("team.create") else self.enrol)(principal, team)
         known_secret(team)
         return principal
 
@@ -66,6 +66,13 @@ class World(BaseWorld):
         principal = self.blank(name)
         provisioning.join(principal, team)
         return principal
+
+    def enrol(self, principal: Principal, team: Team) -> None:
+        taken = (
+            {each.ref for each in self.teams.values()},
+            {getattr(each, "ref", "") for each in self.principals.values()},
+        )
+        provisioning.enrol(principal, team, *taken)
 
     def require_principals(self, count: int) -> None:
         """For a case, or a part, that needs many at once. Only a world that borrows them can be short."""
@@ -109,13 +116,6 @@ class World(BaseWorld):
             with self.part(""):
                 self.runner.transcript.in_focus = None
                 self._search_files()
-
-    def _enrol(self, principal: Principal, team: Team) -> None:
-        taken = (
-            {each.ref for each in self.teams.values()},
-            {getattr(each, "ref", "") for each in self.principals.values()},
-        )
-        provisioning.enrol(principal, team, *taken)
 
     def _search_files(self) -> None:
         secrets = self.runner.secrets

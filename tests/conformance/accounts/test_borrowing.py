@@ -11,6 +11,7 @@ from conformance.processes.adapter import Server
 from conformance.processes.faults import Down
 from conformance.protocol import administration, commands
 from conformance.protocol.advertised import Advertised
+from conformance.protocol.join_secrets import made_up
 from conformance.protocol.violation import expect
 from conformance.runner.accounts import dismiss
 from conformance.world.evidence import AT_THE_WATCH
@@ -246,3 +247,16 @@ def test_a_curl_script_does_too_and_holds_no_credential(tmp_path):
 
     assert "from a newcomer" in done.stdout.rpartition("Rule 4.2.d")[2], done.stdout
     assert [each["credential"] in text for each in profiles] == [False] * 4
+
+
+def test_a_lockout_that_a_case_provokes_costs_one_account_and_not_all(tmp_path):
+    locked, count = refusing("rate_limited", "join_attempts", retry_after_ms=AN_HOUR), 'echo >> "$HOME/joins"'
+    adapter = wrapper(tmp_path, '"team join"', f'if [ -e "$HOME/joins" ]; then {locked}; fi; {count}')
+
+    def guess(alice, stranger):
+        for _ in range(2):
+            stranger.refused("4.5.7.c", commands.join_team(made_up(alice.team.ref)), "unauthorized")
+
+    with running(tmp_path, 3, adapter) as run:
+        assert run.play(guess).skipped_for == "not_set_up"
+        run.passes(talk)
