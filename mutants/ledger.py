@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.api import RULES, UNOBSERVABLE, Case, Kind, Rule, Tier, all_cases
+from mutants import server_catalogue
 from mutants.catalogue import CATALOGUE
 from mutants.toolkit import Build, Mutant, Tagged, Variant
 from mutants.toolkit.failures import Listed
@@ -90,7 +91,7 @@ def _named_exceptions(build: Build) -> Iterable[str]:
 def project_ledger() -> Ledger:
     sys.path.append(str(Path(__file__).parents[1] / "examples/adapter_pg"))
     on_postgres = importlib.import_module("pg_flaws").catalogue
-    return Ledger(RULES, all_cases(), [*CATALOGUE, *on_postgres], UNOBSERVABLE)
+    return Ledger(RULES, all_cases(), [*CATALOGUE, *server_catalogue.CATALOGUE, *on_postgres], UNOBSERVABLE)
 
 
 def page(ledger: Ledger) -> str:
@@ -109,6 +110,7 @@ def page(ledger: Ledger) -> str:
         "of [BAP/1](protocol.md) and of [the REST contract](rest.md).",
         f"{mutants} [mutants](mutants.md) and {len(ledger.builds) - mutants} variants check the cases.",
         "Those about a database are builds of [the PostgreSQL example](../examples/adapter_pg/README.md).",
+        "Those of an `R` rule are builds of the reference server, which `bap-mutants --server` has.",
         "",
         "`make docs` writes this page from their tags. `make test` fails on a binding rule without a case or a mutant,",
         "another rule without a variant, a case that no mutant names, and an unknown id.",

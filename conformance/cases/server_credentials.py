@@ -130,7 +130,7 @@ def _near_misses(text: str) -> dict[str, str]:
 
 
 @case("S-25", rules=["R.3.e"], cost=Cost(commands=25))
-def nothing_else_is_a_credential(world: World, alice: Principal) -> None:
+def nothing_else_is_a_credential(world: World, alice: Principal, bob: Principal, dave: Principal) -> None:
     """Neither a credential that is nearly right, nor its hash, nor anything that a teammate knows is accepted."""
     real, request = credential_of(alice), to(rest.MEMBERS, team_ref=alice.team.ref)
     others = {f"the credential {what}": text for what, text in _near_misses(real).items()}
@@ -139,6 +139,8 @@ def nothing_else_is_a_credential(world: World, alice: Principal) -> None:
     # An id may hold characters that a header cannot.
     others |= {what: text for what, text in known.items() if text.isascii() and text.isprintable()}
     others |= {f"`{text}`": text for text in ("undefined", "null", "__proto__", "constructor", "%", "_" * len(real))}
+    if len(bob.ref) >= 8 and bob.ref in credential_of(bob):
+        others["a credential with a teammate's ref in place of its own"] = credential_of(bob).replace(bob.ref, dave.ref)
     others["600 characters"] = "a" * 600
 
     for what, text in others.items():

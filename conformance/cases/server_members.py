@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from conformance.checks.endpoints import MARK, every_endpoint, expect_no_echo, served_or_refused, to
+from conformance.checks.gaps import can_try
 from conformance.processes.posts import Post, post
 from conformance.protocol import rest
 from conformance.protocol.commands import unique
@@ -129,3 +130,15 @@ def no_value_is_converted(world: World, alice: Principal) -> None:
                     else alice.refused("R.2.b", mistyped, "invalid_input")
                 )
                 expect_no_echo(answer)
+
+
+@case("S-14", rules=["4.4.3.c", "4.4.10.o"])
+def false_is_not_true(world: World, alice: Principal, bob: Principal) -> None:
+    """`include_offline: false` and `ban: false`, which no flag can say, count as if they were left out."""
+    team, closed = {"team_ref": alice.team.ref}, alice.closed_session()
+
+    listed = alice.do(to(rest.LIST, **team, include_offline=False), "4.4.3.c").find(closed)
+    expect("4.4.3.c", "the closed session in a list with `include_offline: false`", listed, None)
+    if can_try(world, "team.admin", "4.4.10.o"):
+        status = alice.do(to(rest.REVOKE, **team, principal_ref=bob.ref, ban=False), "4.4.10.o").status
+        expect("4.4.10.o", "`status` of a revocation with `ban: false`", status, "revoked")

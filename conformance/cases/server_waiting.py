@@ -23,7 +23,7 @@ from conformance.checks.waiting import (
 )
 from conformance.obstacles import Unchecked
 from conformance.protocol import rest
-from conformance.protocol.answers import Refusal
+from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, list_sessions, send, unique
 from conformance.protocol.violation import Violation, expect
 from conformance.world.calls import start
@@ -190,9 +190,10 @@ def a_client_that_goes_loses_nothing(world: World, alice: Principal, bob: Princi
 @case("S-65", rules=["R.4.h", "R.4.e"], cost=Cost(commands=80))
 def many_can_wait_at_once(world: World, alice: Principal, bob: Principal) -> None:
     """While 48 receives wait, other requests are served, and each wait gets its own session's message."""
-    sender, readers = bob.session(), {each.session(): each for each in (alice, bob) * (_CROWDED_SESSIONS // 2)}
+    readers = {each.session(): each for each in (alice, bob) * (_CROWDED_SESSIONS // 2)}
 
     def trial() -> Trial:
+        sender = bob.session()
         cursors = {inbox: reader.do(receiving(inbox)).cursor for inbox, reader in readers.items()}
         usual_seconds = min(round_trip(bob) for _ in range(3))
         clock = Waiter(bob, receiving(sender), _CLOCK_SECONDS)
@@ -315,3 +316,27 @@ def the_longest_wait_is_thirty_seconds(world: World, alice: Principal) -> None:
             raise Unchecked("too_slow", "the round trips were too uneven to tell when a wait was over")
         if isinstance(answer := too_long.answer(), Refusal):
             expect("R.4.i", "the error code", answer.error.code, "invalid_input")
+
+
+@case("S-69", rules=["R.4.e", "R.4.b"], cost=Cost(commands=30))
+def a_wait_has_no_deaf_moment(world: World, alice: Principal, bob: Principal) -> None:
+    """Messages that are sent just as a wait begins end it, and its cursor gives whichever of them it lacks."""
+
+    def trial(delay: float) -> Trial:
+        inbox, sender = alice.session(), bob.session()
+        waiter = Waiter(alice, receiving(inbox, after=alice.do(receiving(inbox)).cursor))
+        waiter.call.stays_open(delay)
+        answers = [call.answer() for call in [start(bob, send(sender, inbox)) for _ in range(2)]]
+        sent = {each.result.message_id for each in answers if isinstance(each, Success)} or {bob.send(sender, inbox)}
+
+        def judge(waiter: Waiter) -> None:
+            if not (batch := waiter.batch("R.4.e")).messages:
+                waiter.expect_held("until a message came")
+            given = {*ids_in(batch), *ids_in(alice.do(receiving(inbox, after=batch.cursor)))}
+            expect("R.4.b", "the messages that neither the wait nor its cursor gave", sent - given, set())
+
+        return Trial([waiter], _a_second_hence(), judge)
+
+    # A server that looks first, and listens afterwards, is deaf for about one round trip to its database.
+    for delay in (0, 0.005, 0.02, 0.08):
+        expect_in_time("R.4.e", f"{_WITHIN_A_SECOND} of a message right behind it", bob, partial(trial, delay))

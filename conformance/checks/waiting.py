@@ -25,7 +25,7 @@ USUAL_WAIT = 12
 
 _SETTLING_SECONDS = 0.15
 _PROBES, _SPARE_ROUND_TRIPS, _SPARE_SECONDS = 3, 4, 0.2
-_LATE_TRIALS, _MOST_TRIALS = 3, 4
+_LATE_TRIALS, _MOST_TRIALS = 3, 6
 _LATE_HINT = (
     "Does the server look again only now and then, or only when the wait is over? Wake the request at the event."
 )
@@ -38,7 +38,8 @@ def receiving(session: str, /, **members: object) -> Post[Batch]:
 
 
 def ids_in(batch: Batch) -> list[str]:
-    return [message.message_id for message in batch.messages]
+    """In their order, and each once, as a repeat is legal."""
+    return list(dict.fromkeys(message.message_id for message in batch.messages))
 
 
 class Waiter:
@@ -103,12 +104,12 @@ def round_trip(member: Principal) -> float:
     return time.monotonic() - started
 
 
-def settle(observer: Principal, waiters: Sequence[Waiter]) -> None:
+def settle(observer: Principal, waiters: Sequence[Waiter], meanwhile: str = "while nothing happened") -> None:
     """Lets the server begin to wait. If it has not, it finds what it was to wait for at once, and passes."""
     waiters[-1].call.stays_open(_SETTLING_SECONDS)
     round_trip(observer)
     for waiter in waiters:
-        waiter.expect_held("while nothing happened")
+        waiter.expect_held(meanwhile)
 
 
 def timing_of(waiters: Sequence[Waiter], due_at: float, observer: Principal) -> Timing:
