@@ -53,14 +53,15 @@ def turns(settings: Settings) -> dict[str, int]:
 
 
 def _turn(case: Case, has_relay: bool) -> int:
-    """First those that sleep, need new or rested accounts, or guard a team. Last those that use most, least first."""
+    """First those that sleep, guard a team, or need new or rested accounts. Last those that use most, least first."""
     cost = case.cost
     if has_relay and (cost.relay_commands or 0) > _GREEDY_COMMANDS:
         return cost.relay_commands or 0
-    sleeps = cost.outlives_lease != "no" or case.waits or (has_relay and cost.relay_sleep)
-    if cost.spent_accounts or any(share.is_new for share in cost.shares.values()):
+    if cost.outlives_lease != "no" or case.waits > Tier.DEFAULT or (has_relay and cost.relay_sleep):
+        return 0
+    if case.guards_a_team or cost.spent_accounts or any(share.is_new for share in cost.shares.values()):
         return 1
-    return 0 if sleeps else 2 if cost.shares or case.guards_a_team else 3
+    return 2 if cost.shares else 3
 
 
 def workers_for(cases: Sequence[Case], tier: Tier, cores: int, has_relay: bool = False) -> int:
