@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from conformance.checks.gaps import leave_out
-from conformance.checks.outages import MOST_ROUND_TRIPS, expect_unavailable
+from conformance.checks.outages import MOST_ROUND_TRIPS, expect_unavailable, leave_out_later_round_trips
 from conformance.processes.faults import HALF_AN_ANSWER, LOST_ANSWERS, LOST_REQUESTS, Cut, Ending, RoundTrips
 from conformance.processes.links import Link
 from conformance.protocol.answers import Refusal, Success
@@ -46,8 +46,7 @@ def cut_everywhere(world: BaseWorld, trials: Iterator[Trial], passes: Sequence[S
     """Each pass goes once over the round trips, with its endings in rotation."""
     trips = round_trips(trials)
     if len(trips) > MOST_ROUND_TRIPS:
-        why = f"a command makes more than {MOST_ROUND_TRIPS} round trips"
-        leave_out(world, "the later round trips", "too_slow", why, *_RULES)
+        leave_out_later_round_trips(world, *_RULES)
     if trips:
         world.evidence.saw(SERVER_ERRORS, any(trips))
     for endings in passes:

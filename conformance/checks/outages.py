@@ -50,6 +50,10 @@ def at_each_round_trip(world: BaseWorld, at: Half, *rules: str) -> Iterator[Hold
                 break
         if hold.link is None:
             return
+    leave_out_later_round_trips(world, *rules)
+
+
+def leave_out_later_round_trips(world: BaseWorld, *rules: str) -> None:
     why = f"a command makes more than {MOST_ROUND_TRIPS} round trips"
     leave_out(world, "the later round trips", "too_slow", why, *rules)
 

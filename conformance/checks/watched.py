@@ -36,7 +36,7 @@ class WatchedInbox:
         """Those on which the newest one spoke as it started. A pool may lend them to others too."""
         self._senders, self._sends = senders(self.sender), 0
         self.marker = self.send()
-        """It is never acknowledged, so a watch that has emitted it has read the inbox."""
+        """It waits unacknowledged, so a watch that has emitted it has read the inbox."""
 
     def request(self, **members: object) -> Command[Sent]:
         """For `sender` to run. That is somebody new before a principal's rate could get in the way."""

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from conformance.checks.gaps import leave_out
-from conformance.checks.outages import MOST_ROUND_TRIPS
+from conformance.checks.outages import MOST_ROUND_TRIPS, leave_out_later_round_trips
 from conformance.races.holding import Overtaking
 from conformance.races.scene import Pace, Scene
 from conformance.races.writes import Stage, Write
@@ -36,8 +35,7 @@ class PairRaces:
         write, number, was_blocked = pair[held], 2, False
         while number <= self._round_trips.get(write, number):
             if number > MOST_ROUND_TRIPS + 1:
-                why = f"a command makes more than {MOST_ROUND_TRIPS} round trips"
-                leave_out(self._world, "the later round trips", "too_slow", why, "4.9.a")
+                leave_out_later_round_trips(self._world, "4.9.a")
                 break
             self._play(pair, overtaking := Overtaking(held, number))
             if overtaking.was_unavailable:  # A busy backend kept a racer out of it.

@@ -108,8 +108,7 @@ class BaseWorld:
 
     def pause(self, seconds: float) -> None:
         """Only for a case whose subject is time."""
-        self.runner.transcript.own_acts.add("pause", seconds=seconds)
-        self.runner.reactor.pause(seconds)
+        self.runner.busy.pause(seconds)
 
     def require_relay(self) -> Relay:
         if self.relay is None:
