@@ -4,7 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from conformance.borrowing.deeds import CHANGES_A_MEMBER, CHANGES_A_TEAM, ENDS_A_CREDENTIAL, INIT, SETUP, Deed
 from conformance.borrowing.principal import Borrowed
@@ -15,7 +15,7 @@ from conformance.protocol import commands
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
 from conformance.protocol.constants import MAX_RECEIVE_LIMIT
-from conformance.protocol.verbs import ACK, CLOSE, LEAVE, REGISTER, SEND, WAYS_IN
+from conformance.protocol.verbs import ACK, CLOSE, REGISTER, SEND, WAYS_IN
 from conformance.protocol.violation import Violation
 
 # A leave closes them all at once, and coming back takes two commands.
@@ -40,8 +40,12 @@ class Returning:
 
     def tidy(self, principal: Borrowed) -> Returned:
         assert principal.account is not None
-        lent, refs = principal.account, _refs(principal)
-        account = replace(lent, is_new=False, is_prepared=principal.is_prepared, ref=refs[-1] if refs else lent.ref)
+        lent = principal.account
+        refs = [
+            getattr(principal, "ref", lent.ref),
+            *(str(each.result["principal_ref"]) for each in _entries(principal)),
+        ]
+        account = replace(lent, is_new=False, is_prepared=principal.is_prepared, ref=refs[-1])
         for team in self._teams.values():
             if _was_in(principal, team.ref):
                 team.ever[account.number] = account.ref
@@ -54,8 +58,7 @@ class Returning:
         for team in self._teams.values():
             if team.owner == account.number and (account.is_lost or account.team != team.ref):
                 team.owner = None
-        is_reborn = len({*refs, lent.ref} - {""}) > 1 and not principal.deeds.of(*ENDS_A_CREDENTIAL, INIT)
-        return Returned(account, principal.deeds.spent(), principal.deeds.refused(), is_reborn)
+        return Returned(account, principal.deeds.spent(), principal.deeds.refused(), _reborn_by(principal, lent.ref))
 
     def _tidied(self, principal: Borrowed, account: Account) -> Account:
         changes = principal.deeds.of(*CHANGES_A_MEMBER, SETUP)
@@ -146,15 +149,18 @@ def _has_moved(principal: Borrowed) -> bool:
     return any(each.verb in CHANGES_A_MEMBER and each.may_have_worked for each in later)
 
 
-def _refs(principal: Borrowed) -> list[str]:
-    """Those that its own profile has had."""
-    ways_in = [
-        each
-        for each in principal.deeds.of(*WAYS_IN, LEAVE.name)
-        if not (principal.further or principal.speaks_for_others)
-    ]
-    refs = [each.result.get("principal_ref") for each in ways_in]
-    return [each for each in (getattr(principal, "ref", None), *refs) if isinstance(each, str)]
+def _entries(principal: Borrowed) -> list[Deed]:
+    """Its own profile's ways into a team, with the `principal_ref` that each gave."""
+    is_several = principal.further or principal.speaks_for_others
+    return [] if is_several else [each for each in principal.deeds.of(*WAYS_IN) if "principal_ref" in each.result]
+
+
+def _reborn_by(principal: Borrowed, ref: str) -> Literal["", "creating", "joining"]:
+    for entry in _entries(principal) if not principal.deeds.of(*ENDS_A_CREDENTIAL, INIT) else ():
+        if ref not in ("", entry.result["principal_ref"]):
+            return "creating" if entry.uses == "teams" else "joining"
+        ref = entry.result["principal_ref"]
+    return ""
 
 
 def _was_in(principal: Borrowed, team_ref: str) -> bool:

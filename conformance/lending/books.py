@@ -51,6 +51,8 @@ class Ways:
     """Only `--adapter-setup` can name an account of the user's pool."""
     has_pool: bool = False
     """The accounts are the user's own, and outlast their directories."""
+    creating_signs_up: bool = False
+    """The adapter has been seen to make a new principal for a new team."""
 
 
 @dataclass(frozen=True)
@@ -94,5 +96,5 @@ class Returned:
     """How many seconds ago."""
     refused: dict[Bound, float] = field(default_factory=dict)
     """For how many seconds more."""
-    is_reborn: bool = False
-    """The adapter made it a new principal as it entered another team."""
+    reborn_by: Literal["", "creating", "joining"] = ""
+    """How it entered another team, if the adapter made it a new principal then."""

@@ -42,6 +42,8 @@ class Stock:
             accounts = [each for each in self.accounts if each.is_new]
         else:
             accounts = list(self.accounts)
+        if want.share.teams and self.ways.creating_signs_up:
+            accounts = [each for each in accounts if not each.ref and want.place == "no_team"]
         if want.place in ("no_team", "sign_up"):
             yield from (self._choice(each, None, want) for each in accounts if self._can_start_afresh(each))
         elif want.place == "this_team":
@@ -85,7 +87,8 @@ class Stock:
         return (account.team == team.ref or can_come) and self._is_stranger(account, but_to=team.ref)
 
     def _can_found(self, account: Account) -> bool:
-        return self.may_found and (self.ways.can_leave or not account.team) and self._is_stranger(account)
+        is_free = (self.ways.can_leave or not account.team) and not (self.ways.creating_signs_up and account.ref)
+        return self.may_found and is_free and self._is_stranger(account)
 
     def _choice(self, account: Account, team: StandingTeam | None, want: Want) -> Choice:
         free_at = {bound: account.spending.free_at(bound, want.share.of(bound)) for bound in WINDOWS}

@@ -107,8 +107,8 @@ class Lender:
                     spending.add_refusal(bound, now + seconds)
                 self._accounts[each.account.number] = replace(each.account, spending=spending, was_lent=True)
                 loan.accounts.discard(each.account.number)
-                if each.is_reborn:
-                    self._count_a_rebirth()
+                if each.reborn_by:
+                    self._count_a_rebirth(by_joining=each.reborn_by == "joining")
             for ref, team in teams.items():
                 loan.teams.discard(ref)
                 if team is None:
@@ -136,9 +136,9 @@ class Lender:
         with self._lock:
             return copy.deepcopy([each for each in self._accounts.values() if each.was_lent or not each.is_new])
 
-    def _count_a_rebirth(self) -> None:
-        """Each move would be a sign-up, so from now on members stay where they are."""
-        self._ways = replace(self._ways, can_leave=False)
+    def _count_a_rebirth(self, by_joining: bool) -> None:
+        """It was a sign-up. From now on only a first team is made, or members stay where they are."""
+        self._ways = replace(self._ways, creating_signs_up=True, can_leave=self._ways.can_leave and not by_joining)
         for account in [each for each in self._living() if each.is_new][:1]:
             account.is_lost = True
 

@@ -260,3 +260,17 @@ def test_a_lockout_that_a_case_provokes_costs_one_account_and_not_all(tmp_path):
     with running(tmp_path, 3, adapter) as run:
         assert run.play(guess).skipped_for == "not_set_up"
         run.passes(talk)
+
+
+def test_an_adapter_that_makes_a_principal_for_each_team_gets_no_more_than_the_accounts(tmp_path):
+    forget = 'rm -rf "$BRIGADE_CONFIG_DIR/profiles"; echo >> sign-ups'
+
+    def found(stranger):
+        stranger.do(commands.create_team())
+
+    with running(tmp_path, 4, wrapper(tmp_path, '"team create"', forget)) as run:
+        run.passes(found, found, talk)
+        assert [run.play(found).status for _ in range(3)] == ["pass", "skip", "skip"]
+        run.passes(talk)
+
+    assert len((tmp_path / "sign-ups").read_text()) == 4
