@@ -22,7 +22,7 @@ from conformance.protocol import rest
 from conformance.protocol.answers import Refusal, Success, strings_in
 from conformance.protocol.commands import Command, encode
 from conformance.protocol.constants import MAX_OUTPUT_BYTES
-from conformance.protocol.join_secrets import team_ref_of
+from conformance.protocol.join_secrets import team_ref_of, unescaped
 from conformance.protocol.responses import NoAnswer, Response, judge_response
 from conformance.protocol.verbs import R_co
 from conformance.protocol.violation import Violation, expect_that
@@ -104,8 +104,6 @@ class ServerRunner(CommandRunner):
         response = Response(_named(sent.request), http.status, http.headers, exchange.stdout.data)
         if response.is_a_gateways:
             return NoAnswer.because(f"status {http.status} without an envelope, as from a proxy")
-        if sent.request.method == "HEAD":
-            raise ValueError("the response to HEAD has no body, so it cannot be judged")
         answer = judge_response(sent.request, response, _texts_in(sent.request), self.secrets.find_private)
         exchange.has_envelope = True
         if isinstance(answer, Success):
@@ -143,8 +141,8 @@ class ServerRunner(CommandRunner):
     def _learn_from(self, body: bytes) -> None:
         """Before judging, so that the transcript of a malformed answer is masked too."""
         self.secrets.learn_from(body.replace(b'"ticket"', b'"join_secret"'))
-        for spelt in _ISSUED.findall(body):
-            self.secrets.learn_credential(spelt.decode(errors="replace").replace("\\/", "/"))
+        for spelt in _ISSUED.findall(unescaped(body)):
+            self.secrets.learn_credential(spelt.decode(errors="replace"))
 
     def _keep(self, sent: _Sent, answer: Success[Any]) -> None:
         """Does to the profile what the adapter would."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from conformance.checks.gaps import can_try
+from conformance.checks.gaps import can_try, leave_out
 from conformance.checks.traffic import insist_that_caps_are_reachable
 from conformance.lending.bounds import RESTED, Share
 from conformance.obstacles import Unchecked
@@ -37,6 +37,9 @@ def _race_pairs(world: World, group: str) -> None:
     def play(pace: Pace) -> None:
         races = PairRaces(world, pace)
         rejoins = group == "team" and _keeps_its_credential(world.principals["alice"])
+        if group == "team" and not rejoins and pace == "at once":
+            why = "the server replaces the credential at a join, which rightly turns the other racer away"
+            leave_out(world, "a member's second join", "capability", why, "4.9.a")
         for pair in pairs_of(group):
             if {write.needs for write in pair} <= usable and (rejoins or REJOIN not in pair):
                 races.race(pair)

@@ -16,6 +16,18 @@ _MIN_MATCH_LENGTH = 12
 _SHORTEST_CREDENTIAL, _LEGAL_CREDENTIAL = 8, 16
 # A command that hangs, or a hook that fails, may have printed one that was never learned.
 _ANY_SECRET = re.compile(rf"brg1\.[\w.:-]+\.[\w+/=~-]{{{_MIN_MATCH_LENGTH},}}")
+# Some JSON writers escape `+`, `=` or `/`, which a secret in base64 has.
+_NEEDLESS_ESCAPE = re.compile(rb"\\\\|\\(/)|\\u00((?!22|5[cC])[2-7][0-9a-fA-F])")
+_ESCAPED_WORD = re.compile(rb'(?:[^\s"\\]|\\/|\\u00[2-7][0-9a-fA-F])++')
+
+
+def unescaped(data: bytes) -> bytes:
+    """JSON without the escapes that it does not need."""
+
+    def plain(escape: re.Match[bytes]) -> bytes:
+        return escape[1] or (bytes.fromhex(escape[2].decode()) if escape[2] else escape[0])
+
+    return _NEEDLESS_ESCAPE.sub(plain, data) if b"\\" in data else data
 
 
 def team_ref_of(secret: str) -> str | None:
@@ -54,7 +66,7 @@ class SecretFinder:
 
     def learn_from(self, output: bytes) -> None:
         """Learns the secret in output that may hold one, even if that output is malformed."""
-        for secret in re.findall(rb'"join_secret"\s*:\s*"(brg1\.[^"\\\s]+\.[^"\\\s]+)"', output):
+        for secret in re.findall(rb'"join_secret"\s*:\s*"(brg1\.[^"\\\s]+\.[^"\\\s]+)"', unescaped(output)):
             self.learn(secret.decode(errors="replace"))
 
     def learn_credential(self, credential: str) -> None:
@@ -87,6 +99,11 @@ class SecretFinder:
         return others
 
     def find(self, data: bytes) -> bytes | None:
+        return (
+            self._find_as_written(data) or ((plain := unescaped(data)) != data and self._find_as_written(plain)) or None
+        )
+
+    def _find_as_written(self, data: bytes) -> bytes | None:
         for spelling in self._spellings:
             if spelling in data:
                 return spelling
@@ -101,14 +118,41 @@ class SecretFinder:
         return next((each for each in self._credential_spellings if each in data), None)
 
     def find_private(self, data: bytes) -> bytes | None:
+        """Most of a credential counts too. Half may be a `principal_ref`, or a prefix that all have."""
+        for credential in (each.encode(errors="replace") for each in self.credentials):
+            size = max(-(-3 * len(credential) // 4), _LEGAL_CREDENTIAL)
+            if found := next((piece for piece in _pieces(credential, size) if piece in data), None):
+                return found
         return self.find(data) or self.find_credential(data)
 
     def mask(self, text: str) -> str:
+        def word_masked(word: re.Match[bytes]) -> bytes:
+            if (plain := unescaped(word[0])) == word[0]:
+                return word[0]
+            return masked if (masked := self._masked(plain)) != plain else word[0]
+
         data = text.encode(errors="backslashreplace")
+        return self._masked(_ESCAPED_WORD.sub(word_masked, data) if b"\\" in data else data).decode(errors="replace")
+
+    def _masked(self, data: bytes) -> bytes:
         for spelling in sorted(self._masks, key=len, reverse=True):
             data = data.replace(spelling, self._masks[spelling])
         for spelling in sorted(self._spellings, key=len, reverse=True):
             data = data.replace(spelling, b"[secret]")
-        while found := self.find(data):
+        while found := self._find_as_written(data):
             data = data.replace(found, b"[secret]")
-        return _ANY_SECRET.sub("[secret]", data.decode(errors="replace"))
+        for number, credential in enumerate(self.credentials, 1):
+            data = _without_parts_of(credential.encode(errors="replace"), data, b"[credential %d, in part]" % number)
+        return _ANY_SECRET.sub("[secret]", data.decode(errors="replace")).encode()
+
+
+def _pieces(whole: bytes, size: int) -> list[bytes]:
+    return [whole[start : start + size] for start in range(len(whole) - size + 1)]
+
+
+def _without_parts_of(credential: bytes, data: bytes, mask: bytes) -> bytes:
+    for start, piece in enumerate(_pieces(credential, _LEGAL_CREDENTIAL)):
+        while (found := data.find(piece)) >= 0:
+            end = next(end for end in range(len(credential), 0, -1) if data.startswith(credential[start:end], found))
+            data = data.replace(credential[start:end], mask)
+    return data

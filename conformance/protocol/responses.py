@@ -24,7 +24,8 @@ from conformance.protocol.rest_shapes import CREDENTIAL_CHARACTER
 from conformance.protocol.verbs import WAYS_IN, R_co
 from conformance.protocol.violation import Violation, expect, expect_that, show
 
-_GATEWAY_STATUSES = (429, 502, 503, 504)
+# A page with 500 or 501 is a web framework's own. CDNs have statuses up to 530.
+_GATEWAY_STATUSES = (429, *range(502, 600))
 # A header may hold an id of the server's own, which starts as the one in the request does.
 _HEADER_ECHO_START = 64
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT")

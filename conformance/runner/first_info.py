@@ -17,6 +17,8 @@ from conformance.text import cut, one_line
 from conformance.world.world import World
 
 _LONGEST_LINE = 400
+# OpenSSL's codes for a certificate that is self-signed, or whose issuer is not trusted.
+_UNKNOWN_ISSUER = (2, 18, 19, 20, 21)
 
 
 def first_info(adapter: Adapter, server: Server) -> Advertised:
@@ -53,7 +55,9 @@ def _ask(world: World, server: Server, request: Post[Any]) -> Response:
 
 def _transport_hints(error: Exception | None, server: Server) -> Iterator[str]:
     if isinstance(error, ssl.SSLCertVerificationError):
-        yield "To trust a private authority, or the certificate itself, name its file in SSL_CERT_FILE."
+        if error.verify_code in _UNKNOWN_ISSUER:
+            yield "To trust a private authority, or the certificate itself, name its file in SSL_CERT_FILE."
+        yield "The suite has no pinning, so the certificate must name that host and be in date."
     if isinstance(error, ssl.SSLError):
         yield "Does the server speak plain HTTP? On loopback, use http://."
     if error and not isinstance(error, ConnectionRefusedError) and server.url.startswith("http:"):

@@ -50,20 +50,12 @@ class Call(Generic[R_co]):
         self.running.kill("interruption", "the case drops the request")
 
     @property
-    def sent_at(self) -> float:
-        return self._http.sent or self.running.exchange.started
-
-    @property
     def answered_at(self) -> float | None:
         return self.running.exchange.ended
 
     @property
     def status(self) -> int | None:
         return self._http.status
-
-    @property
-    def headers(self) -> dict[str, str]:
-        return {name.lower(): value for name, value in self._http.headers}
 
     @property
     def _http(self) -> Http:

@@ -94,6 +94,32 @@ def test_a_credential_is_issued_in_its_form_and_never_shown_again(front, path, c
     assert broken_rules(play(lambda alice: alice.do(list_sessions()), server.url)) == [rule]
 
 
+def test_most_of_a_credential_in_an_error_fails_and_is_masked(front):
+    server = front(lambda asked, _: "list" in asked.path and refusal("internal", message=bearer(asked)[:-2]))
+
+    result = play(lambda alice: alice.do(list_sessions()), server.url)
+
+    assert broken_rules(result) == ["R.1.d"]
+    assert bearer(server.seen[-1])[:16] not in repr(result)
+
+
+@pytest.mark.parametrize("escape", [rb"\u002B", rb"\u003d", rb"\/"])
+def test_a_secret_is_masked_and_found_however_json_spells_it(front, escape):
+    secrets = []
+
+    def change(asked, reply):
+        if "create" in asked.path:
+            secret = reply.document["result"]["join_secret"].encode()
+            secrets.append(secret[:-20] + escape + secret[-20:])
+            return Reply(200, reply.body.replace(secret, secrets[0]))
+        return Reply(200, reply.body.replace(b'"result":{', b'"result":{"x":"%s",' % secrets[0]))
+
+    result = play(lambda alice: alice.do(list_sessions()), front(change).url)
+
+    assert broken_rules(result) == ["4.5.14.a"]
+    assert secrets[0][-20:].decode() not in repr(result)
+
+
 def test_a_roster_that_shows_the_join_secret_fails(front):
     secrets = []
 
@@ -123,7 +149,7 @@ def test_a_waiting_receive_has_its_wait_on_top_of_the_deadline(mock):
 CUT_SHORT = with_headers(success({}), **{"Content-Length": 999})
 
 
-@pytest.mark.parametrize("trouble", [None, CUT_SHORT, page(429), page(502), page(503), page(504)])
+@pytest.mark.parametrize("trouble", [None, CUT_SHORT, page(429), page(502), page(503), page(504), page(520)])
 def test_passing_trouble_on_the_way_is_not_the_servers_fault(mock, reference, trouble):
     counts = itertools.count()
     server = mock(lambda asked: trouble if "list" in asked.path and not next(counts) else asked.passed_to(reference))

@@ -113,6 +113,7 @@ def test_a_certificate_is_verified_and_a_private_one_can_be_trusted(mock, refere
     assert "its certificate is not trusted" in line_for(server.url)
     misnamed = suite(tmp_path, server.url.replace("127.0.0.1", "localhost"), SSL_CERT_FILE="cert")
     assert "its certificate is not trusted: Hostname mismatch" in misnamed.stdout
+    assert "must name that host" in misnamed.stdout
     assert server.seen == []
     trusted = suite(tmp_path, server.url, "--bap-case=C-02,X-244", SSL_CERT_FILE="cert")
     assert "2 passed" in trusted.stdout
