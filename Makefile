@@ -48,9 +48,10 @@ soundness: $(READY) | build
 	$(BIN)/bap-mutants check --compare build/originals.json --exhaustive $(ORIGINALS)
 
 # The suite on the reference server, the server's own builds, and the adapter's mutants that live in the backend.
+# Many of its own builds sit out a receive of 30 s, so many run at once.
 server: $(READY) | build
 	$(BIN)/brigade-server-fs -- sh -c 'exec $(BIN)/bap-conformance --bap-server="$$BRIGADE_REST_URL"'
-	$(BIN)/bap-mutants --server check --json build/server.json --html build/server.html
+	$(BIN)/bap-mutants --server check -n 12 --json build/server.json --html build/server.html
 	$(BIN)/bap-mutants --over-http check --json build/over-http.json \
 		$$($(BIN)/bap-mutants --over-http list | awk '!/tier [a-z]+]$$/ && $$2 == "mutant" { print $$1 }')
 

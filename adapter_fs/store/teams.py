@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from adapter_fs import ids
+from adapter_fs import errors, ids
 from adapter_fs.store import transaction, values
 
 TYPE_CHECKING = False
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from adapter_fs.aliases import Json, Shape
     from adapter_fs.store.transaction import Transaction
 
+DIGESTED = "sha256="  # No safe ref has this sign, so no team has two names.
 TEAM: Shape = {
     **dict.fromkeys(["team_ref", "team_name", "join_secret_sha256", "created_by?", "owner?"], str),
     **dict.fromkeys(["ticket_sha256?", "ticket_ends_at?"], str),
@@ -33,7 +34,24 @@ SESSION: Shape = {
 
 
 def team_refs(store: Transaction) -> list[str]:
-    return [name for name in store.names(f"{store.root}/teams") if ids.is_path_safe(name)]
+    names = store.names(f"{store.root}/teams")
+    digested = [ref for name in names if name.startswith(DIGESTED) and (ref := ref_behind(store, name))]
+    return sorted([*filter(ids.is_path_safe, names), *digested])
+
+
+def ref_behind(store: Transaction, name: str) -> str | None:
+    """That of the team whose directory is named for a digest, unless its record is damaged or in a later format."""
+
+    def check(record: Json) -> None:
+        transaction.check_shape(record, {"team_ref": str})
+        if directory_name(record["team_ref"]) != name:
+            raise ValueError("team_ref is not the one in the path")
+
+    try:
+        record = store.read(f"{store.root}/teams/{name}/team.json", check)
+    except errors.ProtocolError:
+        return None
+    return record["team_ref"] if record else None
 
 
 def teams_of(store: Transaction, principal_ref: str) -> list[Team]:
@@ -46,9 +64,9 @@ def path_component(identifier: str) -> str:
     return identifier
 
 
-def storable_ref(team_ref: str) -> str:
+def directory_name(team_ref: str) -> str:
     """A team that was taken in has a ref of another backend's choosing. If that is unsafe, a digest stands for it."""
-    return team_ref if ids.is_path_safe(team_ref) else f"sha256-{ids.sha256_hex(team_ref)[:56]}"
+    return path_component(team_ref) if ids.is_path_safe(team_ref) else DIGESTED + ids.sha256_hex(team_ref)
 
 
 def checker(shape: Shape, id_member: str, identifier: str) -> Callable[[Json], None]:
@@ -58,8 +76,7 @@ def checker(shape: Shape, id_member: str, identifier: str) -> Callable[[Json], N
         if record.get("version", 1) != 1:
             raise ValueError("version is no format's")
         values.check(record, shape)
-        stored = storable_ref(record[id_member]) if id_member == "team_ref" else record[id_member]
-        if path_component(stored) != path_component(identifier):
+        if path_component(record[id_member]) != path_component(identifier):
             raise ValueError(f"{id_member} is not the one in the path")
 
     return check
@@ -71,14 +88,14 @@ class Team:
     def __init__(self, store: Transaction, ref: str) -> None:
         self.store = store
         self.ref = ref
-        name = path_component(storable_ref(ref))
+        name = directory_name(ref)
         self.directory = f"{store.root}/teams/{name}"
         self.index_directory = f"{store.root}/index/{name}"
         self.path = f"{self.directory}/team.json"
         self.move_path = f"{self.directory}/move.json"
 
     def record(self) -> Json | None:
-        return self.store.read(self.path, checker(TEAM, "team_ref", storable_ref(self.ref)))
+        return self.store.read(self.path, checker(TEAM, "team_ref", self.ref))
 
     def save_record(self, record: Json) -> None:
         self.store.write(self.path, record)

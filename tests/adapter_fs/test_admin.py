@@ -39,7 +39,16 @@ def test_a_team_ref_is_kept_and_never_becomes_a_path(blank, tmp_path, team_ref):
     assert take_in(blank, f"brg1.{team_ref}.secret").result["team_ref"] == team_ref
     assert blank.run("team members").result["team_ref"] == team_ref
     [record] = tmp_path.rglob("team.json")
-    assert (record.parent.parent.name, record.parent.name[:7]) == ("teams", "sha256-")
+    assert (record.parent.parent.name, record.parent.name[:7]) == ("teams", "sha256=")
+
+
+def test_the_name_of_a_teams_directory_is_no_second_ref(principal, tmp_path):
+    take_in(principal("first"), "brg1.a/b.secret")
+    [name] = [record.parent.name for record in tmp_path.rglob("team.json")]
+
+    for number, ref in enumerate([name, name.replace("=", "-")[:63]]):
+        result = take_in(principal(f"other{number}"), f"brg1.{ref}.other").result
+        assert (result["team_ref"], result["taken_in"]) == (ref, True)
 
 
 def test_a_team_ref_that_is_too_long_is_refused(blank, tmp_path):

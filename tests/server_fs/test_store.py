@@ -54,8 +54,18 @@ def test_a_team_that_is_taken_in_keeps_any_ref_and_stays_in_the_store(server, re
 
     assert (who["team_ref"], message["team_ref"]) == (ref, ref)
     assert server.post("team/join", join_secret=f"brg1.{ref}.secret")["team_ref"] == ref
-    assert [path.parent.parent for path in server.root.parent.rglob("team.json")] == [server.root / "teams"]
+    [directory] = [path.parent for path in server.root.parent.rglob("team.json")]
+    assert directory.parent == server.root / "teams"
+    assert server.post("team/members", who["credential"], team_ref=directory.name)["code"] == "unauthorized"
     assert server.log.read_text() == ""
+
+
+@pytest.mark.parametrize("damage", ["{", '{"version": 2}', '{"team_ref": "another/one"}'])
+def test_a_damaged_team_that_was_taken_in_stops_no_other(server, damage):
+    server.post("team/take-in", team_name="t", join_secret="brg1.a/b.secret")
+    [record] = server.root.glob("teams/*/team.json")
+    record.write_text(damage)
+    assert server.send_to_self(server.founder())["status"] == "accepted"
 
 
 def test_a_refused_join_stores_nothing(server):
