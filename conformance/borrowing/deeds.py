@@ -95,6 +95,9 @@ class Deeds:
     def of(self, *verbs: str) -> list[Deed]:
         return [each for each in self if each.verb in verbs and each.may_have_worked]
 
+    def count(self, bound: Bound) -> int:
+        return sum(each.uses == bound for each in self)
+
     def spent(self) -> dict[Bound, list[float]]:
         ages: defaultdict[Bound, list[float]] = defaultdict(list)
         for each in self:

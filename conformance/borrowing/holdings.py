@@ -29,6 +29,7 @@ class Holdings:
         self.of_unknown_owner: set[str] = set()
         """The teams whose owner need not be their first member in this case, as it is without accounts."""
         self.is_tidying = False
+        self.rebirths = 0
         self.replaying = Replaying(world)
 
     def ask(self, want: Want) -> Grant | Shortage:
@@ -106,6 +107,7 @@ class Holdings:
         self.is_tidying = True
         returned = [self._wiped_if_moved(returning.tidy(each)) for each in leaving]
         self.is_tidying = False
+        self.rebirths += sum(bool(each.reborn_by) for each in returned)
         returned += [Returned(replace(each, is_lost=not world.adapter.has_pool)) for each in spent]
         for principal in leaving:
             principal.is_given_back = True

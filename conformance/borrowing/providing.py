@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from conformance.borrowing.deeds import ENDS_A_CREDENTIAL, OWNERS_VERBS
+from conformance.borrowing.deeds import ENDS_A_CREDENTIAL, INIT, OWNERS_VERBS
 from conformance.borrowing.holdings import Holdings
 from conformance.borrowing.loan import gap
 from conformance.borrowing.placing import make_a_newcomer
@@ -17,6 +17,7 @@ from conformance.protocol.commands import Command
 from conformance.protocol.join_secrets import team_ref_of
 from conformance.protocol.verbs import CREATE, REGISTER, SIGN_UPS, TAKE_IN, WAYS_IN
 
+_WOULD_SIGN_UP = "it would make a principal outside the pool; run without {account}"
 _WOULD_REVOKE = "it would revoke the credential of an account of the pool; run without {account}"
 
 
@@ -26,6 +27,8 @@ def provide_for(holdings: Holdings, principal: Borrowed, command: Command[Any]) 
         principal.speaks_for_others = True
     elif holdings.is_tidying:
         return
+    elif verb == INIT and holdings.world.adapter.has_pool:
+        raise Unchecked("option", _WOULD_SIGN_UP)
     elif principal.account is None:
         if verb in WAYS_IN:
             share = loan.share_of(principal.name)
@@ -36,7 +39,7 @@ def provide_for(holdings: Holdings, principal: Borrowed, command: Command[Any]) 
         if holdings.world.adapter.has_pool:
             raise Unchecked("option", _WOULD_REVOKE)
         if not (principal.new_lives or loan.pool.lender.may_spend(loan.number)):
-            raise gap(NONE_TO_SPARE)
+            raise loan.obstacle(NONE_TO_SPARE)
     elif verb in WAYS_IN:
         _provide_for_a_way_in(holdings, principal, command)
     elif verb == REGISTER.name and not command.document.get("resume"):
@@ -66,7 +69,7 @@ def _provide_for_a_way_in(holdings: Holdings, principal: Borrowed, command: Comm
 
 def _insist_on_room(holdings: Holdings, principal: Borrowed, bound: Bound) -> None:
     assert principal.account is not None
-    if principal.account.room[bound] > sum(each.uses == bound for each in principal.deeds):
+    if principal.account.room[bound] > principal.deeds.count(bound):
         return
     if holdings.loan.ask_for_all(principal.name, bound):
         raise BorrowAgain(f"{principal.name} needs more {WORDS[bound]}")

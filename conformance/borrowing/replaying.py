@@ -17,7 +17,7 @@ from conformance.world.base import BaseWorld
 from conformance.world.principal import Team
 
 _AUTHORIZATION = "Authorization"
-_PAST = "The run's principals had served other cases. The script's are new, so a fault that needs a past will not show."
+_PAST = "The run's principals had served other cases, which the script leaves out. A fault may need that past."
 
 
 class Replaying:

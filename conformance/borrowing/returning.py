@@ -46,21 +46,26 @@ class Returning:
             *(str(each.result["principal_ref"]) for each in _entries(principal)),
         ]
         account = replace(lent, is_new=False, is_prepared=principal.is_prepared, ref=refs[-1])
+        if team_made := getattr(principal, "team", None):
+            account = replace(account, last_team=(team_made.ref, team_made.name))
         for team in self._teams.values():
             if _was_in(principal, team.ref):
                 team.ever[account.number] = account.ref
         try:
             account = self._tidied(principal, account)
-        except (_InDoubt, Violation, NotSetUp, Unchecked):
+        except (_InDoubt, Violation, NotSetUp, Unchecked) as doubt:
             account = replace(account, is_lost=True)
             if not principal.deeds.of(*ENDS_A_CREDENTIAL, INIT):
-                principal.world.note(_LOST, principal.world.runner.transcript.exchanges[-1])
+                cause = f": its answer broke rule {doubt.rule.id}" if isinstance(doubt, Violation) else ""
+                principal.world.note(_LOST + cause, principal.world.runner.transcript.exchanges[-1])
         for team in self._teams.values():
             if team.owner == account.number and (account.is_lost or account.team != team.ref):
                 team.owner = None
         return Returned(account, principal.deeds.spent(), principal.deeds.refused(), _reborn_by(principal, lent.ref))
 
     def _tidied(self, principal: Borrowed, account: Account) -> Account:
+        if account.is_lost:
+            return account
         changes = principal.deeds.of(*CHANGES_A_MEMBER, SETUP)
         if any(each.exchange.killed_for == "deadline" for each in changes):
             raise _InDoubt  # It may take effect yet.

@@ -1,21 +1,20 @@
 """A world that borrows its principals and teams from the lender, and gives them back."""
 
 import time
-from dataclasses import replace
 from functools import partial
 
-from conformance.borrowing.deeds import Deed
 from conformance.borrowing.holdings import Holdings
 from conformance.borrowing.loan import NO_FIRST_SIGN_UP, Loan, gap
 from conformance.borrowing.placing import make_a_member
 from conformance.borrowing.principal import Borrowed
 from conformance.borrowing.providing import provide_for
+from conformance.borrowing.setbacks import try_another_account, way_round
 from conformance.lending.books import Account, Grant, Shortage, Want
 from conformance.lending.lender import LONGEST_REST
-from conformance.obstacles import BorrowAgain, NotSetUp, SignUpQuota, Unchecked
+from conformance.obstacles import BorrowAgain, NotSetUp, Unchecked
 from conformance.processes.adapter import Adapter, Tier
 from conformance.processes.directories import PrincipalEnv, entries_under
-from conformance.processes.transcript import Exchange, Transcript
+from conformance.processes.transcript import Transcript
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.commands import unique
 from conformance.world import leaks
@@ -23,14 +22,14 @@ from conformance.world.principal import Principal, Team, known_secret
 from conformance.world.sign_ups import Limit
 from conformance.world.world import HOME_TEAM, World
 
-_MOST_RATE_RESTARTS = 2
+_SPARE_ATTEMPTS = 20
 
 
 class BorrowingWorld(World):
     def __init__(self, adapter: Adapter, advertised: Advertised, tier: Tier, loan: Loan) -> None:
         super().__init__(adapter, advertised, tier)
         self._loan, self._holdings = loan, Holdings(self, loan)
-        self._started = time.time()
+        self._started, self._began = time.time(), time.monotonic()
         self._is_interrupted = False
         self._tidying_commands = 0
 
@@ -74,11 +73,17 @@ class BorrowingWorld(World):
         principal = self._without_account(f"account{account.number}")
         self._holdings.take(principal, account)
         principal.is_given_back = True
+        if account.ref:
+            principal.ref = account.ref
+        if account.last_team[0]:
+            principal.team = Team("", account.last_team[1], account.last_team[0])
         return principal
 
     def require_principals(self, count: int) -> None:
         if count > self.adapter.accounts // 2:
-            raise gap(Shortage(f"it needs {count} principals at once, which is over half of the accounts"))
+            raise gap(
+                Shortage(f"it needs {count} principals at once, which is over half of the accounts", least=2 * count)
+            )
 
     def spend_an_account(self) -> None:
         self._holdings.spend_an_account()
@@ -89,25 +94,19 @@ class BorrowingWorld(World):
         self._holdings.replaying.leave_out(first_exchange)
 
     def reconsider(self, stop: Unchecked | NotSetUp | None) -> Unchecked | NotSetUp | None:
-        last = self.runner.transcript.in_focus
-        if isinstance(stop, SignUpQuota) and last and last.status and (refused := self._who_ran(last)).account:
-            self._loan.pool.lender.end_sign_ups(stop.particulars)
-            refused.account = replace(refused.account, is_lost=True)
-            return BorrowAgain("the backend signs nobody up any more")
-        was_refused = any("sends" in each.deeds.refused() for each in self._holdings.principals)
-        if type(stop) is NotSetUp and was_refused and self.adapter.has_pool:
-            self._loan.rate_restarts += 1
-            if self._loan.rate_restarts <= _MOST_RATE_RESTARTS:
-                return BorrowAgain("an earlier run may have used an account's rate")
-            return gap(Shortage("each account that it tried had too few sends left", refusal=stop.why))
+        stop = (None if self.findings.failures else way_round(self._holdings, stop, self._began)) or stop
+        self._loan.attempts += 1
+        if isinstance(stop, BorrowAgain) and self._loan.attempts > 2 * self.adapter.accounts + _SPARE_ATTEMPTS:
+            return self._loan.obstacle(Shortage("it got through with none of the accounts that it tried"))
         return stop
 
     def usage(self) -> tuple[int, int, int]:
         """Only what it added to the run's, so that the sum over all cases is true."""
         principals = self._holdings.principals
         accounts = [*(each.account for each in principals if each.account), *self._holdings.spent]
-        founded = sum(deed.uses == "teams" for each in principals for deed in each.deeds)
-        return sum(not each.was_lent for each in accounts), founded, super().usage()[2] + self._tidying_commands
+        founded = sum(each.deeds.count("teams") for each in principals)
+        signed_up = sum(not each.was_lent for each in accounts) + self._holdings.rebirths
+        return signed_up, founded, super().usage()[2] + self._tidying_commands
 
     def as_if_new(self) -> tuple[Transcript, dict[str, PrincipalEnv]]:
         principals = self._holdings.principals
@@ -120,22 +119,9 @@ class BorrowingWorld(World):
         holdings.principals.append(principal)
         return principal
 
-    def _who_ran(self, exchange: Exchange) -> Borrowed:
-        return next(each for each in self._holdings.principals if each.name == exchange.principal)
-
     def _wait_out(self, what: str, limit: Limit, patience: float) -> None:
-        """The account may have served an earlier run, of which the lender knows nothing."""
-        refused = self.runner.transcript.in_focus
-        assert refused is not None
-        principal, deed = self._who_ran(refused), Deed.of(refused)
-        if limit.seconds > LONGEST_REST and deed.refused_for and not self._holdings.is_tidying:
-            # If the case itself has used the bound up, it would do the same to every account in turn.
-            bound, _ = deed.refused_for
-            is_its_doing = any(each.uses == bound for each in principal.deeds)
-            if not is_its_doing or (principal.has_past and self._loan.ask_for_all(principal.name, bound)):
-                raise BorrowAgain("another account may have room")
-            if principal.has_past:
-                raise self._loan.obstacle(Shortage(f"the backend has refused {what} for a rate", limit.reason or what))
+        if limit.seconds > LONGEST_REST and not self._holdings.is_tidying:
+            try_another_account(self._holdings, what)
         super()._wait_out(what, limit, max(patience, 2 * LONGEST_REST))
 
     def _search_files(self) -> None:

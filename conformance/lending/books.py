@@ -16,12 +16,16 @@ class Account:
     was_lent: bool = False
     """One of a fixed pool can be new again, once its directories are wiped."""
     is_lost: bool = False
+    problem: str = ""
+    """Why it is lost, if it could not even sign in."""
     is_prepared: bool = False
     """`--adapter-init` has run on its profile."""
     ref: str = ""
     label: str | None = None
     team: str = ""
     """The ref of the team that its profile is bound to."""
+    last_team: tuple[str, str] = ("", "")
+    """The ref and the name of the last that the suite has put it in."""
     spending: Spending = field(default_factory=Spending)
     room: dict[Bound, int] = field(default_factory=dict)
     """What was left of each bound when it was lent."""
@@ -81,6 +85,8 @@ class Shortage:
     refusal: str = ""
     """What the backend said, if that is the cause."""
     is_of_everybody: bool = False
+    least: int = 0
+    """How many accounts would do for the case alone, where that is known."""
 
 
 @dataclass(frozen=True)

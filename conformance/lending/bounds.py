@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from conformance.protocol.shapes import V1_LIMITS
 
@@ -43,6 +43,10 @@ class Share:
     def of(self, bound: Bound) -> int:
         # After the last failed join that a backend allows, it refuses the right secret too.
         return int(getattr(self, bound)) + (bound == "failed_joins")
+
+    def but(self, bound: Bound, count: int) -> "Share":
+        changes: dict[str, Any] = {bound: count}
+        return replace(self, **changes)
 
 
 USUAL = Share()

@@ -30,6 +30,8 @@ class Stock:
 
     accounts: Sequence[Account]
     """Those that are neither lost nor the case's already."""
+    count: int
+    """Of all those, since `accounts` has only a few of the new ones, which are alike."""
     teams: Mapping[str, StandingTeam]
     own_accounts: Collection[int]
     own_teams: Collection[str]
@@ -72,7 +74,7 @@ class Stock:
 
     def _is_worn(self, team: StandingTeam) -> bool:
         """Its list is long, or few strangers to it are left."""
-        return len(team.sessions) > _MOST_EARLIER_SESSIONS or len(team.ever) > max(len(self.accounts) // 3, _USUAL_TEAM)
+        return len(team.sessions) > _MOST_EARLIER_SESSIONS or len(team.ever) > max(self.count // 3, _USUAL_TEAM)
 
     def _is_stranger(self, account: Account, but_to: str = "") -> bool:
         return all(account.number not in self.teams[ref].ever for ref in self.own_teams if ref != but_to)
@@ -91,7 +93,10 @@ class Stock:
         return self.may_found and is_free and self._is_stranger(account)
 
     def _choice(self, account: Account, team: StandingTeam | None, want: Want) -> Choice:
-        free_at = {bound: account.spending.free_at(bound, want.share.of(bound)) for bound in WINDOWS}
+        # A hook that signs an account in makes it a team, whether or not the case has a use for that.
+        is_by_the_hook = self.ways.hook_signs_in and not account.ref and team is None
+        share = replace(want.share, teams=want.share.teams + is_by_the_hook)
+        free_at = {bound: account.spending.free_at(bound, share.of(bound)) for bound in WINDOWS}
         is_there = team is not None and account.team == team.ref
         left_behind = None if is_there else self.teams.get(account.team)
         rank = (

@@ -16,8 +16,11 @@ from conformance.lending.choices import Choice, Stock
 LONGEST_REST = MINUTE + 5
 """A case waits for a minute's rate, and not for an hour's bound."""
 
+NOBODY_SIGNS_IN = "no account of the pool could sign in"
 NONE_NEW = Shortage("it needs a first sign-up, and every account has been used")
 NONE_TO_SPARE = Shortage("it would use an account up, and the run has none to spare")
+
+_ALIKE = 8
 
 Answer = Grant | Shortage | GiveWay
 
@@ -64,6 +67,7 @@ class Lender:
         self._kept_for = {case: each.first + self._may_spend.get(case, 0) for case, each in sign_ups.items()}
         self._spare = count // 4
         self._refused_sign_up = ""
+        self._has_kept_a_ref = False
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
 
@@ -100,7 +104,9 @@ class Lender:
         with self._lock:
             loan, now = self._loans[number], self._clock()
             for each in accounts:
-                spending = self._accounts[each.account.number].spending
+                before = self._accounts[each.account.number]
+                spending = before.spending
+                self._has_kept_a_ref |= bool(before.ref and "teams" in each.spent and not each.reborn_by)
                 for bound, ages in each.spent.items():
                     spending.add(bound, (now - age for age in ages))
                 for bound, seconds in each.refused.items():
@@ -216,12 +222,18 @@ class Lender:
         teams = len(self._teams) + sum(each.is_founding for each in self._loans.values())
         # Members who cannot leave must not be spread so thin that no team has three.
         may_found = self._ways.can_leave or teams < max(len(self._accounts) // 4, 2)
-        return Stock(accounts, self._teams, loan.accounts, loan.teams, may_found, self._ways, now)
+        new, used = [each for each in accounts if each.is_new], [each for each in accounts if not each.is_new]
+        return Stock(
+            [*used, *new[:_ALIKE]], len(accounts), self._teams, loan.accounts, loan.teams, may_found, self._ways, now
+        )
 
     def _must_spare_the_new(self, loan: _Loan, want: Want) -> bool:
         if want.share.is_new or want.place == "sign_up":
             return False
         kept = min(sum(self._kept_for.values()), len(self._accounts) // 2)
+        # One more pays for the sign-up, should the adapter turn out to make a new principal for a second team.
+        is_known = self._has_kept_a_ref or self._ways.has_pool or self._ways.creating_signs_up
+        kept += not is_known and any(each.ref for each in self._living())
         return sum(each.is_new for each in self._living()) <= kept
 
     def _shortage(self, want: Want, choices: Sequence[Choice]) -> Shortage:
@@ -230,6 +242,10 @@ class Lender:
             return Shortage(f"the accounts have used up their {WORDS[bounds.most_common()[0][0]]}")
         if self._refused_sign_up:
             return Shortage("the backend's quota on sign-ups is spent", self._refused_sign_up, not self._living())
+        if not self._living() and (
+            problem := next((each.problem for each in self._accounts.values() if each.problem), "")
+        ):
+            return Shortage(NOBODY_SIGNS_IN, problem, is_of_everybody=True)
         if want.share.is_new or want.place == "sign_up":
             return NONE_NEW
         return Shortage("too few accounts are left for the principals that it needs")

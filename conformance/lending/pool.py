@@ -1,6 +1,7 @@
 """All that the cases of a run with `--adapter-accounts` share."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from conformance.lending.books import Account, Ways
@@ -13,6 +14,7 @@ class Pool:
     ways: Ways
     lender: Lender
     """In a worker, a stand-in that passes each call on to the run's one lender."""
+    started: float = field(default_factory=time.monotonic)
 
     @property
     def common(self) -> tuple[Path, Path, Path]:

@@ -51,7 +51,7 @@ class Accounts:
                 channel.send(pickle.dumps(answer))
 
         channel.setcallback(serve, endmarker=None)
-        node.workerinput[POOL_INPUT] = (pickle.dumps((self._pool.root, self._pool.ways)), channel)
+        node.workerinput[POOL_INPUT] = (pickle.dumps((self._pool.root, self._pool.ways, self._pool.started)), channel)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
@@ -80,5 +80,5 @@ class _FarLender:
 
 def pool_of_a_worker(config: pytest.Config) -> Pool:
     place, channel = config.workerinput[POOL_INPUT]  # type: ignore[attr-defined]
-    root, ways = pickle.loads(place)
-    return Pool(root, ways, cast(Lender, _FarLender(channel)))
+    root, ways, started = pickle.loads(place)
+    return Pool(root, ways, cast(Lender, _FarLender(channel)), started)

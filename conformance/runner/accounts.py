@@ -79,6 +79,9 @@ def dismiss(adapter: Adapter, advertised: Advertised) -> list[str]:
     with BorrowingWorld(adapter, advertised, Tier.DEFAULT, Loan(adapter.pool, nobody)) as world:
         may_leave = world.offers("team.join")
         for account in adapter.pool.lender.used():
+            if account.problem:
+                problems.append(f"The run went on without {account.problem}")
+                continue
             principal = world.adopt(account)
             try:
                 if may_leave and (account.team or account.is_lost):
