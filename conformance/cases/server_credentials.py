@@ -9,6 +9,7 @@ from conformance.checks.endpoints import every_endpoint, served_or_refused, to
 from conformance.checks.gaps import can_try
 from conformance.checks.sign_ups import expect_unknown, members_of, sign_up, unknown_credential
 from conformance.checks.uniformity import expect_identical
+from conformance.lending.bounds import Share
 from conformance.obstacles import Unchecked
 from conformance.processes.posts import Post
 from conformance.protocol import rest
@@ -39,7 +40,7 @@ def a_newcomer_gets_a_credential(world: World, stranger: Principal) -> None:
     expect_unknown("R.3.a", stranger, unknown, founder.result.team_ref)
 
 
-@case("S-21", rules=["R.3.b", "R.3.k"], cost=Cost(commands=30))
+@case("S-21", rules=["R.3.b", "R.3.k"], cost=Cost(commands=30, shares={"alice": Share(teams=1)}))
 def a_known_credential_keeps_its_principal(world: World, alice: Principal) -> None:
     """A way into a team acts for a known credential's principal, and no result shows that credential again."""
     team_ref = alice.team.ref
@@ -56,7 +57,7 @@ def a_known_credential_keeps_its_principal(world: World, alice: Principal) -> No
                     expect_unknown("R.3.b", alice, before, team_ref)
 
 
-@case("S-22", rules=["R.3.c", "4.5.7.c"])
+@case("S-22", rules=["R.3.c", "4.5.7.c"], cost=Cost(shares={"carol": Share(failed_joins=2)}))
 def a_refused_join_creates_nothing(world: World, alice: Principal, carol: Principal) -> None:
     """With any credential or none, a wrong secret and an unknown team are refused alike, and nothing is made."""
     team_ref, unknown = alice.team.ref, unknown_credential()

@@ -2,6 +2,7 @@
 
 from conformance.checks.endpoints import MARK, served_or_refused, to
 from conformance.checks.waiting import ids_in, receiving
+from conformance.lending.bounds import Share
 from conformance.protocol import rest
 from conformance.protocol.answers import Success
 from conformance.protocol.commands import ack, close, resume, send
@@ -72,7 +73,7 @@ def a_cursor_divides_the_inbox(world: World, alice: Principal, bob: Principal) -
     _expect_given("R.4.b", "after the inbox was emptied and resumed", alice, inbox, [fourth], after=after_three)
 
 
-@case("S-52", rules=["R.4.b"], cost=Cost(commands=70))
+@case("S-52", rules=["R.4.b"], cost=Cost(commands=70, shares={"bob": Share(sends=30)}))
 def no_message_falls_between_two_cursors(world: World, alice: Principal, bob: Principal) -> None:
     """A reader that follows its cursors gets every message, even those accepted in the instant of a receive."""
     inbox, senders = alice.session(), [bob.session() for _ in range(3)]

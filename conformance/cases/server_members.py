@@ -5,6 +5,7 @@ from typing import Any
 
 from conformance.checks.endpoints import MARK, every_endpoint, expect_no_echo, served_or_refused, to
 from conformance.checks.gaps import can_try
+from conformance.lending.bounds import Share
 from conformance.processes.posts import Post, post
 from conformance.protocol import rest
 from conformance.protocol.commands import unique
@@ -42,7 +43,7 @@ def _expect_still_in(rule: str, member: Principal, team_ref: str) -> None:
     member.do(to(rest.MEMBERS, team_ref=team_ref), rule)
 
 
-@case("S-06", rules=["R.1.i"], cost=Cost(commands=25))
+@case("S-06", rules=["R.1.i"], cost=Cost(commands=25, shares={"alice": Share(teams=1)}))
 def every_endpoint_ignores_unknown_members(world: World, alice: Principal) -> None:
     """Every endpoint ignores unknown members: its own in another case, those of other endpoints, and `__proto__`."""
     unknown: dict[str, object] = {f"x_{MARK}": [{MARK: None}], "__proto__": {MARK: 1}, "constructor": {MARK: 1}}

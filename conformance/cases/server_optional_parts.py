@@ -12,6 +12,7 @@ from conformance.checks.endpoints import served_or_refused, to
 from conformance.checks.gaps import can_try
 from conformance.checks.sign_ups import SignUp, expect_unknown, sign_up, unknown_credential
 from conformance.checks.uniformity import expect_identical
+from conformance.lending.bounds import Share
 from conformance.processes.posts import Post
 from conformance.protocol import rest
 from conformance.protocol.answers import Refusal
@@ -79,7 +80,9 @@ def an_open_move_gives_the_ticket_itself(world: World, alice: Principal) -> None
     alice.do(to(rest.JOIN, join_secret=opened.ticket), "R.3b.d")
 
 
-@case("S-42", rules=["R.3b.a", "R.3b.e"], needs=["team.take_in"], cost=Cost(commands=25))
+@case(
+    "S-42", rules=["R.3b.a", "R.3b.e"], needs=["team.take_in"], cost=Cost(commands=25, shares={"alice": Share(teams=1)})
+)
 def a_take_in_is_checked_in_order(world: World, alice: Principal) -> None:
     """A take-in's name is checked, then its secret, then its retry key, whether or not the server holds the team."""
     foreign = foreign_team(world)
@@ -158,7 +161,12 @@ def a_retry_key_is_for_one_take_in(world: World, alice: Principal, stranger: Pri
     expect_members("R.3b.c", "the take-in made again, after those", again.result, principal_ref=owner.ref)
 
 
-@case("S-45", rules=["R.3b.c", "R.3b.b"], needs=["team.take_in"], cost=Cost(spent_accounts=4))
+@case(
+    "S-45",
+    rules=["R.3b.c", "R.3b.b"],
+    needs=["team.take_in"],
+    cost=Cost(spent_accounts=4, shares={"alice": Share(teams=1)}),
+)
 def a_retry_key_has_its_bounds(world: World, alice: Principal, stranger: Principal) -> None:
     """A known principal's take-in keeps no key. A key outlasts a transfer, but not a ban or a rotation."""
     alice.do(leave_team())
@@ -186,3 +194,19 @@ def a_retry_key_has_its_bounds(world: World, alice: Principal, stranger: Princip
     stranger.do(revoking)
     secret = stranger.do(heir.signed(to(rest.ROTATE, team_ref=team.ref))).join_secret
     _expect_plain_join("the key after a rotation", heir, _taking(secret, retry_key=key), first.ref)
+
+
+@case("S-46", rules=["4.4.10.u", "4.4.10.a"], needs=["team.take_in"], cost=Cost(shares={"alice": Share(teams=3)}))
+def a_team_keeps_whatever_ref_it_comes_with(world: World, alice: Principal) -> None:
+    """A team is taken in under the ref in its secret, even one that this server would never have issued."""
+    name, team_ref = unique("a"), alice.team.ref
+
+    for ref in (f"{name}.example", f"{name}.EXAMPLE", f"{name}/%41\u00e9"):
+        alice.do(to(rest.LEAVE, team_ref=team_ref))
+        taken = alice.do(_taking(secret := made_up(team_ref := ref)), "4.4.10.u")
+        expect_members("4.4.10.u", "`team/take-in`", taken, team_ref=ref, taken_in=True)
+        expect_members("4.4.10.u", "the roster", alice.do(to(rest.MEMBERS, team_ref=ref), "4.4.10.u"), team_ref=ref)
+        joined = alice.do(to(rest.JOIN, join_secret=secret), "4.4.10.a")
+        expect_members("4.4.10.a", "a join with that secret", joined, team_ref=ref)
+        alice.send(alice.session(), inbox := alice.session())
+        expect("4.4.10.u", "`team_ref` of a message", [each.team_ref for each in alice.receive(inbox).values()], [ref])

@@ -7,6 +7,7 @@ from conformance.checks.gaps import can_try
 from conformance.checks.sign_ups import members_of
 from conformance.checks.uniformity import expect_identical
 from conformance.checks.waiting import Waiter, receiving, settle
+from conformance.lending.bounds import Share
 from conformance.obstacles import Unchecked
 from conformance.processes.posts import Post
 from conformance.protocol import rest
@@ -84,7 +85,7 @@ def leaving_anothers_team_does_nothing(world: World, alice: Principal, carol: Pr
     )
 
 
-@case("S-33", rules=["R.3.h", "R.3.k"], cost=Cost(commands=30))
+@case("S-33", rules=["R.3.h", "R.3.k"], cost=Cost(commands=30, shares={"carol": Share(teams=1)}))
 def a_principal_may_be_in_two_teams(world: World, alice: Principal, carol: Principal) -> None:
     """A member of two teams acts in one at a time: in the team that a request names, or in that of its session."""
     first, second = carol.team.ref, alice.team.ref

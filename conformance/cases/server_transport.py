@@ -5,6 +5,7 @@ from typing import Any
 
 from conformance.checks.endpoints import MARK, every_endpoint, expect_no_echo, served_or_refused, to
 from conformance.checks.texts import WIDE
+from conformance.lending.bounds import Share
 from conformance.processes.posts import Post, post
 from conformance.protocol import rest
 from conformance.protocol.answers import Refusal, Success
@@ -104,7 +105,11 @@ def _expect_no_failure(answer: Success[Any] | Refusal) -> None:
     expect_that("R.1.f", "the error code", code, "success, or an error that blames the request", code != "internal")
 
 
-@case("S-04", rules=["R.1.f"], cost=Cost(commands=110))
+@case(
+    "S-04",
+    rules=["R.1.f"],
+    cost=Cost(commands=110, shares={"alice": Share(sends=15, sessions=25, teams=2, failed_joins=1)}),
+)
 def hard_json_is_no_failure_of_the_servers(world: World, alice: Principal) -> None:
     """Deep nesting, a huge number, a NUL or half a surrogate pair is served or refused, and is never `internal`."""
     table = dict(every_endpoint(alice, "R.1.f"))

@@ -89,7 +89,7 @@ def refuse_a_second_team(
     original: Original[Json], team: fs.store.teams.Team, principal_ref: str, label: object, earlier: object
 ) -> Json:
     """Refuses a second team with `conflict`, and answers `credential/revoke` alike to everybody."""
-    others = [each for each in fs.store.teams.teams_of(team.store, principal_ref) if each.ref != team.ref]
+    others = [each for each in fs.store.teams.teams_of(team.store, principal_ref) if each.directory != team.directory]
     if any(fs.rules.access.active_member(each, principal_ref) for each in others):
         raise fs.rules.membership.profile_bound()
     return original(team, principal_ref, label, earlier)

@@ -102,6 +102,18 @@ def keep_any_owners_key(result: Json, issued: Json) -> bool:
     return bool(result["owner"])
 
 
+@mutant(
+    "team-ref-has-no-dot",
+    replaces="adapter_fs.verbs.take_in:check_storable",
+    when=lambda team_ref: "." in team_ref,
+    breaks="4.4.10.u",
+    fails={"S-46": "It takes in a team whose ref has a dot."},
+)
+def split_in_three(team_ref: str) -> None:
+    """Takes in no team whose ref has a dot, as it splits a secret into three parts."""
+    raise fs.errors.invalid("join_secret", "invalid_value", "is not well formed")
+
+
 @variant("long-team-refs-are-refused", replaces="adapter_fs.verbs.take_in:check_storable", pure=True, covers="R.3b.e")
 def cap_the_ref(original: Original[None], team_ref: str) -> None:
     """Takes in no `team_ref` of more than 64 code points."""
