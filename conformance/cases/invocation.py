@@ -52,7 +52,7 @@ _STACK_TRACE = re.compile(
 def bad_argv_and_bad_stdin_are_refused(stranger: Principal, alice: Principal) -> None:
     """An unknown verb or flag is `usage`; malformed, oversize or empty input is `invalid_input`.
 
-    On a server: a malformed, oversize or empty body is `invalid_input`.
+    On a server: a malformed or empty body is `invalid_input`.
     """
     if not alice.world.is_server:
         stranger.refused("4.1.a", bare("session frobnicate"), "usage")
@@ -60,8 +60,8 @@ def bad_argv_and_bad_stdin_are_refused(stranger: Principal, alice: Principal) ->
 
     reason = alice.refused("4.1.d", register().with_stdin(b"{"), "invalid_input").error.detail("reason")
     expect_that("4.3.h", "`details.reason` for a lone brace", reason, "a reason", bool(reason))
-    oversize = register().with_stdin(padded(register().document, MAX_INPUT_BYTES + 1))
-    alice.refused("R.1.g" if alice.world.is_server else "4.1.d", oversize, "invalid_input")
+    if not alice.world.is_server:
+        alice.refused("4.1.d", register().with_stdin(padded(register().document, MAX_INPUT_BYTES + 1)), "invalid_input")
     alice.refused("4.1.d", register().with_stdin(b""), "invalid_input")
 
 

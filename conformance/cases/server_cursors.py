@@ -1,11 +1,11 @@
 """What a receive gives when it does not wait: its order, its limit and its cursor."""
 
 from conformance.checks.endpoints import MARK, served_or_refused, to
-from conformance.checks.waiting import ids_in, receiving
+from conformance.checks.waiting import ids_in, keyed_send, outcome, receiving
 from conformance.lending.bounds import Share
 from conformance.protocol import rest
 from conformance.protocol.answers import Success
-from conformance.protocol.commands import ack, close, resume, send
+from conformance.protocol.commands import ack, close, resume
 from conformance.protocol.violation import expect, expect_that, show
 from conformance.text import cut
 from conformance.world.calls import start
@@ -81,15 +81,14 @@ def no_message_falls_between_two_cursors(world: World, alice: Principal, bob: Pr
     sent, seen = set[str](), set[str]()
 
     for _ in range(10):
-        calls = [start(bob, send(senders[0], inbox)), start(bob, send(senders[1], inbox))]
+        sends = [start(bob, keyed_send(sender, inbox)) for sender in senders[:2]]
         reading = start(alice, receiving(inbox, after=cursor))
-        calls.append(start(bob, send(senders[2], inbox)))
-        answers = [call.answer() for call in calls]
-        sent |= {each.result.message_id for each in answers if isinstance(each, Success)}
-        for answer in (reading.answer(), None):
-            batch = answer.result if isinstance(answer, Success) else alice.do(receiving(inbox, after=cursor))
-            cursor = batch.cursor
-            seen.update(ids_in(batch))
+        sends.append(start(bob, keyed_send(senders[2], inbox)))
+        sent.update(outcome(call).message_id for call in sends)
+        during = outcome(reading)
+        after = alice.do(receiving(inbox, after=during.cursor))
+        cursor = after.cursor
+        seen.update(ids_in(during), ids_in(after))
         expect("R.4.b", "the accepted messages that no receive gave", sent - seen, set())
 
 

@@ -1,5 +1,7 @@
 """What a server says that it has, and the figures that bind it without a `describe`."""
 
+from msgspec import UNSET
+
 from conformance.checks.endpoints import served_or_refused, to, valid_bodies
 from conformance.checks.gaps import can_try
 from conformance.checks.texts import ASTRAL, NARROW
@@ -64,5 +66,7 @@ def a_harness_may_have_a_long_name(world: World, alice: Principal) -> None:
             with world.part(f"`{member}` of {len(text)} code points"):
                 codes = ["invalid_input"] * (len(text) > rest.LEAST_HARNESS_CAP)
                 if isinstance(answer := served_or_refused("R.5.c", alice, request, *codes), Success):
-                    kept = answer.members.get(member, text)
-                    expect_that("R.5.c", f"the length of `{member}`", len(kept), "the text that was sent", kept == text)
+                    for record in (answer.result, alice.record(answer.result.session_id)):
+                        # A record need not have the member at all (4.4.3.a).
+                        if (kept := getattr(record, member)) is not UNSET:
+                            expect_that("R.5.c", f"the length of `{member}`", len(kept), "the text sent", kept == text)

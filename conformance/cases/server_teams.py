@@ -6,7 +6,7 @@ from conformance.checks.endpoints import every_endpoint, served_or_refused, to
 from conformance.checks.gaps import can_try
 from conformance.checks.sign_ups import members_of
 from conformance.checks.uniformity import expect_identical
-from conformance.checks.waiting import Waiter, receiving, settle
+from conformance.checks.waiting import Waiter, past_refusals, receiving, settle
 from conformance.lending.bounds import Share
 from conformance.obstacles import Unchecked
 from conformance.processes.posts import Post
@@ -112,11 +112,14 @@ def a_principal_may_be_in_two_teams(world: World, alice: Principal, carol: Princ
         carol.refused("R.3.h", to(rest.ROTATE, team_ref=second), "unauthorized")
         carol.do(to(rest.TRANSFER, team_ref=first, principal_ref=carol.ref), "R.3.h")
 
-    waiter = Waiter(carol, receiving(in_second))
-    settle(alice, [waiter])
-    carol.do(to(rest.LEAVE, team_ref=first), "R.3.h")
-    settle(alice, [waiter], "after its principal left another team")
-    waiter.call.drop()
+    def leave_while_waiting() -> None:
+        waiter = Waiter(carol, receiving(in_second))
+        settle(alice, [waiter])
+        carol.do(to(rest.LEAVE, team_ref=first), "R.3.h")
+        settle(alice, [waiter], "after its principal left another team")
+        waiter.call.drop()
+
+    past_refusals(alice, leave_while_waiting)
     expect("R.3.h", "the second team's sessions after leaving the first", _listed(carol, second), {in_second, alices})
     carol.do(send(in_second, alices), "R.3.h")
     carol.refused("R.3.h", to(rest.RECEIVE, session_id=also_first), "unauthorized")

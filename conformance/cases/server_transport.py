@@ -11,15 +11,16 @@ from conformance.protocol import rest
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import padded
 from conformance.protocol.constants import MAX_INPUT_BYTES
+from conformance.protocol.responses import envelope_in
 from conformance.protocol.verbs import VERBS
-from conformance.protocol.violation import expect_that
+from conformance.protocol.violation import expect, expect_that
 from conformance.world.calls import start
 from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
 _UNKNOWN_PATHS = (
-    *(MARK, f"team/{MARK}", f"team/members/{MARK}", f"team/members{MARK}", "team", "/v1/", f"/{MARK}", "/v0/info"),
+    *(MARK, f"team/{MARK}", f"team/members/{MARK}", f"team/members{MARK}", "team", "/v1/"),
     # Commands that the adapter answers by itself, and what every JavaScript object has.
     *("describe", "message/watch", "constructor", "team/__proto__"),
 )
@@ -30,6 +31,7 @@ _HARD_JSON = {
     "1e999": b"1e999",
     "an integer of 5,000 digits": b"9" * 5000,
 }
+_TOO_LARGE = 413
 _HOLE = "~hole~"
 
 
@@ -133,25 +135,41 @@ def hard_json_is_no_failure_of_the_servers(world: World, alice: Principal) -> No
                     _expect_no_failure(call.answer())
 
 
-@case("S-05", rules=["R.1.g"], cost=Cost(commands=30))
-def a_body_is_capped_at_one_mebibyte(world: World, alice: Principal) -> None:
-    """An endpoint whose command has no input also serves exactly 1 MiB and no more, in bytes, chunked or not."""
+def _try_too_long(member: Principal, what: str, request: Post[Any]) -> None:
+    call = start(member, request)
+    call.stays_open(member.world.adapter.timeout)
+    if call.status == _TOO_LARGE and envelope_in(call.running.exchange.stdout.data) is None:
+        member.world.advise("R.1.k", False, f"a body over 1 MiB got status {_TOO_LARGE} without an envelope")
+        return
+    answer = call.answer()
+    member.world.advise("R.1.k", isinstance(answer, Refusal), f"a body over 1 MiB was served, {what}")
+    _expect_served_or_invalid(answer)
+
+
+def _expect_served_or_invalid(answer: Success[Any] | Refusal) -> None:
+    """A connection that is closed counts as `unavailable`."""
+    if isinstance(answer, Refusal) and not (answer.is_unavailable or answer.is_throttle):
+        expect("R.1.g", "the error code", answer.error.code, "invalid_input")
+
+
+@case("S-05", rules=["R.1.g", "R.1.k"], cost=Cost(commands=25))
+def a_body_may_have_one_mebibyte(world: World, alice: Principal) -> None:
+    """An endpoint whose command has no input serves 1 MiB too. A longer or a chunked body is served or invalid."""
+    members = to(rest.MEMBERS, team_ref=alice.team.ref)
+    fitting, one_over = (padded(members.document, size) for size in (MAX_INPUT_BYTES, MAX_INPUT_BYTES + 1))
+    too_long = {
+        "one byte over": members.with_stdin(fitting + b" "),
+        "short enough in characters": members.with_stdin(one_over.replace(b"p" * 64, WIDE.encode() * 32)),
+        "without `Content-Length`": members.with_stdin(one_over).in_chunks(),
+    }
+    for what, request in too_long.items():
+        with world.part(f"a body that is too long, {what}"):
+            _try_too_long(alice, what, request)
+    with world.part("a body in chunks"):
+        _expect_served_or_invalid(alice.attempt_once(members.with_stdin(fitting).in_chunks()))
+
     with_input = {verb.name for verb in VERBS if verb.request}
     for endpoint, request in every_endpoint(alice, "R.1.g"):
-        if endpoint.verb in with_input:
-            continue
-        fitting = padded(request.document, MAX_INPUT_BYTES)
-        # What is left of this after a cut at 1 MiB is valid.
-        too_long = request.with_stdin(fitting + b" ")
-        with world.part(f"`{endpoint.path}`"):
-            if endpoint is not rest.INFO:
-                alice.refused("R.1.g", too_long, "invalid_input")
-            alice.do(request.with_stdin(fitting), "R.1.g")
-        if endpoint is rest.MEMBERS:
-            with world.part("a body that is short enough in characters"):
-                wide = padded(request.document, MAX_INPUT_BYTES + 1).replace(b"p" * 64, WIDE.encode() * 32)
-                alice.refused("R.1.g", request.with_stdin(wide), "invalid_input")
-            with world.part("a body without `Content-Length`"):
-                # A server that takes no chunks at all may hang up.
-                answer = alice.attempt_once(too_long.in_chunks())
-                expect_that("R.1.g", "the answer", answer.stdout, "a refusal", isinstance(answer, Refusal))
+        if endpoint.verb not in with_input:
+            with world.part(f"`{endpoint.path}`"):
+                alice.do(request.with_stdin(padded(request.document, MAX_INPUT_BYTES)), "R.1.g")

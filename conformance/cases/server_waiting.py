@@ -11,19 +11,28 @@ from conformance.checks.endpoints import to
 from conformance.checks.gaps import can_try
 from conformance.checks.sign_ups import SignUp, sign_up
 from conformance.checks.waiting import (
+    MOST_REFUSALS,
     USUAL_WAIT,
+    Refused,
+    StaysRefused,
     Trial,
     Waiter,
     expect_in_time,
     ids_in,
+    keyed_send,
+    outcome,
+    past_refusals,
     receiving,
     round_trip,
     settle,
+    several_at_once,
+    several_or_one,
     timing_of,
+    too_slow,
 )
 from conformance.obstacles import Unchecked
 from conformance.protocol import rest
-from conformance.protocol.answers import Refusal, Success
+from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, list_sessions, send, unique
 from conformance.protocol.violation import Violation, expect
 from conformance.world.calls import start
@@ -37,8 +46,6 @@ _GRACE_SECONDS = 2
 # More than the 40 threads on which Starlette, and so FastAPI, runs handlers that block.
 _CROWDED_SESSIONS, _WAITERS_EACH = 6, 8
 _CLOCK_SECONDS = 3
-# As in 4.1.m.
-_EXCUSED_REFUSALS = 4
 _STAGGER_SECONDS = 0.25
 
 
@@ -56,6 +63,15 @@ def _expect_run_out(waiter: Waiter) -> None:
     _expect_none(waiter)
 
 
+def _expect_of_each(
+    rule: str, expected: str, observer: Principal, trial: Callable[[int | None], Trial], times: int = 1
+) -> None:
+    """`trial` takes the most waits that it may open."""
+    several_or_one(
+        observer.world, rule, lambda most: expect_in_time(rule, expected, observer, partial(trial, most), times)
+    )
+
+
 @case("S-60", rules=["R.4.e", "R.4.g"], cost=Cost(commands=30))
 def a_message_ends_a_wait(world: World, alice: Principal, bob: Principal) -> None:
     """Each wait on a session gets a new message within 1 s, with a cursor past it, and leaves it in the inbox."""
@@ -66,17 +82,19 @@ def a_message_ends_a_wait(world: World, alice: Principal, bob: Principal) -> Non
         expect("R.4.e", "the messages after a wait's cursor", ids_in(alice.do(receiving(inbox, after=cursor))), [])
         expect("R.4.g", "whether the message is still in the inbox", sent[-1] in alice.inbox(inbox), True)
 
-    def trial() -> Trial:
+    def trial(most: int | None) -> Trial:
         if sent:
             alice.do(ack(inbox, sent[-1]))
         cursor = alice.do(receiving(inbox)).cursor
-        waiters = [Waiter(alice, receiving(inbox, **members)) for members in ({"after": cursor}, {}, {"limit": 1})]
+        waiters = [
+            Waiter(alice, receiving(inbox, **members)) for members in ({"after": cursor}, {}, {"limit": 1})[:most]
+        ]
         settle(bob, waiters)
         sent.append(bob.send(sender, inbox))
         return Trial(waiters, _a_second_hence(), judge)
 
     # The second begins just after the first was answered, which is the worst time for a server that polls.
-    expect_in_time("R.4.e", f"{_WITHIN_A_SECOND} of a message", bob, trial, times=2)
+    _expect_of_each("R.4.e", f"{_WITHIN_A_SECOND} of a message", bob, trial, times=2)
 
 
 @case("S-61", rules=["R.4.d", "R.4.b"], waits=2)
@@ -90,12 +108,12 @@ def a_wait_ends_when_its_time_is_up(world: World, alice: Principal) -> None:
         _expect_run_out(waiter)
         cursors.append(waiter.batch("R.4.d").cursor)
 
-    def trial() -> Trial:
+    def trial(most: int | None) -> Trial:
         # The shorter is on the same session, whose other wait it must not end.
-        waiters = [Waiter(alice, receiving(inbox, after=cursors[0]), seconds) for seconds in (1, 2)]
+        waiters = [Waiter(alice, receiving(inbox, after=cursors[0]), seconds) for seconds in (2, 1)[:most]]
         return Trial(waiters, time.monotonic() + 2 + _GRACE_SECONDS, judge)
 
-    expect_in_time("R.4.d", "an answer once `wait_seconds` have passed", alice, trial)
+    _expect_of_each("R.4.d", "an answer once `wait_seconds` have passed", alice, trial)
     later = alice.send(sender, inbox)
     given = ids_in(alice.do(receiving(inbox, after=cursors[-1])))
     expect("R.4.b", "the messages after the cursor of a wait that ran out", given, [later])
@@ -151,15 +169,23 @@ def nothing_else_ends_a_wait(world: World, alice: Principal, bob: Principal, dav
         "the close of another session": partial(alice.do, close(sibling)),
         "a teammate's leave": partial(dave.do, leave_team()),
     }
-    waiter = Waiter(alice, request, rest.MAX_WAIT_SECONDS)
-    settle(bob, [waiter])
 
-    for what, event in events.items():
-        event()
-        waiter.call.stays_open(0.05)
-        waiter.expect_held(f"by the time of {what}")
-    waiter.call.stays_open(rest.WAKE_SECONDS)
-    waiter.expect_held("soon after those requests")
+    def outlast_them() -> None:
+        waiter = Waiter(alice, request, rest.MAX_WAIT_SECONDS)
+        settle(bob, [waiter])
+        for what, event in events.items():
+            event()
+            waiter.call.stays_open(0.05)
+            waiter.expect_held(f"by the time of {what}")
+        waiter.call.stays_open(rest.WAKE_SECONDS)
+        waiter.expect_held("soon after those requests")
+
+    try:
+        past_refusals(alice, outlast_them)
+    except StaysRefused as stuck:
+        # No other wait of this principal's is open, and the server has answered a list after each refusal.
+        actual = f"{stuck.refusal}, {MOST_REFUSALS} times in a row"
+        raise Violation("R.4.d", "a principal's only waiting receive", expected="a wait", actual=actual) from None
 
 
 @case("S-64", rules=["R.4.g", "R.4.e"])
@@ -184,7 +210,8 @@ def a_client_that_goes_loses_nothing(world: World, alice: Principal, bob: Princi
         second = bob.send(sender, inbox)
         return Trial([waiter], _a_second_hence(), lambda each: each.expect_messages("R.4.e", [second]))
 
-    expect_in_time("R.4.e", f"{_WITHIN_A_SECOND} of a message, beside a wait that was dropped", bob, trial)
+    expected = f"{_WITHIN_A_SECOND} of a message, beside a wait that was dropped"
+    several_at_once(world, "R.4.e", partial(expect_in_time, "R.4.e", expected, bob, trial))
 
 
 @case("S-65", rules=["R.4.h", "R.4.e"], cost=Cost(commands=80))
@@ -209,7 +236,8 @@ def many_can_wait_at_once(world: World, alice: Principal, bob: Principal) -> Non
         sent = {inbox: bob.send(sender, inbox) for inbox in readers}
         return Trial(waiters, _a_second_hence(), lambda each: each.expect_messages("R.4.e", [sent[inbox_of[each]]]))
 
-    expect_in_time("R.4.e", f"{_WITHIN_A_SECOND} of a message, among many waits", bob, trial)
+    expected = f"{_WITHIN_A_SECOND} of a message, among many waits"
+    several_at_once(world, "R.4.h", partial(expect_in_time, "R.4.e", expected, bob, trial))
 
 
 def _expect_not_held_up(member: Principal, clock: Waiter, usual_seconds: float) -> None:
@@ -222,7 +250,7 @@ def _expect_not_held_up(member: Principal, clock: Waiter, usual_seconds: float) 
     ended_at = clock.call.answered_at
     is_on_time = ended_at is not None and ended_at - clock.started_at < clock.seconds + rest.WAKE_SECONDS
     if not is_on_time or usual_seconds * _CROWDED_SESSIONS * _WAITERS_EACH > patience / 2:
-        raise Unchecked("too_slow", "the server is too slow to tell whether waiting receives hold a request up")
+        raise too_slow("the server is too slow to tell whether waiting receives hold a request up")
     hint = "Does each wait keep a thread, or a connection of the database's pool?"
     actual = f"none in {patience:g} s, though one took {usual_seconds:.2f} s before"
     raise Violation("R.4.h", "a list beside waiting receives", expected="an answer", actual=actual, hint=hint)
@@ -245,76 +273,90 @@ def the_end_of_a_membership_ends_a_wait(world: World, alice: Principal, bob: Pri
         endings["a sweep"] = partial(alice.do, to(rest.SWEEP, **team, joined_secret_version_lte=1))
         endings["a ban"] = lambda: (alice.do(revoking.with_members(ban=True)), alice.do(revoking))
 
-    def trial(end: Callable[[], object]) -> Trial:
+    def trial(end: Callable[[], object], most: int | None) -> Trial:
         bob.do(join_team(alice.team.secret))
         first, second = bob.session(), bob.session()
-        return _cut_off(alice, [Waiter(bob, receiving(each)) for each in (first, first, second)], "unauthorized", end)
+        return _cut_off(
+            alice, [Waiter(bob, receiving(each)) for each in (first, first, second)[:most]], "unauthorized", end
+        )
 
     for what, end in endings.items():
         with world.part(what, "R.4.f"):
-            expect_in_time("R.4.f", f"{_WITHIN_A_SECOND} of {what}", alice, partial(trial, end))
+            _expect_of_each("R.4.f", f"{_WITHIN_A_SECOND} of {what}", alice, partial(trial, end))
 
 
 @case("S-67", rules=["R.4.f"], cost=Cost(commands=25, spent_accounts=3))
 def the_end_of_a_credential_ends_a_wait(world: World, alice: Principal, stranger: Principal) -> None:
     """Revoking a credential, or making its take-in again, ends all its waits within 1 s, with `unauthenticated`."""
 
-    def cut_off(member: SignUp, end: Callable[[], object]) -> Trial:
-        waiters = [Waiter(stranger, member.signed(receiving(member.session()))) for _ in range(2)]
+    def cut_off(member: SignUp, end: Callable[[], object], most: int | None) -> Trial:
+        waiters = [Waiter(stranger, member.signed(receiving(member.session()))) for _ in range(most or 2)]
         return _cut_off(alice, waiters, "unauthenticated", end)
 
-    def revoked() -> Trial:
+    def revoked(most: int | None) -> Trial:
         member = sign_up(stranger, to(rest.JOIN, join_secret=alice.team.secret))
-        return cut_off(member, partial(stranger.do, member.signed(to(rest.REVOKE_CREDENTIAL))))
+        return cut_off(member, partial(stranger.do, member.signed(to(rest.REVOKE_CREDENTIAL))), most)
 
     with world.part("a revocation", "R.4.f"):
-        expect_in_time("R.4.f", f"{_WITHIN_A_SECOND} of its credential's revocation", alice, revoked)
+        _expect_of_each("R.4.f", f"{_WITHIN_A_SECOND} of its credential's revocation", alice, revoked)
     if can_try(world, "team.take_in", "R.4.f"):
         team = foreign_team(world)
         taking = to(rest.TAKE_IN, join_secret=team.secret, team_name=team.name, retry_key=os.urandom(16).hex())
 
-        def replaced() -> Trial:
-            return cut_off(sign_up(stranger, taking), partial(sign_up, stranger, taking))
+        def replaced(most: int | None) -> Trial:
+            return cut_off(sign_up(stranger, taking), partial(sign_up, stranger, taking), most)
 
         with world.part("a take-in made again", "R.4.f"):
-            expect_in_time("R.4.f", f"{_WITHIN_A_SECOND} of a take-in made again", alice, replaced)
+            _expect_of_each("R.4.f", f"{_WITHIN_A_SECOND} of a take-in made again", alice, replaced)
 
 
 def _expect_one_held_to_the_end(waiters: list[Waiter]) -> None:
     """An outage would end them all at once. A timeout of the server's own ends each in its turn."""
     answers = {waiter: waiter.call.answer() for waiter in waiters}
-    served = [each for each, answer in answers.items() if not (isinstance(answer, Refusal) and answer.is_unavailable)]
+    refusals = [answer for answer in answers.values() if isinstance(answer, Refusal)]
+    is_always_cut = sum(refusal.is_unavailable for refusal in refusals) == len(waiters)
     ends = [waiter.call.answered_at or 0 for waiter in waiters]
-    if not served and all(later - earlier > _STAGGER_SECONDS / 2 for earlier, later in itertools.pairwise(ends)):
+    if is_always_cut and all(later - earlier > _STAGGER_SECONDS / 2 for earlier, later in itertools.pairwise(ends)):
         last = waiters[-1]
         hint = "Is a timeout of the server, or of a proxy in front of it, shorter than the longest wait?"
         actual = f"after {ends[-1] - last.started_at:.0f} s, {answers[last]}, and so {len(waiters)} times in a row"
         raise Violation("R.4.d", f"a wait of {last.seconds} s", expected="success", actual=actual, hint=hint)
-    for waiter in served or waiters:
-        _expect_run_out(waiter)
+    turned_down = []
+    for waiter in waiters:
+        try:
+            _expect_run_out(waiter)
+        except Refused as refused:
+            turned_down.append(refused)
+    if len(turned_down) == len(waiters):
+        raise turned_down[0]
 
 
 # The longest wait is as long as the shortest lease, and a default run has it beside that one.
 @case("S-68", rules=["R.4.d", "R.4.i", "R.1.e"], cost=Cost(outlives_lease="in_any_tier"))
 def the_longest_wait_is_thirty_seconds(world: World, alice: Principal) -> None:
     """A receive can wait for a whole 30 s, and one that asks for an hour is refused or waits no longer."""
-    request, waiters = receiving(alice.session()), []
-    too_long = Waiter(alice, request, 3600)
-    due_at = time.monotonic() + rest.MAX_WAIT_SECONDS + 2 * _GRACE_SECONDS
-    for _ in range(_EXCUSED_REFUSALS + 1):
-        waiters.append(Waiter(alice, request, rest.MAX_WAIT_SECONDS))
-        world.pause(_STAGGER_SECONDS)
+    request = receiving(alice.session())
 
-    with world.part("30 s", "R.4.d"):
+    def wait_in_full() -> tuple[Waiter, float]:
+        waiters = []
+        for _ in range(MOST_REFUSALS):
+            waiters.append(Waiter(alice, request, rest.MAX_WAIT_SECONDS))
+            world.pause(_STAGGER_SECONDS)
+        too_long = Waiter(alice, request, 3600)
+        due_at = time.monotonic() + rest.MAX_WAIT_SECONDS + 2 * _GRACE_SECONDS
         _expect_one_held_to_the_end(waiters)
+        return too_long, due_at
+
+    too_long, due_at = past_refusals(alice, wait_in_full)
     with world.part("an hour", "R.4.i"):
-        timing = timing_of([too_long], due_at, alice)
-        if timing == "late":
+        if timing_of([too_long], due_at, alice) == "late":
             expected = f"`invalid_input`, or an answer after {rest.MAX_WAIT_SECONDS} s at most"
             raise Violation("R.4.i", "a receive that asks for an hour", expected=expected, actual="a longer wait")
         if too_long.call.is_open:
-            raise Unchecked("too_slow", "the round trips were too uneven to tell when a wait was over")
-        if isinstance(answer := too_long.answer(), Refusal):
+            raise too_slow("the round trips were too uneven to tell when a wait was over")
+        if isinstance(answer := too_long.call.answer(), Refusal):
+            if answer.is_throttle or answer.is_unavailable:
+                raise Unchecked("not_reached", f"beside other waits, it got {answer}", "some waiting receives")
             expect("R.4.i", "the error code", answer.error.code, "invalid_input")
 
 
@@ -326,8 +368,8 @@ def a_wait_has_no_deaf_moment(world: World, alice: Principal, bob: Principal) ->
         inbox, sender = alice.session(), bob.session()
         waiter = Waiter(alice, receiving(inbox, after=alice.do(receiving(inbox)).cursor))
         waiter.call.stays_open(delay)
-        answers = [call.answer() for call in [start(bob, send(sender, inbox)) for _ in range(2)]]
-        sent = {each.result.message_id for each in answers if isinstance(each, Success)} or {bob.send(sender, inbox)}
+        sends = [start(bob, keyed_send(sender, inbox)) for _ in range(2)]
+        sent = {outcome(call).message_id for call in sends}
 
         def judge(waiter: Waiter) -> None:
             if not (batch := waiter.batch("R.4.e")).messages:

@@ -20,7 +20,10 @@ _PIPE_BYTES = 1 << 16
 
 @case("X-10", rules=["4.1.d", "R.1.g", "4.3.f"])
 def input_is_capped_at_one_mebibyte(world: World, alice: Principal) -> None:
-    """Every verb takes a document of exactly 1 MiB, and refuses a longer one and an empty one."""
+    """Every verb takes a document of exactly 1 MiB, and refuses a longer one and an empty one.
+
+    On a server: every endpoint with an input takes a body of exactly 1 MiB, and refuses an empty one.
+    """
     own, inbox = alice.session(), alice.session()
     rule, field = ("R.1.g", "") if world.is_server else ("4.1.d", "stdin")
 
@@ -34,7 +37,7 @@ def input_is_capped_at_one_mebibyte(world: World, alice: Principal) -> None:
         ]
         with world.part(f"`{command.verb}`", rule, "4.3.f"):
             principal.refused("4.1.d", command.with_stdin(b""), "invalid_input", field=field)
-            for data in too_long:
+            for data in () if world.is_server else too_long:
                 principal.refused(rule, command.with_stdin(data), "invalid_input", field=field)
             principal.do(command.with_stdin(fitting), rule)
 

@@ -7,29 +7,36 @@ time up, the server has answered several newer requests and has then had some of
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from conformance.checks.endpoints import to
-from conformance.obstacles import Unchecked
+from conformance.obstacles import NotSetUp, Unchecked
 from conformance.processes.posts import Post
 from conformance.protocol import rest
 from conformance.protocol.answers import Refusal, Success
-from conformance.protocol.commands import list_sessions
+from conformance.protocol.commands import Command, list_sessions, send, unique
 from conformance.protocol.rest_shapes import Batch
+from conformance.protocol.shapes import Sent
+from conformance.protocol.verbs import R_co
 from conformance.protocol.violation import Violation, expect
-from conformance.world.calls import start
+from conformance.world.base import BaseWorld
+from conformance.world.calls import Call, start
 from conformance.world.principal import Principal
 
 USUAL_WAIT = 12
 """Long enough for what a case does meanwhile. A wait that runs out all the same is a gap."""
 
-_SETTLING_SECONDS = 0.15
+MOST_REFUSALS = 5
+"""As in 4.1.m."""
+
+_SETTLING_SECONDS, _BUSY_SECONDS = 0.15, 0.5
 _PROBES, _SPARE_ROUND_TRIPS, _SPARE_SECONDS = 3, 4, 0.2
 _LATE_TRIALS, _MOST_TRIALS = 3, 6
 _LATE_HINT = (
     "Does the server look again only now and then, or only when the wait is over? Wake the request at the event."
 )
 
+T = TypeVar("T")
 Timing = Literal["in_time", "late", "unclear"]
 
 
@@ -40,6 +47,30 @@ def receiving(session: str, /, **members: object) -> Post[Batch]:
 def ids_in(batch: Batch) -> list[str]:
     """In their order, and each once, as a repeat is legal."""
     return list(dict.fromkeys(message.message_id for message in batch.messages))
+
+
+def keyed_send(sender: str, inbox: str) -> Command[Sent]:
+    """Its key makes it safe to repeat after `unavailable`."""
+    return send(sender, inbox, idempotency_key=unique("key"))
+
+
+def outcome(call: Call[R_co]) -> R_co:
+    """The result of a request that has to succeed, if only once it is repeated."""
+    principal, command = call.principal, call.command
+    return principal.succeeded(command, principal.past_obstacles(command, call.answer())).result
+
+
+class Refused(Exception):
+    """The server turned a wait down with `rate_limited` or `unavailable`, which it may do for a while."""
+
+    def __init__(self, waiter: "Waiter", refusal: Refusal) -> None:
+        self.waiter, self.refusal = waiter, refusal
+
+
+class StaysRefused(NotSetUp):
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(f"the server turned a waiting receive down {MOST_REFUSALS} times in a row", str(refusal))
+        self.refusal = refusal
 
 
 class Waiter:
@@ -60,7 +91,7 @@ class Waiter:
     def answer(self) -> Success[Batch] | Refusal:
         answer = self.call.answer()
         if isinstance(answer, Refusal) and (answer.is_unavailable or answer.is_throttle):
-            raise Unchecked("not_reached", f"the server would not hold a receive: {answer}")
+            raise Refused(self, answer)
         return answer
 
     def batch(self, rule: str) -> Batch:
@@ -71,7 +102,7 @@ class Waiter:
             return
         answer = self.answer()
         if self.has_run_out:
-            raise _too_slow()
+            raise too_slow()
         waited = (self.call.answered_at or 0) - self.started_at
         subject = f"a receive with nothing to give, {meanwhile}"
         raise Violation(
@@ -81,20 +112,55 @@ class Waiter:
     def expect_messages(self, rule: str, expected: list[str]) -> Batch:
         batch = self.batch(rule)
         if not batch.messages and self.seconds and self.has_run_out:
-            raise _too_slow()
+            raise too_slow()
         expect(rule, "the messages of a waiting receive", ids_in(batch), expected)
         return batch
 
     def expect_refusal(self, rule: str, code: str) -> None:
         answer = self.answer()
         if isinstance(answer, Success) and self.has_run_out:
-            raise _too_slow()
+            raise too_slow()
         if isinstance(answer, Success) or answer.error.code != code:
             raise Violation(rule, "the answer to a waiting receive", expected=f"`{code}`", actual=str(answer))
 
 
-def _too_slow() -> Unchecked:
-    return Unchecked("too_slow", "a wait ran out before the requests that were to be made during it were answered")
+def too_slow(why: str = "a wait ran out before the requests that were to be made during it were answered") -> Unchecked:
+    return Unchecked("too_slow", why, "some waiting receives")
+
+
+def past_refusals(observer: Principal, attempt: Callable[[], T]) -> T:
+    """Everything that has a Waiter runs inside this. It begins again, after a pause, if a wait is turned down."""
+    for _ in range(MOST_REFUSALS):
+        try:
+            return attempt()
+        except Refused as refused:
+            refusal = refused.refusal
+            if refusal.is_throttle:
+                observer.world.wait_out(refused.waiter.request, refusal)
+            else:
+                observer.world.pause(_BUSY_SECONDS)
+            round_trip(observer)
+    raise StaysRefused(refusal)
+
+
+def several_at_once(world: BaseWorld, rule: str, check: Callable[[], object]) -> bool:
+    """A server may cap the waits that are open at once, which is a gap. False if it did."""
+    try:
+        check()
+    except StaysRefused as stuck:
+        why = f"the server does not hold that many receives at once: {stuck.refusal}"
+        with world.part("several waits at once", rule):
+            raise Unchecked("not_reached", why, "several waiting receives at once") from None
+        return False
+    return True
+
+
+def several_or_one(world: BaseWorld, rule: str, check: Callable[[int | None], object]) -> None:
+    """`check` takes the most waits that it may open. No server may turn down a lone one for good."""
+    if not several_at_once(world, rule, lambda: check(None)):
+        # The server may count those that it did hold until they run out.
+        world.pause(USUAL_WAIT)
+        check(1)
 
 
 def round_trip(member: Principal) -> float:
@@ -138,13 +204,21 @@ class Trial:
 def expect_in_time(rule: str, expected: str, observer: Principal, trial: Callable[[], Trial], times: int = 1) -> None:
     """Makes trials until `times` have been in time. One slow answer proves nothing, so only three late ones fail."""
     timings: list[Timing] = []
-    while timings.count("in_time") < times and len(timings) < _MOST_TRIALS:
+
+    def timed() -> Timing:
         made = trial()
-        timings.append(timing_of(made.waiters, made.due_at, observer))
-        if timings.count("late") == _LATE_TRIALS:
+        timing = timing_of(made.waiters, made.due_at, observer)
+        if timing == "late" and timings.count("late") + 1 == _LATE_TRIALS:
             actual = f"none in {_LATE_TRIALS} trials, while the server answered newer requests"
             raise Violation(rule, "a receive", expected=expected, actual=actual, hint=_LATE_HINT)
         for waiter in made.waiters:
-            waiter.call.drop() if waiter.call.is_open else made.judge(waiter)
+            if waiter.call.is_open:
+                waiter.call.drop()
+            else:
+                made.judge(waiter)
+        return timing
+
+    while timings.count("in_time") < times and len(timings) < _MOST_TRIALS:
+        timings.append(past_refusals(observer, timed))
     if "in_time" not in timings:
-        raise Unchecked("too_slow", f"the round trips were too slow or too uneven to tell whether there is {expected}")
+        raise too_slow(f"the round trips were too slow or too uneven to tell whether there is {expected}")

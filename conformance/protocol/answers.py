@@ -76,7 +76,7 @@ def judge_refused(command: Command[Any], error: shapes.Error) -> None:
     if command.verb == "message send" and error.code == "rate_limited":
         wait = error.retry_after_ms
         expect_that("4.5.12.f", f"`retry_after_ms` from {verb}", wait, "a number above 0", bool(wait))
-    judge_error(verb, error, signs_up=command.verb in SIGN_UPS)
+    judge_error(verb, error, may_be_anybodys=command.verb in SIGN_UPS or not command.is_as_the_principal)
     expect("4.3.c", f"`retryable` of `{error.code}` from {verb}", error.retryable, error.code in RETRYABLE_CODES)
 
 
@@ -92,14 +92,14 @@ def ending(status: int) -> str:
     return f"death by signal {-status} ({signal.strsignal(-status)})"
 
 
-def judge_error(subject: str, error: shapes.Error, signs_up: bool = False) -> None:
+def judge_error(subject: str, error: shapes.Error, may_be_anybodys: bool = False) -> None:
     """What holds for an error both in an envelope and in a watch event."""
     expect_that("4.6.a", f"the error code of {subject}", error.code, "one of the twelve", error.code in EXIT_STATUS)
     if error.code != "rate_limited":
         return
     wait = error.retry_after_ms
     expect_that("4.6.d", f"`retry_after_ms` from {subject}", wait, "a number", wait is not UNSET)
-    if not (signs_up and error.detail("reason")):
+    if not (may_be_anybodys and error.detail("reason")):
         reason, wanted = error.detail("reason"), f"one of {', '.join(RATE_LIMIT_REASONS)}"
         expect_that("4.6.c", f"`details.reason` from {subject}", reason, wanted, reason in RATE_LIMIT_REASONS)
 

@@ -49,6 +49,11 @@ class Command(Generic[R_co]):
         return (*self.leading, *self.verb.split(), *self.flags)
 
     @property
+    def is_as_the_principal(self) -> bool:
+        """False for a request to a server that has another credential, or none."""
+        return True
+
+    @property
     def stdin(self) -> bytes:
         if self.raw_stdin is not None:
             return self.raw_stdin

@@ -62,11 +62,6 @@ class Endpoint(Generic[R_co]):
         return TEAM in self.request
 
     @property
-    def names_session(self) -> bool:
-        """Whether the body has a `session_id`, which stands for `--session`."""
-        return SESSION in self.request
-
-    @property
     def needs_credential(self) -> bool:
         return bool(self.verb) and not self.signs_up
 

@@ -230,6 +230,19 @@ def fit_a_varchar(original: Original[Json], document: Json) -> Json:
     return original(document)
 
 
+@mutant(
+    "list-cuts-the-harness",
+    replaces="adapter_fs.wire.render:session_record",
+    only="session list",
+    when=lambda session, *_, **__: _has_a_long_harness(session),
+    breaks="R.5.c",
+    fails={"S-13": "It lists a session whose harness has a long name."},
+)
+def read_a_varchar(original: Original[Json], session: Json, owner: Json, state: str, is_self: bool) -> Json:
+    """Gives a long `harness` back whole at registration, and only 255 code points of it in a list."""
+    return original({**session, "harness": session["harness"][:255]}, owner, state, is_self)
+
+
 @variant(
     "harness-capped-at-256",
     replaces="adapter_fs.wire.requests:register_request",

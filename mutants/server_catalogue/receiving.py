@@ -202,6 +202,29 @@ def begin_to_listen(original: Original[Json], call: server.calls.Call) -> Json:
     return result
 
 
+def _too_many() -> fs.errors.ProtocolError:
+    return fs.errors.ProtocolError("rate_limited", "too many waits", retry_after_ms=1, reason="realtime")
+
+
+@mutant(
+    "no-wait-is-ever-held",
+    replaces="server_fs.waiting:sleep",
+    breaks="R.4.d",
+    fails={"S-63": "It asks for one wait, and asks again each time that it is told to."},
+)
+def turn_every_wait_down(waiter: object, seconds: float) -> None:
+    """Answers `rate_limited` to each receive that would wait."""
+    raise _too_many()
+
+
+@variant("one-wait-for-a-principal", replaces="server_fs.waiting:Waiters.add", covers="R.4.j")
+def turn_a_second_wait_down(original: Original[None], self: server.waiting.Waiters, waiter: Any) -> None:
+    """Answers `rate_limited` to a principal's second wait."""
+    if self.matching(lambda other: other.principal_ref == waiter.principal_ref and not other.woken.is_set()):
+        raise _too_many()
+    original(self, waiter)
+
+
 @variant("polls-twice-a-second", replaces="server_fs.waiting:sleep", covers="R.4.j")
 def poll_quickly(waiter: object, seconds: float) -> None:
     """Is woken by nothing, and looks again every 0.5 s."""

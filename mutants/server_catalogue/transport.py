@@ -153,16 +153,47 @@ def keep_the_default_limit(original: Original[None], body: bytes) -> None:
     original(body * 11)
 
 
+_GUESSES = {""}
+
+
+def _is_a_new_guess(call: server.calls.Call, error: fs.errors.ProtocolError) -> bool:
+    header = call.request.headers.get("authorization", "")
+    return error.code == "unauthenticated" and not header.startswith("Bearer bfs_") and header not in _GUESSES
+
+
+def _is_too_long(body: bytes) -> bool:
+    return len(body) > fs.wire.streams.max_input_bytes()
+
+
 @mutant(
-    "chunks-are-not-counted",
-    replaces="server_fs.transport:read_document",
-    when=lambda call: "content-length" not in call.request.headers,
+    "long-body-is-internal",
+    replaces="server_fs.transport:check_size",
+    when=_is_too_long,
     breaks="R.1.g",
-    fails={"S-05": "It sends too long a body in chunks."},
+    fails={"S-05": "It sends a body of more than 1 MiB."},
 )
-def trust_the_header(call: server.calls.Call) -> Json:
-    """Takes a body's size from `Content-Length` alone."""
-    return fs.wire.codec.decode_request(call.request.body)
+def fail_at_the_limit(body: bytes) -> None:
+    """Takes its parser's complaint about a body's size for a failure of its own."""
+    raise fs.errors.ProtocolError("internal", "internal error")
+
+
+@variant("any-body-is-served", replaces="server_fs.transport:check_size", when=_is_too_long, covers="R.1.k")
+def set_no_limit(body: bytes) -> None:
+    """Serves a body of more than 1 MiB."""
+
+
+@variant(
+    "behind-a-gateway",
+    replaces="server_fs.transport:failure",
+    when=lambda call, error: _is_too_long(call.request.body) or _is_a_new_guess(call, error),
+    covers=("R.1.k", "R.3.k"),
+)
+def answer_as_a_gateway(original: Original[object], call: server.calls.Call, error: fs.errors.ProtocolError) -> object:
+    """Has a gateway's page for too long a body, and a limiter that slows down each new guess at a credential."""
+    if _is_too_long(call.request.body):
+        return server.calls.Response(413, {"Content-Type": "text/html"}, b"<h1>Request Entity Too Large</h1>")
+    _GUESSES.add(call.request.headers["authorization"])
+    return original(call, fs.errors.ProtocolError("rate_limited", "slow down", retry_after_ms=1, reason="too_many"))
 
 
 @variant("lenient-transport", replaces="server_fs.transport:check_method", covers="R.1.j")
