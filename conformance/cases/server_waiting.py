@@ -1,22 +1,20 @@
 """Receives that wait: what ends them, what must not, and what goes on meanwhile."""
 
 import itertools
-import os
 import time
 from collections.abc import Callable
 from functools import partial
 
-from conformance.checks.admission import foreign_team
-from conformance.checks.endpoints import to
-from conformance.checks.gaps import can_try
-from conformance.checks.sign_ups import SignUp, sign_up
 from conformance.checks.waiting import (
     MOST_REFUSALS,
     USUAL_WAIT,
+    WITHIN_A_SECOND,
     Refused,
     StaysRefused,
     Trial,
     Waiter,
+    a_second_hence,
+    expect_each_in_time,
     expect_in_time,
     ids_in,
     keyed_send,
@@ -26,31 +24,25 @@ from conformance.checks.waiting import (
     round_trip,
     settle,
     several_at_once,
-    several_or_one,
     timing_of,
     too_slow,
 )
 from conformance.obstacles import Unchecked
 from conformance.protocol import rest
 from conformance.protocol.answers import Refusal
-from conformance.protocol.commands import ack, close, heartbeat, join_team, leave_team, list_sessions, send, unique
+from conformance.protocol.commands import ack, close, heartbeat, leave_team, list_sessions, send, unique
 from conformance.protocol.violation import Violation, expect
 from conformance.world.calls import start
 from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
-_WITHIN_A_SECOND = f"an answer within {rest.WAKE_SECONDS:g} s"
 # The contract gives no figure for a receive that is not held, or whose time is up.
 _GRACE_SECONDS = 2
 # More than the 40 threads on which Starlette, and so FastAPI, runs handlers that block.
 _CROWDED_SESSIONS, _WAITERS_EACH = 6, 8
 _CLOCK_SECONDS = 3
 _STAGGER_SECONDS = 0.25
-
-
-def _a_second_hence() -> float:
-    return time.monotonic() + rest.WAKE_SECONDS
 
 
 def _expect_none(waiter: Waiter) -> None:
@@ -61,15 +53,6 @@ def _expect_run_out(waiter: Waiter) -> None:
     if not waiter.has_run_out:
         waiter.expect_held("while nothing happened")
     _expect_none(waiter)
-
-
-def _expect_of_each(
-    rule: str, expected: str, observer: Principal, trial: Callable[[int | None], Trial], times: int = 1
-) -> None:
-    """`trial` takes the most waits that it may open."""
-    several_or_one(
-        observer.world, rule, lambda most: expect_in_time(rule, expected, observer, partial(trial, most), times)
-    )
 
 
 @case("S-60", rules=["R.4.e", "R.4.g"], cost=Cost(commands=30))
@@ -91,10 +74,10 @@ def a_message_ends_a_wait(world: World, alice: Principal, bob: Principal) -> Non
         ]
         settle(bob, waiters)
         sent.append(bob.send(sender, inbox))
-        return Trial(waiters, _a_second_hence(), judge)
+        return Trial(waiters, a_second_hence(), judge)
 
     # The second begins just after the first was answered, which is the worst time for a server that polls.
-    _expect_of_each("R.4.e", f"{_WITHIN_A_SECOND} of a message", bob, trial, times=2)
+    expect_each_in_time("R.4.e", f"{WITHIN_A_SECOND} of a message", bob, trial, times=2)
 
 
 @case("S-61", rules=["R.4.d", "R.4.b"], waits=2)
@@ -113,7 +96,7 @@ def a_wait_ends_when_its_time_is_up(world: World, alice: Principal) -> None:
         waiters = [Waiter(alice, receiving(inbox, after=cursors[0]), seconds) for seconds in (2, 1)[:most]]
         return Trial(waiters, time.monotonic() + 2 + _GRACE_SECONDS, judge)
 
-    _expect_of_each("R.4.d", "an answer once `wait_seconds` have passed", alice, trial)
+    expect_each_in_time("R.4.d", "an answer once `wait_seconds` have passed", alice, trial)
     later = alice.send(sender, inbox)
     given = ids_in(alice.do(receiving(inbox, after=cursors[-1])))
     expect("R.4.b", "the messages after the cursor of a wait that ran out", given, [later])
@@ -208,9 +191,9 @@ def a_client_that_goes_loses_nothing(world: World, alice: Principal, bob: Princi
         gone.call.drop()
         settle(bob, [waiter])
         second = bob.send(sender, inbox)
-        return Trial([waiter], _a_second_hence(), lambda each: each.expect_messages("R.4.e", [second]))
+        return Trial([waiter], a_second_hence(), lambda each: each.expect_messages("R.4.e", [second]))
 
-    expected = f"{_WITHIN_A_SECOND} of a message, beside a wait that was dropped"
+    expected = f"{WITHIN_A_SECOND} of a message, beside a wait that was dropped"
     several_at_once(world, "R.4.e", partial(expect_in_time, "R.4.e", expected, bob, trial))
 
 
@@ -234,9 +217,9 @@ def many_can_wait_at_once(world: World, alice: Principal, bob: Principal) -> Non
         clock.call.drop()
         settle(bob, waiters)
         sent = {inbox: bob.send(sender, inbox) for inbox in readers}
-        return Trial(waiters, _a_second_hence(), lambda each: each.expect_messages("R.4.e", [sent[inbox_of[each]]]))
+        return Trial(waiters, a_second_hence(), lambda each: each.expect_messages("R.4.e", [sent[inbox_of[each]]]))
 
-    expected = f"{_WITHIN_A_SECOND} of a message, among many waits"
+    expected = f"{WITHIN_A_SECOND} of a message, among many waits"
     several_at_once(world, "R.4.h", partial(expect_in_time, "R.4.e", expected, bob, trial))
 
 
@@ -254,60 +237,6 @@ def _expect_not_held_up(member: Principal, clock: Waiter, usual_seconds: float) 
     hint = "Does each wait keep a thread, or a connection of the database's pool?"
     actual = f"none in {patience:g} s, though one took {usual_seconds:.2f} s before"
     raise Violation("R.4.h", "a list beside waiting receives", expected="an answer", actual=actual, hint=hint)
-
-
-def _cut_off(observer: Principal, waiters: list[Waiter], code: str, end: Callable[[], object]) -> Trial:
-    settle(observer, waiters)
-    end()
-    return Trial(waiters, _a_second_hence(), lambda each: each.expect_refusal("R.4.f", code))
-
-
-@case("S-66", rules=["R.4.f"], cost=Cost(commands=40))
-def the_end_of_a_membership_ends_a_wait(world: World, alice: Principal, bob: Principal) -> None:
-    """A leave, a revocation, a ban and a sweep each end all the member's waits within 1 s, with `unauthorized`."""
-    team = {"team_ref": alice.team.ref}
-    revoking = to(rest.REVOKE, **team, principal_ref=bob.ref)
-    endings: dict[str, Callable[[], object]] = {"a leave": partial(bob.do, leave_team())}
-    if can_try(world, "team.admin", "R.4.f"):
-        endings["a revocation"] = partial(alice.do, revoking)
-        endings["a sweep"] = partial(alice.do, to(rest.SWEEP, **team, joined_secret_version_lte=1))
-        endings["a ban"] = lambda: (alice.do(revoking.with_members(ban=True)), alice.do(revoking))
-
-    def trial(end: Callable[[], object], most: int | None) -> Trial:
-        bob.do(join_team(alice.team.secret))
-        first, second = bob.session(), bob.session()
-        return _cut_off(
-            alice, [Waiter(bob, receiving(each)) for each in (first, first, second)[:most]], "unauthorized", end
-        )
-
-    for what, end in endings.items():
-        with world.part(what, "R.4.f"):
-            _expect_of_each("R.4.f", f"{_WITHIN_A_SECOND} of {what}", alice, partial(trial, end))
-
-
-@case("S-67", rules=["R.4.f"], cost=Cost(commands=25, spent_accounts=3))
-def the_end_of_a_credential_ends_a_wait(world: World, alice: Principal, stranger: Principal) -> None:
-    """Revoking a credential, or making its take-in again, ends all its waits within 1 s, with `unauthenticated`."""
-
-    def cut_off(member: SignUp, end: Callable[[], object], most: int | None) -> Trial:
-        waiters = [Waiter(stranger, member.signed(receiving(member.session()))) for _ in range(most or 2)]
-        return _cut_off(alice, waiters, "unauthenticated", end)
-
-    def revoked(most: int | None) -> Trial:
-        member = sign_up(stranger, to(rest.JOIN, join_secret=alice.team.secret))
-        return cut_off(member, partial(stranger.do, member.signed(to(rest.REVOKE_CREDENTIAL))), most)
-
-    with world.part("a revocation", "R.4.f"):
-        _expect_of_each("R.4.f", f"{_WITHIN_A_SECOND} of its credential's revocation", alice, revoked)
-    if can_try(world, "team.take_in", "R.4.f"):
-        team = foreign_team(world)
-        taking = to(rest.TAKE_IN, join_secret=team.secret, team_name=team.name, retry_key=os.urandom(16).hex())
-
-        def replaced(most: int | None) -> Trial:
-            return cut_off(sign_up(stranger, taking), partial(sign_up, stranger, taking), most)
-
-        with world.part("a take-in made again", "R.4.f"):
-            _expect_of_each("R.4.f", f"{_WITHIN_A_SECOND} of a take-in made again", alice, replaced)
 
 
 def _expect_one_held_to_the_end(waiters: list[Waiter]) -> None:
@@ -377,8 +306,8 @@ def a_wait_has_no_deaf_moment(world: World, alice: Principal, bob: Principal) ->
             given = {*ids_in(batch), *ids_in(alice.do(receiving(inbox, after=batch.cursor)))}
             expect("R.4.b", "the messages that neither the wait nor its cursor gave", sent - given, set())
 
-        return Trial([waiter], _a_second_hence(), judge)
+        return Trial([waiter], a_second_hence(), judge)
 
     # A server that looks first, and listens afterwards, is deaf for about one round trip to its database.
     for delay in (0, 0.005, 0.02, 0.08):
-        expect_in_time("R.4.e", f"{_WITHIN_A_SECOND} of a message right behind it", bob, partial(trial, delay))
+        expect_in_time("R.4.e", f"{WITHIN_A_SECOND} of a message right behind it", bob, partial(trial, delay))

@@ -7,6 +7,7 @@ time up, the server has answered several newer requests and has then had some of
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, TypeVar
 
 from conformance.checks.endpoints import to
@@ -26,6 +27,7 @@ from conformance.world.principal import Principal
 USUAL_WAIT = 12
 """Long enough for what a case does meanwhile. A wait that runs out all the same is a gap."""
 
+WITHIN_A_SECOND = f"an answer within {rest.WAKE_SECONDS:g} s"
 MOST_REFUSALS = 5
 """As in 4.1.m."""
 
@@ -222,3 +224,16 @@ def expect_in_time(rule: str, expected: str, observer: Principal, trial: Callabl
         timings.append(past_refusals(observer, timed))
     if "in_time" not in timings:
         raise too_slow(f"the round trips were too slow or too uneven to tell whether there is {expected}")
+
+
+def a_second_hence() -> float:
+    return time.monotonic() + rest.WAKE_SECONDS
+
+
+def expect_each_in_time(
+    rule: str, expected: str, observer: Principal, trial: Callable[[int | None], Trial], times: int = 1
+) -> None:
+    """`trial` takes the most waits that it may open."""
+    several_or_one(
+        observer.world, rule, lambda most: expect_in_time(rule, expected, observer, partial(trial, most), times)
+    )
