@@ -104,7 +104,9 @@ class ServerRunner(CommandRunner):
         response = Response(_named(sent.request), http.status, http.headers, exchange.stdout.data)
         if response.is_a_gateways:
             return NoAnswer.because(f"status {http.status} without an envelope, as from a proxy")
-        answer = judge_response(sent.request, response, _texts_in(sent.request), self.secrets.find_private)
+        # Without a credential it is anybody's request, which a server may limit for reasons of its own.
+        request = sent.request if "Authorization" in http.request_headers else sent.request.with_credential(None)
+        answer = judge_response(request, response, _texts_in(sent.request), self.secrets.find_private)
         exchange.has_envelope = True
         if isinstance(answer, Success):
             self._keep(sent, answer)

@@ -159,6 +159,12 @@ def test_passing_trouble_on_the_way_is_not_the_servers_fault(mock, reference, tr
     assert (result.status, result.busy.answers) == ("pass", 1)
 
 
+def test_a_caller_without_a_credential_may_be_limited_for_any_reason(mock):
+    limited = refusal("rate_limited", retryable=True, retry_after_ms=1, details={"reason": "too_many_requests"})
+
+    assert play(lambda stranger: stranger.attempt(list_sessions()), mock(lambda _: limited).url).status == "pass"
+
+
 def test_lasting_trouble_leaves_a_case_not_set_up(mock, impatient):
     result = play(lambda stranger: stranger.do(create_team()), mock(lambda _: page(502)).url)
 
