@@ -25,7 +25,7 @@ _NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 class Connection:
     """Reads while it writes, as a server may refuse a long body before it has all of it."""
 
-    def __init__(self, exchange: Exchange, http: Http, holds_last_byte: bool = False) -> None:
+    def __init__(self, exchange: Exchange, http: Http, held_bytes: int = 0) -> None:
         self.exchange, self.http = exchange, http
         self.is_connected = False
         self.error: Exception | None = None
@@ -34,7 +34,7 @@ class Connection:
         """The events of its socket that let it go on."""
         self._parser = h11.Connection(h11.CLIENT)
         self._unsent = memoryview(self._encoded())
-        self._held = int(holds_last_byte)
+        self._held = held_bytes
         self._socket: socket.socket | None = None
         self._steps = self._converse()
         self.advance()
@@ -161,8 +161,8 @@ class Connections(Reactor):
         super().__init__()
         self._open: list[Connection] = []
 
-    def open(self, exchange: Exchange, http: Http, holds_last_byte: bool = False) -> Connection:
-        self._open.append(Connection(exchange, http, holds_last_byte))
+    def open(self, exchange: Exchange, http: Http, held_bytes: int = 0) -> Connection:
+        self._open.append(Connection(exchange, http, held_bytes))
         return self._open[-1]
 
     def shut_down(self) -> list[Exchange]:

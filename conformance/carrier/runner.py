@@ -31,6 +31,8 @@ _ENDPOINT_AT = {rest.PREFIX + each.path: each for each in rest.ENDPOINTS}
 _TOKEN_PATHS = (rest.PREFIX + rest.CREATE.path, rest.PREFIX + rest.TAKE_IN.path)
 # No event says that a server has taken up a request whose body is not whole, so it gets this long for each.
 _TAKE_UP_SECONDS = 0.004
+_BETWEEN_PIECES_SECONDS = 0.3
+_IN_TWO_PIECES = "The run paused in the middle of a body. curl sends it whole."
 # What `unique` makes. A path, a member's name or a header's value without it could be the server's own word too.
 _MADE_UP = re.compile(r"-([0-9a-f]{12})\b")
 _ISSUED = re.compile(rb"""["']credential["']\s*:\s*["']((?:[^"'\\]|\\.)+)""")
@@ -57,12 +59,17 @@ class ServerRunner(CommandRunner):
 
     def begin(self, environment: PrincipalEnv, command: Command[Any]) -> Connection:
         """Returns once the request has gone out."""
-        connection = self._open(environment, command)
+        held_bytes = command.held_bytes if isinstance(command, Post) else 0
+        connection = self._open(environment, command, held_bytes)
         self.reactor.wait(lambda: connection.has_sent, self.adapter.timeout)
+        if held_bytes:
+            self.transcript.own_acts.add("limit", _IN_TWO_PIECES)
+            self.reactor.pause(_BETWEEN_PIECES_SECONDS)
+            connection.release()
         return connection
 
     def race(self, entrants: Sequence[tuple[PrincipalEnv, Command[R_co]]]) -> Sequence[Connection]:
-        connections = [self._open(*entrant, holds_last_byte=True) for entrant in entrants]
+        connections = [self._open(*entrant, held_bytes=1) for entrant in entrants]
         self.reactor.wait(lambda: all(each.has_sent for each in connections), self.adapter.timeout)
         self.reactor.pause(_TAKE_UP_SECONDS * len(connections))
         for connection in connections:
@@ -113,7 +120,7 @@ class ServerRunner(CommandRunner):
         self._thin(exchange)
         return as_answer(command, answer)
 
-    def _open(self, environment: PrincipalEnv, command: Command[Any], holds_last_byte: bool = False) -> Connection:
+    def _open(self, environment: PrincipalEnv, command: Command[Any], held_bytes: int = 0) -> Connection:
         profile = Profile.of(environment)
         request = as_request(command, profile.team_ref)
         usual = {
@@ -136,7 +143,7 @@ class ServerRunner(CommandRunner):
         exchange = self._record(environment, tuple(request.verb.split()), MAX_OUTPUT_BYTES)
         url = self._server.url + quote(request.path, safe="%/?&=;:@!$'()*+,")
         exchange.stdin, exchange.http = request.stdin, Http(request.method, url, headers, request.is_chunked)
-        connection = self._connections.open(exchange, exchange.http, holds_last_byte)
+        connection = self._connections.open(exchange, exchange.http, held_bytes)
         self._sent[exchange] = _Sent(environment, request, connection)
         return connection
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from conformance.checks.waiting import (
+    LATE_TRIALS,
     MOST_REFUSALS,
     USUAL_WAIT,
     WITHIN_A_SECOND,
@@ -27,6 +28,7 @@ from conformance.checks.waiting import (
     timing_of,
     too_slow,
 )
+from conformance.lending.bounds import Share
 from conformance.obstacles import Unchecked
 from conformance.protocol import rest
 from conformance.protocol.answers import Refusal
@@ -43,6 +45,11 @@ _GRACE_SECONDS = 2
 _CROWDED_SESSIONS, _WAITERS_EACH = 6, 8
 _CLOCK_SECONDS = 3
 _STAGGER_SECONDS = 0.25
+# Seconds from the start of a wait to that of a send, which has further to go.
+_MOMENTS, _REPEATS_OF_A_MISS = (-0.02, -0.005, 0, 0.002, 0.005, 0.01, 0.02, 0.04, 0.08), 3
+_DEAF_HINT = (
+    "Does the server look in the inbox first, and listen afterwards? Listen first, or look again once it listens."
+)
 
 
 def _expect_none(waiter: Waiter) -> None:
@@ -289,7 +296,44 @@ def the_longest_wait_is_thirty_seconds(world: World, alice: Principal) -> None:
             expect("R.4.i", "the error code", answer.error.code, "invalid_input")
 
 
-@case("S-69", rules=["R.4.e", "R.4.b"], cost=Cost(commands=30))
+def _expect_no_lone_message_missed(alice: Principal, bob: Principal) -> None:
+    """A later message would make up for a missed one, and only some moments fall into a short gap. So each trial has
+    one message, and a moment that was missed is tried again and again.
+    """
+    inbox, sender, misses = alice.session(), bob.session(), 0
+
+    def is_missed(delay: float) -> bool:
+        request = receiving(inbox, after=alice.do(receiving(inbox)).cursor)
+        if delay < 0:
+            (sending := start(bob, keyed_send(sender, inbox))).stays_open(-delay)
+            waiter = Waiter(alice, request)
+        else:
+            (waiter := Waiter(alice, request)).call.stays_open(delay)
+            sending = start(bob, keyed_send(sender, inbox))
+        message = outcome(sending).message_id
+        timing = timing_of([waiter], a_second_hence() + _GRACE_SECONDS / 2, bob)
+        if waiter.call.is_open:
+            waiter.call.drop()
+        else:
+            waiter.expect_messages("R.4.e", [message])
+        alice.do(ack(inbox, message))
+        return timing == "late"
+
+    moments = list(_MOMENTS)
+    for _ in range(2 * len(_MOMENTS)):
+        if not moments:
+            return
+        if past_refusals(bob, partial(is_missed, delay := moments.pop())):
+            misses += 1
+            moments += [delay] * _REPEATS_OF_A_MISS
+        if misses == LATE_TRIALS:
+            expected, actual = f"{WITHIN_A_SECOND} of a message", f"none in {misses} trials"
+            raise Violation(
+                "R.4.e", "a receive that began as it was sent", expected=expected, actual=actual, hint=_DEAF_HINT
+            )
+
+
+@case("S-69", rules=["R.4.e", "R.4.b"], cost=Cost(commands=66, shares={"bob": Share(sends=30)}))
 def a_wait_has_no_deaf_moment(world: World, alice: Principal, bob: Principal) -> None:
     """Messages that are sent just as a wait begins end it, and its cursor gives whichever of them it lacks."""
 
@@ -311,3 +355,4 @@ def a_wait_has_no_deaf_moment(world: World, alice: Principal, bob: Principal) ->
     # A server that looks first, and listens afterwards, is deaf for about one round trip to its database.
     for delay in (0, 0.005, 0.02, 0.08):
         expect_in_time("R.4.e", f"{WITHIN_A_SECOND} of a message right behind it", bob, partial(trial, delay))
+    _expect_no_lone_message_missed(alice, bob)

@@ -11,6 +11,7 @@ from conformance.protocol.commands import heartbeat, padded, receive, register, 
 from conformance.protocol.constants import MAX_INPUT_BYTES
 from conformance.protocol.violation import expect, expect_that, show
 from conformance.text import cut
+from conformance.world.calls import as_post
 from conformance.world.case import case
 from conformance.world.principal import Principal
 from conformance.world.world import World
@@ -94,6 +95,9 @@ def any_spelling_of_a_document_is_read(world: World, alice: Principal) -> None:
         "split inside a character": sending.with_stdin(split),
         "under LC_ALL=C": sending.with_env(LC_ALL="C"),
     }
+    if world.is_server:
+        request = as_post(alice, sending)
+        spellings["split inside a character"] = request.pausing_after(request.stdin.index(ASTRAL.encode()) + 2)
     sent = {how: alice.do(command, "J.a").message_id for how, command in spellings.items()}
 
     page = alice.do(receive(inbox).with_env(LC_ALL="C"), "J.a")

@@ -33,10 +33,11 @@ MOST_REFUSALS = 5
 
 _SETTLING_SECONDS, _BUSY_SECONDS = 0.15, 0.5
 _PROBES, _SPARE_ROUND_TRIPS, _SPARE_SECONDS = 3, 4, 0.2
-_LATE_TRIALS, _MOST_TRIALS = 3, 6
+LATE_TRIALS, _MOST_TRIALS = 3, 6
 _LATE_HINT = (
     "Does the server look again only now and then, or only when the wait is over? Wake the request at the event."
 )
+_ONE_LOST_HINT = "Others were answered. Does the server keep only one wait for a session, or wake only one?"
 
 T = TypeVar("T")
 Timing = Literal["in_time", "late", "unclear"]
@@ -210,9 +211,13 @@ def expect_in_time(rule: str, expected: str, observer: Principal, trial: Callabl
     def timed() -> Timing:
         made = trial()
         timing = timing_of(made.waiters, made.due_at, observer)
-        if timing == "late" and timings.count("late") + 1 == _LATE_TRIALS:
-            actual = f"none in {_LATE_TRIALS} trials, while the server answered newer requests"
-            raise Violation(rule, "a receive", expected=expected, actual=actual, hint=_LATE_HINT)
+        if timing == "late" and timings.count("late") + 1 == LATE_TRIALS:
+            actual = f"none in {LATE_TRIALS} trials, while the server answered newer requests"
+            is_one_of_several = any(each.call.answered_at for each in made.waiters)
+            subject, hint = (
+                ("one of several receives", _ONE_LOST_HINT) if is_one_of_several else ("a receive", _LATE_HINT)
+            )
+            raise Violation(rule, subject, expected=expected, actual=actual, hint=hint)
         for waiter in made.waiters:
             if waiter.call.is_open:
                 waiter.call.drop()

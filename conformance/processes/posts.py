@@ -23,6 +23,8 @@ class Post(Command[R_co]):
     headers: Mapping[str, str | None] = field(default_factory=dict)
     """Changes to the usual ones; None removes a header."""
     is_chunked: bool = False
+    held_bytes: int = 0
+    """So many at the body's end come only after a pause."""
 
     @property
     def is_as_the_principal(self) -> bool:
@@ -44,6 +46,10 @@ class Post(Command[R_co]):
 
     def with_credential(self, credential: str | None) -> Self:
         return self.with_header("Authorization", None if credential is None else f"Bearer {credential}")
+
+    def pausing_after(self, count: int) -> Self:
+        """After so many bytes of the body, as a network may."""
+        return replace(self, held_bytes=len(self.stdin) - count)
 
     def in_chunks(self) -> Self:
         return replace(self, is_chunked=True)

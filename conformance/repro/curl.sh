@@ -12,7 +12,7 @@ printf '%s\n' silent show-error globoff path-as-is http1.1 'noproxy *' "max-time
 
 # The start of a body, without the members that are secret, and with nothing that a terminal would act on.
 excerpt() {
-    head -c 2000 | cat -v | sed -E 's/("(credential|join_secret|ticket|retry_key)" *: *")[^"]*/\1[secret]/g; s/^/    /'
+    head -c 2000 | jq -Rr 'gsub("[\\p{Cc}\\p{Cf}]"; "?")' | sed -E 's/("(credential|join_secret|ticket|retry_key)" *: *")[^"]*/\1[secret]/g; s/^/    /'
 }
 
 # show NUMBER TITLE [HEADERS]: a request and its response.

@@ -186,11 +186,12 @@ _LISTENING: set[object] = set()
     replaces="server_fs.waiting:on_message",
     when=lambda waiters, session_id: bool(waiters.matching(lambda waiter: waiter not in _LISTENING)),
     breaks="R.4.e",
-    fails={"S-69": "It sends right behind a receive, with no other request in between."},
+    fails={"S-69": "It sends one message right behind a receive, with no other request in between."},
 )
 def wake_only_the_listening(waiters: server.waiting.Waiters, session_id: str) -> None:
-    """Begins to listen some time after its look. The next list of sessions stands for the end of that time."""
+    """Begins to listen some time after its look. A missed message, or a list of sessions, stands for the end of it."""
     server.waiting.wake(waiters.matching(lambda waiter: waiter.session_id == session_id and waiter in _LISTENING))
+    _LISTENING.update(waiters.matching(lambda waiter: waiter.session_id == session_id))
 
 
 @wake_only_the_listening.also(

@@ -6,7 +6,9 @@ import threading
 
 import pytest
 
+from conformance.carrier.connection import Connections
 from conformance.carrier.translation import as_request
+from conformance.checks.texts import ASTRAL
 from conformance.processes.posts import post
 from conformance.protocol import administration
 from conformance.protocol.commands import bare, heartbeat, join_team, leave_team, list_sessions, receive, register, send
@@ -15,6 +17,7 @@ from conformance.world.calls import credential_of, start
 from conformance.world.principal import Principal
 from conformance.world.racing import race
 from tests.conformance.server.support import play, refusal, success
+from tests.conformance.support import broken_rules
 
 
 @pytest.mark.parametrize(
@@ -156,3 +159,20 @@ def test_a_request_with_another_credential_leaves_the_profile_alone(reference):
         assert (credential_of(alice), alice.profile()) == before
 
     assert play(body, reference.url).status == "pass"
+
+
+def test_a_server_that_decodes_a_body_piece_by_piece_fails(mock, reference, monkeypatch):
+    has_a_piece = threading.Event()
+    monkeypatch.setattr(Connections, "pause", lambda *_: has_a_piece.wait(60))
+
+    def answer(asked):
+        left = int(asked.headers["Content-Length"])
+        while left:
+            left -= len(piece := asked.rfile.read1(left))
+            is_torn = left and piece.endswith(ASTRAL.encode()[:2])
+            asked.body += piece.decode(errors="replace").encode() if is_torn or has_a_piece.is_set() else piece
+            if is_torn:
+                has_a_piece.set()
+        return asked.passed_to(reference)
+
+    assert broken_rules(play("X-12", mock(answer, reads_bodies=False).url)) == ["4.4.5.b"]
