@@ -77,7 +77,10 @@ class Returning:
         for profile in principal.further if can_leave else ():
             principal.attempt_patiently(commands.leave_team().with_env(BRIGADE_PROFILE=profile))
         if not (account.team or any(each.verb in (*WAYS_IN, SETUP) for each in changes)):
-            return account
+            # A `team create` that is refused may have bound the profile all the same (4.4.10.aa).
+            has_tried = any(each.verb in WAYS_IN for each in principal.deeds)
+            if not has_tried or principal.profile().state != "joined":
+                return account
 
         self._empty_inboxes(principal)
         if principal.placed_in and (not can_leave or self._may_stay(principal, account)):

@@ -274,3 +274,13 @@ def test_an_adapter_that_makes_a_principal_for_each_team_gets_no_more_than_the_a
         run.passes(talk)
 
     assert len((tmp_path / "sign-ups").read_text()) == 4
+
+
+def test_a_profile_that_a_refused_create_has_bound_is_a_newcomer_again(tmp_path):
+    bind_and_refuse = f'[ $# = 2 ] || {{ "$REAL" team create >&2; {refusing("config", "secret_file_unwritable")}; }}'
+
+    def fail_to_found(stranger):
+        stranger.refused("4.4.10.b", commands.create_team().with_flags("--secret-file", "/"), "config")
+
+    with running(tmp_path, 1, wrapper(tmp_path, '"team create"', bind_and_refuse)) as run:
+        run.passes(fail_to_found, "C-10")
