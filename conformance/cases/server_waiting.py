@@ -193,7 +193,9 @@ def a_client_that_goes_loses_nothing(world: World, alice: Principal, bob: Princi
         batch = alice.do(receiving(inbox))
         expect("R.4.g", "the inbox after a message for a wait that was dropped", ids_in(batch), [first])
 
-        gone, waiter = (Waiter(alice, receiving(inbox, after=batch.cursor)) for _ in range(2))
+        gone = Waiter(alice, receiving(inbox, after=batch.cursor))
+        settle(bob, [gone])  # So that the server has it first.
+        waiter = Waiter(alice, receiving(inbox, after=batch.cursor))
         settle(bob, [gone, waiter])
         gone.call.drop()
         settle(bob, [waiter])
