@@ -8,7 +8,7 @@ from conformance.protocol.answers import Refusal
 from conformance.protocol.commands import Command, describe, describe_profile, join_team, leave_team
 from conformance.protocol.shapes import V1_LIMITS, Limits
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.rebinding import files_naming_team, overwrite
 from conformance.world.world import World
@@ -16,7 +16,7 @@ from conformance.world.world import World
 _EDITED = "The suite wrote to files itself in this case, which the script does not."
 
 
-@case("C-01", rules=["4.2.a", "4.4.1.a", "4.4.1.c", "4.4.1.d", "4.1.e"], only="adapter")
+@case("C-01", rules=["4.2.a", "4.4.1.a", "4.4.1.c", "4.4.1.d", "4.1.e"], only="adapter", cost=Cost(commands=2))
 def describe_needs_no_profile(world: World, stranger: Principal) -> None:
     """`describe` answers without a profile, reads no stdin and creates nothing."""
     offline = describe().with_env(BRIGADE_TEST_OFFLINE="1")
@@ -46,7 +46,7 @@ def profile_state_follows_membership(world: World, stranger: Principal) -> None:
         expect_members("4.4.1.c", "the profile after rejoining", owner.profile(), **joined)
 
 
-@case("C-18", rules=["4.4.1.b", "4.4.1.a"], only="adapter")
+@case("C-18", rules=["4.4.1.b", "4.4.1.a"], only="adapter", cost=Cost(commands=1))
 def describe_is_complete(world: World, stranger: Principal) -> None:
     """`describe` gives every limit, lease and retention figure, and the required capability."""
     # The shape of the result, which the driver checks, demands all 23 numbers and `message.receive`.

@@ -65,7 +65,7 @@ def bad_argv_and_bad_stdin_are_refused(stranger: Principal, alice: Principal) ->
     alice.refused("4.1.d", register().with_stdin(b""), "invalid_input")
 
 
-@case("C-06", rules=["4.6.b", "R.3.e"])
+@case("C-06", rules=["4.6.b", "R.3.e"], cost=Cost(commands=4))
 def commands_need_a_profile(world: World, stranger: Principal) -> None:
     """Without a profile, a session or message command is `unauthenticated` or `config`, with no stack trace.
 

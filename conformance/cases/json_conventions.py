@@ -21,12 +21,12 @@ from conformance.protocol.commands import (
     send,
 )
 from conformance.protocol.violation import expect, expect_members, expect_that
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
 
-@case("C-17", rules=["J.c", "J.b"])
+@case("C-17", rules=["J.c", "J.b"], cost=Cost(commands=2))
 def a_registration_may_have_unknown_members(alice: Principal) -> None:
     """Unknown members of a registration are ignored, and a name in another letter case is one of them."""
     unknown = {"x_future": {"nested": [1, 2]}, "SESSION_NAME": "upper"}

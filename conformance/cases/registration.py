@@ -17,12 +17,12 @@ from conformance.protocol.commands import (
 )
 from conformance.protocol.constants import MAX_TOKEN_COUNT
 from conformance.protocol.violation import expect, expect_members, expect_that, show
-from conformance.world.case import case
+from conformance.world.case import Cost, case
 from conformance.world.principal import Principal
 from conformance.world.world import World
 
 
-@case("C-10", rules=["4.4.3.a", "4.4.2.b", "4.2.d", "J.g", "4.1.f", "4.1.g", "4.1.h"])
+@case("C-10", rules=["4.4.3.a", "4.4.2.b", "4.2.d", "J.g", "4.1.f", "4.1.g", "4.1.h"], cost=Cost(commands=2))
 def a_new_session_has_the_default_lease(world: World, alice: Principal) -> None:
     """A new session is active, is not a resumed one, and has the default lease."""
     session = alice.do(register())
@@ -33,7 +33,7 @@ def a_new_session_has_the_default_lease(world: World, alice: Principal) -> None:
     expect_lease("4.4.2.b", session, world.lease.default_seconds)
 
 
-@case("C-11", rules=["4.5.8.e"])
+@case("C-11", rules=["4.5.8.e"], cost=Cost(commands=4))
 def names_are_not_keys(alice: Principal) -> None:
     """Two registrations under one name make two sessions."""
     first = alice.register(session_name="twin")

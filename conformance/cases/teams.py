@@ -57,7 +57,7 @@ def creating_a_team_binds_the_profile(world: World, stranger: Principal) -> None
         expect_prompt_refused_on_a_pipe(world.blank("prompted"), create_team())
 
 
-@case("C-03b", rules=["4.4.10.e"], needs=["team.create"], only="adapter")
+@case("C-03b", rules=["4.4.10.e"], needs=["team.create"], only="adapter", cost=Cost(commands=4))
 def a_bound_profile_stays_bound(world: World) -> None:
     """A bound profile can neither create a second team nor join another."""
     owner = world.founder("owner")

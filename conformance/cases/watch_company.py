@@ -46,7 +46,7 @@ def watches_of_one_session_come_and_go(alice: Principal) -> None:
     "X-165",
     rules=["4.4.9.d", "4.4.9.e", "4.4.4.b", "4.5.3.b", "4.9.b"],
     env=DEFAULT_LOG_LEVEL,
-    cost=Cost(commands=140, shares={"alice": Share(sends=20)}),
+    cost=Cost(commands=44, shares={"alice": Share(sends=20)}),
     only="adapter",
 )
 def a_watch_outlasts_what_others_do(world: World, alice: Principal, bob: Principal) -> None:

@@ -82,7 +82,7 @@ def redelivery_stops_at_the_ack(alice: Principal, bob: Principal) -> None:
     Markers(alice, inbox).quiet_watch("4.5.3.b", "after the ack")
 
 
-@case("C-38", rules=["4.4.9.g"], only="adapter")
+@case("C-38", rules=["4.4.9.g"], only="adapter", cost=Cost(commands=4))
 def a_watch_stops_when_asked(bob: Principal) -> None:
     """A watch exits 0 at the end of its stdin, and at SIGTERM."""
     inbox = bob.session()
