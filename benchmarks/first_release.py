@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,11 +74,13 @@ def unpack(commit: str, directory: Path) -> Path:
 
 
 def compare(first: Release, now: Release, what: str, cases: str, rounds: int) -> bool:
-    """Each round runs both, in turn first, so that a change in the machine's load weighs on both alike."""
+    """Each round runs both at once, as a virtual machine's speed changes by a quarter from one minute to the next."""
     timings: dict[Release, list[Timing]] = {first: [], now: []}
-    for number in range(rounds):
-        for release in (now, first) if number % 2 else (first, now):
-            timings[release].append(release.run(cases))
+    with ProcessPoolExecutor(len(timings)) as processes:  # Each counts the CPU time of its own children.
+        for number in range(rounds):
+            order = (now, first) if number % 2 else (first, now)
+            for release, timing in zip(order, processes.map(Release.run, order, (cases, cases)), strict=True):
+                timings[release].append(timing)
     print(f"{what}: {timings[now][0].commands} commands, and {timings[first][0].commands} in the first release.")
     is_slower = False
     for figure, name in (("wall", "Wall time"), ("cpu", "CPU time")):
