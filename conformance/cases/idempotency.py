@@ -95,8 +95,9 @@ def keys_and_bodies_are_compared_exactly(world: World, alice: Principal) -> None
     first = alice.do(keyed, "4.5.4.a")
     expect("4.5.4.a", "`duplicate` of a key's first accepted send", first.duplicate, False)
 
-    for other_body in (body[:-1] + "d", body[:-1] + "C", body + " "):
-        alice.refused("4.5.4.b", keyed.with_members(body=other_body), "conflict")
+    for difference, ending in (("last character", "d"), ("last letter's case", "C"), ("trailing space", "c ")):
+        with world.part(f"the same key, with a long body that differs only in its {difference}", "4.5.4.b"):
+            alice.refused("4.5.4.b", keyed.with_members(body=body[:-1] + ending), "conflict")
     either = alice.attempt_patiently(keyed.with_members(summary="new"))
     outcome = either.error.code if isinstance(either, Refusal) else either.result.message_id
     expect_that(

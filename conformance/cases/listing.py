@@ -48,16 +48,17 @@ def the_flags_of_a_list_do_one_thing_each(world: World, alice: Principal, bob: P
     """
     live = [owner.register(session_name="twin") for owner in (alice, alice, bob)]
     own, closed, teammates_closed = live[0].session_id, alice.closed_session(), bob.closed_session()
-    table: list[tuple[tuple[str, ...], set[str], set[str]]] = [
-        ((), set(), set()),
-        (("--include-offline",), set(), {closed, teammates_closed}),
-        (("--session", own), {own}, set()),
-        (("--session", closed), set(), set()),
-        (("--include-offline", "--session", closed), {closed}, {closed, teammates_closed}),
+    ended = {closed, teammates_closed}
+    table: list[tuple[str, tuple[str, ...], set[str], set[str]]] = [
+        ("a plain list", (), set(), set()),
+        ("a list with the offline sessions", ("--include-offline",), set(), ended),
+        ("a list that names a live session", ("--session", own), {own}, set()),
+        ("a list that names a closed session", ("--session", closed), set(), set()),
+        ("the offline ones too, naming a closed one", ("--include-offline", "--session", closed), {closed}, ended),
     ]
 
-    for flags, marked, offline in table:
-        with world.part(f"`session list {' '.join(flags)}`"):
+    for what, flags, marked, offline in table:
+        with world.part(what):
             listing = alice.do(list_sessions(*flags), "4.1.m" if world.is_server else "4.1.b")
             ids = [each.session_id for each in listing.sessions if each.principal_ref in (alice.ref, bob.ref)]
             expected = sorted({found_in("4.4.3.c", alice, listing, each).session_id for each in live} | offline)

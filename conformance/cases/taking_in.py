@@ -147,8 +147,10 @@ def one_of_several_take_ins_creates_the_team(world: World) -> None:
 
     results = winners("4.4.10.v", race([(racer, take_in(team.secret)) for racer in racers]))
 
-    roles = sorted((result.taken_in, result.owner) for result in results)
-    expect("4.4.10.u", "`taken_in` and `owner` of each", roles, [(False, False)] * (_RACERS - 1) + [(True, True)])
+    brought = [result for result in results if result.taken_in]
+    expect("4.4.10.u", f"how many of {_RACERS} take-ins of one team at once say `taken_in: true`", len(brought), 1)
+    owners = [result.taken_in for result in results if result.owner]
+    expect("4.4.10.u", "`taken_in` in each answer that says `owner: true`", owners, [True])
     expect("4.4.10.v", "how many names the team has", len({result.team_name for result in results}), 1)
     for racer, result in zip(racers, results, strict=True):
         racer.team, racer.ref = team, result.principal_ref

@@ -17,7 +17,7 @@ from conformance.runner.result import CaseResult
 KnownFailures = Mapping[str, frozenset[str]]
 """For each case, the rules that it may break."""
 
-_HEADER = "# Cases that this adapter is known to fail, for --bap-known-failures. One that passes fails the run."
+_HEADER = "# Cases that are known to fail, for --bap-known-failures. One that passes fails the run."
 _RULE = r"(?:J|R\.\d[ab]?|\d+(?:\.\d+)+)\.[a-z]+\b"
 _LEADING_RULES = re.compile(rf"#\s*(?:rules?\s+)?({_RULE}(?:(?:[\s,]|and)+{_RULE})*)", re.IGNORECASE)
 # No status at all, or a shell's for a program that it could not find or run.
