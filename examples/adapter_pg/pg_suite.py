@@ -14,16 +14,20 @@ _TOPICS = ("cuts", "generated_races", "late_answers", "long_outages", "outages",
 _OTHERS = ("X-13", "X-22", "X-161")
 
 
-class PostgresSuite(ConformanceSuite):
-    """`server.py` says where the database is."""
-
-    program = Program(
+def started_by(main: str) -> Program:
+    return Program(
         catalogue="pg_flaws:catalogue",
-        main="adapter_pg.cli:main_and_exit",
+        main=main,
         scope_of="mutants.catalogue:verb_of",
         fork=True,
         preload=["psycopg", "hashlib"],
     )
+
+
+class PostgresSuite(ConformanceSuite):
+    """`server.py` says where the database is."""
+
+    program = started_by("adapter_pg.cli:main_and_exit")
 
     def cases(self) -> list[CaseInfo]:
         return [case for case in super().cases() if case.files[0].stem in _TOPICS or case.id in _OTHERS]

@@ -25,6 +25,15 @@ def was_idle_too_long() -> bool:
     return len(_last_used) > 1 and _last_used[-1] - _last_used[-2] > LIFE_SECONDS
 
 
+def give_up_after(
+    seconds: int, recover: Original[Connection | None], watch: Watch, failure: Failure
+) -> Connection | None:
+    started = time.monotonic()
+    if (db := recover(watch, failure)) and time.monotonic() - started > seconds:
+        time.sleep(3600)
+    return db
+
+
 @mutant(
     "retries-run-out",
     replaces=RECOVER,
@@ -33,10 +42,13 @@ def was_idle_too_long() -> bool:
 )
 def stop_trying(original: Original[Connection | None], watch: Watch, failure: Failure) -> Connection | None:
     """Stays up without a subscription after an outage of over 12 s, as a client with few retries does."""
-    started = time.monotonic()
-    if (db := original(watch, failure)) and time.monotonic() - started > 12:
-        time.sleep(3600)
-    return db
+    return give_up_after(12, original, watch, failure)
+
+
+@mutant("reconnects-run-out", replaces=RECOVER, breaks="4.10.e", tier="slow", fails={"X-183": "Its outage lasts 45 s."})
+def stop_trying_later(original: Original[Connection | None], watch: Watch, failure: Failure) -> Connection | None:
+    """Stays up without a subscription after an outage of over 20 s, as a client with a limit on its retries does."""
+    return give_up_after(20, original, watch, failure)
 
 
 @mutant(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from typing import TYPE_CHECKING
 
 from mutants.toolkit import Original
@@ -204,15 +203,6 @@ def retry_whatever_the_error(
             return original(watch, failure)
         except pg.protocol.Failure:
             watch.bell.wait(2)
-
-
-@mutant("reconnects-run-out", replaces=RECOVER, breaks="4.10.e", tier="slow", fails={"X-183": "Its outage lasts 45 s."})
-def stop_trying(original: Original[Connection | None], watch: Watch, failure: Failure) -> Connection | None:
-    """Stays up without a subscription after an outage of over 20 s, as a client with a limit on its retries does."""
-    started = time.monotonic()
-    if (db := original(watch, failure)) and time.monotonic() - started > 20:
-        time.sleep(3600)
-    return db
 
 
 @mutant(

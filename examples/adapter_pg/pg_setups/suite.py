@@ -4,19 +4,13 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from mutants.toolkit.matrix import Launcher, Program, Session
+from mutants.toolkit.matrix import Launcher, Session
 
-from pg_suite import PostgresSuite
+from pg_suite import PostgresSuite, started_by
 
 
 class SetUpSuite(PostgresSuite):
-    program = Program(
-        catalogue="pg_flaws:catalogue",
-        main="pg_setups.adapter:main",
-        scope_of="mutants.catalogue:verb_of",
-        fork=True,
-        preload=["psycopg", "hashlib"],
-    )
+    program = started_by("pg_setups.adapter:main")
 
     @contextmanager
     def open(self, launcher: Launcher, options: Sequence[str], tier: str | None) -> Iterator[Session]:
