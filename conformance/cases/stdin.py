@@ -95,9 +95,10 @@ def any_spelling_of_a_document_is_read(world: World, alice: Principal) -> None:
         "split inside a character": sending.with_stdin(split),
         "under LC_ALL=C": sending.with_env(LC_ALL="C"),
     }
-    if world.is_server:
+    if world.is_server:  # Its reads may end with a packet, as well as with a full buffer.
         request = as_post(alice, sending)
-        spellings["split inside a character"] = request.pausing_after(request.stdin.index(ASTRAL.encode()) + 2)
+        inside = request.stdin.index(ASTRAL.encode()) + 2
+        spellings["with a pause inside a character"] = request.pausing_after(inside)
     sent = {how: alice.do(command, "J.a").message_id for how, command in spellings.items()}
 
     page = alice.do(receive(inbox).with_env(LC_ALL="C"), "J.a")
