@@ -30,6 +30,7 @@ class Loan:
         """Those that no standing team can stand for."""
         self.attempts = self.rate_restarts = 0
         self.not_before = 0.0
+        self.has_doubted_a_lockout = False
         self._shares = dict(case.cost.shares)
 
     @property

@@ -9,6 +9,7 @@ from conformance.lending.books import Shortage
 from conformance.lending.lender import LONGEST_REST
 from conformance.obstacles import BorrowAgain, NotSetUp, SignUpQuota, Unchecked
 from conformance.processes.transcript import Exchange
+from conformance.world.sign_ups import Limit
 
 _MOST_RATE_RESTARTS = 3
 
@@ -36,7 +37,7 @@ def way_round(holdings: Holdings, stop: Unchecked | NotSetUp | None, began: floa
     return _past_an_earlier_runs_sends(holdings, began)
 
 
-def try_another_account(holdings: Holdings, what: str) -> None:
+def try_another_account(holdings: Holdings, what: str, limit: Limit) -> None:
     """For a refusal that is too long to wait out. It returns if another account would do no better."""
     loan, refused = holdings.loan, holdings.world.runner.transcript.in_focus
     if refused is None or (refused_for := Deed.of(refused).refused_for) is None:
@@ -46,6 +47,10 @@ def try_another_account(holdings: Holdings, what: str) -> None:
     # If the case itself has used the bound up, it would do the same to every account in turn.
     if not principal.deeds.count(bound) or (principal.has_past and loan.ask_for_all(principal.name, bound)):
         raise BorrowAgain("another account may have room")
+    # After wrong secrets, a quota on sign-ups looks like a lockout. The next newcomer would meet it before its first.
+    if not loan.has_doubted_a_lockout and holdings.world.sign_ups.may_be_a_quota(principal.profile_key(), limit):
+        loan.has_doubted_a_lockout = True
+        raise BorrowAgain("the backend may sign nobody up any more")
     if principal.has_past:
         raise loan.obstacle(Shortage(f"the backend has refused {what} for a rate", refusal=what))
 

@@ -121,7 +121,7 @@ class BorrowingWorld(World):
 
     def _wait_out(self, what: str, limit: Limit, patience: float) -> None:
         if limit.seconds > LONGEST_REST and not self._holdings.is_tidying:
-            try_another_account(self._holdings, what)
+            try_another_account(self._holdings, what, limit)
         super()._wait_out(what, limit, max(patience, 2 * LONGEST_REST))
 
     def _search_files(self) -> None:

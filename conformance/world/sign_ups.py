@@ -71,6 +71,10 @@ class SignUps:
             if verb == "team create" or not (self._has_guessed or limit.reason == _LOCKOUT):
                 self._refused(profile, f"`{verb}`", limit)
 
+    def may_be_a_quota(self, profile: Hashable, limit: Limit) -> bool:
+        """For a refusal that `heed` has let pass as a lockout."""
+        return profile not in self._signed_up and limit.reason != _LOCKOUT
+
     def heed_hook(self, profile: Hashable, option: str, limit: Limit) -> None:
         """Likewise for the user's own command, which may sign in as an old principal, with its bounds spent."""
         if limit.reason not in _BOUNDS_OF_A_PRINCIPAL:

@@ -249,17 +249,35 @@ def test_a_curl_script_does_too_and_holds_no_credential(tmp_path):
     assert [each["credential"] in text for each in profiles] == [False] * 4
 
 
-def test_a_lockout_that_a_case_provokes_costs_one_account_and_not_all(tmp_path):
-    locked, count = refusing("rate_limited", "join_attempts", retry_after_ms=AN_HOUR), 'echo >> "$HOME/joins"'
+def guess(alice, stranger):
+    for _ in range(2):
+        stranger.refused("4.5.7.c", commands.join_team(made_up(alice.team.ref)), "unauthorized")
+
+
+@pytest.mark.parametrize(("reason", "spent"), [("join_attempts", 1), ("slow_down", 2)])
+def test_a_lockout_that_a_case_provokes_does_not_cost_all_accounts(tmp_path, reason, spent):
+    locked, count = refusing("rate_limited", reason, retry_after_ms=AN_HOUR), 'echo >> "$HOME/joins"'
     adapter = wrapper(tmp_path, '"team join"', f'if [ -e "$HOME/joins" ]; then {locked}; fi; {count}')
 
-    def guess(alice, stranger):
-        for _ in range(2):
-            stranger.refused("4.5.7.c", commands.join_team(made_up(alice.team.ref)), "unauthorized")
-
-    with running(tmp_path, 3, adapter) as run:
+    with running(tmp_path, 2 + spent, adapter) as run:
         assert run.play(guess).skipped_for == "not_set_up"
         run.passes(talk)
+
+
+def test_a_quota_on_sign_ups_that_ends_amid_a_newcomers_guesses_is_no_lockout(tmp_path):
+    spent = refusing("rate_limited", "sign_ups", retry_after_ms=AN_HOUR)
+    # A refused join keeps no credential, so each one is a sign-up.
+    is_known = 'find "$BRIGADE_CONFIG_DIR" -name "credential*" | grep -q .'
+    sign_up = f"echo >> sign-ups; [ $(wc -l < sign-ups) -le 3 ] || {{ {spent}; }}"
+    adapter = wrapper(tmp_path, '"team join"|"team create"', f"{is_known} || {{ {sign_up}; }}")
+
+    def found_two_teams(world):
+        world.founder("alice"), world.founder("bob")
+
+    with running(tmp_path, 30, adapter) as run:
+        run.passes(found_two_teams, guess)
+
+    assert len((tmp_path / "sign-ups").read_text()) > 3
 
 
 def test_an_adapter_that_makes_a_principal_for_each_team_gets_no_more_than_the_accounts(tmp_path):
