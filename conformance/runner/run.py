@@ -213,6 +213,7 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str) ->
     gaps = tuple(replace(gap, why=mask(gap.why), particulars=mask(gap.particulars)) for gap in unmasked)
     status: Status = "fail" if failures else "skip" if left_out else "pass"
     skipped_for = gaps[-1].cause if status == "skip" else None
+    unchecked = [f"Not checked: {gap.part or 'the rest'}: {gap.why}" for gap in gaps if gap.part or failures]
     keeps_transcript = bool(failures) or skipped_for in ("not_set_up", "other_fault")
     refused = world.runner.busy.refused
     commands = [exchange for exchange in exchanges if exchange.is_adapter]
@@ -223,10 +224,7 @@ def _result(case: Case, world: World, left_out: Gap | None, suite_error: str) ->
         rules=case.rules,
         status=status,
         reason=in_full(gaps[-1].why, gaps[-1].particulars) if skipped_for else "; ".join(map(str, failures)),
-        notes=(
-            *map(mask, findings.notes),
-            *(f"Not checked: {gap.part or 'the rest'}: {gap.why}" for gap in gaps if gap.part or failures),
-        ),
+        notes=(*map(mask, findings.notes), *dict.fromkeys(unchecked)),
         noted=tuple(Noted(mask(note), _record(each, world)) for note, each in findings.notes.items() if each),
         busy=Busy(len(refused), 0, _record(refused[0], world) if refused else None),
         skipped_for=skipped_for,

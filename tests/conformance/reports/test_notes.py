@@ -23,3 +23,10 @@ def test_an_exchange_without_an_answer_says_so(tmp_path):
     done, _ = suite(tmp_path, REFERENCE, "--bap-case=C-18", "--adapter-teardown=false")
 
     assert "$ --adapter-teardown -> nothing on stdout\n" in done.stdout
+
+
+def test_a_part_that_a_case_leaves_out_twice_is_noted_once(tmp_path):
+    done, report = suite(tmp_path, REFERENCE, "--bap-case=X-02", "--adapter-accounts=30")
+
+    assert len(report["results"][0]["notes"]) == 1
+    assert "\n  X-02: Not checked: what `describe` creates" in done.stdout
