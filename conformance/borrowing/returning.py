@@ -37,6 +37,9 @@ class Returning:
         changed = [each for each in everybody if each.deeds.of(*CHANGES_A_TEAM, *WAYS_IN * each.speaks_for_others)]
         self.spoilt = {ref for ref in teams if has_failed or any(_was_in(each, ref) for each in changed)}
         """The teams whose secret, owner or members may no longer be as the lender knows them."""
+        # A backend may lock a team after wrong secrets, and the next case would take that for a quota on sign-ups.
+        guesses = [deed.exchange.stdin for each in everybody for deed in each.deeds if deed.uses == "failed_joins"]
+        self.spoilt |= {ref for ref in teams if any(ref.encode() in each for each in guesses)}
 
     def tidy(self, principal: Borrowed) -> Returned:
         assert principal.account is not None

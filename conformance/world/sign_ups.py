@@ -63,7 +63,7 @@ class SignUps:
         """Takes each answer to a way into a team, and raises if it shows a quota."""
         if isinstance(answer, Success):
             self.let_in(profile)
-        elif answer.error.code == "unauthorized":
+        elif answer.error.code == "unauthorized" or answer.error.detail("reason") == "other_join_secret":
             self._has_guessed = True
         elif answer.is_throttle and profile not in self._signed_up:
             limit = Limit.of(answer)

@@ -8,7 +8,7 @@ import pytest
 
 from conformance.processes import busy
 from conformance.processes.adapter import Tier
-from conformance.protocol import commands
+from conformance.protocol import administration, commands
 from conformance.protocol.join_secrets import made_up
 from conformance.runner.quota import likely_principals
 from conformance.world import base
@@ -94,9 +94,20 @@ def a_join_after_a_guess(world, alice, stranger):
     a_join(world, alice)
 
 
+def a_join_after_a_guess_at_a_take_in(world, alice, stranger):
+    stranger.refused("4.4.10.v", administration.take_in(made_up(alice.team.ref)), "conflict")
+    a_join(world, alice)
+
+
 @pytest.mark.parametrize(
     ("body", "reason"),
-    [(another_team, "team_create"), (another_team, "own"), (a_join, "join_attempts"), (a_join_after_a_guess, "own")],
+    [
+        (another_team, "team_create"),
+        (another_team, "own"),
+        (a_join, "join_attempts"),
+        (a_join_after_a_guess, "own"),
+        (a_join_after_a_guess_at_a_take_in, "own"),
+    ],
 )
 def test_a_principals_own_bound_and_a_lockout_stop_only_their_case(tmp_path, body, reason):
     refusal = refusing("rate_limited", reason, retry_after_ms=AN_HOUR)

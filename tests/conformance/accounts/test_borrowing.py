@@ -11,6 +11,7 @@ from conformance.processes.adapter import Server
 from conformance.processes.faults import Down
 from conformance.protocol import administration, commands
 from conformance.protocol.advertised import Advertised
+from conformance.protocol.answers import Success
 from conformance.protocol.join_secrets import made_up
 from conformance.protocol.violation import expect
 from conformance.runner.accounts import dismiss
@@ -261,6 +262,52 @@ def test_a_lockout_that_a_case_provokes_does_not_cost_all_accounts(tmp_path, rea
 
     with running(tmp_path, 2 + spent, adapter) as run:
         assert run.play(guess).skipped_for == "not_set_up"
+        run.passes(talk)
+
+
+def locking_teams(directory, after):
+    """Everybody's join is refused, for a reason of the backend's own, once a team has had this many wrong secrets."""
+    locked = refusing("rate_limited", "slow_down", retry_after_ms=AN_HOUR)
+    join = f"""request=$(cat); tally="guesses-$(echo "$request" | sed -n 's/.*brg1[.]\\([^.]*\\).*/\\1/p')"
+        touch "$tally"; [ $(wc -l < "$tally") -lt {after} ] || {{ {locked}; }}
+        echo "$request" | "$REAL" "$@" && exit
+        status=$?; echo >> "$tally"; exit $status"""
+    return wrapper(directory, '"team join"', join)
+
+
+def found_four_teams(world):
+    for name in ("alice", "bob", "carol", "dave"):
+        world.founder(name)
+
+
+def test_a_team_that_a_case_locks_is_no_quota_on_sign_ups(tmp_path):
+    with running(tmp_path, 30, locking_teams(tmp_path, after=1)) as run:
+        locked_out = run.play(guess)
+        run.passes(talk, found_four_teams)
+
+    assert locked_out.skipped_for == "not_set_up"
+    assert "`team join` is rate-limited (slow_down)" in locked_out.reason
+
+
+def test_no_case_meets_a_team_that_an_earlier_one_has_locked_unawares(tmp_path):
+    def join(alice, stranger):
+        answer = stranger.attempt_once(commands.join_team(alice.team.secret))
+        expect("4.4.10.f", "whether the first join succeeds", isinstance(answer, Success), True)
+
+    with running(tmp_path, 30, locking_teams(tmp_path, after=2)) as run:
+        run.passes(guess, join, found_four_teams)
+
+
+def test_a_quota_on_sign_ups_costs_no_team(tmp_path):
+    spent = refusing("rate_limited", "sign_ups", retry_after_ms=AN_HOUR)
+    # Each `team create` is a sign-up too, so no other team can be made.
+    may_enter = '[ ! -e spent ] || case "$2 $BRIGADE_PROFILE" in "join account"[12]) ;; *) false;; esac'
+    adapter = wrapper(tmp_path, '"team join"|"team create"', f"{may_enter} || {{ {spent}; }}")
+
+    with running(tmp_path, 30, adapter) as run:
+        run.passes(talk)
+        (tmp_path / "spent").touch()
+        assert run.play(lambda world, alice, bob: world.member("carol")).skipped_for == "option"
         run.passes(talk)
 
 
