@@ -5,8 +5,9 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from conformance.lending.bounds import Bound
 from conformance.processes.transcript import Exchange
@@ -21,8 +22,7 @@ CHANGES_A_TEAM = ("team rotate-secret", "team revoke-member", "team transfer", "
 OWNERS_VERBS = (*CHANGES_A_TEAM, "team close-move")
 
 
-@dataclass(frozen=True)
-class Deed:
+class Deed(Struct, frozen=True):
     exchange: Exchange
     verb: str
     request: dict[str, Any]

@@ -1,10 +1,10 @@
 """The accounts and teams that one world has from the lender: taking them, and giving them back."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from msgspec import structs
+from msgspec.structs import replace
 
 from conformance.borrowing.loan import NO_FIRST_SIGN_UP, Loan, gap
 from conformance.borrowing.principal import Borrowed

@@ -3,7 +3,8 @@
 import inspect
 import time
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from conformance.lending.books import GiveWay, Grant, Shortage, Want
 from conformance.lending.bounds import USUAL, WINDOWS, Bound, Share

@@ -1,6 +1,6 @@
 """Brings a lent account to where a case wants it: into a team, or out of any."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from conformance.borrowing.holdings import Holdings
 from conformance.borrowing.principal import Borrowed

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from conformance.borrowing.deeds import SETUP, Deeds
 from conformance.lending.books import Account

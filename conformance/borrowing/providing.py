@@ -1,7 +1,8 @@
 """Before each command of a borrowed principal: the account, the team or the room within a bound that it needs."""
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from conformance.borrowing.deeds import ENDS_A_CREDENTIAL, INIT, OWNERS_VERBS
 from conformance.borrowing.holdings import Holdings

@@ -3,7 +3,8 @@
 import copy
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from conformance.borrowing.deeds import Deed
 from conformance.borrowing.principal import Borrowed

@@ -3,8 +3,9 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from conformance.borrowing.deeds import CHANGES_A_MEMBER, CHANGES_A_TEAM, ENDS_A_CREDENTIAL, INIT, SETUP, Deed
 from conformance.borrowing.principal import Borrowed

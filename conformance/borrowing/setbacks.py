@@ -1,6 +1,6 @@
 """When a case is stopped or misled by one account, and another may do better."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from conformance.borrowing.deeds import Deed
 from conformance.borrowing.holdings import Holdings

@@ -3,11 +3,10 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NoReturn
 from urllib.parse import quote
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from conformance.carrier.connection import Connection, Connections
 from conformance.carrier.profile import Profile
@@ -38,8 +37,7 @@ _MADE_UP = re.compile(r"-([0-9a-f]{12})\b")
 _ISSUED = re.compile(rb"""["']credential["']\s*:\s*["']((?:[^"'\\]|\\.)+)""")
 
 
-@dataclass(frozen=True)
-class _Sent:
+class _Sent(Struct, frozen=True):
     environment: PrincipalEnv
     request: Post[Any]
     connection: Connection

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from msgspec import UNSET, structs
+from msgspec.structs import replace
 
 from conformance.processes.directories import first_line
 from conformance.processes.posts import Post

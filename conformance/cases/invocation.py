@@ -2,8 +2,9 @@
 
 import re
 import uuid
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from conformance.checks.gaps import can_join, can_join_without_hook, can_try
 from conformance.checks.requests import (

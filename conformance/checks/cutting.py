@@ -2,8 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from conformance.checks.gaps import leave_out
 from conformance.checks.outages import MOST_ROUND_TRIPS, expect_unavailable, leave_out_later_round_trips
@@ -27,8 +28,7 @@ FOR_A_READ = ((*LOST_ANSWERS, LOST_REQUESTS[-1]), (HALF_AN_ANSWER,))
 """To lose its request is no different from losing its answer, but any of its answers may be the list that it gives."""
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     principal: Principal
     command: Command[Any]
     check: Callable[[str, Any], None]

@@ -1,7 +1,8 @@
 """Tables of values that must be refused, one fault each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from conformance.checks.texts import ASTRAL, NARROW, WIDE, of_bytes
 from conformance.protocol import requests
@@ -13,8 +14,7 @@ from conformance.text import cut
 from conformance.world.principal import Principal
 
 
-@dataclass(frozen=True)
-class Bad:
+class Bad(Struct, frozen=True):
     rule: str
     member: str
     value: object
@@ -60,8 +60,7 @@ def _checked(owner: Principal, request: Request) -> list[Member]:
     return [member for member in request if not member.checked_with or owner.world.offers(member.checked_with)]
 
 
-@dataclass(frozen=True)
-class Cap:
+class Cap(Struct, frozen=True):
     member: str
     limit: int
     unit: str = "codepoints"

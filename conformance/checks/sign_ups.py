@@ -1,9 +1,8 @@
 """Principals that a case signs up with a server itself, because their credentials are its subject."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 
 from conformance.checks.endpoints import to
 from conformance.processes.posts import Post
@@ -14,8 +13,7 @@ from conformance.world.principal import Principal
 from conformance.world.world import World
 
 
-@dataclass(frozen=True)
-class SignUp:
+class SignUp(Struct, frozen=True):
     """The answer to a way into a team that was taken without a known credential."""
 
     caller: Principal

@@ -3,7 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from conformance.protocol import commands
 from conformance.protocol.answers import Refusal, Success
@@ -26,8 +27,7 @@ _SLOW_SEND_SECONDS, _BATCH = 0.5, 10
 BURST_SECONDS = 2.0
 
 
-@dataclass(frozen=True)
-class Accepted:
+class Accepted(Struct, frozen=True):
     command: Command[Sent]
     result: Sent
     asked_at: float

@@ -6,9 +6,10 @@ time up, the server has answered several newer requests and has then had some of
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeVar
+
+from msgspec import Struct
 
 from conformance.checks.endpoints import to
 from conformance.obstacles import NotSetUp, Unchecked
@@ -196,8 +197,7 @@ def timing_of(waiters: Sequence[Waiter], due_at: float, observer: Principal) -> 
     return "late" if round_trip(observer) <= slowest + _SPARE_SECONDS and stay_open(0) else "unclear"
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     waiters: Sequence[Waiter]
     due_at: float
     judge: Callable[[Waiter], object]

@@ -2,11 +2,11 @@
 
 import math
 import time
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 
-@dataclass
-class Budget:
+class Budget(Struct):
     seconds: float
     commands: float = math.inf
     """For a search that must go equally far on every machine."""

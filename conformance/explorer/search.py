@@ -3,8 +3,8 @@
 import contextlib
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from conformance.explorer.budget import Budget
@@ -30,8 +30,7 @@ _SHORTEST_HORIZON = 5
 _COST = Cost(shares=dict.fromkeys((*TEAMMATES, FOREIGNER), Share(sends=30, sessions=30)))
 
 
-@dataclass(frozen=True)
-class _Outcome:
+class _Outcome(Struct, frozen=True):
     result: CaseResult
     steps: Sequence[Step]
 
@@ -40,8 +39,7 @@ class _Outcome:
         return self.result.failures[0].rule if self.result.failures else None
 
 
-@dataclass
-class _Walker:
+class _Walker(Struct):
     adapter: Adapter
     advertised: Advertised
     after_failure: AfterFailure | None

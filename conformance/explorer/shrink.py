@@ -1,7 +1,8 @@
 """Makes a failing sequence shorter with few replays, since each takes seconds. The likeliest cuts come first."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from conformance.explorer.steps import Step
 from conformance.protocol.model.validation import REQUIRED_TO_REGISTER, REQUIRED_TO_SEND

@@ -3,8 +3,10 @@
 import itertools
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from conformance.protocol.commands import Command
 
@@ -25,8 +27,7 @@ class UnknownTeam(Name):
     """The join secret of the team with this name, altered to name a team that does not exist."""
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     actor: str
     command: Command[Any]
     """For an act that runs no command of its own, only the session in its flags counts."""

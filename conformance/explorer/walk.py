@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from conformance.checks.modelled import add_member, content
 from conformance.checks.revocation import leave_from_elsewhere
@@ -33,8 +34,7 @@ class _Unbound(Exception):
     """A step uses a name that no earlier step of this walk has made."""
 
 
-@dataclass
-class _OpenWatch:
+class _OpenWatch(Struct):
     watch: Watch
     session: Session
     acked_before: set[str]

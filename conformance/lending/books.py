@@ -1,13 +1,13 @@
 """What the lender knows of each account and team, what a case asks of it, and what a case tells it afterwards."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct, field
 
 from conformance.lending.bounds import USUAL, Bound, Share, Spending
 
 
-@dataclass
-class Account:
+class Account(Struct):
     number: int
     ports: tuple[int, ...] = ()
     """Its own on the relay, one for each backend."""
@@ -31,8 +31,7 @@ class Account:
     """What was left of each bound when it was lent."""
 
 
-@dataclass
-class StandingTeam:
+class StandingTeam(Struct):
     ref: str
     name: str
     secret: str
@@ -44,8 +43,7 @@ class StandingTeam:
     """Those that earlier cases made, and that its list may show."""
 
 
-@dataclass(frozen=True)
-class Ways:
+class Ways(Struct, frozen=True):
     """How a principal of this adapter can be moved."""
 
     can_leave: bool
@@ -59,8 +57,7 @@ class Ways:
     """The adapter has been seen to make a new principal for a new team."""
 
 
-@dataclass(frozen=True)
-class Want:
+class Want(Struct, frozen=True):
     place: Literal["no_team", "this_team", "any_team", "own_team", "new_team", "sign_up"]
     """`own_team`: as the owner and only member. `sign_up`: only the right to one, for a further profile."""
     share: Share = USUAL
@@ -70,15 +67,13 @@ class Want:
     """How many members the case will ask for in that team."""
 
 
-@dataclass(frozen=True)
-class Grant:
+class Grant(Struct, frozen=True):
     account: Account
     team: StandingTeam | None
     """None where the account is to found one, or to enter none."""
 
 
-@dataclass(frozen=True)
-class Shortage:
+class Shortage(Struct, frozen=True):
     """No wait would help."""
 
     why: str
@@ -89,13 +84,11 @@ class Shortage:
     """How many accounts would do for the case alone, where that is known."""
 
 
-@dataclass(frozen=True)
-class GiveWay:
+class GiveWay(Struct, frozen=True):
     """The cases that hold accounts are all waiting for more. This one is to give back its own, and start again."""
 
 
-@dataclass
-class Returned:
+class Returned(Struct):
     account: Account
     """As it is now, but for its spending."""
     spent: dict[Bound, list[float]] = field(default_factory=dict)

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from conformance.protocol.shapes import V1_LIMITS
 
@@ -28,8 +30,7 @@ WORDS: dict[Bound, str] = {
 _SLACK = 1
 
 
-@dataclass(frozen=True, kw_only=True)
-class Share:
+class Share(Struct, frozen=True, kw_only=True):
     """The most that one principal of a case uses of each bound."""
 
     sends: int = 10

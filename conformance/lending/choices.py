@@ -1,7 +1,9 @@
 """Which accounts and teams could serve a case, and which of them it is best to use up."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from conformance.lending.books import Account, StandingTeam, Want, Ways
 from conformance.lending.bounds import MINUTE, WINDOWS, Bound
@@ -11,8 +13,7 @@ _MOST_EARLIER_SESSIONS = 60
 _USUAL_TEAM = 3
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True):
     account: Account
     team: StandingTeam | None
     free_at: Mapping[Bound, float]
@@ -24,8 +25,7 @@ class Choice:
         return max(self.free_at.values())
 
 
-@dataclass(frozen=True)
-class Stock:
+class Stock(Struct, frozen=True):
     """All that there is, seen from one case."""
 
     accounts: Sequence[Account]

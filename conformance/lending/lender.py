@@ -7,7 +7,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from conformance.lending.books import Account, GiveWay, Grant, Returned, Shortage, StandingTeam, Want, Ways
 from conformance.lending.bounds import MINUTE, WINDOWS, WORDS
@@ -25,8 +27,7 @@ _ALIKE = 8
 Answer = Grant | Shortage | GiveWay
 
 
-@dataclass(frozen=True)
-class SignUps:
+class SignUps(Struct, frozen=True):
     """Those of one case."""
 
     first: int = 0
@@ -35,8 +36,7 @@ class SignUps:
     """Of principals that nobody can use again."""
 
 
-@dataclass
-class _Loan:
+class _Loan(Struct):
     case: str
     accounts: set[int] = field(default_factory=set)
     teams: set[str] = field(default_factory=set)

@@ -1,15 +1,15 @@
 """All that the cases of a run with `--adapter-accounts` share."""
 
 import time
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from conformance.lending.books import Account, Ways
 from conformance.lending.lender import Lender
 
 
-@dataclass(frozen=True)
-class Pool:
+class Pool(Struct, frozen=True):
     root: Path
     ways: Ways
     lender: Lender

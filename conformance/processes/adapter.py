@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from msgspec import Struct
+
 from bap_masking import Credentials
 from conformance.lending.pool import Pool
 from conformance.processes.launch import RealChild, Starter
@@ -19,8 +21,7 @@ ACCOUNT = "{account}"
 """In `--adapter-init` and the hooks, it stands for the number of a principal's account."""
 
 
-@dataclass(frozen=True)
-class Backend:
+class Backend(Struct, frozen=True):
     name: str
     host: str
     port: int

@@ -7,8 +7,9 @@ import subprocess
 import sysconfig
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from conformance.processes.adapter import ACCOUNT, Adapter, filled
 
@@ -17,8 +18,7 @@ _SEARCH_PATH = (os.environ.get("PATH") or os.defpath, sysconfig.get_path("script
 _LONGEST_LINE = 1 << 16
 
 
-@dataclass(frozen=True)
-class PrincipalEnv:
+class PrincipalEnv(Struct, frozen=True):
     """One principal's profile name, its own directories, and the variables that its commands get."""
 
     name: str

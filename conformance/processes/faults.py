@@ -9,8 +9,9 @@ import contextlib
 import itertools
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from conformance.processes import gateway
 from conformance.processes.links import Link, Severed
@@ -230,8 +231,7 @@ class _AtRoundTrip(RoundTrips):
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(Struct, frozen=True):
     """How a cut looks to the adapter."""
 
     at: Half

@@ -1,11 +1,11 @@
 """One connection through the relay, and the ways in which a fault can end it."""
 
 import asyncio
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(eq=False)
-class Link:
+class Link(Struct, eq=False):
     is_open: bool = True
     was_dropped: bool = False
     """The backend ended it, and not the adapter."""

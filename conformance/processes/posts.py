@@ -1,8 +1,10 @@
 """A request to a server, spelt out. It is a command, so a principal runs it like any other."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar, cast
+
+from msgspec import field
+from msgspec.structs import replace
 
 from conformance.protocol import shapes
 from conformance.protocol.commands import Command
@@ -13,8 +15,7 @@ EVERY_REQUEST = {"User-Agent": "bap-conformance", "Accept-Encoding": "identity"}
 S = TypeVar("S", bound=shapes.Shape)
 
 
-@dataclass(frozen=True)
-class Post(Command[R_co]):
+class Post(Command[R_co], frozen=True):
     """Its document is the whole body: nothing is added to it."""
 
     path: str = ""

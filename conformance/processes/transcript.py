@@ -6,8 +6,9 @@ import os
 import stat
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from conformance.protocol.constants import FILE_FLAGS
 
@@ -87,8 +88,7 @@ def verb_in(words: tuple[str, ...]) -> str:
     return " ".join(word for word in words[start : start + 2] if not word.startswith("-"))
 
 
-@dataclass
-class Http:
+class Http(Struct):
     """What a request to a server and its response have, beside their bodies."""
 
     method: str
@@ -101,8 +101,7 @@ class Http:
     headers: list[tuple[str, str]] = field(default_factory=list)
 
 
-@dataclass(eq=False)
-class Exchange:
+class Exchange(Struct, eq=False):
     """One process, from its start to its end. Or one request: then stdin and stdout are the two bodies."""
 
     principal: str

@@ -5,8 +5,9 @@ import io
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import TypeVar
+
+from msgspec.structs import replace
 
 from conformance.obstacles import NotSetUp
 from conformance.processes.command_runner import CommandRunner, judge_end

@@ -1,8 +1,9 @@
 """Requests for the verbs that administer a team or move it to another backend."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Final
+
+from msgspec.structs import replace
 
 from conformance.protocol import verbs
 from conformance.protocol.admin_shapes import (

@@ -2,10 +2,9 @@
 
 import signal
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Generic
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 
 from conformance.protocol import shapes
 from conformance.protocol.commands import Command
@@ -18,8 +17,7 @@ from conformance.protocol.violation import Violation, expect, expect_that, show
 SHORTEST_ECHO, ECHO_START = 12, 20
 
 
-@dataclass(frozen=True)
-class Success(Generic[R_co]):
+class Success(Struct, Generic[R_co], frozen=True):
     result: R_co
     members: Mapping[str, Any]
     """The result as it was written, unknown members included."""
@@ -30,8 +28,7 @@ class Success(Generic[R_co]):
         return f"success: {show(self.members)}"
 
 
-@dataclass(frozen=True)
-class Refusal:
+class Refusal(Struct, frozen=True):
     error: shapes.Error
     stdout: bytes
     stderr: bytes

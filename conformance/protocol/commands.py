@@ -3,8 +3,10 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Self
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from conformance.protocol import shapes, verbs
 from conformance.protocol.verbs import R_co, Verb
@@ -26,8 +28,7 @@ def unique(prefix: str) -> str:
     return f"{prefix}-{os.urandom(6).hex()}"
 
 
-@dataclass(frozen=True)
-class Command(Generic[R_co]):
+class Command(Struct, Generic[R_co], frozen=True):
     verb: str
     result: type[R_co]
     flags: tuple[str, ...] = ()

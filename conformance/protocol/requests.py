@@ -4,8 +4,10 @@ The cases still build their requests by hand, to be able to break them.
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
 from typing import Final
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from conformance.protocol.constants import (
     FORBIDDEN_IN_SEND,
@@ -17,8 +19,7 @@ from conformance.protocol.constants import (
 from conformance.protocol.shapes import Lease, Limits
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(Struct, frozen=True):
     name: str
     rule: str
     """The rule that a wrong value breaks. One that is over its cap breaks 4.5.11.a."""
@@ -53,8 +54,7 @@ class Member:
         return (self.least, self.most) if self.most else (lease.min_seconds, lease.max_seconds)
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     name: str
     """What the JSON Schemas call it."""
     required: tuple[Member, ...] = ()

@@ -3,10 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 
 from conformance.protocol import rest, shapes
 from conformance.protocol.answers import (
@@ -32,8 +31,7 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT")
 _PAGE_HINT = "Is this your framework's own answer? Give it a handler for unknown paths, bad JSON and uncaught errors."
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(Struct, frozen=True):
     to: str
     """The request, as `POST /v1/info`."""
     status: int
@@ -49,8 +47,7 @@ class Response:
         return self.status in _GATEWAY_STATUSES and envelope_in(self.body) is None
 
 
-@dataclass(frozen=True)
-class NoAnswer(Refusal):
+class NoAnswer(Refusal, frozen=True):
     """What the adapter would turn into `unavailable`."""
 
     @classmethod

@@ -1,7 +1,9 @@
 """The REST contract's endpoints, statuses and fixed figures: how a server carries BAP/1's commands."""
 
-from dataclasses import dataclass, replace
 from typing import Any, Final, Generic
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from conformance.protocol import rest_shapes, verbs
 from conformance.protocol.advertised import Advertised
@@ -41,8 +43,7 @@ TEAM: Final = Member("team_ref", "R.2.b")
 SESSION: Final = Member("session_id", "R.2.b")
 
 
-@dataclass(frozen=True)
-class Endpoint(Generic[R_co]):
+class Endpoint(Struct, Generic[R_co], frozen=True):
     path: str
     """What follows `/v1/`."""
     verb: str

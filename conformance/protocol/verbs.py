@@ -1,7 +1,8 @@
 """Every verb of BAP/1 that answers with one result, and what the suite knows about it."""
 
-from dataclasses import dataclass
 from typing import Any, Final, Generic, TypeVar
+
+from msgspec import Struct
 
 from conformance.protocol import admin_shapes as admin
 from conformance.protocol import requests, shapes
@@ -9,8 +10,7 @@ from conformance.protocol import requests, shapes
 R_co = TypeVar("R_co", bound=shapes.Shape, covariant=True)
 
 
-@dataclass(frozen=True)
-class Verb(Generic[R_co]):
+class Verb(Struct, Generic[R_co], frozen=True):
     name: str
     request: requests.Request | None
     """What it reads from stdin, if anything."""

@@ -1,8 +1,9 @@
 """A race that does not depend on luck: one command is held at a round trip while the other runs whole."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from conformance.checks.outages import begin_until_held, meanwhile, waits_at_the_backend
 from conformance.processes.command_runner import Running
@@ -15,8 +16,7 @@ from conformance.world.principal import Principal
 from conformance.world.racing import settled
 
 
-@dataclass
-class Overtaking:
+class Overtaking(Struct):
     held: int
     """Which of the two racers is held."""
     number: int

@@ -3,8 +3,9 @@
 import itertools
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from conformance.checks.modelled import add_member, content
 from conformance.obstacles import NotSetUp, Unchecked
@@ -26,8 +27,7 @@ _LEASE_SECONDS = 500
 _MOST_ORDERS_SHOWN = 2
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     actor: Member
     command: Command[Any]
     does: str = ""

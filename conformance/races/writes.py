@@ -2,8 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from conformance.protocol import commands
 from conformance.protocol.commands import Command, unique
@@ -68,8 +69,7 @@ def reading(inbox: Session) -> Request:
 Build = Callable[[Stage], tuple[Member, Command[Any]]]
 
 
-@dataclass(frozen=True, eq=False)
-class Write:
+class Write(Struct, frozen=True, eq=False):
     group: str
     does: str
     touches: set[str]

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from conformance.runner.result import CaseResult
 from conformance.world.findings import Failure
@@ -13,8 +14,7 @@ _BASIC_ON_A_SERVER = ("R.1.a", "R.1.e")
 _FEWEST_CASES = 5
 
 
-@dataclass(frozen=True)
-class CommonFault:
+class CommonFault(Struct, frozen=True):
     failure: Failure
     shown: str
     """The case that is shown in full."""

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
+
+from msgspec import Struct
 
 from conformance.text import printable
 from txtar import quote_word
@@ -16,8 +17,7 @@ _RUN = re.compile(rb"(.{1,12}?)\1{63,}+", re.DOTALL)
 _PADDING = b'"x_padding":"'
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(Struct, frozen=True):
     name: str
     in_json: bool = False
 
@@ -25,8 +25,7 @@ class Variable:
         return f"${{{self.name}{'@J' * self.in_json}}}"
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     unit: bytes
     count: int
     upto: int

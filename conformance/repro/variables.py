@@ -5,8 +5,9 @@ import re
 import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import ClassVar
+
+from msgspec import Struct
 
 from conformance.repro.quoting import Template, Variable
 
@@ -30,8 +31,7 @@ _CLASS_OF = str.maketrans(string.digits + string.ascii_letters, "0" * 10 + "a" *
 Span = tuple[int, int, str]
 
 
-@dataclass
-class Source:
+class Source(Struct):
     """Where a replay gets a value from."""
 
     kind: str

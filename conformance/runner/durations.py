@@ -1,7 +1,8 @@
 """How long each case is likely to take. It decides when a case starts, and never what it checks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from conformance.checks.leases import ALWAYS_AWAITED_SECONDS
 from conformance.processes.adapter import Tier
@@ -19,8 +20,7 @@ _SPARE_WORKERS = 2
 _GREEDY_COMMANDS, _LAST = 100, 1 << 30
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(Struct, frozen=True):
     commands: int
     sleep: float = 0
     """The seconds that pass however quick the adapter is."""

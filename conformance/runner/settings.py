@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
+from msgspec import Struct
+
 from bap_masking import MASK, flag_name
 from conformance.files import is_stream
 from conformance.options import OPTIONS
@@ -28,8 +30,7 @@ EXPLORE_ID = "explore"
 _LEAST_SHRINK_SECONDS = 20
 
 
-@dataclass(frozen=True)
-class ExploreRequest:
+class ExploreRequest(Struct, frozen=True):
     seconds: float
     seed: int | None
     """None for a new one."""

@@ -1,7 +1,8 @@
 """What only a case on a server has: a principal's requests spelt out, and requests that stay open."""
 
-from dataclasses import dataclass
 from typing import Any, Generic
+
+from msgspec import Struct
 
 from conformance.carrier.profile import Profile
 from conformance.carrier.translation import as_request
@@ -23,8 +24,7 @@ def credential_of(principal: Principal) -> str:
     return Profile.of(principal.environment).credential
 
 
-@dataclass(frozen=True)
-class Call(Generic[R_co]):
+class Call(Struct, Generic[R_co], frozen=True):
     """A request that has gone out. Its times are those of `time.monotonic`."""
 
     principal: Principal

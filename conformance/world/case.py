@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from msgspec import Struct
+
 from conformance.lending.bounds import Share
 from conformance.processes.adapter import Adapter
 from conformance.protocol.constants import CAPABILITIES
@@ -20,8 +22,7 @@ USUAL_COMMANDS = 16
 _ON_A_SERVER = "\nOn a server: "
 
 
-@dataclass(frozen=True, kw_only=True)
-class Cost:
+class Cost(Struct, frozen=True, kw_only=True):
     """What a case is likely to take. It decides when the case starts and whom it is lent, and never what it checks."""
 
     commands: int = USUAL_COMMANDS

@@ -2,10 +2,10 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from msgspec import structs
+from msgspec import Struct, structs
+from msgspec.structs import replace
 
 from conformance.protocol import commands, shapes
 from conformance.protocol.answers import Refusal, Success
@@ -25,8 +25,7 @@ class Actor(Protocol):
     def attempt(self, command: Command[R_co]) -> Success[R_co] | Refusal: ...
 
 
-@dataclass(frozen=True)
-class _Done:
+class _Done(Struct, frozen=True):
     actor: Actor
     command: Command[Any]
     members: Mapping[str, Any]

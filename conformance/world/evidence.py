@@ -1,15 +1,15 @@
 """What a case meant to bring about, and whether it did. Every fault needs an aim, so no case can forget this."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from conformance.world.findings import Gap
 
 _OTHER_ADDRESS = "If it has another address, such as a broker's, name that with --adapter-backend too"
 
 
-@dataclass(frozen=True)
-class Aim:
+class Aim(Struct, frozen=True):
     """A condition that a part of a case needs. It is enough that one of the faults with this aim brings it about."""
 
     part: str

@@ -1,8 +1,6 @@
 """What a case found besides passing: a Violation is recorded as a Failure, and an Unchecked as a Gap."""
 
-from dataclasses import dataclass, field
-
-from msgspec import Struct
+from msgspec import Struct, field
 
 from conformance.obstacles import Cause
 from conformance.processes.transcript import Exchange
@@ -36,8 +34,7 @@ class Gap(Struct, frozen=True):
     """What is special to this case, where `why` is the same for all that one cause stops."""
 
 
-@dataclass
-class Findings:
+class Findings(Struct):
     failures: list[Failure] = field(default_factory=list)
     beyond_doubt: int = 0
     """How many of them came before anything that a busy backend left in doubt."""

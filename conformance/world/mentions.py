@@ -4,9 +4,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
+
+from msgspec import Struct
 
 _LARGEST_PROFILE = 1 << 20
 # A shorter ref, such as a counter's, can stand anywhere by chance.
@@ -23,8 +24,7 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (
 )
 
 
-@dataclass(frozen=True)
-class Mention:
+class Mention(Struct, frozen=True):
     path: Path
     start: int
     end: int

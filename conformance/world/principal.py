@@ -3,11 +3,11 @@
 import contextlib
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, cast
 
 import msgspec
+from msgspec import Struct
 
 from conformance.carrier.profile import Profile
 from conformance.obstacles import NotSetUp, StartAgain, Unchecked
@@ -30,8 +30,7 @@ _MUST_SUCCEED = "4.1.m"
 _INTERNAL_HINT = "`internal` says that the command itself failed. {} may say why."
 
 
-@dataclass
-class Team:
+class Team(Struct):
     key: str
     """What the cases call it. `name` is what the adapter was told."""
     name: str

@@ -4,8 +4,9 @@ import contextlib
 import json
 import time
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from conformance.obstacles import SignUpQuota
 from conformance.processes.transcript import Exchange
@@ -15,8 +16,7 @@ _LOCKOUT = "join_attempts"
 _BOUNDS_OF_A_PRINCIPAL = ("team_create", _LOCKOUT)
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(Struct, frozen=True):
     """What a `rate_limited` says."""
 
     reason: str = ""

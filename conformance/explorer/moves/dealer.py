@@ -3,8 +3,9 @@
 import itertools
 import random
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from conformance.explorer.steps import Act, Name, Step
 from conformance.explorer.walk import FOREIGNER

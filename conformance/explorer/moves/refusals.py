@@ -1,7 +1,8 @@
 """Requests that must be refused: for what they hold, or for whose session they name."""
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from conformance.explorer.moves.dealer import Dealer, Members, Steps, full_listing, on
 from conformance.explorer.moves.values import illegal_members

@@ -1,7 +1,8 @@
 """Every move, and its share of the commands."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from conformance.explorer.moves import limits, messages, refusals, sessions, teams, watching
 from conformance.explorer.moves.dealer import Dealer, Steps, full_listing, on
@@ -10,8 +11,7 @@ from conformance.protocol.constants import MAX_RECEIVE_LIMIT
 from conformance.protocol.model.state import State
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(Struct, frozen=True):
     steps: Callable[[Dealer], Steps]
     share: float
     """Roughly its percentage of the commands."""

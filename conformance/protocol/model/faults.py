@@ -1,7 +1,8 @@
 """A reason to refuse a request. Where there are several, the error of any one will do."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from conformance.protocol.answers import Refusal
 from conformance.protocol.model.state import Call, State
@@ -11,8 +12,7 @@ RESUMED_ID = "resume.session_id"
 _RULE_OF_DETAIL = {"field": "4.3.f", "limit": "4.3.g", "actual": "4.3.g", "unit": "4.3.g"}
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(Struct, frozen=True):
     rule: str
     code: str
     why: str

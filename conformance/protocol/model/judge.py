@@ -2,8 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from conformance.protocol import shapes
 from conformance.protocol.answers import Refusal

@@ -5,14 +5,15 @@ import pickle
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from msgspec import Struct
+
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.commands import Command
 
 Standing = Literal["active", "left", "revoked"]
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Struct, frozen=True):
     """When a command ran, on the suite's clock. The adapter read its own clock somewhere in between."""
 
     start: float
@@ -27,6 +28,10 @@ def blur(instant: float) -> float:
     return 2.0 if instant.is_integer() else 1.0
 
 
+_NEVER = Span(0, 0)
+
+
+# Dataclasses, as these refer to each other in cycles, and `State.copy` could not pickle a cycle of structs.
 @dataclass(eq=False)
 class Team:
     ref: str
@@ -42,7 +47,7 @@ class Member:
     team: Team
     label: str | None = None
     standing: Standing = "active"
-    leaving: Span = Span(0, 0)
+    leaving: Span = _NEVER
     """When its last `team leave` ran."""
     has_past: bool = False
     """It may have sessions of which the model knows nothing, all closed."""
@@ -64,7 +69,7 @@ class Session:
     closed: bool = False
     lease_seconds: int = 0
     lease_until: float = 0
-    renewed: Span = Span(0, 0)
+    renewed: Span = _NEVER
     has_worked: bool = False
     """It has been watched, or has had a command other than a heartbeat. That may renew its lease (4.5.8.h)."""
     inbox: dict[str, "Message"] = field(default_factory=dict)
@@ -104,8 +109,7 @@ class Message:
     acked: bool = False
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     actor: Member
     command: Command[Any]
     span: Span

@@ -1,7 +1,8 @@
 """What a run says about each case and each rule, in the page's words."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from conformance.protocol.rules import SECTIONS, Rule, rules_for
 from conformance.reports.report import Report
@@ -10,8 +11,7 @@ from conformance.runner.result import CaseResult
 _WORST_FIRST = ("fail", "not set up", "known failure", "skip", "pass")
 
 
-@dataclass(frozen=True)
-class RuleRow:
+class RuleRow(Struct, frozen=True):
     rule: Rule
     state: str
     why: str

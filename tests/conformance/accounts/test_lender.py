@@ -1,8 +1,7 @@
 """The lender's books, on a clock that the test turns."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from conformance.lending.books import GiveWay, Grant, Returned, Shortage, StandingTeam, Want, Ways
 from conformance.lending.bounds import NEW, RESTED, Share
