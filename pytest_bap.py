@@ -6,18 +6,16 @@ directory's.
 """
 
 import argparse
-import importlib.machinery
-import os
 import runpy
-import sys
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-_HERE = Path(__file__).resolve().parent
-_SUITE = _HERE / "conformance"
+from bap_start import prefer_our_packages
+
+_SUITE = Path(__file__).resolve().parent / "conformance"
 _SUITE_ARGS = pytest.StashKey[list[str]]()
 # Not imported, since the user's own tests may import a `conformance` of their own.
 _OPTIONS: dict[str, dict[str, Any]] = runpy.run_path(str(_SUITE / "options.py"))["OPTIONS"]
@@ -30,7 +28,7 @@ def pytest_load_initial_conftests(
     names = {arg.partition("=")[0] for arg in _with_files_read(args)}
     wants_help = bool(names & {"-h", "--help"})
     if early_config.inipath == _SUITE / "pytest.ini":
-        _prefer_our_packages()
+        prefer_our_packages()
         early_config.pluginmanager.import_plugin("conformance.plugin.hooks")
     elif names & {"--adapter", "--bap-server"} and not wants_help:
         configured = _our_options_in(_with_files_read(early_config.getini("addopts")))
@@ -60,26 +58,10 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     capture = config.pluginmanager.getplugin("capturemanager")
     if capture is not None:
         capture.stop_global_capturing()
-    _prefer_our_packages()
+    prefer_our_packages()
     from conformance.plugin.start import run_suite
 
     return run_suite(args)
-
-
-def main() -> int:
-    """`bap-conformance`. It starts here, as PYTHONPATH may lead to a `conformance` of the user's."""
-    _prefer_our_packages()
-    from conformance import cli
-
-    return cli.main()
-
-
-def schema_main() -> None:
-    """`bap-schema`, likewise."""
-    _prefer_our_packages()
-    from conformance.reports import schemas
-
-    schemas.main()
 
 
 def _with_files_read(args: Sequence[str]) -> list[str]:
@@ -94,24 +76,3 @@ def _our_options_in(args: Sequence[str]) -> Iterator[str]:
             yield f"{word}={next(words, '')}"
         elif word.partition("=")[0] in _OPTIONS:
             yield word
-
-
-class _OurPackages:
-    """Finds ours first. The user's directory may be on sys.path, and may hold packages of the same names."""
-
-    names = ("conformance", "txtar")
-
-    @classmethod
-    def find_spec(cls, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
-        return importlib.machinery.PathFinder.find_spec(name, [str(_HERE)]) if name in cls.names else None
-
-
-def _prefer_our_packages() -> None:
-    sys.meta_path.insert(0, _OurPackages)  # Each time, since pytest puts a finder of its own in front.
-    for package in _OurPackages.names:
-        if (
-            os.path.realpath(getattr(sys.modules.get(package), "__file__", None) or "")
-            != f"{_HERE / package}/__init__.py"
-        ):
-            for name in [name for name in sys.modules if name.partition(".")[0] == package]:
-                del sys.modules[name]

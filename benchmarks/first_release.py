@@ -107,7 +107,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         first = Release(unpack(FIRST_RELEASE, directory / "tree"), "conformance.cli", directory / "first")
-        now = Release(ROOT, "pytest_bap", directory / "now")
+        now = Release(ROOT, "bap_start", directory / "now")
         met = [compare(first, now, *run) for run in RUNS]
     return int(not all(met))
 

@@ -1,7 +1,6 @@
 """`bap-conformance`: the suite in parallel, out of reach of the directory's own pytest configuration."""
 
 import argparse
-import gc
 import importlib.metadata
 import sys
 from typing import Any
@@ -42,7 +41,6 @@ def main() -> int:
     if {"-V", "--version"}.intersection(args):
         print("bap-conformance", importlib.metadata.version("bap-conformance"))
         return pytest.ExitCode.OK
-    gc.disable()  # Until the imports are done, as in bap_plugins.py.
     from conformance.plugin.start import run_suite
 
     return run_suite(args, _defaults)

@@ -73,8 +73,9 @@ class Dispatcher:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
+        topic_of = {case.id: case.topic for case in self._settings.cases}
         # As JSON, which can spell a value that is not UTF-8. `mainargv` is the whole command line.
-        given = json.dumps([vars(self._options), self._settings.adapter.cwd, self._prefix])
+        given = json.dumps([vars(self._options), self._settings.adapter.cwd, self._prefix, topic_of])
         node.workerinput.update({_SETTINGS: given, _LIFELINE: node.gateway.newchannel(), "mainargv": sys.argv[:1]})
 
     @pytest.hookimpl(optionalhook=True)
@@ -99,9 +100,9 @@ class Dispatcher:
 def join_the_run(config: pytest.Config) -> None:
     """A worker's side."""
     given = config.workerinput  # type: ignore[attr-defined]
-    options, cwd, prefix = json.loads(given[_SETTINGS])
+    options, cwd, prefix, topic_of = json.loads(given[_SETTINGS])
     # A remote worker starts in a directory of xdist's choosing, where a relative `--adapter` means nothing.
-    settings = read_settings(argparse.Namespace(**options), cwd if os.path.isdir(cwd) else os.getcwd())
+    settings = read_settings(argparse.Namespace(**options), cwd if os.path.isdir(cwd) else os.getcwd(), topic_of)
     if settings.adapter.accounts:
         from conformance.plugin.accounts import pool_of_a_worker
 

@@ -13,7 +13,6 @@ from conformance.obstacles import NotSetUp, Unchecked
 from conformance.processes.adapter import ACCOUNT, Adapter, Tier
 from conformance.processes.directories import remove_tree
 from conformance.processes.orphans import end_orphans
-from conformance.processes.ports import Port
 from conformance.protocol import commands
 from conformance.protocol.advertised import Advertised
 from conformance.protocol.violation import Violation
@@ -46,6 +45,8 @@ def lending(adapter: Adapter, advertised: Advertised, cases: Sequence[Case]) -> 
     if not adapter.accounts:
         yield adapter
         return
+    from conformance.processes.ports import Port  # Only now, as it loads asyncio.
+
     offered = advertised.less(adapter.without).capabilities
     by_the_hook = any(ACCOUNT in word for word in adapter.setup) and not any(ACCOUNT in word for word in adapter.init)
     ways = Ways("team.join" in offered, bool(adapter.setup), by_the_hook, adapter.has_pool)

@@ -5,7 +5,7 @@ import functools
 import importlib
 import pkgutil
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import conformance.cases
 from conformance.protocol.rules import Subject
@@ -14,9 +14,13 @@ from conformance.world.case import Case
 
 @functools.cache
 def all_cases() -> dict[str, Case]:
+    return _cases_in(topic.name for topic in pkgutil.iter_modules(conformance.cases.__path__))
+
+
+def _cases_in(topics: Iterable[str]) -> dict[str, Case]:
     found: dict[str, Case] = {}
-    for topic in pkgutil.iter_modules(conformance.cases.__path__, "conformance.cases."):
-        for case in vars(importlib.import_module(topic.name)).values():
+    for topic in topics:
+        for case in vars(importlib.import_module(f"conformance.cases.{topic}")).values():
             if isinstance(case, Case) and found.setdefault(case.id, case) is not case:
                 raise ValueError(f"two cases have the id {case.id}")
             if isinstance(case, Case) and not case.title:
@@ -47,3 +51,9 @@ def select(patterns: Sequence[str], subject: Subject = "adapter") -> list[Case]:
             raise ValueError(f"no case matches {pattern!r}; ids look like C-01, C-19b or X-07")
         chosen.update(matches)
     return [case for case in cases.values() if case.id in chosen]
+
+
+def selected_before(topic_of: Mapping[str, str], subject: Subject) -> list[Case]:
+    """The cases that another process has selected, from the topic of each id. It loads no other topic."""
+    cases = _cases_in(dict.fromkeys(topic_of.values()))
+    return [cases[id_].on(subject) for id_ in topic_of]

@@ -7,7 +7,7 @@ import math
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
@@ -18,10 +18,11 @@ from conformance.files import is_stream
 from conformance.options import OPTIONS
 from conformance.processes.adapter import Adapter, Tier
 from conformance.protocol.constants import ANSWER_SECONDS, CAPABILITIES
+from conformance.protocol.rules import Subject
 from conformance.runner import known_failures
 from conformance.runner.accounts import read_accounts
 from conformance.runner.backends import check_placeholders, read_backends
-from conformance.runner.catalogue import select
+from conformance.runner.catalogue import select, selected_before
 from conformance.runner.known_failures import KnownFailures
 from conformance.runner.server_options import read_server, read_token
 from conformance.world.case import Case
@@ -96,7 +97,8 @@ def parse_settings(args: Sequence[str], cwd: str) -> Settings:
     return read_settings(options, cwd)
 
 
-def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
+def read_settings(options: argparse.Namespace, cwd: str, topic_of: Mapping[str, str] | None = None) -> Settings:
+    """A worker gives `topic_of`, which has the topic of each case that its controller selected."""
     try:
         server = read_server(options)
     except ValueError as error:
@@ -130,11 +132,8 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     if options.bap_case and not patterns:
         raise BadOption("--bap-case is empty")
     explore = _explore_request(options, patterns)
-    case_patterns = [pattern for pattern in patterns if pattern.lower() != EXPLORE_ID]
-    try:
-        cases = tuple(select(case_patterns, adapter.subject)) if case_patterns or not patterns else ()
-    except ValueError as error:
-        raise BadOption(f"--bap-case: {error}") from None
+    subject = adapter.subject
+    cases = tuple(_selected(patterns, subject) if topic_of is None else selected_before(topic_of, subject))
     json_path = _output_file("--bap-json", options.bap_json, cwd)
     html_path = _output_file("--bap-html", options.bap_html, cwd)
     source = _output_file("--bap-known-failures", options.bap_known_failures, cwd)
@@ -143,6 +142,14 @@ def read_settings(options: argparse.Namespace, cwd: str) -> Settings:
     is_public = adapter.credentials.shown(adapter.argv) == adapter.argv
     command = server.url if server else options.adapter if is_public else adapter.spelled("--adapter")
     return Settings(command, adapter, tier, patterns, cases, json_path, explore, known, output, html_path, source)
+
+
+def _selected(patterns: Sequence[str], subject: Subject) -> list[Case]:
+    case_patterns = [pattern for pattern in patterns if pattern.lower() != EXPLORE_ID]
+    try:
+        return select(case_patterns, subject) if case_patterns or not patterns else []
+    except ValueError as error:
+        raise BadOption(f"--bap-case: {error}") from None
 
 
 def _known_failures(source: str | None, output: str | None) -> KnownFailures:

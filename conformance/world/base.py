@@ -3,14 +3,12 @@
 import contextlib
 from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from conformance.obstacles import NotSetUp, ServerLacks, SignUpQuota, Unchecked
 from conformance.processes.adapter import Adapter, Tier
 from conformance.processes.command_runner import CommandRunner
 from conformance.processes.directories import CaseDirs
-from conformance.processes.faults import Fault
-from conformance.processes.relay import Relay
 from conformance.processes.transcript import Exchange
 from conformance.processes.watch import Watch
 from conformance.protocol.advertised import Advertised
@@ -27,6 +25,10 @@ from conformance.world.findings import Failure, Findings, Gap
 from conformance.world.ids import IdBook
 from conformance.world.pace import Pace
 from conformance.world.sign_ups import Limit, SignUps
+
+if TYPE_CHECKING:
+    from conformance.processes.faults import Fault
+    from conformance.processes.relay import Relay
 
 _NOT_REPLAYED = "The suite's relay made the backend fail or wait. The script goes straight to the backend."
 # The most that one case spends, in a default run, on waiting out rate limits: for sends, and for setting up.
@@ -47,9 +49,17 @@ def _runner_for(adapter: Adapter, dirs: CaseDirs) -> CommandRunner:
     return ServerRunner(adapter, adapter.server, dirs)
 
 
+def _relay_for(adapter: Adapter) -> "Relay | None":
+    if not adapter.backends:
+        return None
+    from conformance.processes.relay import Relay  # Only now, as it loads asyncio.
+
+    return Relay(adapter.backends)
+
+
 class BaseWorld:
     def __init__(self, adapter: Adapter, advertised: Advertised, tier: Tier) -> None:
-        self.relay = Relay(adapter.backends) if adapter.backends else None
+        self.relay = _relay_for(adapter)
         self.adapter = adapter = adapter.through(self.relay.addresses) if self.relay else adapter
         self.advertised = advertised
         self.limits = advertised.limits
@@ -110,7 +120,7 @@ class BaseWorld:
         """Only for a case whose subject is time."""
         self.runner.busy.pause(seconds)
 
-    def require_relay(self) -> Relay:
+    def require_relay(self) -> "Relay":
         if self.relay is None:
             raise Unchecked("option", "it makes the backend fail; for one on TCP, pass --adapter-backend", "outages")
         return self.relay
@@ -120,7 +130,7 @@ class BaseWorld:
         return Pace(self.runner, self.require_relay())
 
     @contextlib.contextmanager
-    def fault(self, fault: Fault, aim: Aim, came_about: Callable[[], object] | None = None) -> Iterator[None]:
+    def fault(self, fault: "Fault", aim: Aim, came_about: Callable[[], object] | None = None) -> Iterator[None]:
         """Has the relay apply a fault, marks the exchanges that it may have touched, and keeps the evidence.
 
         `came_about` is asked at the end, where it takes more than that the fault has struck some connection.

@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from conformance.processes.command_runner import CommandRunner
-from conformance.processes.relay import Relay
+
+if TYPE_CHECKING:
+    from conformance.processes.relay import Relay
 
 _RECENT = 40
 
 
 class Pace:
-    def __init__(self, runner: CommandRunner, relay: Relay) -> None:
+    def __init__(self, runner: CommandRunner, relay: "Relay") -> None:
         self._runner = runner
         self._relay = relay
 

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Sequence
 
-from conformance.processes.lockstep import Lockstep
 from conformance.protocol.answers import Refusal, Success
 from conformance.protocol.commands import Command
 from conformance.protocol.verbs import WAYS_IN, R_co
@@ -42,6 +41,8 @@ def settled(principal: Principal, command: Command[R_co], answer: Success[R_co] 
 def _in_step(world: BaseWorld, count: int) -> contextlib.AbstractContextManager[None]:
     if not world.relay:
         return contextlib.nullcontext()
+    from conformance.processes.lockstep import Lockstep  # Only now, as it loads asyncio.
+
     exchanges, pace = world.runner.transcript.exchanges, world.pace
     first = len(exchanges)
 
