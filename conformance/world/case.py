@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from msgspec import Struct
+import msgspec
 
 from conformance.lending.bounds import Share
 from conformance.processes.adapter import Adapter
@@ -22,7 +22,7 @@ USUAL_COMMANDS = 16
 _ON_A_SERVER = "\nOn a server: "
 
 
-class Cost(Struct, frozen=True, kw_only=True):
+class Cost(msgspec.Struct, frozen=True, kw_only=True):
     """What a case is likely to take. It decides when the case starts and whom it is lent, and never what it checks."""
 
     commands: int = USUAL_COMMANDS
@@ -32,7 +32,7 @@ class Cost(Struct, frozen=True, kw_only=True):
     relay_sleep: float = 0
     """With `--adapter-backend`, the seconds that it lets pass in any tier."""
     outlives_lease: Literal["no", "if_the_tier_allows", "in_any_tier"] = "no"
-    shares: Mapping[str, Share] = field(default_factory=dict)
+    shares: Mapping[str, Share] = msgspec.field(default_factory=dict)
     """With `--adapter-accounts`, by name, the principals that need more than the usual one."""
     spent_accounts: int = 0
     """With that option, how many it uses up: by further profiles, and by ending a credential."""

@@ -30,7 +30,7 @@ def test_a_worker_loads_only_the_topics_of_the_selected_cases(loaded_by_a_worker
     assert topics == {"conformance.cases.describe", "conformance.cases.registration"}
 
 
-def test_a_worker_whose_cases_make_no_fault_loads_no_relay(loaded_by_a_worker):
+def test_a_worker_whose_topics_make_no_fault_loads_no_relay(loaded_by_a_worker):
     assert {"asyncio", "conformance.processes.relay"}.intersection(loaded_by_a_worker) == set()
 
 
