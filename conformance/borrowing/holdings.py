@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import structs
 from msgspec.structs import replace
 
 from conformance.borrowing.loan import NO_FIRST_SIGN_UP, Loan, gap
@@ -89,16 +88,14 @@ class Holdings:
         team, here = self.teams[result.team_ref], {each.account.number for each in self._lent() if each.account}
         others = {ref for number, ref in team.ever.items() if number not in here}
         if isinstance(result, shapes.Roster):
-            return structs.replace(
-                result, members=[each for each in result.members if each.principal_ref not in others]
-            )
+            return replace(result, members=[each for each in result.members if each.principal_ref not in others])
         own = [
             each for each in result.sessions if not (each.session_id in team.sessions or each.principal_ref in others)
         ]
         is_crowded = result.truncated and len(own) < len(result.sessions) and not self.is_tidying
         if is_crowded and self.needs_a_new_team(team.ref):
             raise BorrowAgain("earlier cases' sessions have filled a list")
-        return structs.replace(result, sessions=own)
+        return replace(result, sessions=own)
 
     def give_back(self, principals: Sequence[object], spent: Sequence[Account] = ()) -> None:
         """With each team in which none of the others is."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from msgspec import UNSET, structs
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from conformance.processes.directories import first_line
@@ -108,5 +108,5 @@ def _unnested(refusal: Refusal) -> Refusal:
     details, field = refusal.error.details, refusal.error.detail("field")
     if details is UNSET or field is UNSET:
         return refusal
-    error = structs.replace(refusal.error, details=details | {"field": field.removeprefix("heartbeat.")})
+    error = replace(refusal.error, details=details | {"field": field.removeprefix("heartbeat.")})
     return replace(refusal, error=error)

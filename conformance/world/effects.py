@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
-from msgspec import Struct, structs
+from msgspec import Struct
 from msgspec.structs import replace
 
 from conformance.protocol import commands, shapes
@@ -54,7 +54,7 @@ class History:
         """A repeat is the duplicate of a message that nobody was told of, if the refused send had made it."""
         sent = answer.result
         if isinstance(sent, shapes.Sent) and sent.duplicate and sent.message_id not in self._first_sent():
-            first = structs.replace(answer.result, duplicate=False)
+            first = replace(answer.result, duplicate=False)
             return replace(answer, result=first, members={**answer.members, "duplicate": False})
         return answer
 
